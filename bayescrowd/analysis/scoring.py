@@ -1,0 +1,78 @@
+"""Scoring a fit against true labels."""
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Floats
+from bayescrowd.data import ids
+from bayescrowd.data.known import Known, match_known
+from bayescrowd.errors import DataError, DataWarning, listing, warn
+from bayescrowd.results.label_fit import LabelFit, most_probable
+
+_LEAST_PROBABILITY = 1e-6
+_CALIBRATION_BINS = 10
+
+
+def score(fit: LabelFit, truth: Known) -> dict[str, float]:
+    """Return how well a fit's labels and probabilities match the truth, a Series from task to label.
+
+    Only tasks with both votes and truth count, and gold tasks are left out since the fit was told their
+    labels. Where labels tie, they share the error equally.
+
+    Returns
+    -------
+    dict
+        ``accuracy``, and the error rate ``l0``; for ordered labels ``l1`` and ``l2``, the mean absolute and the
+        root mean squared error, in the labels' own units if they are numbers and else in levels; ``log_loss``
+        in nats, with probabilities clipped at 1e-6; ``brier``, summed over the classes; ``ece``, the calibration
+        error of the top probability over ten equal bins; and ``n_tasks``, the number of tasks scored.
+    """
+    votes = fit.data
+    labels, _ = match_known(truth, votes.tasks, "truth")
+    labels = labels[~votes.is_gold[labels.index]]
+    if labels.empty:
+        raise DataError("there is nothing to score: give the truth of some tasks that are not gold.")
+    true_class = _classes_of(labels, votes.classes)
+
+    probabilities = fit.probabilities.to_numpy()[labels.index]
+    is_true = true_class[:, None] == np.arange(votes.n_classes)
+    winners = most_probable(probabilities)
+    guesses = winners / winners.sum(axis=1, keepdims=True)
+    right = (guesses * is_true).sum(axis=1)
+
+    scores = {"accuracy": right.mean(), "l0": 1 - right.mean()}
+    if votes.ordered:
+        error = _distances(labels, true_class, votes.classes)
+        scores["l1"] = (guesses * error).sum(axis=1).mean()
+        scores["l2"] = np.sqrt((guesses * error**2).sum(axis=1).mean())
+    scores["log_loss"] = np.abs(np.log((probabilities * is_true).sum(axis=1).clip(_LEAST_PROBABILITY, 1))).mean()
+    scores["brier"] = (((probabilities - is_true) ** 2).sum(axis=1) + (true_class < 0)).mean()
+    scores["ece"] = _calibration_error(probabilities.max(axis=1), right)
+    return {**{name: float(value) for name, value in scores.items()}, "n_tasks": len(labels)}
+
+
+def _classes_of(labels: pd.Series, classes: pd.Index) -> np.ndarray:
+    """Return each true label's position among the classes, or -1 for a label that no vote used."""
+    positions = ids.locate(pd.Index(labels), classes)
+    if (positions < 0).any():
+        strangers = list(labels[positions < 0].unique())
+        message = f"the truth uses {listing(strangers)}, but the classes are {listing(classes)}"
+        if (positions < 0).all():
+            raise DataError(f"{message}; spell the labels alike in both.")
+        warn(f"Some tasks count as wrong because {message}.", DataWarning)
+    return positions
+
+
+def _distances(labels: pd.Series, true_class: np.ndarray, classes: pd.Index) -> Floats:
+    """Return how far each class lies from each task's true label; NaN for a label that is not on the scale."""
+    numeric = ids.is_numeric(classes) and (classes.is_monotonic_increasing or classes.is_monotonic_decreasing)
+    if numeric:
+        scale, true_value = classes.to_numpy(float), pd.to_numeric(labels, errors="coerce").to_numpy(float)
+    else:
+        scale, true_value = np.arange(len(classes), dtype=float), np.where(true_class < 0, np.nan, true_class)
+    return np.abs(scale - true_value[:, None])
+
+
+def _calibration_error(confidence: Floats, right: Floats) -> float:
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

@@ -1,0 +1,64 @@
+"""Array types, the compiler decorator, and the random draws that every model needs."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from bayescrowd.errors import check_count
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.signedinteger[Any]]
+Params = dict[str, Floats]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of arrays so that it runs without the GIL and is cached on disk.
+
+    Numba's cache watches only the kernel's own file, so a kernel calls no kernel of another module.
+    """
+    compile_ = numba.njit
+    try:
+        return cast(Function, compile_(function, nogil=True, error_model="numpy", cache=True))
+    except RuntimeError:  # There is no writable place for the cache.
+        return cast(Function, compile_(function, nogil=True, error_model="numpy"))
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    """Return the one generator that a call draws from; ``None`` asks for fresh entropy."""
+    if seed is not None:
+        check_count("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def normalise(weights: Floats) -> Floats:
+    """Scale the last axis to sum to one. A row without any weight becomes uniform."""
+    total = weights.sum(axis=-1, keepdims=True)
+    return np.divide(weights, total, out=np.full(weights.shape, 1 / weights.shape[-1]), where=total > 0)
+
+
+def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:
+    """Draw one probability vector for each row of concentrations."""
+    weights = rng.standard_gamma(concentration)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def draw_categorical(probabilities: Floats, rng: np.random.Generator) -> Codes:
+    """Draw one class for each row of probabilities."""
+    return _invert_cdf(np.ascontiguousarray(probabilities), rng.random(len(probabilities)))
+
+
+@kernel
+def _invert_cdf(probabilities: Floats, uniforms: Floats) -> Codes:
+    n_rows, n_classes = probabilities.shape
+    classes = np.zeros(n_rows, np.int32)
+    for row in range(n_rows):
+        cumulative = 0.0
+        for k in range(n_classes - 1):
+            cumulative += probabilities[row, k]
+            classes[row] += cumulative <= uniforms[row]
+    return classes

@@ -1,0 +1,48 @@
+"""The ``bayescrowd`` command."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from bayescrowd.cli.aggregate import aggregate
+from bayescrowd.cli.demo import demo
+from bayescrowd.cli.output import tell
+from bayescrowd.errors import DataError, DataWarning
+from bayescrowd.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(aggregate)
+app.command()(demo)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bayescrowd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Turn noisy crowd labels into answers with honest uncertainty."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits with 2 and one message, and Ctrl-C with 130."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        warnings.simplefilter("ignore", DataWarning)  # The commands print these among the votes' notices.
+        try:
+            app(arguments, prog_name="bayescrowd")
+        except DataError as error:
+            tell(f"Error: {error}")
+            sys.exit(2)
+        except MemoryError as error:
+            tell(f"Error: out of memory ({error}). Check that the label column holds classes, not free text.")
+            sys.exit(2)

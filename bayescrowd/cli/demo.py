@@ -1,0 +1,57 @@
+"""``bayescrowd demo``."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from typer import Option
+
+from bayescrowd.analysis.scoring import score
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.majority_vote import MajorityVote
+
+_KINDS = {"careful": (6, 0.88), "hasty": (8, 0.65), "guessing": (4, 1 / 3), "contrary": (2, 0.1)}
+
+
+def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0) -> None:
+    """Sample the posterior of a simulated crowd, and score it against the truth."""
+    from bayescrowd.cli.summary import accuracy_cells, accuracy_heading, print_line, print_table
+
+    counts, accuracies = zip(*_KINDS.values(), strict=True)
+    kinds = np.repeat(list(_KINDS), counts)
+    story = DawidSkene(
+        prior_accuracy=pd.Series(np.repeat(accuracies, counts)), prior_strength=100, prevalence_strength=20
+    )
+    crowd = story.simulate(n_tasks=2000, n_workers=len(kinds), n_classes=3, votes_per_task=5, seed=seed)
+    print_line(f"Simulated {crowd.data.describe()}\nThe fit sees the votes alone, with the default prior.")
+
+    fit = DawidSkene().sample(crowd.data, seed=seed)
+    print_line(fit.describe())
+    scores = {
+        "majority vote": score(MajorityVote().fit(crowd.data), crowd.truth),
+        "Dawid-Skene posterior": score(fit, crowd.truth),
+    }
+    print_table(
+        "Labels against the truth",
+        ("method", "accuracy", "log loss", "calibration error"),
+        ((name, f"{s['accuracy']:.1%}", f"{s['log_loss']:.2f}", f"{s['ece']:.3f}") for name, s in scores.items()),
+    )
+
+    workers, truth = fit.workers(), crowd.parameters["accuracy"].to_series()
+    print_table(
+        "Workers against the truth",
+        ("worker", "kind", "votes", accuracy_heading(workers), "true accuracy"),
+        zip(
+            workers.index,
+            kinds,
+            workers["n_votes"],
+            accuracy_cells(workers),
+            truth.map("{:.0%}".format),
+            strict=True,
+        ),
+    )
+    covered = truth.between(workers["accuracy_low"], workers["accuracy_high"]).sum()
+    print_line(
+        f"\nThe 90% intervals hold the true accuracy of {covered} of {len(workers)} workers.\n"
+        "Try your own votes: bayescrowd aggregate votes.csv --method posterior"
+    )

@@ -1,0 +1,50 @@
+"""What differs between PyMC 6 with ArviZ 1 and, on Python 3.11, PyMC 5 with ArviZ 0.23.
+
+Delete this module when Python 3.11 is dropped.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import xarray as xr
+
+
+@contextmanager
+def quiet_old_stack() -> Iterator[None]:
+    """Hide two notices of the old stack that a user of this package cannot act on."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing a major refactor", FutureWarning)
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS", UserWarning)
+        yield
+
+
+def import_arviz() -> Any:
+    """Return the ArviZ module, which is slow to import."""
+    with quiet_old_stack():
+        import arviz
+    return arviz
+
+
+def import_pymc() -> Any:
+    """Return the PyMC module, which is slow to import."""
+    with quiet_old_stack():
+        import pymc
+    return pymc
+
+
+def tree_for_arviz(tree: xr.DataTree) -> Any:
+    """Return a tree as the installed ArviZ takes it."""
+    arviz = import_arviz()
+    if not arviz.__version__.startswith("0."):
+        return tree
+    return arviz.InferenceData(**{name: group.to_dataset() for name, group in tree.children.items()})
+
+
+def trace_group(trace: Any, name: str) -> xr.Dataset | None:
+    """Return one group of a DataTree or an InferenceData, or None if it has no such group."""
+    group = getattr(trace, name, None)
+    if isinstance(group, xr.DataTree):
+        return group.to_dataset()
+    return group if isinstance(group, xr.Dataset) else None

@@ -1,0 +1,1 @@
+"""Votes, and the files they come from."""

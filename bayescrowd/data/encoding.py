@@ -1,0 +1,106 @@
+"""Checking the rows of a table of votes, and numbering its labels."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Codes
+from bayescrowd.data import ids
+from bayescrowd.errors import DataError, DataWarning, check_choice, listing, plural, show, warn
+
+Repeats = Literal["all", "first", "last"]
+
+
+def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows that are votes, and a notice for each kind of row that is not."""
+    check_choice("repeats", repeats, ("all", "first", "last"))
+    notices = []
+    blank = _is_blank(rows["label"])
+    if blank.all():
+        cause = "every label is empty" if len(rows) else "the table is empty"
+        raise DataError(f"there are no votes: {cause}. Give at least one row with a task, a worker and a label.")
+    if blank.any():
+        notices.append(f"Set aside {plural(blank.sum(), 'row')} without a label ({_first_row(rows, blank)}).")
+        warn(notices[-1], DataWarning)
+        rows = rows[~blank]
+    for role in ("task", "worker"):
+        blank = _is_blank(rows[role])
+        if blank.any():
+            raise DataError(
+                f"the {role} is missing in {plural(blank.sum(), 'row')} with a label ({_first_row(rows, blank)}); "
+                f"fill in the {role}, or remove the row."
+            )
+    if repeats != "all":
+        repeated = rows.duplicated(["task", "worker"], keep=repeats).to_numpy()
+        if repeated.any():
+            notices.append(f"Set aside {plural(repeated.sum(), 'repeated vote')}, keeping each {repeats} one.")
+            rows = rows[~repeated]
+    return rows, notices
+
+
+def _is_blank(column: pd.Series) -> np.ndarray:
+    try:
+        empty_text = [value for value in column.unique() if isinstance(value, str) and not value.strip()]
+    except TypeError as error:
+        raise DataError(
+            f"the {column.name} column holds lists or other containers; give one plain value a cell."
+        ) from error
+    return (column.isna() | column.isin(empty_text)).to_numpy()
+
+
+def _first_row(rows: pd.DataFrame, marked: np.ndarray) -> str:
+    where = rows.index[int(marked.argmax())]
+    if rows.index.names == ["file", "row"]:
+        return f"first at row {where[1]} of {where[0]}"
+    return f"first at index {show(where)}"
+
+
+def encode_ids(column: pd.Series) -> tuple[Codes, pd.Index]:
+    """Return a code for each task or worker in a column, and the ids that the codes stand for."""
+    codes, distinct = ids.encode(column)
+    if alike := ids.spelled_alike(distinct):
+        warn(
+            f"The {column.name} ids {listing(alike)} differ only in type and count as different; "
+            "if they are the same, convert the column with astype(str).",
+            DataWarning,
+        )
+    return codes, distinct
+
+
+def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes, pd.Index, bool]:
+    """Return a code for each label, the classes that the codes stand for, and whether those are ordered."""
+    codes, used = ids.encode(labels)
+    if alike := ids.spelled_alike(used):
+        raise DataError(f"the labels {listing(alike)} differ only in type; convert them with astype(str).")
+    if ids.is_numeric(used) and not np.isfinite(used).all():
+        raise DataError("a label is infinite; give each class a finite number or a name.")
+
+    if order is not None:
+        classes, ordered = _check_order(order), True
+    elif isinstance(labels.dtype, pd.CategoricalDtype) and labels.dtype.ordered:
+        classes, ordered = ids.as_index(labels.dtype.categories), True
+    else:
+        declared = isinstance(labels.dtype, pd.CategoricalDtype)
+        classes = ids.encode(labels.cat.categories.to_series())[1] if declared else used
+        ordered = ids.is_numeric(classes)
+
+    positions = ids.locate(used, classes)
+    if (positions < 0).any():
+        raise DataError(
+            f"the order ({listing(classes)}) leaves out {listing(used[positions < 0])}; "
+            "list every label that the votes use."
+        )
+    return positions.astype(np.int32)[codes], classes, ordered
+
+
+def _check_order(order: Sequence[Any]) -> pd.Index:
+    if isinstance(order, str | set | frozenset) or not np.iterable(order):
+        raise DataError(f"order must be a list of the labels from lowest to highest, not {show(order)}.")
+    classes = ids.as_index(order)
+    if classes.hasnans:
+        raise DataError("the order has an empty entry; list the labels from lowest to highest.")
+    if classes.has_duplicates:
+        raise DataError(f"the order repeats {listing(classes[classes.duplicated()])}; list each label once.")
+    return classes

@@ -1,0 +1,273 @@
+"""Votes: who gave which label to which task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Codes
+from bayescrowd.data import ids
+from bayescrowd.data.columns import Column, TaskColumns, pick_votes
+from bayescrowd.data.encoding import Repeats, encode_ids, encode_labels, usable_rows
+from bayescrowd.data.known import Known, match_known, one_label_a_task
+from bayescrowd.data.stacking import stack
+from bayescrowd.errors import DataError, DataWarning, listing, plural, warn
+
+NO_GOLD = -1
+
+
+class VotesByTask(NamedTuple):
+    """Votes as kernels read them: sorted by task, worker and label."""
+
+    offsets: Codes  # Task t has the votes offsets[t] up to offsets[t + 1].
+    worker: Codes
+    label: Codes
+    gold: Codes  # One class a task, or NO_GOLD.
+    n_workers: int
+    n_classes: int
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Votes:
+    """Checked, immutable crowd labels. Make them with `from_frame`, `from_wide` or `read_votes`.
+
+    Attributes
+    ----------
+    tasks, workers : pandas.Index
+        The user's ids, sorted.
+    classes : pandas.Index
+        The possible labels, from lowest to highest if ``ordered``.
+    ordered : bool
+        Whether the classes form a scale: they are numbers, an ordered Categorical, or came with ``order=``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"task": [1, 1, 2], "worker": ["a", "b", "a"], "label": ["x", "x", "y"]})
+    >>> Votes.from_frame(table).with_gold({2: "y"})
+    <Votes: 3 votes on 2 tasks (1 gold) by 2 workers; 2 classes: 'x', 'y'>
+    """
+
+    tasks: pd.Index
+    workers: pd.Index
+    classes: pd.Index
+    ordered: bool
+    task_codes: Codes
+    worker_codes: Codes
+    label_codes: Codes
+    gold_codes: Codes
+    reading_notices: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        task: TaskColumns | None = None,
+        worker: Column | None = None,
+        label: Column | None = None,
+        order: Sequence[Any] | None = None,
+        gold: Known | None = None,
+        repeats: Repeats = "all",
+    ) -> Votes:
+        """Return the votes in a table with one row a vote.
+
+        Parameters
+        ----------
+        task, worker, label
+            Column names, if they are not the usual ones. ``task`` may be a list of columns.
+        order
+            Every label from lowest to highest, including levels that nobody used.
+        gold
+            Known labels, from task to label. See `with_gold`.
+        repeats
+            Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
+        """
+        _check_frame(frame)
+        rows, notices = usable_rows(pick_votes(frame, task, worker, label, "the table"), repeats)
+        task_codes, tasks = encode_ids(rows["task"])
+        worker_codes, workers = encode_ids(rows["worker"])
+        label_codes, classes, ordered = encode_labels(rows["label"], order)
+        votes = cls(
+            tasks=tasks.rename("task"),
+            workers=workers.rename("worker"),
+            classes=classes.rename("label"),
+            ordered=ordered,
+            task_codes=task_codes,
+            worker_codes=worker_codes,
+            label_codes=label_codes,
+            gold_codes=np.full(len(tasks), NO_GOLD, np.int32),
+            reading_notices=tuple(notices),
+        )
+        return votes if gold is None else votes.with_gold(gold)
+
+    @classmethod
+    def from_wide(cls, frame: pd.DataFrame, *, order: Sequence[Any] | None = None, gold: Known | None = None) -> Votes:
+        """Return the votes in a table with tasks as its index, a column a worker, and gaps for no vote."""
+        _check_frame(frame)
+        if frame.columns.empty:
+            raise DataError("there are no votes: the table has no columns. Give one column a worker.")
+        n_tasks, n_workers = frame.shape
+        tasks = ids.join_columns(frame.index.to_frame(index=False))
+        rows = pd.DataFrame(
+            {
+                "task": np.tile(tasks.to_numpy(), n_workers),
+                "worker": np.repeat(frame.columns.to_numpy(), n_tasks),
+                "label": pd.concat([column for _, column in frame.items()], ignore_index=True),
+            }
+        )
+        voted = rows["label"].notna() & (rows["label"].astype(object) != "")
+        votes = cls.from_frame(rows[voted], order=order, gold=gold)
+        n_unvoted = tasks.nunique() - votes.n_tasks
+        return votes._warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
+
+    @classmethod
+    def concat(cls, batches: Iterable[Votes | pd.DataFrame]) -> Votes:
+        """Return several batches as one, with their gold. Equal ids mean the same task or worker."""
+        parts = [as_votes(batch) for batch in batches]
+        if not parts:
+            raise DataError("there are no votes: concat needs at least one batch.")
+        votes = cls.from_frame(stack([part.to_frame() for part in parts]))
+        for part in parts:
+            votes = votes.with_gold(part.gold)
+        return replace(votes, reading_notices=tuple(text for part in parts for text in part.reading_notices))
+
+    def with_gold(self, gold: Known) -> Votes:
+        """Return these votes with known labels added, from task to label.
+
+        Gold enters the likelihood: it fixes those tasks' labels and shows who answered them well.
+        """
+        labels, unknown_tasks = match_known(gold, self.tasks, "gold")
+        positions = ids.locate(pd.Index(labels), self.classes)
+        if (positions < 0).any():
+            raise DataError(
+                f"the gold uses {listing(list(labels[positions < 0].unique()))}, but the votes' labels are "
+                f"{listing(self.classes)}; correct the gold, or list every class with order= (--order)."
+            )
+        added = pd.Series(self.classes[positions], index=labels.index)
+        earlier = pd.Series(self.gold.array, index=np.flatnonzero(self.is_gold))
+        one_label_a_task(pd.concat([earlier, added]), self.tasks, "gold")
+        gold_codes = self.gold_codes.copy()
+        gold_codes[labels.index] = positions
+        votes = replace(self, gold_codes=gold_codes)
+        if len(unknown_tasks):
+            count = plural(len(unknown_tasks), "task")
+            return votes._warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.")
+        return votes
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the columns ``task``, ``worker`` and ``label``, with the rows in their original order.
+
+        Where the labels alone would not give back the classes and their order, they are a Categorical.
+        """
+        labels = pd.Series(self.classes[self.label_codes])
+        _, classes, ordered = encode_labels(labels, None)
+        if ordered != self.ordered or not classes.equals(self.classes):
+            labels = labels.astype(pd.CategoricalDtype(self.classes.rename(None), self.ordered))
+        return pd.DataFrame(
+            {"task": self.tasks[self.task_codes], "worker": self.workers[self.worker_codes], "label": labels}
+        )
+
+    @property
+    def gold(self) -> pd.Series:
+        """The known labels, by task; empty if there are none."""
+        return pd.Series(self.classes[self.gold_codes[self.is_gold]], self.tasks[self.is_gold], name="label")
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was set aside or assumed while reading, and whether any votes are repeats."""
+        n_repeats = self.n_votes - len(np.unique(self._pair_codes()))
+        repeats = (
+            f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
+            "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
+        )
+        return (*self.reading_notices, repeats) if n_repeats else self.reading_notices
+
+    @property
+    def n_votes(self) -> int:
+        return len(self.label_codes)
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.tasks)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.workers)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def is_gold(self) -> np.ndarray:
+        return self.gold_codes != NO_GOLD
+
+    @cached_property
+    def by_task(self) -> VotesByTask:
+        order = np.argsort(self._pair_codes() * self.n_classes + self.label_codes)
+        offsets = np.concatenate([[0], np.bincount(self.task_codes, minlength=self.n_tasks).cumsum()])
+        worker, label = self.worker_codes[order], self.label_codes[order]
+        return VotesByTask(offsets, worker, label, self.gold_codes, self.n_workers, self.n_classes)
+
+    @property
+    def coords(self) -> dict[str, pd.Index]:
+        """The ids along each named dimension."""
+        class_dims = dict.fromkeys(("label", "true_label", "given_label"), self.classes)
+        named = {"task": self.tasks, "worker": self.workers, **class_dims}
+        return {dim: index.rename(dim) for dim, index in named.items()}
+
+    def gold_record(self) -> tuple[Codes, Codes]:
+        """Return each worker's number of votes on gold tasks, and how many of them were right."""
+        gold = self.gold_codes[self.task_codes]
+        on_gold, right = self.worker_codes[gold != NO_GOLD], self.worker_codes[gold == self.label_codes]
+        return np.bincount(on_gold, minlength=self.n_workers), np.bincount(right, minlength=self.n_workers)
+
+    def describe(self) -> str:
+        """Return the size of the data in one line."""
+        gold = f" ({self.is_gold.sum():,} gold)" if self.is_gold.any() else ""
+        kind = "ordered class" if self.ordered and self.n_classes > 2 else "class"
+        return (
+            f"{plural(self.n_votes, 'vote')} on {plural(self.n_tasks, 'task')}{gold} by "
+            f"{plural(self.n_workers, 'worker')}; {plural(self.n_classes, kind)}: {listing(self.classes)}"
+        )
+
+    def _pair_codes(self) -> Codes:
+        return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
+
+    def _warned(self, notice: str) -> Votes:
+        warn(notice, DataWarning)
+        return replace(self, reading_notices=(*self.reading_notices, notice))
+
+    def __len__(self) -> int:
+        return self.n_votes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Votes):
+            return NotImplemented
+        return (
+            self.ordered == other.ordered
+            and all(index.equals(other.coords[dim]) for dim, index in self.coords.items())
+            and all(
+                np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(self.by_task, other.by_task, strict=True)
+            )
+        )
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<Votes: {self.describe()}>", *self.notices])
+
+
+def as_votes(data: Votes | pd.DataFrame) -> Votes:
+    """Return votes as they are, and a plain table as votes."""
+    return data if isinstance(data, Votes) else Votes.from_frame(data)
+
+
+def _check_frame(frame: object) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise DataError(
+            f"expected a pandas DataFrame of votes, not a {type(frame).__name__}; for a file, use read_votes."
+        )

@@ -1,0 +1,73 @@
+"""A PyMC graph as a compiled function of one flat, unconstrained vector."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Params
+from bayescrowd.compat import import_pymc, quiet_old_stack
+from bayescrowd.progress import Progress
+
+
+def compile_function(inputs: list[Any], outputs: list[Any], *, fast: bool) -> Any:
+    """Return a PyTensor function: machine code if ``fast``, else NumPy calls that are ready at once."""
+    from pytensor.compile.mode import Mode
+
+    mode = "NUMBA" if fast else Mode(linker="py", optimizer=None)
+    with quiet_old_stack():
+        return import_pymc().pytensorf.compile(inputs, outputs, mode=mode, on_unused_input="ignore")
+
+
+class Density:
+    """The log density of a graph and its gradient, with the maps between parameters and the vector.
+
+    The variables stay separate inputs of the compiled code, so that its cache serves every data shape.
+    """
+
+    def __init__(self, graph: Any, example: Params, *, jacobian: bool, progress: bool) -> None:
+        pm = import_pymc()
+        import pytensor
+
+        variables, values = graph.free_RVs, graph.value_vars
+        self.transforms = {variable.name: graph.rvs_to_transforms[variable] for variable in variables}
+        with Progress("Compiling the graph (slow only the first time)", shown=progress), quiet_old_stack():
+            log_density = pm.pytensorf.rewrite_pregrad(graph.logp(jacobian=jacobian))
+            gradients = pytensor.grad(log_density, values)
+            self._evaluate = compile_function(values, [log_density, *gradients], fast=True)
+            self._constrain = compile_function(values, graph.replace_rvs_by_values(variables), fast=False)
+            self._unconstrain = _compile_forward(graph)
+            self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
+            self(flatten(self.unconstrain(example)))  # Numba compiles on the first call.
+
+    def __call__(self, vector: Floats) -> tuple[float, Floats]:
+        """Return the log density and its gradient."""
+        value, *gradients = self._evaluate(*split(vector, self.shapes).values())
+        return float(value), np.concatenate([gradient.ravel() for gradient in gradients])
+
+    def unconstrain(self, params: Params) -> Params:
+        """Return the graph's free variables on their unconstrained scale."""
+        values = self._unconstrain(*(params[name] for name in self.transforms))
+        return dict(zip(self.transforms, values, strict=True))
+
+    def constrain(self, vector: Floats) -> Params:
+        """Return the graph's free variables on their natural scale."""
+        return dict(zip(self.transforms, self._constrain(*split(vector, self.shapes).values()), strict=True))
+
+
+def flatten(arrays: Params) -> Floats:
+    """Return named arrays as one vector."""
+    return np.concatenate([np.ravel(array) for array in arrays.values()])
+
+
+def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
+    """Return a vector as named arrays; the inverse of `flatten`."""
+    parts = np.split(vector, np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])[:-1])
+    return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+
+def _compile_forward(graph: Any) -> Any:
+    outputs = []
+    for variable in graph.free_RVs:
+        transform = graph.rvs_to_transforms[variable]
+        outputs.append(variable.copy() if transform is None else transform.forward(variable, *variable.owner.inputs))
+    return compile_function(graph.free_RVs, outputs, fast=False)

@@ -1,0 +1,77 @@
+"""What a model supplies to the drivers: pure steps on plain arrays."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from bayescrowd.arrays import Codes, Floats, Params, draw_categorical
+
+
+class Expectation(NamedTuple):
+    """What parameters imply about the tasks."""
+
+    probabilities: Floats  # (n_tasks, n_classes)
+    log_likelihood: Floats  # (n_tasks,), with the true label summed out
+
+
+class Estimate(NamedTuple):
+    """Where an optimiser stopped."""
+
+    params: Params
+    objective: list[float]  # The log density after each iteration.
+    converged: bool
+
+
+class Steps(ABC):
+    """One model's arithmetic on one set of votes.
+
+    Parameters are arrays under the names of the graph's variables, on their natural scale. They always
+    include ``prevalence``, even where it is fixed.
+    """
+
+    @abstractmethod
+    def e_step(self, params: Params) -> Expectation:
+        """Return each task's class probabilities and marginal log-likelihood."""
+
+    @abstractmethod
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        """Return parameters that raise the expected log density above that of ``params``, if given."""
+
+    @abstractmethod
+    def log_prior(self, params: Params) -> float:
+        """Return the log prior density with its constants, as the graph has it."""
+
+    @abstractmethod
+    def derived(self, params: Params) -> Params:
+        """Return what every label model reports, ``confusion`` and ``accuracy``, unless it is a parameter."""
+
+    @abstractmethod
+    def response(self, params: Params, truth: Codes) -> Floats:
+        """Return each vote's answer probabilities, shape (n_votes, n_classes), given a true class a task."""
+
+    @abstractmethod
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        """Draw parameters from the prior."""
+
+    def information(self, probabilities: Floats) -> Params:
+        """Return the rough curvature of the log density in each unconstrained entry. It only scales MAP."""
+        return {}
+
+    def log_density(self, params: Params, expectation: Expectation) -> float:
+        """Return the graph's log density, without any Jacobian."""
+        return float(expectation.log_likelihood.sum()) + self.log_prior(params)
+
+    def draw_votes(self, params: Params, gold: Codes, rng: np.random.Generator) -> tuple[Codes, Codes]:
+        """Draw one true class a task, unless it has gold (0 or more), and then each vote."""
+        prevalence = params["prevalence"]
+        truth = np.where(gold >= 0, gold, rng.choice(len(prevalence), len(gold), p=prevalence))
+        return truth, draw_categorical(self.response(params, truth), rng)
+
+
+class GibbsSteps(Steps):
+    """Steps of a model whose parameters can be drawn given the true labels."""
+
+    @abstractmethod
+    def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
+        """Draw parameters given one true class a task, in a way that leaves the posterior unchanged."""

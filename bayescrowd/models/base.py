@@ -1,0 +1,204 @@
+"""What every label model offers. A model's own module supplies only its steps and its graph."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescrowd.arrays import Floats, generator, normalise
+from bayescrowd.data.votes import Votes, as_votes
+from bayescrowd.errors import DataError, check_amount, check_choice, check_count
+from bayescrowd.inference import em
+from bayescrowd.inference.gibbs import run_gibbs
+from bayescrowd.inference.map import Mode
+from bayescrowd.inference.nuts import run_nuts
+from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
+from bayescrowd.inference.steps import Estimate, GibbsSteps, Steps
+from bayescrowd.models import starts
+from bayescrowd.models.graph import Graph, Priors
+from bayescrowd.models.simulation import Crowd, simulate
+from bayescrowd.models.traces import read_trace
+from bayescrowd.results.assemble import point_fit, posterior_fit
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.tree import Dims, replicated_votes
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelModel(ABC):
+    """A way to label tasks from votes. Its fields are its settings; it holds no data."""
+
+    _dims: ClassVar[Dims] = {
+        "prevalence": ("label",),
+        "confusion": ("worker", "true_label", "given_label"),
+        "accuracy": ("worker",),
+    }
+
+    def fit(
+        self,
+        votes: Votes | pd.DataFrame,
+        *,
+        method: Literal["em", "map"] = "em",
+        max_iter: int = em.MAX_ITER,
+        tol: float = em.TOL,
+        progress: bool = True,
+    ) -> LabelFit:
+        """Return the point estimate: the mode of the posterior density on the parameters' natural scale.
+
+        Parameters
+        ----------
+        method
+            ``"em"`` runs the model's compiled steps and ``"map"`` a gradient optimiser on its graph. Both
+            start from the vote shares. Majority vote only counts, whatever the method.
+        max_iter, tol
+            EM stops when no parameter moves by more than ``tol``, and MAP when no scaled gradient exceeds it.
+        progress
+            Whether long work reports on standard error.
+        """
+        check_choice("method", method, ("em", "map"))
+        check_count("max_iter", max_iter)
+        check_amount("tol", tol)
+        return self._fit(as_votes(votes), method, max_iter, tol, progress)
+
+    @abstractmethod
+    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit: ...
+
+    def _steps(self, votes: Votes) -> Steps:
+        raise DataError(
+            f"{type(self).__name__} has no likelihood and so no posterior; use a model such as DawidSkene (ds)."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphModel(LabelModel):
+    """A label model that a PyMC graph defines."""
+
+    @abstractmethod
+    def _steps(self, votes: Votes) -> Steps:
+        """Return the model's arithmetic on these votes."""
+
+    @abstractmethod
+    def _define(self, graph: Graph) -> None:
+        """Add the model's priors and its observed votes to a graph."""
+
+    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
+        steps = self._steps(votes)
+        climb: Callable[[Floats], Estimate]
+        if method == "map" and (graph := self.to_pymc(votes)).free_RVs:
+            mode = Mode(graph, steps, starts.vote_shares(votes), progress=progress)
+            climb = partial(mode.search, max_iter=max_iter, tol=tol)
+        else:
+            climb = partial(em.run_em, steps, max_iter=max_iter, tol=tol, progress=progress)
+        _, estimate, notices = starts.best_climb(climb, votes, self._steps)
+        return point_fit(self, votes, steps, estimate, method, max_iter, notices)
+
+    def sample(
+        self,
+        votes: Votes | pd.DataFrame,
+        *,
+        draws: int = 1000,
+        tune: int = 500,
+        chains: int = 4,
+        seed: int | None = 0,
+        sampler: Literal["auto", "gibbs", "nuts"] = "auto",
+        memory_budget_mb: float = MEMORY_BUDGET_MB,
+        progress: bool = True,
+    ) -> LabelFit:
+        """Return the full posterior, checked for convergence.
+
+        Parameters
+        ----------
+        draws, tune, chains
+            Each chain discards ``tune`` draws and then keeps ``draws``.
+        seed
+            The same seed gives the same draws; ``None`` gives new ones each time.
+        sampler
+            ``"auto"`` is the model's fastest exact sampler, and ``"nuts"`` is NUTS on the graph itself.
+        memory_budget_mb
+            A variable whose draws need more megabytes than this is kept as running summaries and thinned draws.
+        progress
+            Whether long work reports on standard error.
+        """
+        check_count("draws", draws)
+        check_count("tune", tune, least=0)
+        check_count("chains", chains)
+        check_amount("memory_budget_mb", memory_budget_mb)
+        votes, rng = as_votes(votes), generator(seed)
+        steps = self._steps(votes)
+        check_choice(
+            "sampler",
+            sampler,
+            ("auto", "gibbs", "nuts") if isinstance(steps, GibbsSteps) else ("auto", "nuts"),
+        )
+
+        start = starts.vote_shares(votes)
+        notices: tuple[str, ...] = ()
+        if votes.is_gold.any():
+            rough_climb = partial(em.run_em, steps, max_iter=500, tol=1e-5, progress=progress)
+            start, _, notices = starts.best_climb(rough_climb, votes, self._steps)
+        params = steps.m_step(normalise(start + 1e-3))  # NUTS cannot start from a probability of zero.
+        record = Record(steps, params, chains, draws, memory_budget_mb)
+        # With a single class there is nothing unknown for NUTS to move.
+        if isinstance(steps, GibbsSteps) and (sampler != "nuts" or votes.n_classes == 1):
+            run_gibbs(steps, start, record, tune=tune, rng=rng, progress=progress)
+            return posterior_fit(self, votes, record, "gibbs", notices, progress=progress)
+        run_nuts(self.to_pymc(votes), params, record, tune=tune, rng=rng, progress=progress)
+        return posterior_fit(self, votes, record, "nuts", notices, progress=progress)
+
+    def to_pymc(self, votes: Votes | pd.DataFrame, *, priors: Priors | None = None) -> pm.Model:
+        """Return the model as a plain PyMC model, with the true labels summed out.
+
+        Parameters
+        ----------
+        priors
+            Replacements by variable name. Each is a distribution from ``.dist()``, or a function that is
+            called inside the model as ``prior(name, dims=dims)`` and returns the variable.
+        """
+        graph = Graph(as_votes(votes), self._dims, priors or {})
+        with graph.model:
+            self._define(graph)
+        return graph.finished()
+
+    def from_trace(
+        self, trace: Any, votes: Votes | pd.DataFrame, *, graph: pm.Model | None = None, progress: bool = True
+    ) -> LabelFit:
+        """Return PyMC's draws as a fit, checked like any other posterior. Variables of your own are kept.
+
+        Pass the ``graph`` that was sampled if you changed it: it gives the log density, and any variable
+        that the trace leaves out.
+        """
+        votes = as_votes(votes)
+        record, extra = read_trace(trace, votes, self._steps(votes), self._dims, graph, progress=progress)
+        return posterior_fit(self, votes, record, "trace", extra=extra, progress=progress)
+
+    def prior_predictive(self, votes: Votes | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
+        """Return labels that these workers might give under the prior alone, with dims (draw, vote)."""
+        check_count("draws", draws)
+        votes, rng = as_votes(votes), generator(seed)
+        steps = self._steps(votes)
+        codes = [steps.draw_votes(steps.draw_prior(rng), votes.gold_codes, rng)[1] for _ in range(draws)]
+        return replicated_votes(np.stack(codes), votes)
+
+    def simulate(
+        self,
+        *,
+        n_tasks: int = 500,
+        n_workers: int = 30,
+        n_classes: int = 3,
+        votes_per_task: int = 5,
+        seed: int | None = 0,
+    ) -> Crowd:
+        """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``.
+
+        Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random.
+        """
+        return simulate(self._steps, self._dims, n_tasks, n_workers, n_classes, votes_per_task, generator(seed))

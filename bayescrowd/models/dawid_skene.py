@@ -1,0 +1,184 @@
+"""Dawid and Skene's model: one confusion matrix a worker."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayescrowd.arrays import Codes, Floats, Params, draw_dirichlet, normalise
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import check_amount, check_share
+from bayescrowd.inference.steps import Expectation, GibbsSteps
+from bayescrowd.models import dawid_skene_kernels as kernels
+from bayescrowd.models import settings
+from bayescrowd.models.base import GraphModel
+from bayescrowd.models.dirichlet import Dirichlet
+from bayescrowd.models.graph import Graph
+
+_DEFAULT_ACCURACY = 0.7
+_SWEEPS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class DawidSkene(GraphModel):
+    """Each worker has a confusion matrix, and all tasks are equally hard.
+
+    With K classes, for task j and worker w::
+
+        prevalence      ~ Dirichlet(1 + prevalence_strength)               (the tutorial's p)
+        confusion[w, k] ~ Dirichlet(1 + prior_strength * expected[w, k])   (its e^w[k, :])
+        truth[j]        ~ Categorical(prevalence)                          (its z_j, summed out)
+        vote[j, w]      ~ Categorical(confusion[w, truth[j]])
+
+    where ``expected[w, k]`` has ``prior_accuracy`` at k and shares the rest equally. The likelihood cannot tell
+    the classes' names apart. The prior, which favours agreement, and the start at the vote shares settle them.
+    The paper has no priors; `maximum_likelihood` is its estimator.
+
+    Parameters
+    ----------
+    prior_accuracy
+        The accuracy you expect of a worker before seeing any vote: a number, or a Series or dict by worker.
+        Workers whom it leaves out get the default.
+    prior_strength
+        How many votes on each true class that belief is worth, likewise. The default is K / 2 and at least 2:
+        weak enough for a few real votes to overrule, but growing with the flat prior it is added to.
+    prevalence
+        ``None`` learns the class shares. ``"uniform"``, a vector, or a Series or dict by label fixes them.
+    prevalence_strength
+        How many tasks of each class are imagined when the shares are learned. One keeps rare classes alive.
+
+    References
+    ----------
+    Dawid and Skene (1979). Maximum likelihood estimation of observer error-rates using the EM algorithm.
+    Applied Statistics 28, 20-28.
+
+    Examples
+    --------
+    >>> crowd = DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=300, seed=1)
+    >>> fit = DawidSkene().fit(crowd.data)
+    >>> bool((fit.labels == crowd.truth).mean() > 0.9)
+    True
+    """
+
+    prior_accuracy: settings.ByWorker = _DEFAULT_ACCURACY
+    prior_strength: settings.ByWorker | None = None
+    prevalence: settings.Prevalence = None
+    prevalence_strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_amount("prevalence_strength", self.prevalence_strength)
+        plain = {
+            "prior_accuracy": settings.checked_by_worker("prior_accuracy", self.prior_accuracy, check_share),
+            "prevalence": settings.checked_prevalence(self.prevalence),
+        }
+        if self.prior_strength is not None:
+            plain["prior_strength"] = settings.checked_by_worker("prior_strength", self.prior_strength, check_amount)
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def maximum_likelihood(cls, *, prevalence: settings.Prevalence = None) -> Self:
+        """Return the model without pseudo-votes, whose point estimate is the 1979 estimator.
+
+        A maximum always exists, but may hold probabilities of exactly 0, which make labels look certain. A row
+        of a confusion matrix on which the votes say nothing is reported as uniform.
+        """
+        return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
+
+    def _prior(self, votes: Votes) -> Prior:
+        n_classes = votes.n_classes
+        accuracy = settings.for_workers("prior_accuracy", self.prior_accuracy, votes.workers, _DEFAULT_ACCURACY)
+        strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, max(2.0, n_classes / 2))
+        return Prior(
+            confusion=Dirichlet(strength[:, None, None] * symmetric_confusion(accuracy, n_classes)),
+            prevalence=Dirichlet(np.full(n_classes, float(self.prevalence_strength))),
+            fixed_prevalence=settings.for_classes(self.prevalence, votes.classes),
+        )
+
+    def _define(self, graph: Graph) -> None:
+        prior, math = self._prior(graph.votes), graph.pm.math
+        fixed = prior.fixed_prevalence
+        prevalence = graph.prior(
+            "prevalence",
+            lambda: (
+                graph.dirichlet("prevalence", prior.prevalence.concentration)
+                if fixed is None
+                else graph.constant("prevalence", fixed)
+            ),
+        )
+        confusion = graph.prior("confusion", lambda: graph.dirichlet("confusion", prior.confusion.concentration))
+        graph.report("accuracy", (confusion.diagonal(axis1=1, axis2=2) * prevalence).sum(axis=-1))
+        graph.observe(math.log(prevalence), math.log(confusion), graph.worker_index)
+
+    def _steps(self, votes: Votes) -> DawidSkeneSteps:
+        return DawidSkeneSteps(votes, self._prior(votes))
+
+
+class Prior(NamedTuple):
+    """The settings as arrays for one set of votes."""
+
+    confusion: Dirichlet
+    prevalence: Dirichlet
+    fixed_prevalence: Floats | None
+
+
+def symmetric_confusion(accuracy: Floats, n_classes: int) -> Floats:
+    """Return for each accuracy the confusion matrix that spreads its errors evenly."""
+    right = accuracy[:, None, None]
+    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / max(n_classes - 1, 1))
+
+
+@dataclass(frozen=True)
+class DawidSkeneSteps(GibbsSteps):
+    """Every step is conjugate: pseudo-votes plus counted votes."""
+
+    votes: Votes
+    prior: Prior
+
+    def e_step(self, params: Params) -> Expectation:
+        with np.errstate(divide="ignore"):
+            logs = np.log(params["prevalence"]), np.log(params["confusion"])
+        return Expectation(*kernels.class_posterior(*self.votes.by_task, *logs))
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        counts = self.information(probabilities)
+        return self._params(normalise(counts["prevalence"]), normalise(counts["confusion"]))
+
+    def information(self, probabilities: Floats) -> Params:
+        return {
+            "prevalence": self.prior.prevalence.pseudo_counts + probabilities.sum(axis=0),
+            "confusion": self.prior.confusion.pseudo_counts
+            + kernels.expected_counts(*self.votes.by_task, probabilities),
+        }
+
+    def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
+        # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
+        # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
+        fixed = self.prior.fixed_prevalence
+        classes = (self.prior.prevalence.concentration if fixed is None else fixed).copy()
+        answers = self.prior.confusion.concentration.copy()
+        uniforms = rng.random((_SWEEPS, len(truth)))
+        kernels.collapsed_sweeps(*self.votes.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
+        prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
+        return {"prevalence": prevalence, "confusion": draw_dirichlet(answers, rng)}
+
+    def log_prior(self, params: Params) -> float:
+        learned = self.prior.fixed_prevalence is None
+        of_prevalence = self.prior.prevalence.log_density(params["prevalence"]) if learned else 0.0
+        return of_prevalence + self.prior.confusion.log_density(params["confusion"])
+
+    def derived(self, params: Params) -> Params:
+        return {"accuracy": (params["confusion"].diagonal(axis1=1, axis2=2) * params["prevalence"]).sum(axis=-1)}
+
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        prevalence, confusion = self.prior.prevalence.concentration, self.prior.confusion.concentration
+        return self._params(draw_dirichlet(prevalence, rng), draw_dirichlet(confusion, rng))
+
+    def response(self, params: Params, truth: Codes) -> Floats:
+        return params["confusion"][self.votes.worker_codes, truth[self.votes.task_codes]]
+
+    def _params(self, prevalence: Floats, confusion: Floats) -> Params:
+        fixed = self.prior.fixed_prevalence
+        return {"prevalence": prevalence if fixed is None else fixed, "confusion": confusion}

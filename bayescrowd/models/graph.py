@@ -1,0 +1,125 @@
+"""The parts that every label model's PyMC graph shares."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.compat import import_pymc, quiet_old_stack
+from bayescrowd.data.ids import as_coordinate
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import DataError, listing
+from bayescrowd.results.tree import Dims
+
+Tensor = Any
+Priors = Mapping[str, Any]
+
+
+class Graph:
+    """A PyMC model under construction. It holds the votes as ``pm.Data``, so compiled code fits any shape."""
+
+    def __init__(self, votes: Votes, dims: Dims, priors: Priors) -> None:
+        self.pm = import_pymc()
+        self.votes = votes
+        self._dims, self._priors = dims, priors
+        self._replaceable: list[str] = []
+        coords = {dim: as_coordinate(index) for dim, index in votes.coords.items()}
+        self.model = self.pm.Model(coords={**coords, "vote": np.arange(votes.n_votes)}, model=None)
+        with self.model:
+            self.task_index = self.pm.Data("task_index", votes.task_codes, dims="vote")
+            self.worker_index = self.pm.Data("worker_index", votes.worker_codes, dims="vote")
+
+    def prior(self, name: str, default: Callable[[], Tensor]) -> Tensor:
+        """Add a named variable: the user's replacement if there is one, and else what ``default`` returns."""
+        self._replaceable.append(name)
+        if name not in self._priors:
+            return self.report(name, default())
+        prior, dims = self._priors[name], self._dims[name]
+        if callable(prior):
+            variable = prior(name, dims=dims)
+        elif hasattr(getattr(getattr(prior, "owner", None), "op", None), "ndim_supp"):
+            variable = self.model.register_rv(self._expanded(prior, dims), name, dims=dims)
+        else:
+            raise DataError(
+                f"the prior for {name!r} must be a distribution such as pm.Dirichlet.dist(...), or a function "
+                f"prior(name, dims) that returns the variable, not a {type(prior).__name__}."
+            )
+        self._check_shape(name, variable)
+        return self.report(name, variable)
+
+    def dirichlet(self, name: str, concentration: np.ndarray) -> Tensor:
+        """Add probability vectors along a variable's last dimension."""
+        if concentration.shape[-1] == 1:
+            return self.constant(name, np.ones_like(concentration))
+        dims = self._dims[name]
+        return self.pm.Dirichlet(name, self.pm.Data(f"{name}_concentration", concentration, dims=dims), dims=dims)
+
+    def constant(self, name: str, value: np.ndarray) -> Tensor:
+        """Add the value of a variable that is not learned."""
+        return self.pm.Data(f"fixed_{name}", value, dims=self._dims[name])
+
+    def report(self, name: str, value: Tensor) -> Tensor:
+        """Make sure that a trace records a quantity under its name."""
+        if name in self.model.named_vars:
+            return value
+        return self.pm.Deterministic(name, value, dims=self._dims[name])
+
+    def observe(self, log_prevalence: Tensor, log_response: Tensor, matrix_of_vote: Tensor) -> None:
+        """Add the votes, as one observed variable whose log density has an entry a task.
+
+        ``log_response`` stacks matrices of log P(given label | true label), one a worker or one a vote, and
+        ``matrix_of_vote`` picks each vote's matrix.
+        """
+        gold = self.votes.gold_codes[:, None]
+        allowed = ~self.votes.is_gold[:, None] | (gold == np.arange(self.votes.n_classes))
+        gold_mask = self.pm.Data("gold_mask", np.where(allowed, 0.0, -np.inf), dims=("task", "label"))
+        with quiet_old_stack():
+            self.pm.CustomDist(
+                "votes",
+                log_prevalence + gold_mask,
+                log_response,
+                matrix_of_vote,
+                self.task_index,
+                dist=_draw_votes,
+                logp=_log_likelihood,
+                signature="(t,k),(m,k,k),(n),(n)->(n)",
+                dtype="int64",
+                observed=self.pm.Data("label_index", self.votes.label_codes, dims="vote"),
+                dims="vote",
+            )
+
+    def finished(self) -> Any:
+        """Return the PyMC model, once every replacement has found its place."""
+        if unknown := [name for name in self._priors if name not in self._replaceable]:
+            raise DataError(f"the model has no prior {listing(unknown)}; it has {listing(self._replaceable)}.")
+        return self.model
+
+    def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
+        return tuple(len(self.model.coords[dim]) for dim in dims)
+
+    def _expanded(self, distribution: Tensor, dims: tuple[str, ...]) -> Tensor:
+        """Return a copy of a distribution, repeated along the leading dimensions that it lacks."""
+        from pymc.distributions.shape_utils import change_dist_size
+
+        return change_dist_size(distribution, self._shape(dims[: len(dims) - distribution.owner.op.ndim_supp]))
+
+    def _check_shape(self, name: str, variable: Tensor) -> None:
+        dims = self._dims[name]
+        found = tuple(variable.shape.eval(mode="FAST_COMPILE").tolist()) if hasattr(variable, "owner") else None
+        if found != self._shape(dims):
+            raise DataError(
+                f"the prior for {name!r} must return a variable with dims {dims} and shape {self._shape(dims)}, "
+                f"but gave {found or type(variable).__name__}."
+            )
+
+
+def _log_likelihood(labels: Tensor, log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
+    import pytensor.tensor as pt
+
+    return pt.logsumexp(pt.inc_subtensor(log_prior[task], log_response[matrix, :, labels]), axis=-1)
+
+
+def _draw_votes(log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor, size: Tensor) -> Tensor:
+    categorical = import_pymc().Categorical.dist
+    truth = categorical(logit_p=log_prior)
+    return categorical(logit_p=log_response[matrix, truth[task]])

@@ -1,0 +1,79 @@
+"""Majority vote, the baseline."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Params, normalise
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import DataError, check_choice
+from bayescrowd.models.base import LabelModel
+from bayescrowd.models.dawid_skene import symmetric_confusion
+from bayescrowd.models.dawid_skene_kernels import expected_counts
+from bayescrowd.models.starts import vote_shares
+from bayescrowd.results.assemble import class_probabilities
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.tree import point_tree
+
+
+@dataclass(frozen=True, kw_only=True)
+class MajorityVote(LabelModel):
+    """Each task gets the label with the most votes, and its probabilities are the vote shares.
+
+    There is no graph, so there is `fit` and nothing else. Gold tasks keep their gold label. A worker's confusion
+    and accuracy measure agreement with the vote shares, of which the worker's own votes are part.
+
+    Parameters
+    ----------
+    weights
+        ``"gold"`` weighs each worker by their accuracy on gold tasks. One imagined gold vote at the crowd's
+        accuracy is added, so that a worker who met no gold still counts.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"task": "t", "worker": ["a", "b", "c"], "label": ["cat", "dog", "cat"]})
+    >>> MajorityVote().fit(table).labels.to_dict()
+    {'t': 'cat'}
+    """
+
+    weights: Literal["gold"] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("weights", self.weights, (None, "gold"))
+
+    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
+        shares = vote_shares(votes, None if self.weights is None else _gold_weights(votes))
+        return LabelFit(
+            model=self,
+            data=votes,
+            method="count",
+            probabilities=class_probabilities(shares, votes),
+            tree=point_tree(_agreement(votes, shares), self._dims, votes),
+        )
+
+
+def _gold_weights(votes: Votes) -> Floats:
+    if not votes.is_gold.any():
+        raise DataError("weights='gold' needs gold labels; add them with votes.with_gold(...).")
+    n_gold, n_right = votes.gold_record()
+    crowd_accuracy = (n_right.sum() + 1) / (n_gold.sum() + 2)
+    return (n_right + crowd_accuracy) / (n_gold + 1)
+
+
+def _agreement(votes: Votes, shares: Floats) -> Params:
+    counts = expected_counts(*votes.by_task, shares)
+    n_votes = counts.sum(axis=(1, 2))
+    overall = np.divide(
+        np.trace(counts, axis1=1, axis2=2),
+        n_votes,
+        out=np.full(len(n_votes), 1 / votes.n_classes),
+        where=n_votes > 0,
+    )
+    # On a class that a worker never met, the best guess is the worker's agreement on the others.
+    met = counts.sum(axis=-1, keepdims=True) > 0
+    confusion = normalise(np.where(met, counts, symmetric_confusion(overall, votes.n_classes)))
+    prevalence = shares.mean(axis=0)
+    accuracy = confusion.diagonal(axis1=1, axis2=2) @ prevalence
+    return {"prevalence": prevalence, "confusion": confusion, "accuracy": accuracy}

@@ -1,0 +1,72 @@
+"""Where fitting starts, as class probabilities by task. The start settles which class is which."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, normalise
+from bayescrowd.data.votes import NO_GOLD, Votes
+from bayescrowd.inference.steps import Estimate, Steps
+from bayescrowd.models import dawid_skene_kernels as kernels
+
+_SPREADING_ROUNDS = 20
+_SAME_DENSITY = 1e-6
+_DECISIVE_Z = 3.0  # A sign test: at least ten gold tasks that only one of two solutions gets right.
+
+
+def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
+    """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
+    cells = votes.task_codes.astype(np.int64) * votes.n_classes + votes.label_codes
+    vote_weights = None if weights is None else weights[votes.worker_codes]
+    counts = np.bincount(cells, vote_weights, minlength=votes.n_tasks * votes.n_classes)
+    shares = normalise(counts.reshape(votes.n_tasks, votes.n_classes).astype(float))
+    shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
+    return shares
+
+
+def from_gold(votes: Votes) -> Floats:
+    """Return beliefs that spread from the gold tasks to their workers and on, presuming nobody honest."""
+    probabilities = _gold_only(votes)
+    for _ in range(_SPREADING_ROUNDS):
+        confusion = normalise(kernels.expected_counts(*votes.by_task, probabilities) + 1 / votes.n_classes)
+        probabilities, _ = kernels.class_posterior(*votes.by_task, np.zeros(votes.n_classes), np.log(confusion))
+    return probabilities
+
+
+def best_climb(
+    climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps]
+) -> tuple[Floats, Estimate, tuple[str, ...]]:
+    """Return the better start, where it leads, and any notice about the choice.
+
+    A majority can be wrong on purpose, so gold brings a second start, and the higher density wins. But a prior
+    that expects honesty of each of hundreds of workers can outweigh dozens of gold tasks. So the gold's own
+    solution also wins if, shown only their votes, it labels decisively more gold tasks correctly.
+    """
+    shares = vote_shares(votes)
+    by_votes = climb(shares)
+    if not votes.is_gold.any():
+        return shares, by_votes, ()
+    spread = from_gold(votes)
+    by_gold = climb(spread)
+    if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
+        return spread, by_gold, ()
+
+    blind = steps_for(replace(votes, gold_codes=np.full_like(votes.gold_codes, NO_GOLD)))
+    right_by_votes, right_by_gold = (
+        blind.e_step(estimate.params).probabilities.argmax(axis=1) == votes.gold_codes
+        for estimate in (by_votes, by_gold)
+    )
+    lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
+    if lead <= _DECISIVE_Z * np.sqrt(n_differing):
+        return shares, by_votes, ()
+    notice = (
+        "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
+        "reading a higher density. Check that the gold names the classes as the workers were told to."
+    )
+    return spread, by_gold, (notice,)
+
+
+def _gold_only(votes: Votes) -> Floats:
+    """Return certainty for the gold tasks, and no weight at all for the others."""
+    return (votes.gold_codes[:, None] == np.arange(votes.n_classes)).astype(float)

@@ -1,0 +1,1 @@
+"""Fits: what they hold, and how they are saved."""

@@ -1,0 +1,104 @@
+"""Arrays with the user's ids attached again, in ArviZ's schema."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescrowd.arrays import Codes, Params
+from bayescrowd.data.votes import Votes
+from bayescrowd.inference.record import Record
+
+Dims = Mapping[str, tuple[str, ...]]
+
+SAMPLE_DIMS = ("chain", "draw")
+THINNED = "thinned_"
+SUMMARY = "running_summary"
+
+
+def coordinate(index: pd.Index) -> np.ndarray:
+    """Return ids as xarray takes them: a NumPy array, not one of pandas' own kinds."""
+    return index.to_numpy(dtype=None if isinstance(index.dtype, np.dtype) else object)
+
+
+def labelled(
+    values: np.ndarray, dims: Sequence[str], votes: Votes, **coords: Sequence[Hashable] | np.ndarray
+) -> xr.DataArray:
+    """Return an array whose dimensions carry the votes' ids, the given coordinates, or else 0, 1, 2..."""
+    known = {dim: coordinate(index) for dim, index in votes.coords.items() if dim in dims} | coords
+    ticks = {dim: known[dim] if dim in known else np.arange(size) for dim, size in zip(dims, values.shape, strict=True)}
+    return xr.DataArray(values, dims=dims, coords=ticks)
+
+
+def replicated_votes(codes: Codes, votes: Votes) -> xr.DataArray:
+    """Return class codes of shape (draw, vote) as the user's labels, with each vote's task and worker."""
+    labels = labelled(coordinate(votes.classes)[codes], ("draw", "vote"), votes).rename("label")
+    return labels.assign_coords(
+        task=("vote", coordinate(votes.tasks)[votes.task_codes]),
+        worker=("vote", coordinate(votes.workers)[votes.worker_codes]),
+    )
+
+
+def point_tree(variables: Params, dims: Dims, votes: Votes) -> xr.DataTree:
+    """Return a point estimate as one chain of one draw."""
+    arrays = {
+        name: labelled(value[None, None], (*SAMPLE_DIMS, *dims[name]), votes) for name, value in variables.items()
+    }
+    return _tree({"posterior": xr.Dataset(arrays)}, votes)
+
+
+def posterior_tree(record: Record, dims: Dims, votes: Votes, extra: xr.Dataset | None = None) -> xr.DataTree:
+    """Return a record's draws. A thinned variable has a group of its own, and an entry in the summary."""
+    posterior = xr.Dataset(coords={"chain": np.arange(record.n_chains), "draw": np.arange(record.n_draws)})
+    groups, summary = {"posterior": posterior}, xr.Dataset()
+    for name, trace in record.traces.items():
+        draws = labelled(trace.values, (*SAMPLE_DIMS, *dims[name]), votes, draw=trace.draws)
+        if trace.stride == 1:
+            posterior[name] = draws
+        else:
+            groups[THINNED + name] = draws.to_dataset(name=name)
+            moments = np.stack(trace.moments())
+            summary[name] = labelled(moments, ("statistic", *dims[name]), votes, statistic=["mean", "sd"])
+    if extra is not None:
+        posterior.update(extra)
+    if summary:
+        groups[SUMMARY] = summary
+    stats = {"lp": record.log_density, **record.sampler_stats}
+    groups["sample_stats"] = xr.Dataset({name: labelled(value, SAMPLE_DIMS, votes) for name, value in stats.items()})
+    return _tree(groups, votes)
+
+
+def _tree(groups: dict[str, xr.Dataset], votes: Votes) -> xr.DataTree:
+    observed = xr.Dataset({"votes": ("vote", votes.label_codes)})
+    design = xr.Dataset({"task_index": ("vote", votes.task_codes), "worker_index": ("vote", votes.worker_codes)})
+    return xr.DataTree.from_dict({**groups, "observed_data": observed, "constant_data": design})
+
+
+def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:
+    """Return every variable with all the draws that were kept of it."""
+    groups = [group for name, group in tree.children.items() if name == "posterior" or name.startswith(THINNED)]
+    return {str(name): array for group in groups for name, array in group.to_dataset().items()}
+
+
+def complete_draws(tree: xr.DataTree) -> xr.Dataset:
+    """Return the draws at which every variable was kept."""
+    arrays = kept_draws(tree)
+    shared = min((array["draw"].to_numpy() for array in arrays.values()), key=len)
+    return xr.Dataset({name: a if a.sizes["draw"] == len(shared) else a.sel(draw=shared) for name, a in arrays.items()})
+
+
+def posterior_mean(tree: xr.DataTree, name: str) -> xr.DataArray:
+    """Return a variable's mean over all draws, including those that thinning dropped."""
+    if THINNED + name in tree.children:
+        return tree[SUMMARY].to_dataset()[name].sel(statistic="mean", drop=True)
+    return tree["posterior"].to_dataset()[name].mean(SAMPLE_DIMS)
+
+
+def each_draw(draws: xr.Dataset, positions: Codes | None = None) -> Iterator[Params]:
+    """Yield draws as plain arrays: all of them, chain after chain, or those at the given positions."""
+    arrays = {str(name): array.to_numpy() for name, array in draws.items()}
+    n_draws = draws.sizes["draw"]
+    for position in range(draws.sizes["chain"] * n_draws) if positions is None else positions:
+        index = divmod(int(position), n_draws)
+        yield {name: np.array(array[index], order="C") for name, array in arrays.items()}

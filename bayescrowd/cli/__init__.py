@@ -37,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and one message, and Ctrl-C with 130."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-        warnings.simplefilter("ignore", DataWarning)  # The commands print these among the votes' notices.
+        warnings.simplefilter("ignore", DataWarning)  # The commands print these among the notices.
         try:
             app(arguments, prog_name="bayescrowd")
         except DataError as error:

@@ -19,8 +19,7 @@ def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, lis
     notices = []
     blank = _is_blank(rows["label"])
     if blank.all():
-        cause = "every label is empty" if len(rows) else "the table is empty"
-        raise DataError(f"there are no votes: {cause}. Give at least one row with a task, a worker and a label.")
+        raise DataError("there are no votes: every label is empty. Check that the right column is the label.")
     if blank.any():
         notices.append(f"Set aside {plural(blank.sum(), 'row')} without a label ({_first_row(rows, blank)}).")
         warn(notices[-1], DataWarning)

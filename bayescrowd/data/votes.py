@@ -109,8 +109,6 @@ class Votes:
     def from_wide(cls, frame: pd.DataFrame, *, order: Sequence[Any] | None = None, gold: Known | None = None) -> Votes:
         """Return the votes in a table with tasks as its index, a column a worker, and gaps for no vote."""
         _check_frame(frame)
-        if frame.columns.empty:
-            raise DataError("there are no votes: the table has no columns. Give one column a worker.")
         n_tasks, n_workers = frame.shape
         tasks = ids.join_columns(frame.index.to_frame(index=False))
         rows = pd.DataFrame(
@@ -271,3 +269,5 @@ def _check_frame(frame: object) -> None:
         raise DataError(
             f"expected a pandas DataFrame of votes, not a {type(frame).__name__}; for a file, use read_votes."
         )
+    if frame.empty:
+        raise DataError("there are no votes: the table is empty. Give it at least one task, worker and label.")

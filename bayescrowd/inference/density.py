@@ -1,5 +1,7 @@
 """A PyMC graph as a compiled function of one flat, unconstrained vector."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,20 @@ from bayescrowd.compat import import_pymc, quiet_old_stack
 from bayescrowd.progress import Progress
 
 
-def compile_function(inputs: list[Any], outputs: list[Any], *, fast: bool) -> Any:
-    """Return a PyTensor function: machine code if ``fast``, else NumPy calls that are ready at once."""
-    from pytensor.compile.mode import Mode
+@contextmanager
+def without_c_compiler() -> Iterator[None]:
+    """Keep PyTensor from building C modules on the side, which takes most of a minute and gains nothing here."""
+    import_pymc()
+    import pytensor
 
-    mode = "NUMBA" if fast else Mode(linker="py", optimizer=None)
-    with quiet_old_stack():
-        return import_pymc().pytensorf.compile(inputs, outputs, mode=mode, on_unused_input="ignore")
+    with quiet_old_stack(), pytensor.config.change_flags(cxx=""):
+        yield
+
+
+def compile_function(inputs: list[Any], outputs: list[Any], *, compiled: bool) -> Any:
+    """Return a PyTensor function: machine code, or NumPy calls that run slower but are ready at once."""
+    mode = "NUMBA" if compiled else "FAST_COMPILE"
+    return import_pymc().pytensorf.compile(inputs, outputs, mode=mode, on_unused_input="ignore")
 
 
 class Density:
@@ -24,17 +33,17 @@ class Density:
     The variables stay separate inputs of the compiled code, so that its cache serves every data shape.
     """
 
-    def __init__(self, graph: Any, example: Params, *, jacobian: bool, progress: bool) -> None:
+    def __init__(self, graph: Any, example: Params, *, jacobian: bool, compiled: bool, progress: bool) -> None:
         pm = import_pymc()
         import pytensor
 
         variables, values = graph.free_RVs, graph.value_vars
         self.transforms = {variable.name: graph.rvs_to_transforms[variable] for variable in variables}
-        with Progress("Compiling the graph (slow only the first time)", shown=progress), quiet_old_stack():
+        with Progress("Compiling the graph", shown=progress), without_c_compiler():
             log_density = pm.pytensorf.rewrite_pregrad(graph.logp(jacobian=jacobian))
             gradients = pytensor.grad(log_density, values)
-            self._evaluate = compile_function(values, [log_density, *gradients], fast=True)
-            self._constrain = compile_function(values, graph.replace_rvs_by_values(variables), fast=False)
+            self._evaluate = compile_function(values, [log_density, *gradients], compiled=compiled)
+            self._constrain = compile_function(values, graph.replace_rvs_by_values(variables), compiled=False)
             self._unconstrain = _compile_forward(graph)
             self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
             self(flatten(self.unconstrain(example)))  # Numba compiles on the first call.
@@ -70,4 +79,4 @@ def _compile_forward(graph: Any) -> Any:
     for variable in graph.free_RVs:
         transform = graph.rvs_to_transforms[variable]
         outputs.append(variable.copy() if transform is None else transform.forward(variable, *variable.owner.inputs))
-    return compile_function(graph.free_RVs, outputs, fast=False)
+    return compile_function(graph.free_RVs, outputs, compiled=False)

@@ -24,14 +24,14 @@ class Mode:
     EM does implicitly. So it climbs the same hill as EM, and in several times fewer steps than unscaled.
     """
 
-    def __init__(self, graph: Any, steps: Steps, probabilities: Floats, *, progress: bool) -> None:
+    def __init__(self, graph: Any, steps: Steps, probabilities: Floats, *, compiled: bool, progress: bool) -> None:
         self._steps, example = steps, steps.m_step(probabilities)
         self._simplexes = {
             variable.name
             for variable in graph.free_RVs
             if getattr(graph.rvs_to_transforms[variable], "name", None) == "simplex"
         }
-        self._density = Density(graph, self._inside(example), jacobian=False, progress=progress)
+        self._density = Density(graph, self._inside(example), jacobian=False, compiled=compiled, progress=progress)
         self._shapes = {
             name: example[name].shape if name in self._simplexes else shape
             for name, shape in self._density.shapes.items()

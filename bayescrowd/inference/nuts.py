@@ -20,7 +20,7 @@ def run_nuts(graph: Any, start: Params, record: Record, *, tune: int, rng: np.ra
     nutpie calls PyTensor's compiled function rather than compiling the graph itself, which it would do anew
     for every fit. That function holds the GIL and is not thread-safe, so the chains run one after another.
     """
-    density = Density(graph, start, jacobian=True, progress=progress)
+    density = Density(graph, start, jacobian=True, compiled=True, progress=progress)
     origin = flatten(density.unconstrain(start))
     with quiet_old_stack():
         import nutpie

@@ -32,6 +32,9 @@ from bayescrowd.results.tree import Dims, replicated_votes
 if TYPE_CHECKING:
     import pymc as pm
 
+# Votes times classes. Below this, MAP ends sooner on NumPy than a first compilation of the graph would.
+_WORTH_COMPILING = 500_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class LabelModel(ABC):
@@ -94,7 +97,8 @@ class GraphModel(LabelModel):
         steps = self._steps(votes)
         climb: Callable[[Floats], Estimate]
         if method == "map" and (graph := self.to_pymc(votes)).free_RVs:
-            mode = Mode(graph, steps, starts.vote_shares(votes), progress=progress)
+            compiled = votes.n_votes * votes.n_classes > _WORTH_COMPILING
+            mode = Mode(graph, steps, starts.vote_shares(votes), compiled=compiled, progress=progress)
             climb = partial(mode.search, max_iter=max_iter, tol=tol)
         else:
             climb = partial(em.run_em, steps, max_iter=max_iter, tol=tol, progress=progress)

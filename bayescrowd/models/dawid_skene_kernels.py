@@ -4,6 +4,8 @@ import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, kernel
 
+_SAFE_PRODUCT = 16  # Products are cheaper than logs, and this many probabilities cannot underflow.
+
 
 @kernel
 def class_posterior(
@@ -68,32 +70,46 @@ def collapsed_sweeps(
             counts[worker[vote], truth[task], label[vote]] += sign
             row_totals[worker[vote], truth[task]] += sign
 
+    weights, log_weights = np.empty(n_classes), np.empty(n_classes)
+
+    def weigh_classes(first: int, end: int) -> None:
+        for k in range(n_classes):
+            weights[k], log_weights[k] = class_counts[k], 0.0
+        same_worker, same_answer = 0.0, 0.0
+        for vote in range(first, end):
+            # A worker's repeated votes on a task are adjacent, and each is evidence for the next.
+            w, given = worker[vote], label[vote]
+            repeat = vote > first and w == worker[vote - 1]
+            same_worker = same_worker + 1 if repeat else 0.0
+            same_answer = same_answer + 1 if repeat and given == label[vote - 1] else 0.0
+            for k in range(n_classes):
+                weights[k] *= (counts[w, k, given] + same_answer) / (row_totals[w, k] + same_worker)
+            if (vote - first) % _SAFE_PRODUCT == _SAFE_PRODUCT - 1:
+                for k in range(n_classes):
+                    weights[k], log_weights[k] = 1.0, log_weights[k] + np.log(weights[k])
+        if end - first >= _SAFE_PRODUCT:
+            peak = -np.inf
+            for k in range(n_classes):
+                peak = max(peak, log_weights[k])
+            for k in range(n_classes):
+                weights[k] *= np.exp(log_weights[k] - peak)
+
+    def draw_class(uniform: float) -> int:
+        total = 0.0
+        for k in range(n_classes):
+            total += weights[k]
+        remaining, chosen = uniform * total, 0
+        for k in range(n_classes - 1):
+            remaining -= weights[k]
+            chosen += remaining >= 0
+        return chosen
+
     for task in range(len(gold)):
         count(task, 1.0)
-    weights = np.empty(n_classes)
     for sweep in range(len(uniforms)):
         for task in range(len(gold)):
-            if gold[task] >= 0:
-                continue
-            count(task, -1.0)
-            for k in range(n_classes):
-                weights[k] = class_counts[k]
-            # A worker's repeated votes on a task are adjacent, and each is evidence for the next.
-            same_worker, same_answer = 0.0, 0.0
-            total = 1.0
-            for vote in range(offsets[task], offsets[task + 1]):
-                w, given = worker[vote], label[vote]
-                repeat = vote > offsets[task] and w == worker[vote - 1]
-                same_worker = same_worker + 1 if repeat else 0.0
-                same_answer = same_answer + 1 if repeat and given == label[vote - 1] else 0.0
-                rescale = 1e100 if total < 1e-100 else 1.0
-                total = 0.0
-                for k in range(n_classes):
-                    weights[k] *= rescale * (counts[w, k, given] + same_answer) / (row_totals[w, k] + same_worker)
-                    total += weights[k]
-            threshold, chosen = uniforms[sweep, task] * total, 0
-            for k in range(n_classes - 1):
-                threshold -= weights[k]
-                chosen += threshold >= 0
-            truth[task] = chosen
-            count(task, 1.0)
+            if gold[task] < 0:
+                count(task, -1.0)
+                weigh_classes(offsets[task], offsets[task + 1])
+                truth[task] = draw_class(uniforms[sweep, task])
+                count(task, 1.0)

@@ -13,7 +13,7 @@ from bayescrowd.models.dawid_skene import symmetric_confusion
 from bayescrowd.models.dawid_skene_kernels import expected_counts
 from bayescrowd.models.starts import vote_shares
 from bayescrowd.results.assemble import class_probabilities
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.label_fit import LabelFit, most_probable
 from bayescrowd.results.tree import point_tree
 
 
@@ -22,7 +22,7 @@ class MajorityVote(LabelModel):
     """Each task gets the label with the most votes, and its probabilities are the vote shares.
 
     There is no graph, so there is `fit` and nothing else. Gold tasks keep their gold label. A worker's confusion
-    and accuracy measure agreement with the vote shares, of which the worker's own votes are part.
+    and accuracy measure agreement with the winning labels, in which the worker's own votes have a part.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ class MajorityVote(LabelModel):
             data=votes,
             method="count",
             probabilities=class_probabilities(shares, votes),
-            tree=point_tree(_agreement(votes, shares), self._dims, votes),
+            tree=point_tree(_agreement(votes, normalise(most_probable(shares).astype(float))), self._dims, votes),
         )
 
 
@@ -62,8 +62,8 @@ def _gold_weights(votes: Votes) -> Floats:
     return (n_right + crowd_accuracy) / (n_gold + 1)
 
 
-def _agreement(votes: Votes, shares: Floats) -> Params:
-    counts = expected_counts(*votes.by_task, shares)
+def _agreement(votes: Votes, winners: Floats) -> Params:
+    counts = expected_counts(*votes.by_task, winners)
     n_votes = counts.sum(axis=(1, 2))
     overall = np.divide(
         np.trace(counts, axis1=1, axis2=2),
@@ -74,6 +74,6 @@ def _agreement(votes: Votes, shares: Floats) -> Params:
     # On a class that a worker never met, the best guess is the worker's agreement on the others.
     met = counts.sum(axis=-1, keepdims=True) > 0
     confusion = normalise(np.where(met, counts, symmetric_confusion(overall, votes.n_classes)))
-    prevalence = shares.mean(axis=0)
+    prevalence = winners.mean(axis=0)
     accuracy = confusion.diagonal(axis1=1, axis2=2) @ prevalence
     return {"prevalence": prevalence, "confusion": confusion, "accuracy": accuracy}

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.compat import import_pymc, quiet_old_stack, trace_group
+from bayescrowd.compat import import_pymc, trace_group
 from bayescrowd.data import ids
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, listing
-from bayescrowd.inference.density import compile_function
+from bayescrowd.inference.density import compile_function, without_c_compiler
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Steps
 from bayescrowd.models.starts import vote_shares
@@ -83,10 +83,10 @@ def _evaluate(graph: Any, posterior: xr.Dataset, needed: Dims, progress: bool) -
         raise DataError(f"the trace lacks the graph's {listing(absent)}; sample without var_names, or omit graph=.")
     missing = [name for name in needed if name not in posterior and name in graph.named_vars]
     shape = posterior.sizes["chain"], posterior.sizes["draw"]
-    with Progress("Evaluating the graph", shape[0] * shape[1], shown=progress) as counter, quiet_old_stack():
+    with Progress("Evaluating the graph", shape[0] * shape[1], shown=progress) as counter, without_c_compiler():
         plain = remove_value_transforms(graph)
         outputs = [plain.logp(), *plain.replace_rvs_by_values([plain[name] for name in missing])]
-        evaluate = compile_function(plain.value_vars, outputs, fast=False)
+        evaluate = compile_function(plain.value_vars, outputs, compiled=False)
         rows = []
         for draw in each_draw(posterior[free]):
             rows.append(evaluate(*(draw[value.name].astype(value.dtype) for value in plain.value_vars)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import ConvergenceWarning, warn
+from bayescrowd.errors import ConvergenceWarning, DataWarning, plural, warn
 from bayescrowd.inference.diagnostics import check_estimate, check_posterior
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate, Steps
@@ -40,9 +41,9 @@ def point_fit(
         tree=trees.point_tree(params | steps.derived(params), model._dims, votes),
         log_density=estimate.objective[-1],
         diagnostics=check_estimate(estimate, method, max_iter),
-        notices=(*notices, *_design_notices(votes)),
+        notices=notices,
     )
-    return _announced(fit)
+    return _reviewed(fit)
 
 
 def posterior_fit(
@@ -78,9 +79,9 @@ def posterior_fit(
         tree=tree,
         log_density=float(record.log_density.mean()),
         diagnostics=diagnostics,
-        notices=(*notices, *_design_notices(votes), *thinned),
+        notices=(*notices, *thinned),
     )
-    return _announced(fit)
+    return _reviewed(fit)
 
 
 def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:
@@ -88,17 +89,20 @@ def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:
     return trees.labelled(values, ("task", "label"), votes).rename("probabilities")
 
 
-def _design_notices(votes: Votes) -> tuple[str, ...]:
-    offsets, workers = votes.by_task.offsets, votes.by_task.worker
-    if votes.is_gold.any() or np.any(workers[offsets[:-1]] != workers[offsets[1:] - 1]):
-        return ()
-    return (
-        "No task has votes from two workers, so accuracies and probabilities rest on the prior. "
-        "Give some tasks to several workers, or add gold.",
-    )
-
-
-def _announced(fit: LabelFit) -> LabelFit:
+def _reviewed(fit: LabelFit) -> LabelFit:
+    """Warn of a fit's problems, and add a notice if its votes can say nothing about the workers."""
     if fit.diagnostics.problems:
         warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
-    return fit
+    votes = fit.data.by_task
+    first, last = votes.offsets[:-1], votes.offsets[1:] - 1
+    if fit.data.is_gold.any() or np.any(votes.worker[first] != votes.worker[last]):
+        return fit
+    notice = "No task has votes from two workers, so accuracies and probabilities rest on the prior."
+    winners = fit.probabilities.to_numpy().argmax(axis=1)
+    if n_overruled := int(((winners < votes.label[first]) | (winners > votes.label[last])).sum()):
+        notice += (
+            f" It overrules the only worker on {plural(n_overruled, 'task')}. Use majority vote (mv) to keep the "
+            "votes as they are, or give some tasks to several workers."
+        )
+        warn(notice, DataWarning)
+    return replace(fit, notices=(*fit.notices, notice))

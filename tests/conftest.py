@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import bayescrowd as bc
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def _need(folder):
+    if not folder.is_dir():
+        reason = f"needs the data in ../shared/{folder.name}, which the project may not ship"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return folder
+
+
+@pytest.fixture
+def public_data(monkeypatch):
+    """The folder of public data sets, which `bc.datasets.load` then reads without a network."""
+    folder = _need(Path(os.environ.get("BAYESCROWD_DATA") or SHARED / "data"))
+    monkeypatch.setenv("BAYESCROWD_DATA", str(folder))
+    return folder
+
+
+@pytest.fixture
+def reference():
+    """The folder of classic data with published estimates."""
+    return _need(SHARED / "reference")
+
+
+@pytest.fixture(scope="session")
+def crowd():
+    model = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20, prevalence_strength=10)
+    return model.simulate(n_tasks=120, n_workers=8, n_classes=3, votes_per_task=4, seed=0)
+
+
+@pytest.fixture(scope="session")
+def named_votes(crowd):
+    """The same crowd with ids and labels as users have them."""
+    table = crowd.data.to_frame()
+    return bc.Votes.from_frame(
+        table.assign(
+            task="img-" + table["task"].astype(str),
+            worker=table["worker"].map(dict(enumerate(["ann", "bo", "cy", "di", "ed", "flo", "gus", "李"]))),
+            label=table["label"].map({0: "low", 1: "mid", 2: "high"}),
+        ),
+        order=["low", "mid", "high"],
+        gold={"img-0": ["low", "mid", "high"][crowd.truth[0]]},
+    )
+
+
+@pytest.fixture(scope="session")
+def posterior(named_votes):
+    return bc.DawidSkene().sample(named_votes, draws=400, tune=100)

@@ -1,0 +1,83 @@
+"""Simulation-based calibration: a truth drawn from the prior has a uniform rank among the posterior's draws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+import bayescrowd as bc
+from bayescrowd.models.dawid_skene import DawidSkeneSteps
+from tests.cases import CASES, every_case
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")]
+
+N_KEPT, THIN = 19, 10
+LEVEL = 0.001  # For all the quantities of one test together.
+
+
+def quantities(case, params, votes):
+    """What is ranked. Without the log-likelihood, a sampler that ignores the votes would pass."""
+    joint = np.tile(params["prevalence"], (votes.n_tasks, 1))
+    for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
+        joint[task] *= [case.answer(params, worker, task, true, given) for true in range(votes.n_classes)]
+    return {
+        "log-likelihood": np.log(joint.sum(axis=1)).sum(),
+        "prevalence": params["prevalence"][0],
+        "first accuracy": params["accuracy"][0],
+        "mean accuracy": params["accuracy"].mean(),
+        "right answer": params["confusion"][1, 0, 0],
+        "wrong answer": params["confusion"][2, 1, 2],
+    }
+
+
+def failures(case, model, n_simulations, sampler="auto"):
+    """The quantities whose ranks are not uniform."""
+    rng, ranks = np.random.default_rng(0), {}
+    for seed in range(n_simulations):
+        crowd = case.generator.simulate(n_tasks=30, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
+        fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
+        posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
+        draws = [quantities(case, {name: v[n] for name, v in posterior.items()}, crowd.data) for n in range(N_KEPT)]
+        truth = quantities(case, {name: array.values for name, array in crowd.parameters.items()}, crowd.data)
+        for name, value in truth.items():
+            below, tied = sum(draw[name] < value for draw in draws), sum(draw[name] == value for draw in draws)
+            ranks.setdefault(name, []).append(below + rng.integers(tied + 1))
+    p_values = {name: chisquare(np.bincount(np.array(r) // 2, minlength=10)).pvalue for name, r in ranks.items()}
+    print(p_values)
+    return {name for name, p_value in p_values.items() if p_value < LEVEL / len(p_values)}
+
+
+@every_case
+def test_the_default_sampler_is_calibrated(case):
+    assert failures(case, case.generator, 500) == set()
+
+
+def test_nuts_is_calibrated():
+    assert failures(CASES["ds"], CASES["ds"].generator, 100, sampler="nuts") == set()
+
+
+class IgnoresTheVotes(DawidSkeneSteps):
+    def gibbs_step(self, truth, rng):
+        return self.draw_prior(rng)
+
+
+class CountsVotesTwice(DawidSkeneSteps):
+    def gibbs_step(self, truth, rng):
+        doubled = {
+            name: np.tile(getattr(self.votes, name), 2) for name in ("task_codes", "worker_codes", "label_codes")
+        }
+        return DawidSkeneSteps(replace(self.votes, **doubled), self.prior).gibbs_step(truth, rng)
+
+
+@pytest.mark.parametrize(
+    ("steps", "caught_by"), [(IgnoresTheVotes, "log-likelihood"), (CountsVotesTwice, "mean accuracy")]
+)
+def test_a_broken_sampler_fails(steps, caught_by):
+    @dataclass(frozen=True, kw_only=True)
+    class Broken(bc.DawidSkene):
+        def _steps(self, votes):
+            return steps(votes, self._prior(votes))
+
+    case = CASES["ds"]
+    assert caught_by in failures(case, Broken(**vars(case.generator)), 200)

@@ -1,0 +1,120 @@
+import io
+import re
+import sys
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from bayescrowd.cli import main
+from tests.helpers import unanimous
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch, named_votes):
+    """Run a command in a folder that holds votes.csv; return its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+    named_votes.to_frame().to_csv("votes.csv", index=False)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("method", ["em", "map", "posterior"])
+def test_rte_is_labelled_92_percent_right(run, public_data, method):
+    code, out, _ = run("aggregate", public_data / "rte/rte_crowd.txt", "--method", method)
+    labels = pd.read_csv(io.StringIO(out), index_col="task")["label"]
+    assert code == 0
+    assert (labels == bc.datasets.load("rte").truth).mean() >= 0.92
+
+
+def test_a_pipe_gets_only_csv(run):
+    _, out, err = run("aggregate", "votes.csv", "--order", "low, mid, high")
+    written, fit = pd.read_csv(io.StringIO(out)), bc.aggregate(bc.read_votes("votes.csv", order=["low", "mid", "high"]))
+    assert list(written) == ["task", "label", "probability", "p_low", "p_mid", "p_high"]
+    assert written.set_index("task")["label"].to_dict() == fit.labels.to_dict()
+    assert_allclose(written.iloc[:, 3:], fit.probabilities)
+    assert "--method posterior" in err
+
+
+def test_a_terminal_gets_a_summary_with_text_as_typed(run, monkeypatch):
+    unanimous(["[bold]x", "\x1b[2Jy"] * 3).to_csv("odd.csv", index=False)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    _, out, _ = run("aggregate", "odd.csv")
+    assert "18 votes on 6 tasks by 3 workers" in out
+    assert "[bold]x" in out
+    assert "\x1b[2J" not in out
+    assert "--method posterior" in out
+
+
+def test_all_outputs_describe_one_fit(run, tmp_path):
+    (tmp_path / "gold.csv").write_text("task,label\nimg-3,high\nimg-999,low\n")
+    outputs = "-o labels.tsv --workers-out workers.csv --save fit.nc"
+    code, out, err = run("aggregate", "votes.csv", *f"--method posterior --draws 300 --gold gold.csv {outputs}".split())
+    fit = bc.load("fit.nc")
+    assert code == 0
+    assert fit.data.gold.to_dict() == {"img-3": "high"}
+    assert pd.read_csv("labels.tsv", sep="\t", index_col="task")["label"].to_dict() == fit.labels.to_dict()
+    pd.testing.assert_frame_equal(pd.read_csv("workers.csv", index_col="worker"), fit.workers())
+    assert err.count("Set aside the gold of 1 task") == 1
+    assert "90% interval" in out
+
+
+@pytest.mark.filterwarnings("default::bayescrowd.ConvergenceWarning")
+def test_the_seed_is_fixed_and_a_doubtful_fit_warns(run):
+    first, again, other = (
+        run("aggregate", "votes.csv", "--method", "posterior", "--draws", 10, *seed) for seed in ([], [], ["--seed", 1])
+    )
+    assert first[1] == again[1] != other[1]
+    assert first[0] == 0
+    assert "Warning: The chains" in first[2]
+
+
+def test_output_reads_back_as_gold(run):
+    rows = unanimous(["=SUM(A1)", "-1"]).assign(task=lambda rows: rows["task"].map({0: "007", 1: "@home"}))
+    rows.to_csv("odd.csv", index=False)
+    run("aggregate", "odd.csv", "--model", "mv", "-o", "labels.csv")
+    assert pd.read_csv("labels.csv", dtype=str).iloc[:, :2].to_numpy().tolist() == [
+        ["007", "'=SUM(A1)"],
+        ["'@home", "-1"],
+    ]
+    assert bc.read_votes("odd.csv", gold="labels.csv").gold.to_dict() == {"007": "=SUM(A1)", "@home": "-1"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.csv", "cannot read absent.csv"),
+        ("votes.csv --worker who", "no column 'who'"),
+        ("votes.csv --model glad2", "choose one of 'auto'"),
+        ("votes.csv --method mcmc", "choose one of 'em'"),
+        ("votes.csv --model mv --method posterior", "no posterior"),
+        ("votes.csv --method posterior --seed -1", "seed must be"),
+        ("votes.csv --order low,mid", "leaves out 'high'"),
+        ("votes.csv --gold votes.csv", "contradicts itself"),
+        ("votes.csv -o ./votes.csv", "also an input"),
+        ("votes.csv -o a.csv --save a.csv", "another output"),
+        ("votes.csv -o a.csv --save nowhere/fit.nc", "folder does not exist"),
+        ("votes.csv -o labels.xlsx", "end the name in .csv or .tsv"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message_and_writes_nothing(run, tmp_path, arguments, message):
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    code, out, err = run("aggregate", *arguments.split())
+    assert (code, out) == (2, "")
+    assert len(err.splitlines()) == 1
+    assert message in err
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_the_demo_beats_majority_vote(run):
+    code, out, _ = run("demo")
+    baseline, ours = (float(re.search(rf"{name} +([\d.]+)%", out)[1]) for name in ("majority vote", "posterior"))
+    assert code == 0
+    assert ours > baseline + 5

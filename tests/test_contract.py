@@ -1,0 +1,219 @@
+"""What every model with a graph promises."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from bayescrowd.compat import import_pymc, quiet_old_stack
+from bayescrowd.inference.density import Density, flatten, without_c_compiler
+from bayescrowd.models import model_classes
+from bayescrowd.models.base import GraphModel
+from tests.cases import CASES, enumerate_labels, every_case
+from tests.helpers import assert_fits_equal, estimate, table
+
+short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+first_case_of_each_model = pytest.mark.parametrize(
+    "case", {type(case.model): case for case in reversed(CASES.values())}.values(), ids=lambda c: type(c.model).__name__
+)
+
+
+@pytest.fixture
+def votes(case):
+    crowd = case.generator.simulate(n_tasks=80, n_workers=7, n_classes=3, votes_per_task=4, seed=0)
+    return crowd.data.with_gold(crowd.truth[:5])
+
+
+def graph_density(graph, params, *, terms=None):
+    """The graph's log density on the natural scale, by PyMC's own means."""
+    from pymc.model.transform.conditioning import remove_value_transforms
+
+    with without_c_compiler():
+        plain = remove_value_transforms(graph)
+        logp = plain.logp(vars=terms and [plain[name] for name in terms])
+        function = plain.compile_fn(logp, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore")
+        return function({variable.name: params[variable.name] for variable in plain.value_vars})
+
+
+def test_every_model_with_a_graph_is_under_contract():
+    registered = {model for model in model_classes().values() if issubclass(model, GraphModel)}
+    assert registered == {type(case.model) for case in CASES.values()}
+
+
+@every_case
+def test_em_objective_never_falls(case, votes):
+    objective = case.model.fit(votes).diagnostics.objective
+    assert objective[-1] > objective[0] + 0.1
+    assert np.diff(objective).min() > -1e-9
+
+
+@every_case
+@short_chains
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("max_iter", [2, 10_000])
+def test_em_objective_is_the_graphs_log_density(case, votes, max_iter):
+    fit = case.model.fit(votes, max_iter=max_iter)
+    assert fit.log_density == fit.diagnostics.objective[-1]
+    assert fit.log_density == pytest.approx(graph_density(case.model.to_pymc(votes), estimate(fit)), abs=1e-8)
+
+
+@every_case
+@short_chains
+def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
+    solution, early = (estimate(case.model.fit(votes, max_iter=n)) for n in (10_000, 1))
+    density = Density(case.model.to_pymc(votes), solution, jacobian=False, compiled=False, progress=False)
+
+    def steepest(params):
+        return np.abs(density(flatten(density.unconstrain(params)))[1]).max()
+
+    assert steepest(solution) < 1e-5
+    assert steepest(early) > 0.1
+
+
+def assert_map_meets_em(model, votes, monkeypatch):
+    by_em = model.fit(votes)
+    monkeypatch.delattr("bayescrowd.inference.em.run_em")  # MAP must find its own way.
+    by_map = model.fit(votes, method="map")
+    assert by_map.converged
+    assert by_map.diagnostics.objective[0] < by_em.log_density - 0.01
+    assert by_map.log_density == pytest.approx(by_em.log_density, abs=1e-5)
+    assert_allclose(by_map.probabilities, by_em.probabilities, rtol=0, atol=1e-3)
+
+
+@every_case
+@pytest.mark.both_stacks
+def test_map_meets_em(case, votes, monkeypatch):
+    assert_map_meets_em(case.model, votes, monkeypatch)
+
+
+@pytest.mark.slow
+@first_case_of_each_model
+@pytest.mark.parametrize("name", ["bluebird", "rte", "dog", "web"])
+def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
+    assert_map_meets_em(case.model, bc.datasets.load(name).data, monkeypatch)
+
+
+@pytest.mark.slow
+@first_case_of_each_model
+def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
+    monkeypatch.setattr("bayescrowd.models.base._WORTH_COMPILING", 0)
+    assert_map_meets_em(case.model, votes, monkeypatch)
+
+
+@every_case
+@short_chains
+def test_row_order_changes_nothing(case, votes):
+    shuffled = bc.Votes.from_frame(votes.to_frame().sample(frac=1, random_state=0), gold=votes.gold)
+    for fit in (case.model.fit, lambda data: case.model.sample(data, draws=20, tune=20)):
+        xr.testing.assert_allclose(fit(shuffled).probabilities, fit(votes).probabilities, atol=1e-9)
+
+
+@first_case_of_each_model
+def test_renamed_ids_change_nothing(case, votes):
+    rng = np.random.default_rng(0)
+    tasks = pd.Series([f"t{n}" for n in rng.permutation(votes.n_tasks)], votes.tasks)
+    workers = pd.Series([f"w{n}" for n in rng.permutation(votes.n_workers)], votes.workers)
+    classes = pd.Series(["z", "a", "m"], votes.classes)
+    rows = votes.to_frame()
+    renamed = bc.Votes.from_frame(
+        table(rows["task"].map(tasks), rows["worker"].map(workers), rows["label"].map(classes)),
+        order=list(classes),
+        gold=votes.gold.map(classes).rename(tasks),
+    )
+    before, after = case.model.fit(votes), case.model.fit(renamed)
+    assert_allclose(after.probabilities.sel(task=tasks.tolist()), before.probabilities, atol=1e-6)
+    assert_allclose(after.workers().loc[workers], before.workers(), atol=1e-6)
+    assert after.labels[tasks].tolist() == before.labels.map(classes).tolist()
+
+
+@every_case
+@pytest.mark.parametrize("gold", [{}, {1: 2, 3: 0}], ids=["without gold", "with gold"])
+def test_likelihood_matches_enumeration(case, gold):
+    rows = table(
+        [0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 3], [0, 1, 2, 0, 1, 1, 0, 2, 0, 1, 2], [0, 0, 1, 1, 1, 2, 2, 2, 0, 1, 0]
+    )
+    votes = bc.Votes.from_frame(rows, gold=gold)
+    fit = case.model.fit(votes)
+    marginals, log_likelihood = enumerate_labels(case, estimate(fit), votes)
+    assert_allclose(fit.probabilities, marginals, atol=1e-12)
+    by_graph = graph_density(case.model.to_pymc(votes), estimate(fit), terms=["votes"])
+    by_kernel = fit.to_arviz(log_likelihood=True).log_likelihood["votes"].sum()
+    assert_allclose([by_graph, by_kernel], log_likelihood, atol=1e-10)
+    assert all(fit.labels[task] == label for task, label in gold.items())
+
+
+@first_case_of_each_model
+@short_chains
+@pytest.mark.both_stacks
+def test_pymcs_own_functions_run_on_the_graph(case, votes):
+    pm = import_pymc()
+    graph = case.model.to_pymc(votes)
+    assert type(graph) is pm.Model
+    quick = {"compile_kwargs": {"mode": "FAST_COMPILE"}}
+    with graph, without_c_compiler(), np.errstate(all="ignore"):
+        trace = pm.sample(
+            30, tune=30, chains=1, nuts_sampler="pymc", random_seed=0, progressbar=False,
+            compute_convergence_checks=False, **quick,
+        )  # fmt: skip
+        prior = pm.sample_prior_predictive(30, random_seed=0, **quick)
+        replicas = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False, **quick)
+        pm.compute_log_likelihood(trace, progressbar=False, **quick)
+
+    for draws in (prior.prior_predictive["votes"], replicas.posterior_predictive["votes"]):
+        assert draws.sizes == {"chain": 1, "draw": 30, "vote": votes.n_votes}
+        assert set(np.unique(draws)) == {0, 1, 2}
+    fit = case.model.from_trace(trace, votes)
+    assert_allclose(fit.to_arviz(log_likelihood=True).log_likelihood["votes"], trace.log_likelihood["votes"])
+    assert_allclose(fit.tree["posterior"]["accuracy"], trace.posterior["accuracy"])
+
+
+@pytest.mark.slow
+@first_case_of_each_model
+@short_chains
+def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
+    pm = import_pymc()
+    with case.model.to_pymc(named_votes) as graph, quiet_old_stack():
+        trace = pm.sample(500, chains=2, nuts_sampler="nutpie", random_seed=0, progressbar=False)
+    fit = case.model.from_trace(trace, named_votes, graph=graph)
+    assert_allclose(fit.probabilities, case.model.sample(named_votes).probabilities, atol=0.05)
+
+
+@every_case
+@short_chains
+def test_a_seed_repeats(case, votes):
+    first, again, other = (case.model.sample(votes, draws=20, tune=20, seed=seed) for seed in (1, 1, 2))
+    assert_fits_equal(first, again)
+    assert not np.allclose(first.probabilities, other.probabilities)
+    accuracy = first.tree["posterior"]["accuracy"].values
+    assert not np.allclose(accuracy[0], accuracy[1])
+
+    for draw in (first.posterior_predictive, lambda seed: case.model.prior_predictive(votes, seed=seed)):
+        assert draw(seed=1).equals(draw(seed=1))
+        assert not draw(seed=1).equals(draw(seed=2))
+    assert case.generator.simulate(seed=1).data == case.generator.simulate(seed=1).data
+    assert case.generator.simulate(seed=1).data != case.generator.simulate(seed=2).data
+
+
+@every_case
+@short_chains
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("method", ["em", "map", "posterior"])
+def test_a_saved_fit_loads_equal(case, votes, method, tmp_path):
+    fit = bc.aggregate(votes, case.model, method, draws=20)
+    fit.save(tmp_path / "fit.nc")
+    assert_fits_equal(bc.load(tmp_path / "fit.nc"), fit)
+
+
+@every_case
+@short_chains
+def test_every_method_reports_the_same_things(case, votes):
+    point, posterior = case.model.fit(votes), case.model.sample(votes, draws=20, tune=20)
+    assert list(point.workers()) == list(posterior.workers())
+    assert list(point.tasks()) == list(posterior.tasks())
+    for fit in (point, posterior):
+        draws = fit.tree["posterior"].to_dataset()
+        assert draws["confusion"].dims == ("chain", "draw", "worker", "true_label", "given_label")
+        assert_allclose(draws["confusion"].sum("given_label"), 1)
+        assert_allclose(draws["accuracy"], np.einsum("cdwkk,cdk->cdw", draws["confusion"], draws["prevalence"]))

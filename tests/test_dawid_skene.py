@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from tests.helpers import estimate, table, unanimous
+
+
+@pytest.mark.parametrize("method", ["em", "map"])
+def test_maximum_likelihood_gives_the_1979_estimates(reference, method):
+    published = json.loads((reference / "anesthesia.json").read_text())
+    fit = bc.DawidSkene.maximum_likelihood().fit(bc.read_votes(reference / "anesthesia.csv"), method=method)
+    assert_allclose(estimate(fit)["prevalence"].round(2), published["marginals"])
+    assert_allclose(estimate(fit)["confusion"].round(2), published["error_rates[rater][true][given]"])
+    assert fit.labels.tolist() == published["most_likely_class"]
+    for patient, probabilities in published["uncertain_patients"].items():
+        assert_allclose(fit.probabilities.sel(task=int(patient)), probabilities, atol=0.01)
+
+
+def test_priors_are_pseudo_votes_by_worker():
+    """With all tasks gold, the estimate is pseudo-votes plus counted votes."""
+    rows = table([0, 1, 2, 0], ["ann", "ann", "ann", "bo"], ["x", "x", "y", "y"])
+    votes = bc.Votes.from_frame(rows, gold={0: "x", 1: "x", 2: "x"})
+    model = bc.DawidSkene(prior_accuracy=pd.Series({"ann": 0.9, "absent": 0.2}), prior_strength={"ann": 10, "bo": 5})
+    params = estimate(model.fit(votes))
+    assert_allclose(params["confusion"][0], [[11 / 13, 2 / 13], [0.1, 0.9]])
+    assert_allclose(params["confusion"][1], [[3.5 / 6, 2.5 / 6], [0.3, 0.7]])
+    assert_allclose(params["prevalence"], [4 / 5, 1 / 5])
+
+
+@pytest.mark.parametrize("prevalence", [[0.2, 0.3, 0.5], pd.Series({"high": 0.5, "low": 0.2, "mid": 0.3})])
+def test_prevalence_can_be_fixed(named_votes, prevalence):
+    assert_allclose(estimate(bc.DawidSkene(prevalence=prevalence).fit(named_votes))["prevalence"], [0.2, 0.3, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"prior_accuracy": 70}, "prior_accuracy must be above 0 and below 1"),
+        ({"prior_accuracy": {"ann": np.nan}}, "prior_accuracy for 'ann'"),
+        ({"prior_accuracy": [0.7, 0.8]}, "Series or dict by worker"),
+        ({"prior_accuracy": {"nobody": 0.8}}, "index it by the votes' worker ids"),
+        ({"prior_strength": -1}, "prior_strength must be a finite number"),
+        ({"prevalence": "flat"}, "'uniform'"),
+        ({"prevalence": [0.5, 0.9]}, "sum to 1"),
+        ({"prevalence": [0.5, 0.5]}, "one share for each"),
+        ({"prevalence": {"low": 0.2, "mid": 0.3, "top": 0.5}}, "one share for each"),
+    ],
+)
+def test_bad_settings_are_refused(named_votes, settings, message):
+    with pytest.raises(bc.DataError, match=message):
+        bc.DawidSkene(**settings).fit(named_votes)
+
+
+def test_simulated_votes_follow_their_parameters():
+    crowd = bc.DawidSkene().simulate(n_tasks=20_000, n_workers=4, n_classes=3, votes_per_task=3)
+    rows = crowd.data.to_frame().assign(truth=lambda rows: rows["task"].map(crowd.truth))
+    assert not rows.duplicated(["task", "worker"]).any()
+    assert_allclose(rows["worker"].value_counts(), 15_000, atol=4 * np.sqrt(20_000 * 0.75 * 0.25))
+    counts = pd.crosstab([rows["worker"], rows["truth"]], rows["label"]).to_numpy().reshape(4, 3, 3)
+    expected = crowd.parameters["confusion"].values * counts.sum(axis=-1, keepdims=True)
+    assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
+    assert_allclose(np.bincount(crowd.truth) / 20_000, crowd.parameters["prevalence"], atol=4 * 0.5 / np.sqrt(20_000))
+
+
+def adversarial_crowd(n_workers, n_classes, seed):
+    """Three workers in five aim for the next class after the true one. Thirty tasks are gold."""
+    rng = np.random.default_rng(seed)
+    truth = pd.Series(rng.integers(n_classes, size=15 * n_workers))
+    task = np.repeat(truth.index, 7)
+    worker = np.concatenate([rng.choice(n_workers, 7, replace=False) for _ in truth])
+    slip = rng.integers(1, n_classes, size=len(task)) * (rng.random(len(task)) > 0.85)
+    label = (truth[task].to_numpy() + (worker < 0.6 * n_workers) + slip) % n_classes
+    return bc.Votes.from_frame(table(task, worker, label), gold=truth[:30]), truth
+
+
+@pytest.mark.parametrize("method", ["em", "map", "posterior"])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_gold_defeats_a_majority_of_adversaries(method, n_classes):
+    votes, truth = adversarial_crowd(30, n_classes, seed=0)
+    assert bc.score(bc.MajorityVote().fit(votes), truth)["accuracy"] < 0.4
+    assert bc.score(bc.aggregate(votes, "ds", method, draws=200), truth)["accuracy"] > 0.9
+
+
+def test_gold_wins_where_the_prior_on_many_workers_would_outweigh_it():
+    votes, truth = adversarial_crowd(300, 3, seed=0)
+    fit = bc.DawidSkene().fit(votes)
+    assert bc.score(fit, truth)["accuracy"] > 0.9
+    assert "Most votes contradict the gold" in fit.notices[0]
+
+
+def test_one_wrong_gold_label_does_not_overturn_an_honest_crowd():
+    truth = [0, 1] * 30
+    fit = bc.DawidSkene().fit(bc.Votes.from_frame(unanimous(truth, n_workers=5), gold={0: 1}))
+    assert fit.labels.tolist() == [1, *truth[1:]]
+
+
+def mean_accuracy(method):
+    datasets = map(bc.datasets.load, bc.datasets.names())
+    return np.mean([bc.score(bc.aggregate(d.data, "ds", method), d.truth)["accuracy"] for d in datasets])
+
+
+def test_mean_accuracy_of_em_on_the_public_sets(public_data):
+    assert mean_accuracy("em") >= 0.823
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+def test_mean_accuracy_of_the_posterior_on_the_public_sets(public_data):
+    assert mean_accuracy("posterior") >= 0.815

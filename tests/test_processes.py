@@ -1,0 +1,76 @@
+"""Promises that only a fresh process can show."""
+
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bayescrowd as bc
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_em_imports_neither_pymc_nor_matplotlib():
+    script = """
+import sys, bayescrowd as bc, bayescrowd.cli
+crowd = bc.DawidSkene().simulate()
+bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5])), crowd.truth)
+print(*{"pymc", "pytensor", "arviz", "nutpie", "matplotlib"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+NUTS = """
+import sys, bayescrowd as bc
+try:
+    bc.DawidSkene().sample(bc.read_votes("votes.csv"), sampler="nuts", tune=10**6)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+GIBBS = "-m bayescrowd aggregate votes.csv --method posterior --draws 2000000 -o labels.csv"
+
+
+@pytest.mark.parametrize(
+    "arguments", [GIBBS.split(), pytest.param(["-c", NUTS], marks=pytest.mark.slow)], ids=["gibbs", "nuts"]
+)
+def test_long_sampling_shows_progress_and_stops_at_ctrl_c(crowd, tmp_path, arguments):
+    crowd.data.to_frame().to_csv(tmp_path / "votes.csv", index=False)
+    # A process that was started in the background inherits an ignored SIGINT.
+    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(
+        [sys.executable, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True, **restore
+    ) as process:
+        try:
+            assert any(line.startswith("Sampling") for line in process.stderr)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=60) == 130  # Left alone, it would run for an hour.
+            assert "Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
+    assert [file.name for file in tmp_path.iterdir()] == ["votes.csv"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_works_outside_the_checkout(source, public_data, tmp_path):
+    venv.create(tmp_path / "env", with_pip=True)
+    pip, command = tmp_path / "env/bin/pip", tmp_path / "env/bin/bayescrowd"
+    requirement = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.run([pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
+        [requirement] = tmp_path.glob("bayescrowd-*.whl")
+    subprocess.run([pip, "install", "--quiet", "--no-compile", requirement], check=True)
+    assert list(tmp_path.glob("env/lib/*/site-packages/bayescrowd/py.typed"))
+
+    for method in ("em", "map", "posterior"):
+        arguments = ["aggregate", public_data / "rte/rte_crowd.txt", "--method", method, "-o", "labels.csv"]
+        subprocess.run([command, *arguments], cwd=tmp_path, check=True)
+        accuracy = (
+            pd.read_csv(tmp_path / "labels.csv", index_col="task")["label"] == bc.datasets.load("rte").truth
+        ).mean()
+        print(source, method, accuracy)
+        assert accuracy >= 0.92

@@ -1,0 +1,119 @@
+import datetime
+import json
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import bayescrowd as bc
+from bayescrowd.results.label_fit import Component
+from tests.helpers import assert_fits_equal, table
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "fit.nc"
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "7", "李/é"],
+        [2**62 + 1, 2**62, -1],
+        [2**70, 1, 2],
+        [7, "a", 2.5],
+        [0.5, 1.5, 2.0],
+        [True, False, True],
+        [("a", 1), ("a", 2), ("b", 1)],
+        [uuid.UUID(int=n) for n in range(3)],
+        [datetime.date(2020, 1, n) for n in (1, 2, 3)],
+        list(pd.date_range("2020-01-01", periods=3)),
+    ],
+    ids=lambda ids: repr(ids[0]),
+)
+def test_ids_and_labels_of_any_usual_type_survive(ids, path):
+    rows = table(ids * 2, ids + ids[::-1], ids * 2)
+    votes = bc.Votes.from_frame(rows, gold={ids[0]: ids[0]})
+    fit = bc.DawidSkene(prior_accuracy={ids[1]: 0.9}).fit(votes)
+    fit.save(path)
+    loaded = bc.load(path)
+    assert_fits_equal(loaded, fit)
+    assert loaded.data.to_frame().to_numpy().tolist() == rows.to_numpy().tolist()
+
+
+def test_xarray_alone_can_read_the_file(posterior, path):
+    posterior.save(path)
+    tree = xr.load_datatree(path, engine="h5netcdf")
+    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 1
+    assert tree["posterior"]["accuracy"].sel(worker="李").mean() == pytest.approx(
+        posterior.workers().loc["李", "accuracy"]
+    )
+
+
+def test_an_average_keeps_its_components(posterior, named_votes, path):
+    with pytest.warns(bc.ConvergenceWarning):
+        unfinished = bc.DawidSkene(prior_strength=9).fit(named_votes, max_iter=1)
+    components = {"a/b": Component(0.25, unfinished), "ds": Component(0.75, posterior)}
+    replace(posterior, log_density=None, components=components, calibration={"temperature": 1.5}).save(path)
+    average = bc.load(path)
+    assert (average.converged, average.log_density, average.calibration) == (False, None, {"temperature": 1.5})
+    for name, part in components.items():
+        assert average.components[name].weight == part.weight
+        assert_fits_equal(average.components[name].fit, part.fit)
+    assert average.to_arviz(component="a/b").posterior.sizes["draw"] == 1
+    assert average.to_arviz().posterior.sizes["draw"] == 400
+    assert average.posterior_predictive(draws=10).shape == (10, named_votes.n_votes)
+
+
+def test_a_fit_saved_in_format_1_still_opens():
+    """The file was written once, by version 0.1.0, and must never be written again."""
+    fit = bc.load(SAVED / "format-1.nc")
+    assert fit.model == bc.DawidSkene(prior_accuracy={"ann": 0.9}, prior_strength=5)
+    assert fit.data.classes.tolist() == ["low", "mid", "high"]
+    assert fit.data.gold.to_dict() == {"007": "high"}
+    assert fit.labels.to_dict() == {"007": "high", "a": "low", "b": "low"}
+    assert fit.workers().loc["ann", ["n_votes", "gold_accuracy"]].tolist() == [3, 1]
+    assert fit.to_arviz(log_likelihood=True).log_likelihood["votes"].shape == (2, 10, 3)
+
+
+def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
+    path.write_text("old")
+
+    def interrupted(tree, scratch, **options):
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        posterior.save(path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+def test_a_newer_format_says_to_upgrade(posterior, path):
+    posterior.save(path)
+    with h5py.File(path, "r+") as file:
+        file.attrs["bayescrowd"] = json.dumps({"format_version": 2})
+    with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
+        bc.load(path)
+
+
+def test_other_files_are_refused(posterior, path):
+    with pytest.raises(bc.DataError, match="no such file"):
+        bc.load(path)
+    xr.Dataset({"x": ("n", np.ones(3))}).to_netcdf(path, engine="h5netcdf")
+    with pytest.raises(bc.DataError, match="not a saved bayescrowd fit"):
+        bc.load(path)
+    posterior.save(path)
+    whole = path.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (whole[:middle], whole[:middle] + bytes(64) + whole[middle + 64 :], b"task,worker,label"):
+        path.write_bytes(damaged)
+        with pytest.raises(bc.DataError, match="damaged"):
+            bc.load(path)

@@ -53,6 +53,11 @@ def test_repeats(repeats, labels):
     assert "1 repeated vote" in votes.notices[0]
 
 
+def test_labels_that_look_alike_get_a_notice():
+    [notice] = bc.Votes.from_frame(ROWS.assign(label=["dog", "cat", "Dog "])).notices
+    assert "'Dog ', 'dog' look alike" in notice
+
+
 def test_rows_without_a_label_are_set_aside_aloud():
     with pytest.warns(bc.DataWarning, match="2 rows without a label .first at index 1") as caught:
         votes = bc.Votes.from_frame(ROWS.assign(label=["dog", None, " "]))

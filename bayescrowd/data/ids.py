@@ -1,6 +1,7 @@
 """Users' ids and labels: reading them from text, numbering them, and finding them again."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -72,6 +73,12 @@ def spelled_alike(index: pd.Index) -> list[Any]:
     if index.dtype != object:
         return []
     return list(index[index.map(str).duplicated(keep=False)])
+
+
+def look_alike(index: pd.Index) -> list[Any]:
+    """Return values that differ only in case, surrounding spaces or Unicode form."""
+    folded = pd.Index([unicodedata.normalize("NFKC", str(value)).casefold().strip() for value in index])
+    return list(index[folded.duplicated(keep=False)])
 
 
 def join_columns(columns: pd.DataFrame) -> pd.Series:

@@ -177,13 +177,16 @@ class Votes:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """What was set aside or assumed while reading, and whether any votes are repeats."""
-        n_repeats = self.n_votes - len(np.unique(self._pair_codes()))
-        repeats = (
-            f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
-            "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
-        )
-        return (*self.reading_notices, repeats) if n_repeats else self.reading_notices
+        """What was set aside or assumed while reading, and what in the votes may be an accident."""
+        notices = list(self.reading_notices)
+        if n_repeats := self.n_votes - len(np.unique(self._pair_codes())):
+            notices.append(
+                f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
+                "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
+            )
+        if alike := ids.look_alike(self.classes):
+            notices.append(f"The labels {listing(alike)} look alike but count as different classes.")
+        return tuple(notices)
 
     @property
     def n_votes(self) -> int:

@@ -23,6 +23,7 @@ lint: $(VENV)/installed-dev
 accuracy: $(VENV)/installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/modes.py
+	$(BIN)/python benchmarks/intervals.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("bayescrowd needs Python 3.11 or newer; name one with: make PYTHON=python3.12")'

@@ -12,9 +12,16 @@ from bayescrowd.errors import DataError
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    """Return a path with a leading ``~`` expanded, unless that names no user and so is part of a file name."""
+    if not isinstance(path, str | os.PathLike):
+        raise DataError(f"expected the path of a file, not a {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's version raises instead)
+
+
 def check_writable(path: PathLike) -> Path:
     """Return the file that a path leads to, refusing one that cannot be written."""
-    target = Path(path).expanduser().resolve()
+    target = as_path(path).resolve()
     if target.exists() and not target.is_file():
         kind = "a folder" if target.is_dir() else "not an ordinary file"
         raise DataError(f"cannot write {path}: it is {kind}. Give a file name.")

@@ -1,6 +1,8 @@
 import io
+import os
 import re
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -76,6 +78,11 @@ def test_the_seed_is_fixed_and_a_doubtful_fit_warns(run):
     assert "Warning: The chains" in first[2]
 
 
+def test_a_device_is_written_to_and_not_replaced(run):
+    assert run("aggregate", "votes.csv", "-o", os.devnull)[0] == 0
+    assert Path(os.devnull).is_char_device()
+
+
 def test_output_reads_back_as_gold(run):
     rows = unanimous(["=SUM(A1)", "-1"]).assign(task=lambda rows: rows["task"].map({0: "007", 1: "@home"}))
     rows.to_csv("odd.csv", index=False)
@@ -91,6 +98,8 @@ def test_output_reads_back_as_gold(run):
     ("arguments", "message"),
     [
         ("absent.csv", "cannot read absent.csv"),
+        ("~$votes.csv", "cannot read ~$votes.csv"),
+        (f"votes.csv -o {'x' * 300}.csv", "too long"),
         ("votes.csv --worker who", "no column 'who'"),
         ("votes.csv --model glad2", "choose one of 'auto'"),
         ("votes.csv --method mcmc", "choose one of 'em'"),

@@ -89,4 +89,4 @@ def test_public_sets_load_whole_and_without_gold(public_data, name, sizes):
     votes = dataset.data
     assert (votes.n_tasks, votes.n_workers, votes.n_votes, votes.n_classes, len(dataset.truth)) == sizes
     assert votes.gold.empty
-    assert votes.ordered == (name == "web")
+    assert votes.ordered == bc.Votes.concat([votes, votes]).ordered == (name == "web")

@@ -92,6 +92,15 @@ def test_gold_wins_where_the_prior_on_many_workers_would_outweigh_it():
     assert "Most votes contradict the gold" in fit.notices[0]
 
 
+def test_a_fit_that_the_gold_refutes_is_announced():
+    accuracy = pd.Series(np.where(np.arange(1500) < 1000, 0.1, 0.85))
+    story = bc.DawidSkene(prior_accuracy=accuracy, prior_strength=100, prevalence_strength=50)
+    crowd = story.simulate(n_tasks=1000, n_workers=1500, n_classes=2)
+    with pytest.warns(bc.DataWarning, match="of 30 gold tasks right, so most labels may be wrong"):
+        fit = bc.DawidSkene().fit(crowd.data.with_gold(crowd.truth[:30]))
+    assert bc.score(fit, crowd.truth)["accuracy"] < 0.5
+
+
 def test_one_wrong_gold_label_does_not_overturn_an_honest_crowd():
     truth = [0, 1] * 30
     fit = bc.DawidSkene().fit(bc.Votes.from_frame(unanimous(truth, n_workers=5), gold={0: 1}))

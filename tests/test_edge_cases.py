@@ -60,11 +60,26 @@ def test_a_long_run_of_one_answer_does_not_rule_out_the_other():
     assert fit.probabilities.sel(task=99, label=1) > 0.999
 
 
-def test_overruling_the_only_vote_is_announced():
+@pytest.mark.parametrize("n_second_votes", [0, 3])
+def test_erasing_a_rare_class_for_want_of_overlap_is_announced(n_second_votes):
     votes = table(range(400), np.arange(400) % 21, ["no"] * 360 + ["yes"] * 40)
-    with pytest.warns(bc.DataWarning, match="overrules the only worker on 40 tasks"):
-        fit = bc.DawidSkene().fit(votes)
-    assert "rest on the prior" in fit.notices[0]
+    with pytest.warns(bc.DataWarning, match="overrules the only worker on 40 tasks.*labelled 'yes'"):
+        fit = bc.DawidSkene().fit(pd.concat([votes, votes[:n_second_votes].assign(worker=20)]))
+    assert len(fit.notices) == 1
+
+
+def test_a_single_worker_gets_a_notice():
+    assert "rest on the prior" in bc.DawidSkene().fit(EDGES["one worker"][0]).notices[0]
+
+
+@pytest.mark.parametrize(("n_tasks", "pulled"), [(100, True), (5000, False)])
+def test_a_prior_that_drags_accuracies_down_gets_a_notice(n_tasks, pulled):
+    story = bc.DawidSkene(prior_accuracy=0.7, prior_strength=500, prevalence_strength=50)
+    crowd = story.simulate(n_tasks=n_tasks, n_workers=10, n_classes=6)
+    fit = FITS["gibbs"](crowd.data)
+    n_too_low = (fit.workers()["accuracy_high"] < crowd.parameters["accuracy"].values).sum()
+    assert (n_too_low > 5) == pulled
+    assert any("toward chance" in notice for notice in fit.notices) == pulled
 
 
 def test_the_default_prior_copes_with_many_classes():

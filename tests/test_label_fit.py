@@ -19,7 +19,7 @@ def test_the_task_table(posterior, named_votes):
 
 def test_worker_intervals_match_a_beta_posterior():
     """With all tasks gold and nearly all prevalence on one class, accuracy is one Beta variable."""
-    rows = table([*range(20), 20], ["ann"] * 20 + ["bo"], ["x"] * 15 + ["y"] * 6)
+    rows = table([*range(20), 20], ["ann"] * 20 + ["bo"], ["x"] * 15 + ["y"] * 5 + ["x"])
     votes = bc.Votes.from_frame(rows, gold=dict.fromkeys(range(20), "x"))
     model = bc.DawidSkene(prior_strength=0, prevalence=[1 - 1e-9, 1e-9])
     workers = model.sample(votes, draws=2500).workers(ci_prob=0.8)

@@ -81,6 +81,7 @@ def test_the_graph_draws_one_true_label_a_task(named_votes):
     ("priors", "message"),
     [
         ({"ability": one_coin}, "no prior 'ability'; it has 'prevalence', 'confusion'"),
+        ({"confusion": pm.Dirichlet.dist(np.ones((4, 3, 3)))}, r"but gave \(4, 3, 3\)"),
         ({"confusion": ROWS}, "must be a distribution"),
         ({"confusion": lambda name, dims: pm.Dirichlet(name, ROWS)}, r"shape \(8, 3, 3\), but gave \(3, 3\)"),
         ({"confusion": lambda name, dims: None}, "must return a variable"),
@@ -96,3 +97,17 @@ def test_a_trace_of_other_votes_is_refused(crowd, draws):
         bc.DawidSkene().from_trace(draws, crowd.data)
     with pytest.raises(bc.DataError, match="no posterior"):
         bc.DawidSkene().from_trace(xr.DataTree(), crowd.data)
+
+
+def test_a_graph_of_other_gold_and_draws_that_are_not_finite_are_refused(named_votes, draws):
+    model = bc.DawidSkene()
+    with pytest.raises(bc.DataError, match="other votes or other gold"):
+        model.from_trace(draws, named_votes.with_gold({"img-1": "low"}), graph=model.to_pymc(named_votes))
+    with pytest.raises(bc.DataError, match="not finite"):
+        model.from_trace(draws.assign(confusion=draws["confusion"] * np.nan), named_votes)
+
+
+def test_chains_that_agree_on_swapped_classes_are_doubted(named_votes, draws):
+    swapped = draws.assign_coords(true_label=["high", "low", "mid"], label=["high", "low", "mid"])
+    with pytest.warns(bc.ConvergenceWarning, match="classes swapped"):
+        assert not bc.DawidSkene().from_trace(swapped, named_votes).converged

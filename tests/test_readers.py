@@ -50,6 +50,22 @@ def test_numeric_labels_are_numbers(write):
     assert (votes.classes.tolist(), votes.ordered) == ([-2, 3, 10], True)
 
 
+@pytest.mark.parametrize("closing", ['a 12" pizza', 'size 12"', "none"])
+def test_a_stray_quote_in_tsv_swallows_no_rows(write, closing):
+    rows = f'task\tworker\tlabel\ttext\n1\tann\tcat\t"so good\n1\tbo\tdog\tx\n2\tann\tcat\t{closing}\n'
+    assert bc.read_votes(write(rows)) == EXPECTED
+
+
+def test_labels_that_only_seem_to_be_numbers_stay_text(write):
+    assert bc.read_votes(write("task,worker,label\n1,a,1.1\n1,b,1.10\n")).classes.tolist() == ["1.1", "1.10"]
+
+
+def test_guesses_get_a_notice(write):
+    votes = bc.read_votes(write("id,image,worker,label\n1,x,a,1\n2,x,b,NA\n"))
+    assert votes.notices[0] == "Read column 'id' of votes.csv as the task."
+    assert "Counted 'NA' as a class" in votes.notices[1]
+
+
 def test_several_files_share_their_ids(write):
     votes = bc.read_votes([write(CLEAN), write("label\ttask\tworker\ndog\t2\tbo\ncat\tx\tbo\n", "more.tsv")])
     assert votes.to_frame()["task"].tolist() == ["1", "1", "2", "2", "x"]
@@ -83,6 +99,7 @@ def test_messages_give_the_row_of_the_file(write):
         ("a,b,c\n1,ann,cat\n", "no column 'task'"),
         ("task,worker,label,label\n1,a,x,y\n", "give each its own name"),
         ("task,worker,label\n1,a,x,y\n", "Expected 3 fields in line 2"),
+        ('task,worker,label\n1,a,"so good\n2,a,x\n3,a,12" pizza\n', "a quote in row 2"),
         ("task,worker,label\n1,,x\n", "worker is missing.*row 2"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("cat", "café").encode("cp1252"), "not UTF-8"),
@@ -102,6 +119,7 @@ def test_bad_paths_name_their_cause(write, tmp_path):
 
 def test_written_text_is_no_formula_and_reads_back(write):
     cells = ["=1+1", "@x", "+a", "-a", "'=b", "'plain", "-1", "a,b"]
-    text = to_text(pd.DataFrame({"label": cells}, index=pd.Index(range(-8, 0), name="task")))
+    text, n_guarded = to_text(pd.DataFrame({"label": cells}, index=pd.Index(range(-8, 0), name="task")))
     assert text.splitlines()[1:8] == ["-8,'=1+1", "-7,'@x", "-6,'+a", "-5,'-a", "-4,''=b", "-3,'plain", "-2,-1"]
+    assert n_guarded == 5
     assert read_cells(write(text))[1].tolist() == ["label", *cells]

@@ -35,6 +35,7 @@ def path(tmp_path):
         [uuid.UUID(int=n) for n in range(3)],
         [datetime.date(2020, 1, n) for n in (1, 2, 3)],
         list(pd.date_range("2020-01-01", periods=3)),
+        list(pd.date_range("2020-03-28", periods=3, tz="Europe/Paris")),
     ],
     ids=lambda ids: repr(ids[0]),
 )

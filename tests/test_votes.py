@@ -72,6 +72,11 @@ def test_a_wide_table_is_the_same_votes():
         assert bc.Votes.from_wide(wide) == bc.Votes.from_frame(ROWS.assign(label=[2, 1, 2]))
 
 
+def test_a_wide_table_may_have_its_tasks_in_a_column():
+    wide = pd.DataFrame({"Item": ["t1", "t2"], "ann": ["dog", None], "bo": ["cat", "dog"]})
+    assert bc.Votes.from_wide(wide) == bc.Votes.from_frame(ROWS)
+
+
 def test_concat_keeps_order_and_gold_and_matches_ids_typed_differently():
     first = bc.Votes.from_frame(table([1, 2], 7, ["lo", "hi"]), order=["lo", "mid", "hi"], gold={1: "lo"})
     second = bc.Votes.from_frame(table(["2", "x"], "7", ["mid", "hi"]), gold={"x": "hi"})
@@ -123,6 +128,8 @@ def test_gold_for_tasks_without_votes_is_set_aside_aloud():
         ),
         (ROWS, {"gold": {"t1": "Cat"}}, "gold uses 'Cat'"),
         (ROWS, {"gold": {1: "cat"}}, "same task ids"),
+        (ROWS.assign(task=["2.0", "2.00", "2.00"]), {"gold": {2: "cat"}}, "same task ids"),
+        (ROWS, {"gold": {"t1": ["cat"]}}, "holds lists"),
         (ROWS, {"gold": ROWS}, "Series or a dict"),
         ("votes.csv", {}, "use read_votes"),
     ],

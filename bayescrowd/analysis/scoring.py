@@ -27,6 +27,8 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
         in nats, with probabilities clipped at 1e-6; ``brier``, summed over the classes; ``ece``, the calibration
         error of the top probability over ten equal bins; and ``n_tasks``, the number of tasks scored.
     """
+    if not isinstance(fit, LabelFit):
+        raise DataError(f"score takes the fit itself, not a {type(fit).__name__}.")
     votes = fit.data
     labels, _ = match_known(truth, votes.tasks, "truth")
     labels = labels[~votes.is_gold[labels.index]]

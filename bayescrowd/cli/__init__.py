@@ -40,9 +40,11 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("ignore", DataWarning)  # The commands print these among the notices.
         try:
             app(arguments, prog_name="bayescrowd")
-        except DataError as error:
+        except (DataError, OSError) as error:
             tell(f"Error: {error}")
             sys.exit(2)
         except MemoryError as error:
-            tell(f"Error: out of memory ({error}). Check that the label column holds classes, not free text.")
+            tell(
+                f"Error: out of memory ({error}). Check that the labels are classes, not free text, or use fewer draws."
+            )
             sys.exit(2)

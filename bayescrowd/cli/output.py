@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from bayescrowd.data.tables import to_text
-from bayescrowd.errors import DataError
-from bayescrowd.files import atomic_write, check_writable
+from bayescrowd.errors import DataError, plural
+from bayescrowd.files import as_path, atomic_write, check_writable
 
 STDOUT = Path("-")
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -26,9 +26,9 @@ def check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], 
             raise DataError(f"cannot write {path} as {path.suffix}; end the name in .csv or .tsv.")
     if STDOUT in others or tables.count(STDOUT) > 1:
         raise DataError("only one table can go to standard output (-); give the other outputs file names.")
-    taken = [path.expanduser().resolve() for path in filter(None, inputs)]
+    taken = [as_path(path).resolve() for path in filter(None, inputs)]
     for path in filter(None, (*tables, *others)):
-        if path == STDOUT:
+        if path == STDOUT or (path in tables and _is_stream(path)):
             continue
         target = check_writable(path)
         if any(target == other or (target.exists() and other.exists() and target.samefile(other)) for other in taken):
@@ -38,10 +38,19 @@ def check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a table in UTF-8: as CSV or TSV by the file's ending, or as CSV to standard output."""
-    content = to_text(table, _SEPARATORS[path.suffix.lower()]).encode()
+    text, n_guarded = to_text(table, _SEPARATORS[path.suffix.lower()])
+    if n_guarded:
+        tell(f"Put an apostrophe before {plural(n_guarded, 'cell')} that a spreadsheet would run as a formula.")
     if path == STDOUT:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
-        return
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(content)
+    elif _is_stream(path):
+        path.write_bytes(text.encode())
+    else:
+        with atomic_write(path) as scratch:
+            scratch.write_bytes(text.encode())
+
+
+def _is_stream(path: Path) -> bool:
+    """Return whether a path is a device or a named pipe, which must be written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()

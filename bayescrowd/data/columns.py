@@ -1,6 +1,6 @@
 """Finding the task, worker and label columns of a table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import pandas as pd
 
@@ -25,6 +25,16 @@ def columns_like(frame: pd.DataFrame, role: str) -> list[Column]:
         if found:
             return list(found)
     return []
+
+
+def guessed_columns(frame: pd.DataFrame, named: Mapping[str, object], source: str) -> list[str]:
+    """Return a notice for each role that the user did not name and that a column of another name will play."""
+    return [
+        f"Read column {show(column)} of {source} as the {role}."
+        for role, name in named.items()
+        for column in columns_like(frame, role)
+        if name is None and str(column).casefold() != role
+    ]
 
 
 def pick(frame: pd.DataFrame, role: str, named: Column | None, source: str) -> pd.Series:

@@ -1,6 +1,6 @@
 """Checking the rows of a table of votes, and numbering its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -95,7 +95,8 @@ def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes
 
 
 def _check_order(order: Sequence[Any]) -> pd.Index:
-    if isinstance(order, str | set | frozenset) or not np.iterable(order):
+    order = list(order) if isinstance(order, Iterator) else order
+    if isinstance(order, str | set | frozenset) or not np.iterable(order) or any(isinstance(x, list) for x in order):
         raise DataError(f"order must be a list of the labels from lowest to highest, not {show(order)}.")
     classes = ids.as_index(order)
     if classes.hasnans:

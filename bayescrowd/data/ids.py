@@ -58,12 +58,13 @@ def locate(wanted: pd.Index, known: pd.Index) -> Codes:
     """Return the position of each wanted value among the known ones, or -1.
 
     A value that is not there as it stands is looked up by its spelling, since two sources may type one
-    id differently.
+    id differently. A spelling that fits several known values finds none.
     """
     positions = known.get_indexer(wanted)
     missing = np.flatnonzero(positions < 0)
     if len(missing):
-        by_text = {as_text(value): position for position, value in enumerate(known)}
+        spellings = pd.Series([as_text(value) for value in known]).drop_duplicates(keep=False)
+        by_text = dict(zip(spellings, spellings.index, strict=True))
         positions[missing] = [by_text.get(as_text(value), -1) for value in wanted[missing]]
     return positions
 
@@ -104,9 +105,12 @@ def parse_ids(text: pd.Series) -> pd.Series:
 def parse_labels(text: pd.Series) -> pd.Series:
     """Return a column of text as numbers if every cell is one (3 and 3.0 alike), and as typed otherwise."""
     cells = text.dropna().unique()
-    if all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
-        return text.map({cell: float(cell) for cell in cells})
-    return text
+    if not all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
+        return text
+    numbers = {cell: float(cell) for cell in cells}
+    fractions = [number for number in numbers.values() if not number.is_integer()]
+    # 1.1 and 1.10 side by side are codes, such as section numbers.
+    return text if len(set(fractions)) < len(fractions) else text.map(numbers)
 
 
 def as_coordinate(index: pd.Index) -> np.ndarray:

@@ -22,6 +22,8 @@ def match_known(known: Known, tasks: pd.Index, name: str) -> tuple[pd.Series, pd
             "from a table, use table.set_index('task')['label']."
         )
     series = (known if isinstance(known, pd.Series) else pd.Series(dict(known))).dropna()
+    if series.dtype == object and not series.map(pd.api.types.is_hashable).all():
+        raise DataError(f"the {name} holds lists or other containers; give one label a task.")
     keys = series.index
     if isinstance(keys, pd.MultiIndex) and not isinstance(tasks[0], tuple):
         keys = pd.Index(ids.join_columns(keys.to_frame(index=False)))

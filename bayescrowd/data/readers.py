@@ -10,7 +10,15 @@ from typing import Any
 import pandas as pd
 
 from bayescrowd.data import ids
-from bayescrowd.data.columns import USUAL_NAMES, TaskColumns, columns_like, pick, pick_votes, task_columns
+from bayescrowd.data.columns import (
+    USUAL_NAMES,
+    TaskColumns,
+    columns_like,
+    guessed_columns,
+    pick,
+    pick_votes,
+    task_columns,
+)
 from bayescrowd.data.encoding import Repeats
 from bayescrowd.data.known import Known
 from bayescrowd.data.tables import read_cells
@@ -52,6 +60,7 @@ def read_votes(
             notices.append(f"{Path(file).name} has no header; read its columns as task, worker, label.")
         else:
             table = _under_header(cells)
+            notices += guessed_columns(table, {"task": task, "worker": worker, "label": label}, Path(file).name)
         tables[str(file)] = pick_votes(table, task, worker, label, str(file))
 
     # Types are settled over all the files at once, so that an id means the same in each.
@@ -104,7 +113,10 @@ def read_known(path: PathLike, votes: Votes, *, task: TaskColumns | None = None,
 
 def parse_order(text: str) -> list[Any]:
     """Return the labels in a comma-separated list, typed as they would be in a file."""
-    cells = pd.Series([cell.strip() or None for cell in next(csv.reader([text], skipinitialspace=True))], dtype=object)
+    cells = pd.Series(
+        [cell.strip() or None for cell in next(csv.reader([",".join(text.splitlines())], skipinitialspace=True))],
+        dtype=object,
+    )
     return list(ids.as_index(ids.parse_labels(cells)))
 
 

@@ -1,13 +1,13 @@
 """CSV and TSV files as tables of text, in and out."""
 
+import csv
 import io
 import re
-from pathlib import Path
 
 import pandas as pd
 
 from bayescrowd.errors import DataError
-from bayescrowd.files import PathLike
+from bayescrowd.files import PathLike, as_path
 
 # A spreadsheet runs a cell that starts with = + - or @, so such text is written behind an apostrophe.
 # Text that already starts that way gains one more, which keeps the round trip exact.
@@ -21,7 +21,7 @@ def read_cells(path: PathLike) -> pd.DataFrame:
     Only empty cells are missing values: ``NA`` and ``None`` may well be labels.
     """
     try:
-        content = Path(path).expanduser().read_bytes()
+        content = as_path(path).read_bytes()
         if b"\0" in content:
             raise UnicodeError
         cells = _parse(content)
@@ -35,7 +35,7 @@ def read_cells(path: PathLike) -> pd.DataFrame:
         cause = str(error).rpartition("C error: ")[2].strip()
         raise DataError(
             f"cannot read {path} as a table: {cause}. Start the file with its header, give every row the "
-            "same number of cells, and put quotes around cells that hold the separator."
+            "same number of cells, and put quotes around cells that hold the separator (doubling any quote inside)."
         ) from error
     cells = cells.apply(_clean).dropna(how="all")
     if cells.empty:
@@ -48,6 +48,9 @@ def _parse(content: bytes) -> pd.DataFrame:
     rows = body.lstrip(b"\r\n")
     first_line = re.sub(rb'"[^"]*"', b"", re.split(rb"[\r\n]", rows, maxsplit=1)[0])
     separator = "\t" if b"\t" in first_line else max(",;", key=lambda mark: first_line.count(mark.encode()))
+    stray_quote = _find_stray_quote(rows.decode(), separator) if b'"' in rows else None
+    if stray_quote and separator != "\t":
+        raise pd.errors.ParserError(f"a quote in row {stray_quote} does not enclose a whole cell")
     cells = pd.read_csv(
         io.BytesIO(rows),
         sep=separator,
@@ -56,9 +59,26 @@ def _parse(content: bytes) -> pd.DataFrame:
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if stray_quote else csv.QUOTE_MINIMAL,  # Many programs write TSV without quoting.
     )
     cells.index += 1 + len(body[: len(body) - len(rows)].splitlines())
     return cells
+
+
+def _find_stray_quote(text: str, separator: str) -> int | None:
+    """Return the first row with a quote that is mere text, which pandas would let swallow the rows after it."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    usual_limit, n_good = csv.field_size_limit(2**31 - 1), 0
+    try:
+        for row in reader:
+            if any("\t" in cell and "\n" in cell for cell in row) and separator == "\t":
+                return n_good + 1
+            n_good += 1
+    except csv.Error:
+        return n_good + 1
+    finally:
+        csv.field_size_limit(usual_limit)
+    return None
 
 
 def _clean(column: pd.Series) -> pd.Series:
@@ -76,9 +96,11 @@ def _guard(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
-def to_text(table: pd.DataFrame, separator: str = ",") -> str:
-    """Return a table as CSV or TSV, with its index first, in which no cell would run as a formula."""
-    flat = table.reset_index()
+def to_text(table: pd.DataFrame, separator: str = ",") -> tuple[str, int]:
+    """Return a table as CSV or TSV with its index first, and how many cells were kept from running as formulas."""
+    flat, n_guarded = table.reset_index(), 0
     for name in flat.select_dtypes(exclude=["number", "bool"]):
-        flat[name] = flat[name].map(_guard)
-    return flat.to_csv(index=False, sep=separator, lineterminator="\n")
+        guarded = flat[name].map(_guard)
+        n_guarded += int((guarded != flat[name]).sum())
+        flat[name] = guarded
+    return flat.to_csv(index=False, sep=separator, lineterminator="\n"), n_guarded

@@ -12,13 +12,14 @@ import pandas as pd
 
 from bayescrowd.arrays import Codes
 from bayescrowd.data import ids
-from bayescrowd.data.columns import Column, TaskColumns, pick_votes
+from bayescrowd.data.columns import Column, TaskColumns, columns_like, pick, pick_votes
 from bayescrowd.data.encoding import Repeats, encode_ids, encode_labels, usable_rows
 from bayescrowd.data.known import Known, match_known, one_label_a_task
 from bayescrowd.data.stacking import stack
 from bayescrowd.errors import DataError, DataWarning, listing, plural, warn
 
 NO_GOLD = -1
+_WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
 
 
 class VotesByTask(NamedTuple):
@@ -107,8 +108,14 @@ class Votes:
 
     @classmethod
     def from_wide(cls, frame: pd.DataFrame, *, order: Sequence[Any] | None = None, gold: Known | None = None) -> Votes:
-        """Return the votes in a table with tasks as its index, a column a worker, and gaps for no vote."""
+        """Return the votes in a table with a row a task, a column a worker, and gaps for no vote.
+
+        The tasks are in a column with one of the usual names, or else in the index.
+        """
         _check_frame(frame)
+        if columns_like(frame, "task"):
+            frame = frame.set_index(pick(frame, "task", None, "the table").name)
+            _check_frame(frame)
         n_tasks, n_workers = frame.shape
         tasks = ids.join_columns(frame.index.to_frame(index=False))
         rows = pd.DataFrame(
@@ -132,7 +139,8 @@ class Votes:
         votes = cls.from_frame(stack([part.to_frame() for part in parts]))
         for part in parts:
             votes = votes.with_gold(part.gold)
-        return replace(votes, reading_notices=tuple(text for part in parts for text in part.reading_notices))
+        notices = tuple(text for part in parts for text in part.reading_notices)
+        return replace(votes, ordered=votes.ordered and any(part.ordered for part in parts), reading_notices=notices)
 
     def with_gold(self, gold: Known) -> Votes:
         """Return these votes with known labels added, from task to label.
@@ -160,11 +168,11 @@ class Votes:
     def to_frame(self) -> pd.DataFrame:
         """Return the columns ``task``, ``worker`` and ``label``, with the rows in their original order.
 
-        Where the labels alone would not give back the classes and their order, they are a Categorical.
+        Labels are a Categorical where their values alone would lose an unused class or a stated order.
         """
         labels = pd.Series(self.classes[self.label_codes])
         _, classes, ordered = encode_labels(labels, None)
-        if ordered != self.ordered or not classes.equals(self.classes):
+        if (self.ordered and not ordered) or not classes.equals(self.classes):
             labels = labels.astype(pd.CategoricalDtype(self.classes.rename(None), self.ordered))
         return pd.DataFrame(
             {"task": self.tasks[self.task_codes], "worker": self.workers[self.worker_codes], "label": labels}
@@ -186,6 +194,8 @@ class Votes:
             )
         if alike := ids.look_alike(self.classes):
             notices.append(f"The labels {listing(alike)} look alike but count as different classes.")
+        if suspects := [label for label in self.classes if str(label).casefold() in _WORDS_FOR_MISSING]:
+            notices.append(f"Counted {listing(suspects)} as a class. If it means no answer, leave those cells empty.")
         return tuple(notices)
 
     @property

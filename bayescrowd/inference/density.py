@@ -38,12 +38,13 @@ class Density:
         import pytensor
 
         variables, values = graph.free_RVs, graph.value_vars
-        self.transforms = {variable.name: graph.rvs_to_transforms[variable] for variable in variables}
+        self._free, self._names = [variable.name for variable in variables], list(example)
         with Progress("Compiling the graph", shown=progress), without_c_compiler():
             log_density = pm.pytensorf.rewrite_pregrad(graph.logp(jacobian=jacobian))
             gradients = pytensor.grad(log_density, values)
             self._evaluate = compile_function(values, [log_density, *gradients], compiled=compiled)
-            self._constrain = compile_function(values, graph.replace_rvs_by_values(variables), compiled=False)
+            natural = graph.replace_rvs_by_values([graph[name] for name in self._names])
+            self._constrain = compile_function(values, natural, compiled=False)
             self._unconstrain = _compile_forward(graph)
             self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
             self(flatten(self.unconstrain(example)))  # Numba compiles on the first call.
@@ -55,12 +56,13 @@ class Density:
 
     def unconstrain(self, params: Params) -> Params:
         """Return the graph's free variables on their unconstrained scale."""
-        values = self._unconstrain(*(params[name] for name in self.transforms))
-        return dict(zip(self.transforms, values, strict=True))
+        values = self._unconstrain(*(params[name] for name in self._free))
+        return dict(zip(self._free, values, strict=True))
 
     def constrain(self, vector: Floats) -> Params:
-        """Return the graph's free variables on their natural scale."""
-        return dict(zip(self.transforms, self._constrain(*split(vector, self.shapes).values()), strict=True))
+        """Return the example's parameters, free or deterministic, on their natural scale."""
+        values = self._constrain(*split(vector, self.shapes).values())
+        return {name: np.array(value) for name, value in zip(self._names, values, strict=True)}
 
 
 def flatten(arrays: Params) -> Floats:

@@ -17,6 +17,7 @@ _LEAST_DRAWS = 8  # Four for each half of a chain.
 _MOST_ENTRIES = 200  # Of each variable; ArviZ needs about a millisecond an entry for each statistic.
 _MODE_DISTANCE = 0.5
 _MODE_SHARE = 0.02
+_ASTRAY_SHARE = 0.25  # Looser, since a changed prior may rightly move some labels.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +58,10 @@ def check_estimate(estimate: Estimate, method: str, max_iter: int) -> Diagnostic
 
 
 def check_posterior(
-    draws: Mapping[str, Floats], chain_probabilities: Floats, diverging: np.ndarray | None
+    draws: Mapping[str, Floats],
+    chain_probabilities: Floats,
+    diverging: np.ndarray | None,
+    expected: Floats | None = None,
 ) -> Diagnostics:
     """Return the checks on draws of shape (chain, draw, ...) and on each chain's label probabilities."""
     problems = []
@@ -67,6 +71,13 @@ def check_posterior(
             f"The chains settled in different modes: they disagree on the labels of {plural(disputed, 'task')}, "
             "and more draws are unlikely to help. Add gold labels, or make the prior on accuracy stronger."
         )
+    elif expected is not None:
+        astray = count_disputed(np.stack([chain_probabilities.mean(axis=0), expected]))
+        if astray > _ASTRAY_SHARE * len(expected):
+            problems.append(
+                f"The chains are in a different mode from the one that the votes lead to: they disagree with the EM "
+                f"fit on {plural(astray, 'task')}, perhaps with classes swapped. Pass initvals near that fit."
+            )
     divergences = None if diverging is None else int(diverging.sum())
     if divergences:
         problems.append(

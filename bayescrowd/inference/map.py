@@ -67,7 +67,7 @@ class Mode:
 
         slope = np.abs(np.asarray(result.jac)).max()
         reachable = tol if result.nit >= max_iter else max(tol, _ROUNDING_GRADIENT)
-        params = start | self._density.constrain(self._to_graph(origin + scale * result.x))
+        params = self._density.constrain(self._to_graph(origin + scale * result.x))
         converged = bool(np.isfinite(result.fun) and slope <= reachable)
         return Estimate(params, objective or [-float(result.fun)], converged)
 

@@ -64,6 +64,6 @@ def run_nuts(graph: Any, start: Params, record: Record, *, tune: int, rng: np.ra
             raise
 
     vectors = trace.posterior["vector"].to_numpy().reshape(-1, len(origin))
-    record.fill((start | density.constrain(vector) for vector in vectors), progress=progress)
+    record.fill((density.constrain(vector) for vector in vectors), progress=progress)
     for name in ("diverging", "energy", "n_steps", "step_size"):
         record.sampler_stats[name] = trace.sample_stats[name].to_numpy()

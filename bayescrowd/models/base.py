@@ -25,6 +25,7 @@ from bayescrowd.models import starts
 from bayescrowd.models.graph import Graph, Priors
 from bayescrowd.models.simulation import Crowd, simulate
 from bayescrowd.models.traces import read_trace
+from bayescrowd.results import caveats
 from bayescrowd.results.assemble import point_fit, posterior_fit
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import Dims, replicated_votes
@@ -74,6 +75,10 @@ class LabelModel(ABC):
 
     @abstractmethod
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit: ...
+
+    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
+        """Return what a reader of this fit should know beyond its convergence."""
+        return caveats.thin_overlap(fit.data, fit.probabilities.to_numpy())
 
     def _steps(self, votes: Votes) -> Steps:
         raise DataError(
@@ -138,17 +143,12 @@ class GraphModel(LabelModel):
         check_amount("memory_budget_mb", memory_budget_mb)
         votes, rng = as_votes(votes), generator(seed)
         steps = self._steps(votes)
-        check_choice(
-            "sampler",
-            sampler,
-            ("auto", "gibbs", "nuts") if isinstance(steps, GibbsSteps) else ("auto", "nuts"),
-        )
+        check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(steps, GibbsSteps))
 
         start = starts.vote_shares(votes)
         notices: tuple[str, ...] = ()
         if votes.is_gold.any():
-            rough_climb = partial(em.run_em, steps, max_iter=500, tol=1e-5, progress=progress)
-            start, _, notices = starts.best_climb(rough_climb, votes, self._steps)
+            start, _, notices = starts.best_climb(partial(starts.rough_climb, steps), votes, self._steps)
         params = steps.m_step(normalise(start + 1e-3))  # NUTS cannot start from a probability of zero.
         record = Record(steps, params, chains, draws, memory_budget_mb)
         # With a single class there is nothing unknown for NUTS to move.
@@ -181,8 +181,11 @@ class GraphModel(LabelModel):
         that the trace leaves out.
         """
         votes = as_votes(votes)
-        record, extra = read_trace(trace, votes, self._steps(votes), self._dims, graph, progress=progress)
-        return posterior_fit(self, votes, record, "trace", extra=extra, progress=progress)
+        steps = self._steps(votes)
+        record, extra = read_trace(trace, votes, steps, self._dims, graph, progress=progress)
+        _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, self._steps)
+        expected = steps.e_step(estimate.params).probabilities
+        return posterior_fit(self, votes, record, "trace", extra=extra, expected=expected, progress=progress)
 
     def prior_predictive(self, votes: Votes | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
         """Return labels that these workers might give under the prior alone, with dims (draw, vote)."""

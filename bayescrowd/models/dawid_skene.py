@@ -16,6 +16,8 @@ from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
 from bayescrowd.models.dirichlet import Dirichlet
 from bayescrowd.models.graph import Graph
+from bayescrowd.results.caveats import flat_prior_pull
+from bayescrowd.results.label_fit import LabelFit
 
 _DEFAULT_ACCURACY = 0.7
 _SWEEPS = 3
@@ -114,6 +116,14 @@ class DawidSkene(GraphModel):
 
     def _steps(self, votes: Votes) -> DawidSkeneSteps:
         return DawidSkeneSteps(votes, self._prior(votes))
+
+    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
+        notices = super()._caveats(fit)
+        if fit.method in ("gibbs", "nuts"):
+            steps = self._steps(fit.data)
+            at_mode = steps.derived(steps.m_step(fit.probabilities.to_numpy()))["accuracy"]
+            notices += flat_prior_pull(at_mode, fit.workers()["accuracy_high"].to_numpy())
+        return notices
 
 
 class Prior(NamedTuple):

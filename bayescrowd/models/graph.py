@@ -1,6 +1,7 @@
 """The parts that every label model's PyMC graph shares."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Graph:
         if callable(prior):
             variable = prior(name, dims=dims)
         elif hasattr(getattr(getattr(prior, "owner", None), "op", None), "ndim_supp"):
-            variable = self.model.register_rv(self._expanded(prior, dims), name, dims=dims)
+            variable = self.model.register_rv(self._expanded(name, prior), name, dims=dims)
         else:
             raise DataError(
                 f"the prior for {name!r} must be a distribution such as pm.Dirichlet.dist(...), or a function "
@@ -70,9 +71,7 @@ class Graph:
         ``log_response`` stacks matrices of log P(given label | true label), one a worker or one a vote, and
         ``matrix_of_vote`` picks each vote's matrix.
         """
-        gold = self.votes.gold_codes[:, None]
-        allowed = ~self.votes.is_gold[:, None] | (gold == np.arange(self.votes.n_classes))
-        gold_mask = self.pm.Data("gold_mask", np.where(allowed, 0.0, -np.inf), dims=("task", "label"))
+        gold_mask = self.pm.Data("gold_mask", _gold_mask(self.votes), dims=("task", "label"))
         with quiet_old_stack():
             self.pm.CustomDist(
                 "votes",
@@ -97,20 +96,45 @@ class Graph:
     def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(len(self.model.coords[dim]) for dim in dims)
 
-    def _expanded(self, distribution: Tensor, dims: tuple[str, ...]) -> Tensor:
+    def _expanded(self, name: str, distribution: Tensor) -> Tensor:
         """Return a copy of a distribution, repeated along the leading dimensions that it lacks."""
         from pymc.distributions.shape_utils import change_dist_size
 
-        return change_dist_size(distribution, self._shape(dims[: len(dims) - distribution.owner.op.ndim_supp]))
+        shape, found = self._shape(self._dims[name]), _shape_of(distribution)
+        if len(found) > len(shape) or any(
+            n not in (1, size) for n, size in zip(found[::-1], shape[::-1], strict=False)
+        ):
+            self._check_shape(name, distribution)
+        return change_dist_size(distribution, shape[: len(shape) - distribution.owner.op.ndim_supp])
 
     def _check_shape(self, name: str, variable: Tensor) -> None:
         dims = self._dims[name]
-        found = tuple(variable.shape.eval(mode="FAST_COMPILE").tolist()) if hasattr(variable, "owner") else None
+        found = _shape_of(variable) if hasattr(variable, "owner") else None
         if found != self._shape(dims):
             raise DataError(
                 f"the prior for {name!r} must return a variable with dims {dims} and shape {self._shape(dims)}, "
                 f"but gave {found or type(variable).__name__}."
             )
+
+
+def holds(model: Any, votes: Votes) -> bool:
+    """Return whether a PyMC model was built from these votes and this gold, in any row order."""
+    names = ("task_index", "worker_index", "label_index", "gold_mask")
+    if not all(name in model.named_vars for name in names):
+        return True  # A graph written from scratch cannot be checked.
+    task, worker, label, gold_mask = (model[name].get_value() for name in names)
+    built_from = replace(votes, task_codes=task, worker_codes=worker, label_codes=label)
+    return built_from == votes and np.array_equal(gold_mask, _gold_mask(votes))
+
+
+def _shape_of(variable: Tensor) -> tuple[int, ...]:
+    return tuple(variable.shape.eval(mode="FAST_COMPILE").tolist())
+
+
+def _gold_mask(votes: Votes) -> np.ndarray:
+    """Return 0 for the classes that each task may have, and minus infinity for those that its gold rules out."""
+    allowed = ~votes.is_gold[:, None] | (votes.gold_codes[:, None] == np.arange(votes.n_classes))
+    return np.where(allowed, 0.0, -np.inf)
 
 
 def _log_likelihood(labels: Tensor, log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor) -> Tensor:

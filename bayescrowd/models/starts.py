@@ -7,12 +7,15 @@ import numpy as np
 
 from bayescrowd.arrays import Floats, normalise
 from bayescrowd.data.votes import NO_GOLD, Votes
+from bayescrowd.errors import DataWarning, warn
+from bayescrowd.inference.em import run_em
 from bayescrowd.inference.steps import Estimate, Steps
 from bayescrowd.models import dawid_skene_kernels as kernels
 
 _SPREADING_ROUNDS = 20
 _SAME_DENSITY = 1e-6
 _DECISIVE_Z = 3.0  # A sign test: at least ten gold tasks that only one of two solutions gets right.
+_SUSPICIOUS_Z = 2.0
 
 
 def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
@@ -34,6 +37,11 @@ def from_gold(votes: Votes) -> Floats:
     return probabilities
 
 
+def rough_climb(steps: Steps, start: Floats) -> Estimate:
+    """Return a few rounds of EM: enough to tell which mode a start leads to."""
+    return run_em(steps, start, max_iter=200, tol=1e-4, progress=False)
+
+
 def best_climb(
     climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps]
 ) -> tuple[Floats, Estimate, tuple[str, ...]]:
@@ -52,19 +60,37 @@ def best_climb(
     if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
         return spread, by_gold, ()
 
-    blind = steps_for(replace(votes, gold_codes=np.full_like(votes.gold_codes, NO_GOLD)))
+    blind_votes = replace(votes, gold_codes=np.full_like(votes.gold_codes, NO_GOLD))
+    blind = steps_for(blind_votes)
     right_by_votes, right_by_gold = (
         blind.e_step(estimate.params).probabilities.argmax(axis=1) == votes.gold_codes
         for estimate in (by_votes, by_gold)
     )
     lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
     if lead <= _DECISIVE_Z * np.sqrt(n_differing):
-        return shares, by_votes, ()
+        unaided = blind.e_step(rough_climb(blind, vote_shares(blind_votes)).params).probabilities
+        return shares, by_votes, _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities)
     notice = (
         "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
         "reading a higher density. Check that the gold names the classes as the workers were told to."
     )
     return spread, by_gold, (notice,)
+
+
+def _refuted_by_gold(votes: Votes, unaided: Floats, kept: Floats) -> tuple[str, ...]:
+    """Warn if the kept solution is the one found without gold, and that one does worse than chance on the gold."""
+    labels = unaided.argmax(axis=1)
+    n_gold, n_right = votes.is_gold.sum(), (labels == votes.gold_codes).sum()
+    chance = 1 / votes.n_classes
+    refuted = n_right < n_gold * chance - _SUSPICIOUS_Z * np.sqrt(n_gold * chance * (1 - chance))
+    if not refuted or (labels == kept.argmax(axis=1)).mean() < 0.5:
+        return ()
+    notice = (
+        f"The fit follows the majority, whose reading gets only {n_right} of {n_gold} gold tasks right, so most labels "
+        "may be wrong. Check the gold. If it is right, add more, or lower prior_accuracy."
+    )
+    warn(notice, DataWarning)
+    return (notice,)
 
 
 def _gold_only(votes: Votes) -> Floats:

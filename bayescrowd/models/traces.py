@@ -13,6 +13,7 @@ from bayescrowd.errors import DataError, listing
 from bayescrowd.inference.density import compile_function, without_c_compiler
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Steps
+from bayescrowd.models.graph import holds
 from bayescrowd.models.starts import vote_shares
 from bayescrowd.progress import Progress
 from bayescrowd.results.tree import SAMPLE_DIMS, Dims, coordinate, each_draw
@@ -30,6 +31,8 @@ def read_trace(
 
     log_density = None
     if graph is not None:
+        if not holds(graph, votes):
+            raise DataError("the graph holds other votes or other gold; pass the votes that it was built from.")
         posterior, log_density = _evaluate(graph, posterior, {name: dims[name] for name in example}, progress)
     for name, value in example.items():
         if name not in posterior:
@@ -41,6 +44,8 @@ def read_trace(
                 f"{name!r} has shape {posterior[name].shape[2:]} in the trace, but these votes need {value.shape}; "
                 "pass the votes that the graph was built from."
             )
+        if not np.isfinite(posterior[name]).all():
+            raise DataError(f"{name!r} has values in the trace that are not finite; check its prior and sample again.")
 
     # The draws are in memory already, so no budget applies.
     record = Record(steps, example, posterior.sizes["chain"], posterior.sizes["draw"], budget_mb=1e12)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import xarray as xr
 
 from bayescrowd.arrays import Floats
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import ConvergenceWarning, DataWarning, plural, warn
+from bayescrowd.errors import ConvergenceWarning, warn
 from bayescrowd.inference.diagnostics import check_estimate, check_posterior
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate, Steps
@@ -55,15 +54,19 @@ def posterior_fit(
     *,
     progress: bool,
     extra: xr.Dataset | None = None,
+    expected: Floats | None = None,
 ) -> LabelFit:
-    """Return a sampler's record as a fit, with a warning if it fails a check."""
+    """Return a sampler's record as a fit, with a warning if it fails a check.
+
+    For draws that did not start from the votes, ``expected`` holds the class probabilities of a fit that did.
+    """
     tree = trees.posterior_tree(record, model._dims, votes, extra)
     by_chain = record.chain_probabilities
     # Thinned draws are too few to judge the chains by; the log density speaks for those variables.
     whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
     with Progress("Checking convergence", shown=progress):
         diagnostics = check_posterior(
-            {"the log density": record.log_density, **whole}, by_chain, record.sampler_stats.get("diverging")
+            {"the log density": record.log_density, **whole}, by_chain, record.sampler_stats.get("diverging"), expected
         )
     thinned = [
         f"To stay within memory_budget_mb, {name} keeps one draw in {trace.stride}, in the tree's group "
@@ -90,19 +93,7 @@ def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:
 
 
 def _reviewed(fit: LabelFit) -> LabelFit:
-    """Warn of a fit's problems, and add a notice if its votes can say nothing about the workers."""
+    """Warn of a fit's problems, and add the model's caveats to its notices."""
     if fit.diagnostics.problems:
         warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
-    votes = fit.data.by_task
-    first, last = votes.offsets[:-1], votes.offsets[1:] - 1
-    if fit.data.is_gold.any() or np.any(votes.worker[first] != votes.worker[last]):
-        return fit
-    notice = "No task has votes from two workers, so accuracies and probabilities rest on the prior."
-    winners = fit.probabilities.to_numpy().argmax(axis=1)
-    if n_overruled := int(((winners < votes.label[first]) | (winners > votes.label[last])).sum()):
-        notice += (
-            f" It overrules the only worker on {plural(n_overruled, 'task')}. Use majority vote (mv) to keep the "
-            "votes as they are, or give some tasks to several workers."
-        )
-        warn(notice, DataWarning)
-    return replace(fit, notices=(*fit.notices, notice))
+    return replace(fit, notices=(*fit.notices, *fit.model._caveats(fit)))

@@ -30,6 +30,8 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
         return {"mapping": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, datetime.datetime) and hasattr(value.tzinfo, "key"):
+        return {"zoned": [str(value), str(value.tzinfo)]}
     for tag, (kind, _) in _TEXT_TYPES.items():
         if isinstance(value, kind):
             return {tag: str(value)}
@@ -44,4 +46,6 @@ def decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     [(tag, content)] = value.items()
+    if tag == "zoned":
+        return pd.Timestamp(content[0]).tz_convert(content[1])
     return dict(decode(content)) if tag == "mapping" else _TEXT_TYPES[tag][1](content)

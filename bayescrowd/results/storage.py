@@ -3,7 +3,6 @@
 import json
 from collections.abc import Hashable
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import xarray as xr
 from bayescrowd.data import ids
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError
-from bayescrowd.files import PathLike, atomic_write
+from bayescrowd.files import PathLike, as_path, atomic_write
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.models import model_classes
 from bayescrowd.results import codec
@@ -47,7 +46,7 @@ def save(fit: LabelFit, path: PathLike) -> None:
 
 def load(path: PathLike) -> LabelFit:
     """Return the fit that `LabelFit.save` wrote, with its votes, gold and model. No code is run from the file."""
-    file = Path(path).expanduser()
+    file = as_path(path)
     if not file.is_file():
         raise DataError(f"cannot read {path}: there is no such file. Check the path.")
     try:

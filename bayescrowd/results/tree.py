@@ -70,9 +70,12 @@ def posterior_tree(record: Record, dims: Dims, votes: Votes, extra: xr.Dataset |
 
 
 def _tree(groups: dict[str, xr.Dataset], votes: Votes) -> xr.DataTree:
+    # Copies, so that editing the tree cannot change the votes.
     observed = xr.Dataset({"votes": ("vote", votes.label_codes)})
     design = xr.Dataset({"task_index": ("vote", votes.task_codes), "worker_index": ("vote", votes.worker_codes)})
-    return xr.DataTree.from_dict({**groups, "observed_data": observed, "constant_data": design})
+    return xr.DataTree.from_dict(
+        {**groups, "observed_data": observed.copy(deep=True), "constant_data": design.copy(deep=True)}
+    )
 
 
 def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:

@@ -1,0 +1,43 @@
+"""Signs that a fit, however well it converged, says more about its prior than about the votes."""
+
+import numpy as np
+
+from bayescrowd.arrays import Floats
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import DataWarning, listing, plural, warn
+
+_FEW_TASKS = 5
+
+
+def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
+    """Return a notice if too few tasks had a second worker, and warn if that costs a class its tasks."""
+    arrays = votes.by_task
+    first, last = arrays.offsets[:-1], arrays.offsets[1:] - 1
+    alone = (arrays.worker[first] == arrays.worker[last]) & ~votes.is_gold
+    given = arrays.label[first]
+    overruled = alone & (given == arrays.label[last]) & (given != probabilities.argmax(axis=1))
+    n_lost = np.bincount(given[overruled], minlength=votes.n_classes)
+    n_kept = np.bincount(probabilities.argmax(axis=1), minlength=votes.n_classes)
+    erased = (n_lost > n_kept) & ((n_lost >= _FEW_TASKS) | (n_kept == 0))
+    if erased.any():
+        notice = (
+            f"The fit overrules the only worker on {plural(n_lost[erased].sum(), 'task')} and leaves few or none "
+            f"labelled {listing(votes.classes[erased])}: with so little overlap between workers, it takes rare "
+            "answers for errors. Use majority vote (mv), raise prior_accuracy, or give more tasks to several workers."
+        )
+        warn(notice, DataWarning)
+        return (notice,)
+    if alone.all():
+        return ("No task has votes from two workers, so accuracies and probabilities rest on the prior.",)
+    return ()
+
+
+def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
+    """Return a notice if many workers' posterior intervals lie wholly below their accuracy at the mode."""
+    n_below = int((upper_ends < at_mode).sum())
+    if n_below <= len(at_mode) / 4:
+        return ()
+    return (
+        f"The workers gave too few votes for this many classes, so the prior pulls their accuracies toward chance: "
+        f"{n_below:,} of {len(at_mode):,} intervals lie below the point estimate. Judge workers by the EM fit instead.",
+    )

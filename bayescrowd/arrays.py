@@ -1,5 +1,6 @@
-"""Array types, the compiler decorator, and the random draws that every model needs."""
+"""Array types, the compiler decorator, and the arithmetic and random draws that every model needs."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -39,6 +40,32 @@ def normalise(weights: Floats) -> Floats:
     """Scale the last axis to sum to one. A row without any weight becomes uniform."""
     total = weights.sum(axis=-1, keepdims=True)
     return np.divide(weights, total, out=np.full(weights.shape, 1 / weights.shape[-1]), where=total > 0)
+
+
+def softmax(logits: Floats) -> Floats:
+    """Return the probabilities, along the last axis, that logits stand for."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def symmetric_confusion(accuracy: Floats, n_classes: int) -> Floats:
+    """Return for each accuracy the confusion matrix that spreads its errors evenly."""
+    right = accuracy[:, None, None]
+    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / max(n_classes - 1, 1))
+
+
+def flatten(arrays: Params) -> Floats:
+    """Return named arrays as one vector."""
+    return np.concatenate([array.ravel() for array in arrays.values()])
+
+
+def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
+    """Return a vector as named arrays; the inverse of `flatten`."""
+    arrays, end = {}, 0
+    for name, shape in shapes.items():
+        start, end = end, end + math.prod(shape)
+        arrays[name] = vector[start:end].reshape(shape)
+    return arrays
 
 
 def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:

@@ -69,6 +69,12 @@ def check_amount(name: str, value: object) -> None:
         raise DataError(f"{name} must be a finite number of at least 0, not {show(value)}.")
 
 
+def check_positive(name: str, value: object) -> None:
+    """Refuse an option that is not a finite number above zero."""
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < np.inf:
+        raise DataError(f"{name} must be a finite number above 0, not {show(value)}.")
+
+
 def check_share(name: str, value: object) -> None:
     """Refuse an option that is not strictly between zero and one."""
     if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:

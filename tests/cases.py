@@ -1,6 +1,8 @@
 """The models under contract. A new model joins the contract and calibration tests by one entry here."""
 
 import itertools
+import math
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,22 +16,89 @@ class Case(NamedTuple):
     model: object
     generator: object  # Simulates a crowd that the model can learn from; its prior is also the one calibrated.
     answer: Callable  # The slow twin: P(given | true) for one worker and task, from the parameters.
+    public: tuple = ()  # The data sets on which MAP must meet EM.
+    symmetric: bool = False  # Whether the prior leaves the classes' names open, or nearly so.
 
 
 def confusion_entry(params, worker, task, true, given):
     return params["confusion"][worker, true, given]
 
 
+def logistic(x):
+    return 1 / (1 + math.exp(-x))
+
+
+def glad_answer(params, worker, task, true, given):
+    right = logistic(params["ability"][worker] / math.exp(params["difficulty"][task]))
+    return right if given == true else (1 - right) / (len(params["prevalence"]) - 1)
+
+
+def mmce_entry(effect, true, given):
+    """One worker's sigma or one task's tau: a vector (equation 6), a matrix (5), or equation 11."""
+    if effect.ndim < 3:
+        return effect[given] if effect.ndim == 1 else effect[true, given]
+    relations, total = (operator.lt, operator.ge), 0.0
+    for s in range(1, len(effect) + 1):
+        for (row, delta), (column, nabla) in itertools.product(enumerate(relations), repeat=2):
+            if delta(true, s) and nabla(given, s):
+                total += effect[s - 1, row, column]
+    return total
+
+
+def mmce_answer(params, worker, task, true, given):
+    odds = []
+    for k in range(len(params["prevalence"])):
+        logit = mmce_entry(params["worker_effect"][worker], true, k) + mmce_entry(params["task_effect"][task], true, k)
+        if "skill" in params:
+            error = math.sqrt(abs(k - true)) if params["worker_effect"].ndim == 4 else k != true
+            logit += params["shared_effect"][true, k] + params["bias"][worker, k] - params["skill"][worker] * error
+        odds.append(math.exp(logit))
+    return odds[given] / sum(odds)
+
+
+def latent_trait_answer(params, worker, task, true, given):
+    thresholds = [-math.inf, *params["thresholds"][worker], math.inf]
+    trait = true - (len(params["prevalence"]) - 1) / 2 + params["trait_offset"][task]
+    seen = params["discrimination"][worker] * trait
+    return logistic(seen - thresholds[given]) - logistic(seen - thresholds[given + 1])
+
+
+THREE = ("bluebird", "rte", "web")
+PLAIN = {"prior_accuracy": 0.85, "prevalence_strength": 5}
 CASES = {
-    "ds": Case(bc.DawidSkene(), bc.DawidSkene(prior_accuracy=0.8, prior_strength=12), confusion_entry),
+    "ds": Case(bc.DawidSkene(), bc.DawidSkene(prior_accuracy=0.8, prior_strength=12), confusion_entry, (*THREE, "dog")),
     "ds-uniform": Case(
         bc.DawidSkene(prevalence="uniform", prior_accuracy={0: 0.9, 2: 0.5}, prior_strength={1: 6}),
         bc.DawidSkene(prevalence="uniform", prior_accuracy={0: 0.9, 1: 0.8}, prior_strength=12),
         confusion_entry,
     ),
+    "glad": Case(bc.GLAD(), bc.GLAD(prior_accuracy=0.85, ability_sd=0.7, prevalence=None), glad_answer, THREE),
+    "mmce": Case(bc.MMCE(), bc.MMCE(alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
+    "mmce-ordinal": Case(bc.MMCE(ordinal=True), bc.MMCE(ordinal=True, alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
+    "mmce-paper": Case(bc.MMCE.paper(gamma=0.25), bc.MMCE.paper(alpha=1, beta=4), mmce_answer, THREE, True),
+    "mmce-paper-ordinal": Case(
+        bc.MMCE.paper(gamma=0.25, ordinal=True), bc.MMCE.paper(alpha=2, beta=4, ordinal=True), mmce_answer, THREE, True
+    ),
+    "mmce-2012": Case(
+        bc.MMCE.paper(gamma=0.25, task_effect="vector"),
+        bc.MMCE.paper(alpha=1, beta=4, task_effect="vector"),
+        mmce_answer,
+        symmetric=True,
+    ),
+    "latent-trait": Case(
+        bc.LatentTrait(),
+        bc.LatentTrait(prior_accuracy=0.7, discrimination_sd=0.7, leaning_sd=0.5, prevalence=(0.3, 0.3, 0.4)),
+        latent_trait_answer,
+        ("web",),
+    ),
 }
 
-every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+
+def cases(*names):
+    return pytest.mark.parametrize("case", [CASES[name] for name in names], ids=names)
+
+
+every_case = cases(*CASES)
 
 
 def labelings(votes):

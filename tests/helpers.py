@@ -29,6 +29,19 @@ def mean_and_error(draws):
     return flat.mean(axis=(0, 1)), error
 
 
+def assert_same_posterior(*fits):
+    """Two fits' means and variances agree within Monte Carlo error."""
+    for group, name in (("posterior", "accuracy"), ("posterior", "prevalence"), ("sample_stats", "lp")):
+        draws = [fit.tree[group][name].values for fit in fits]
+        if np.ptp(draws[0], axis=(0, 1)).max() == 0:
+            np.testing.assert_array_equal(*draws)
+            continue
+        centre = draws[0].mean(axis=(0, 1))
+        for power in (1, 2):
+            (one, error), (other, other_error) = (mean_and_error((values - centre) ** power) for values in draws)
+            assert (np.abs(one - other) < 4 * np.hypot(error, other_error)).all()
+
+
 def assert_fits_equal(one, other):
     assert one.model == other.model
     assert one.data == other.data

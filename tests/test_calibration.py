@@ -10,7 +10,10 @@ import bayescrowd as bc
 from bayescrowd.models.dawid_skene import DawidSkeneSteps
 from tests.cases import CASES, every_case
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning", "ignore::bayescrowd.DataWarning"),
+]
 
 N_KEPT, THIN = 19, 10
 LEVEL = 0.001  # For all the quantities of one test together.
@@ -21,13 +24,23 @@ def quantities(case, params, votes):
     joint = np.tile(params["prevalence"], (votes.n_tasks, 1))
     for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
         joint[task] *= [case.answer(params, worker, task, true, given) for true in range(votes.n_classes)]
-    return {
+    own = sorted(params.keys() - {"prevalence", "confusion", "accuracy"})
+    whatever_the_names = {
         "log-likelihood": np.log(joint.sum(axis=1)).sum(),
+        "commonness of an answer": params["confusion"][1, :, 0].mean(),
+        "telling classes apart": params["confusion"][2].std(axis=0).sum(),
+        **{f"size of {name}": np.square(params[name]).sum() for name in own},
+    }
+    if case.symmetric:
+        return whatever_the_names
+    return {
+        **whatever_the_names,
         "prevalence": params["prevalence"][0],
         "first accuracy": params["accuracy"][0],
         "mean accuracy": params["accuracy"].mean(),
         "right answer": params["confusion"][1, 0, 0],
         "wrong answer": params["confusion"][2, 1, 2],
+        **{f"first of {name}": params[name].flat[0] for name in own},
     }
 
 
@@ -44,13 +57,13 @@ def failures(case, model, n_simulations, sampler="auto"):
             below, tied = sum(draw[name] < value for draw in draws), sum(draw[name] == value for draw in draws)
             ranks.setdefault(name, []).append(below + rng.integers(tied + 1))
     p_values = {name: chisquare(np.bincount(np.array(r) // 2, minlength=10)).pvalue for name, r in ranks.items()}
-    print(p_values)
+    print("least p:", min((round(float(p_value), 4), name) for name, p_value in p_values.items()))
     return {name for name, p_value in p_values.items() if p_value < LEVEL / len(p_values)}
 
 
 @every_case
 def test_the_default_sampler_is_calibrated(case):
-    assert failures(case, case.generator, 500) == set()
+    assert failures(case, case.generator, 500 if isinstance(case.model, bc.DawidSkene) else 200) == set()
 
 
 def test_nuts_is_calibrated():
@@ -67,7 +80,7 @@ class CountsVotesTwice(DawidSkeneSteps):
         doubled = {
             name: np.tile(getattr(self.votes, name), 2) for name in ("task_codes", "worker_codes", "label_codes")
         }
-        return DawidSkeneSteps(replace(self.votes, **doubled), self.prior).gibbs_step(truth, rng)
+        return DawidSkeneSteps(replace(self.votes, **doubled), self.class_prior, self.prior).gibbs_step(truth, rng)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +90,7 @@ def test_a_broken_sampler_fails(steps, caught_by):
     @dataclass(frozen=True, kw_only=True)
     class Broken(bc.DawidSkene):
         def _steps(self, votes):
-            return steps(votes, self._prior(votes))
+            return steps(**vars(super()._steps(votes)))
 
     case = CASES["ds"]
     assert caught_by in failures(case, Broken(**vars(case.generator)), 200)

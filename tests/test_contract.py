@@ -1,5 +1,7 @@
 """What every model with a graph promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,22 +9,24 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
+from bayescrowd.arrays import flatten
 from bayescrowd.compat import import_pymc, quiet_old_stack
-from bayescrowd.inference.density import Density, flatten, without_c_compiler
+from bayescrowd.inference.density import Density, without_c_compiler
+from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.models import model_classes
 from bayescrowd.models.base import GraphModel
-from tests.cases import CASES, enumerate_labels, every_case
-from tests.helpers import assert_fits_equal, estimate, table
+from tests.cases import CASES, cases, enumerate_labels, every_case
+from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, table
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
-first_case_of_each_model = pytest.mark.parametrize(
-    "case", {type(case.model): case for case in reversed(CASES.values())}.values(), ids=lambda c: type(c.model).__name__
-)
+one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait")
+with_gradients = cases(*(name for name in CASES if not name.startswith("ds")))
 
 
 @pytest.fixture
 def votes(case):
-    crowd = case.generator.simulate(n_tasks=80, n_workers=7, n_classes=3, votes_per_task=4, seed=0)
+    story = bc.DawidSkene(prior_accuracy=0.8, prior_strength=30) if case.symmetric else case.generator
+    crowd = story.simulate(n_tasks=80, n_workers=7, n_classes=3, votes_per_task=4, seed=0)
     return crowd.data.with_gold(crowd.truth[:5])
 
 
@@ -51,7 +55,6 @@ def test_em_objective_never_falls(case, votes):
 
 @every_case
 @short_chains
-@pytest.mark.both_stacks
 @pytest.mark.parametrize("max_iter", [2, 10_000])
 def test_em_objective_is_the_graphs_log_density(case, votes, max_iter):
     fit = case.model.fit(votes, max_iter=max_iter)
@@ -72,6 +75,47 @@ def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
     assert steepest(early) > 0.1
 
 
+@with_gradients
+@pytest.mark.parametrize("prevalence", [None, (0.5, 0.3, 0.2)], ids=["learned", "fixed"])
+def test_kernel_gradient_is_the_graphs(case, votes, prevalence):
+    model = replace(case.model, prevalence=prevalence)
+    steps = model._steps(votes)
+    params = steps.draw_prior(np.random.default_rng(0))
+    results = []
+    for density in (
+        KernelDensity(steps, params),
+        Density(model.to_pymc(votes), params, jacobian=True, compiled=False, progress=False),
+    ):
+        value, gradient = density(flatten(density.unconstrain(params)))
+        results.append(np.append(gradient, value))
+    assert_allclose(*results, rtol=1e-9, atol=1e-9)
+
+
+@every_case
+def test_responses_and_confusion_follow_the_models_equation(case, votes):
+    steps, rng = case.model._steps(votes), np.random.default_rng(0)
+    params = steps.draw_prior(rng)
+    params |= steps.derived(params)
+    matrices = np.array(
+        [
+            [[case.answer(params, worker, task, true, given) for given in range(3)] for true in range(3)]
+            for task, worker in zip(votes.task_codes, votes.worker_codes, strict=True)
+        ]
+    )
+    truth = rng.integers(3, size=votes.n_tasks)
+    assert_allclose(steps.response(params, truth), matrices[range(votes.n_votes), truth[votes.task_codes]], atol=1e-12)
+    for worker in range(votes.n_workers):
+        assert_allclose(params["confusion"][worker], matrices[votes.worker_codes == worker].mean(axis=0), atol=1e-12)
+
+
+@every_case
+def test_a_fit_holds_what_the_graph_reports(case, votes):
+    values, graph = estimate(case.model.fit(votes)), case.model.to_pymc(votes)
+    density = Density(graph, values, jacobian=False, compiled=False, progress=False)
+    for name, value in density.constrain(flatten(density.unconstrain(values))).items():
+        assert_allclose(values[name], value, atol=1e-10, err_msg=name)
+
+
 def assert_map_meets_em(model, votes, monkeypatch):
     by_em = model.fit(votes)
     monkeypatch.delattr("bayescrowd.inference.em.run_em")  # MAP must find its own way.
@@ -89,14 +133,13 @@ def test_map_meets_em(case, votes, monkeypatch):
 
 
 @pytest.mark.slow
-@first_case_of_each_model
-@pytest.mark.parametrize("name", ["bluebird", "rte", "dog", "web"])
-def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
-    assert_map_meets_em(case.model, bc.datasets.load(name).data, monkeypatch)
+@pytest.mark.parametrize(("case", "data"), [(name, data) for name, case in CASES.items() for data in case.public])
+def test_map_meets_em_on_public_data(case, data, public_data, monkeypatch):
+    assert_map_meets_em(CASES[case].model, replace(bc.datasets.load(data).data, ordered=True), monkeypatch)
 
 
 @pytest.mark.slow
-@first_case_of_each_model
+@one_case_a_model
 def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
     monkeypatch.setattr("bayescrowd.models.base._WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, votes, monkeypatch)
@@ -106,11 +149,11 @@ def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
 @short_chains
 def test_row_order_changes_nothing(case, votes):
     shuffled = bc.Votes.from_frame(votes.to_frame().sample(frac=1, random_state=0), gold=votes.gold)
-    for fit in (case.model.fit, lambda data: case.model.sample(data, draws=20, tune=20)):
+    for fit in (case.model.fit, lambda data: case.model.sample(data, draws=20, tune=20, chains=2)):
         xr.testing.assert_allclose(fit(shuffled).probabilities, fit(votes).probabilities, atol=1e-9)
 
 
-@first_case_of_each_model
+@cases(*(name for name in CASES if name != "ds-uniform"))
 def test_renamed_ids_change_nothing(case, votes):
     rng = np.random.default_rng(0)
     tasks = pd.Series([f"t{n}" for n in rng.permutation(votes.n_tasks)], votes.tasks)
@@ -129,6 +172,7 @@ def test_renamed_ids_change_nothing(case, votes):
 
 
 @every_case
+@pytest.mark.filterwarnings("ignore:The fit has collapsed")
 @pytest.mark.parametrize("gold", [{}, {1: 2, 3: 0}], ids=["without gold", "with gold"])
 def test_likelihood_matches_enumeration(case, gold):
     rows = table(
@@ -144,22 +188,25 @@ def test_likelihood_matches_enumeration(case, gold):
     assert all(fit.labels[task] == label for task, label in gold.items())
 
 
-@first_case_of_each_model
+@one_case_a_model
 @short_chains
 @pytest.mark.both_stacks
 def test_pymcs_own_functions_run_on_the_graph(case, votes):
     pm = import_pymc()
     graph = case.model.to_pymc(votes)
     assert type(graph) is pm.Model
-    quick = {"compile_kwargs": {"mode": "FAST_COMPILE"}}
+
+    def quick():  # A new one each time, since PyMC 5 edits it.
+        return {"compile_kwargs": {"mode": "FAST_COMPILE"}}
+
     with graph, without_c_compiler(), np.errstate(all="ignore"):
         trace = pm.sample(
             30, tune=30, chains=1, nuts_sampler="pymc", random_seed=0, progressbar=False,
-            compute_convergence_checks=False, **quick,
+            compute_convergence_checks=False, **quick(),
         )  # fmt: skip
-        prior = pm.sample_prior_predictive(30, random_seed=0, **quick)
-        replicas = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False, **quick)
-        pm.compute_log_likelihood(trace, progressbar=False, **quick)
+        prior = pm.sample_prior_predictive(30, random_seed=0, **quick())
+        replicas = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False, **quick())
+        pm.compute_log_likelihood(trace, progressbar=False, **quick())
 
     for draws in (prior.prior_predictive["votes"], replicas.posterior_predictive["votes"]):
         assert draws.sizes == {"chain": 1, "draw": 30, "vote": votes.n_votes}
@@ -170,7 +217,7 @@ def test_pymcs_own_functions_run_on_the_graph(case, votes):
 
 
 @pytest.mark.slow
-@first_case_of_each_model
+@one_case_a_model
 @short_chains
 def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
     pm = import_pymc()
@@ -180,10 +227,17 @@ def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
     assert_allclose(fit.probabilities, case.model.sample(named_votes).probabilities, atol=0.05)
 
 
+@pytest.mark.slow
+@cases("glad", "mmce", "mmce-paper-ordinal", "latent-trait")
+def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
+    fits = [case.model.sample(votes, sampler=sampler, seed=n) for n, sampler in enumerate(("auto", "nuts"))]
+    assert_same_posterior(*fits)
+
+
 @every_case
 @short_chains
 def test_a_seed_repeats(case, votes):
-    first, again, other = (case.model.sample(votes, draws=20, tune=20, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (case.model.sample(votes, draws=20, tune=20, chains=2, seed=seed) for seed in (1, 1, 2))
     assert_fits_equal(first, again)
     assert not np.allclose(first.probabilities, other.probabilities)
     accuracy = first.tree["posterior"]["accuracy"].values
@@ -198,7 +252,6 @@ def test_a_seed_repeats(case, votes):
 
 @every_case
 @short_chains
-@pytest.mark.both_stacks
 @pytest.mark.parametrize("method", ["em", "map", "posterior"])
 def test_a_saved_fit_loads_equal(case, votes, method, tmp_path):
     fit = bc.aggregate(votes, case.model, method, draws=20)

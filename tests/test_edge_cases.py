@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.models import MODELS
 from tests.helpers import table, unanimous
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
@@ -39,7 +40,20 @@ EDGES = {
 @every_fit
 @pytest.mark.parametrize(("votes", "labels"), EDGES.values(), ids=EDGES)
 def test_results_are_finite_and_sensible(fit, votes, labels):
-    result = fit(votes)
+    assert_sensible(fit(votes), labels)
+
+
+@pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
+@pytest.mark.parametrize("model", ["glad", "mmce", "mmce-ordinal", "latent-trait"])
+@pytest.mark.parametrize(("votes", "labels"), EDGES.values(), ids=EDGES)
+def test_models_with_effects_are_as_sensible(model, method, votes, labels):
+    votes = bc.Votes.from_frame(votes, order=list(dict.fromkeys([*labels, *votes["label"]])))
+    model = MODELS[model]()
+    fit = model.sample(votes, draws=60, tune=60, chains=1) if method == "posterior" else model.fit(votes, method=method)
+    assert_sensible(fit, labels)
+
+
+def assert_sensible(result, labels):
     assert result.labels.tolist() == labels
     np.testing.assert_allclose(result.probabilities.sum("label", skipna=False), 1)
     assert np.isfinite(result.tasks()[["probability", "entropy"]]).all(axis=None)

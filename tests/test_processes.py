@@ -18,7 +18,8 @@ def test_em_imports_neither_pymc_nor_matplotlib():
     script = """
 import sys, bayescrowd as bc, bayescrowd.cli
 crowd = bc.DawidSkene().simulate()
-bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5])), crowd.truth)
+for model in bayescrowd.models.MODELS:
+    bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5]), model), crowd.truth)
 print(*{"pymc", "pytensor", "arviz", "nutpie", "matplotlib"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
@@ -35,7 +36,9 @@ GIBBS = "-m bayescrowd aggregate votes.csv --method posterior --draws 2000000 -o
 
 
 @pytest.mark.parametrize(
-    "arguments", [GIBBS.split(), pytest.param(["-c", NUTS], marks=pytest.mark.slow)], ids=["gibbs", "nuts"]
+    "arguments",
+    [GIBBS.split(), f"{GIBBS} --model glad".split(), pytest.param(["-c", NUTS], marks=pytest.mark.slow)],
+    ids=["gibbs", "nuts on a kernel", "nuts on the graph"],
 )
 def test_long_sampling_shows_progress_and_stops_at_ctrl_c(crowd, tmp_path, arguments):
     crowd.data.to_frame().to_csv(tmp_path / "votes.csv", index=False)

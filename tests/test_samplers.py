@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from tests.cases import labelings
-from tests.helpers import mean_and_error, table
+from tests.helpers import assert_same_posterior, mean_and_error, table
 
 TINY = bc.Votes.from_frame(
     table(
@@ -74,12 +74,7 @@ def test_sampler_matches_exact_enumeration(sampler, prevalence):
 def test_gibbs_and_nuts_agree_within_monte_carlo_error(named_votes):
     gibbs, nuts = (bc.DawidSkene().sample(named_votes, sampler=sampler) for sampler in ("gibbs", "nuts"))
     assert nuts.diagnostics.divergences == 0
-    for group, name in (("posterior", "accuracy"), ("posterior", "prevalence"), ("sample_stats", "lp")):
-        draws = [fit.tree[group][name].values for fit in (gibbs, nuts)]
-        centre = draws[0].mean(axis=(0, 1))
-        for power in (1, 2):
-            (one, error), (other, other_error) = (mean_and_error((values - centre) ** power) for values in draws)
-            assert (np.abs(one - other) < 4 * np.hypot(error, other_error)).all()
+    assert_same_posterior(gibbs, nuts)
 
 
 @pytest.mark.both_stacks

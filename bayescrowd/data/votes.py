@@ -165,6 +165,10 @@ class Votes:
             return votes._warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.")
         return votes
 
+    def without_gold(self) -> Votes:
+        """Return the same votes with no known labels."""
+        return replace(self, gold_codes=np.full_like(self.gold_codes, NO_GOLD))
+
     def to_frame(self) -> pd.DataFrame:
         """Return the columns ``task``, ``worker`` and ``label``, with the rows in their original order.
 

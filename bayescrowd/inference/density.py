@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params
+from bayescrowd.arrays import Floats, Params, flatten, split
 from bayescrowd.compat import import_pymc, quiet_old_stack
 from bayescrowd.progress import Progress
 
@@ -30,8 +30,11 @@ def compile_function(inputs: list[Any], outputs: list[Any], *, compiled: bool) -
 class Density:
     """The log density of a graph and its gradient, with the maps between parameters and the vector.
 
-    The variables stay separate inputs of the compiled code, so that its cache serves every data shape.
+    The variables stay separate inputs of the compiled code, so that its cache serves every data shape. nutpie
+    calls this code rather than compiling the graph itself, which it would do anew for every fit.
     """
+
+    thread_safe = False
 
     def __init__(self, graph: Any, example: Params, *, jacobian: bool, compiled: bool, progress: bool) -> None:
         pm = import_pymc()
@@ -63,17 +66,6 @@ class Density:
         """Return the example's parameters, free or deterministic, on their natural scale."""
         values = self._constrain(*split(vector, self.shapes).values())
         return {name: np.array(value) for name, value in zip(self._names, values, strict=True)}
-
-
-def flatten(arrays: Params) -> Floats:
-    """Return named arrays as one vector."""
-    return np.concatenate([np.ravel(array) for array in arrays.values()])
-
-
-def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
-    """Return a vector as named arrays; the inverse of `flatten`."""
-    parts = np.split(vector, np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])[:-1])
-    return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
 
 def _compile_forward(graph: Any) -> Any:

@@ -48,12 +48,12 @@ class Diagnostics:
     disputed_tasks: int | None = None
 
 
-def check_estimate(estimate: Estimate, method: str, max_iter: int) -> Diagnostics:
+def check_estimate(estimate: Estimate, method: str, max_iter: int, runaway: str | None) -> Diagnostics:
     """Return the checks on an optimiser's result."""
     n_iterations = len(estimate.objective)
     remedy = "raise max_iter" if n_iterations >= max_iter else "use method='em', or a stronger prior"
     problem = f"{method.upper()} stopped after {plural(n_iterations, 'iteration')} without converging; {remedy}."
-    problems = () if estimate.converged else (problem,)
+    problems = (runaway,) if runaway else () if estimate.converged else (problem,)
     return Diagnostics(problems=problems, objective=tuple(estimate.objective), n_iterations=n_iterations)
 
 

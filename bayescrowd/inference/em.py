@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayescrowd.arrays import Floats, Params
-from bayescrowd.inference.steps import Estimate, Steps
+from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
 from bayescrowd.progress import Progress
 
 MAX_ITER = 10_000
@@ -22,7 +22,7 @@ def run_em(steps: Steps, start: Floats, *, max_iter: int, tol: float, progress: 
             objective.append(steps.log_density(params, expectation))
             counter.advance()
             converged = previous is not None and all(
-                np.abs(value - previous[name]).max() <= tol for name, value in params.items()
+                np.abs(value - previous[name]).max(initial=0) <= tol for name, value in params.items()
             )
-            if converged or len(objective) == max_iter:
+            if converged or len(objective) == max_iter or (len(objective) % PATIENCE == 0 and steps.runaway(params)):
                 return Estimate(params, objective, converged)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params
-from bayescrowd.inference.density import Density, flatten, split
-from bayescrowd.inference.steps import Estimate, Steps
+from bayescrowd.arrays import Floats, Params, flatten, split
+from bayescrowd.inference.density import Density
+from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
 from bayescrowd.progress import Progress
 
 _LEAST_PROBABILITY = 1e-12  # Zero, which a fit without priors can start from, has no logit.
@@ -44,14 +44,18 @@ class Mode:
 
         start, information = self._steps.m_step(probabilities), self._steps.information(probabilities)
         origin = self._coordinates(start)
-        curvature = {name: np.broadcast_to(information.get(name, 1.0), s) for name, s in self._shapes.items()}
+        curvature = {name: information[name] for name in self._shapes}
         scale = np.maximum(flatten(curvature), _LEAST_INFORMATION) ** -0.5
 
         def loss(step: Floats) -> tuple[float, Floats]:
-            value, gradient = self._density(self._to_graph(origin + scale * step))
+            with np.errstate(all="ignore"):
+                value, gradient = self._density(self._to_graph(origin + scale * step))
             if not (np.isfinite(value) and np.isfinite(gradient).all()):
                 return np.inf, np.zeros_like(step)
             return -value, -scale * self._from_graph(gradient)
+
+        def params_at(step: Floats) -> Params:
+            return self._density.constrain(self._to_graph(origin + scale * step))
 
         objective: list[float] = []
         with Progress("Fitting by MAP", shown=self._progress) as counter:
@@ -59,6 +63,8 @@ class Mode:
             def record(intermediate_result: Any) -> None:
                 objective.append(-float(intermediate_result.fun))
                 counter.advance()
+                if len(objective) % PATIENCE == 0 and self._steps.runaway(params_at(intermediate_result.x)):
+                    raise StopIteration
 
             options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter + 20, "gtol": tol, "ftol": 0.0}
             result = minimize(
@@ -67,9 +73,8 @@ class Mode:
 
         slope = np.abs(np.asarray(result.jac)).max()
         reachable = tol if result.nit >= max_iter else max(tol, _ROUNDING_GRADIENT)
-        params = self._density.constrain(self._to_graph(origin + scale * result.x))
         converged = bool(np.isfinite(result.fun) and slope <= reachable)
-        return Estimate(params, objective or [-float(result.fun)], converged)
+        return Estimate(params_at(result.x), objective or [-float(result.fun)], converged)
 
     def _inside(self, params: Params) -> Params:
         return params | {name: np.maximum(params[name], _LEAST_PROBABILITY) for name in self._simplexes}

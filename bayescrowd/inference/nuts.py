@@ -1,69 +1,91 @@
 """NUTS through nutpie."""
 
+import itertools
+from contextlib import suppress
+from threading import Event
 from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params
+from bayescrowd.arrays import Floats, Params, flatten
 from bayescrowd.compat import quiet_old_stack
-from bayescrowd.inference.density import Density, flatten
+from bayescrowd.inference.chains import POLL_SECONDS, run_chains
+from bayescrowd.inference.density import Density
+from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.inference.record import Record
 from bayescrowd.progress import Progress
 
-_JITTER = 0.3
+_MOST_JITTER = 0.3
 _LEAST_TUNE = 10  # nutpie needs some draws to find a step size.
+_STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
 
-def run_nuts(graph: Any, start: Params, record: Record, *, tune: int, rng: np.random.Generator, progress: bool) -> None:
-    """Fill a record by NUTS on a graph, with every chain starting near ``start``.
+def run_nuts(
+    density: Density | KernelDensity,
+    start: Params,
+    record: Record,
+    *,
+    tune: int,
+    rng: np.random.Generator,
+    progress: bool,
+) -> None:
+    """Fill a record by NUTS, with every chain starting near ``start``.
 
-    nutpie calls PyTensor's compiled function rather than compiling the graph itself, which it would do anew
-    for every fit. That function holds the GIL and is not thread-safe, so the chains run one after another.
+    Each draw goes straight to the record. nutpie keeps none, so the memory budget holds. It does not tell a
+    callback which chain is calling, so each chain is a run of its own.
     """
-    density = Density(graph, start, jacobian=True, compiled=True, progress=progress)
-    origin = flatten(density.unconstrain(start))
     with quiet_old_stack():
         import nutpie
         from nutpie.compiled_pyfunc import from_pyfunc
 
-    tune = max(tune, _LEAST_TUNE)
+    origin, tune = flatten(density.unconstrain(start)), max(tune, _LEAST_TUNE)
+    if not len(origin):  # With one class, a model may have nothing to learn.
+        record.fill(itertools.repeat(start, record.n_chains * record.n_draws), progress=progress)
+        return
+    jitter = _jitter(density.shapes, record.steps.information(record.steps.e_step(start).probabilities))
     counter = Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws), shown=progress)
-
-    def keep(vector: Floats) -> Params:
-        counter.advance()
-        return {"vector": vector.copy()}
+    traces: dict[int, Any] = {}
 
     def jittered(seed: int) -> Floats:
-        return origin + np.random.default_rng(seed).uniform(-_JITTER, _JITTER, len(origin))
+        return origin + np.random.default_rng(seed).uniform(-jitter, jitter)
 
-    model = from_pyfunc(
-        len(origin),
-        lambda: density,
-        lambda *_: keep,
-        [np.dtype("float64")],
-        [origin.shape],
-        ["vector"],
-        make_initial_point_fn=jittered,
-    )
-    with counter:
+    def run_chain(chain: int, rng: np.random.Generator, stop: Event) -> None:
+        draws = itertools.count(-tune)
+
+        def keep(vector: Floats) -> Params:
+            if (draw := next(draws)) >= 0:
+                params = density.constrain(vector)
+                record.add(chain, draw, params, record.steps.e_step(params), rng)
+            counter.advance()
+            return {"nothing": np.zeros(1)}
+
+        model = from_pyfunc(
+            len(origin), lambda: density, lambda *_: keep, [np.dtype("float64")], [(1,)], ["nothing"],
+            make_initial_point_fn=jittered,
+        )  # fmt: skip
         sampler = nutpie.sample(
-            model,
-            draws=record.n_draws,
-            tune=tune,
-            chains=record.n_chains,
-            cores=1,
-            seed=int(rng.integers(2**63)),
-            save_warmup=False,
-            progress_bar=False,
-            blocking=False,  # A blocking call would swallow Ctrl-C and return part of a trace.
-        )
-        try:
-            trace = sampler.wait()
-        except KeyboardInterrupt:
-            sampler.cancel()
-            raise
+            model, draws=record.n_draws, tune=tune, chains=1, cores=1, seed=int(rng.integers(2**63)),
+            save_warmup=False, progress_bar=False, blocking=False,
+        )  # fmt: skip
+        while chain not in traces:
+            if stop.is_set():
+                sampler.cancel()
+                return
+            with suppress(TimeoutError):
+                traces[chain] = sampler.wait(timeout=POLL_SECONDS)
+        if next(draws) != record.n_draws:
+            raise RuntimeError(f"nutpie {nutpie.__version__} did not report every draw; install another version.")
 
-    vectors = trace.posterior["vector"].to_numpy().reshape(-1, len(origin))
-    record.fill((density.constrain(vector) for vector in vectors), progress=progress)
-    for name in ("diverging", "energy", "n_steps", "step_size"):
-        record.sampler_stats[name] = trace.sample_stats[name].to_numpy()
+    with counter:
+        run_chains(run_chain, rng.spawn(record.n_chains), parallel=density.thread_safe)
+    for name in _STATISTICS:
+        record.sampler_stats[name] = np.concatenate([traces[chain].sample_stats[name] for chain in sorted(traces)])
+
+
+def _jitter(shapes: dict[str, tuple[int, ...]], information: Params) -> Floats:
+    """Return how far a start may stray in each entry: about two posterior sds, lest it fly into another mode."""
+    widths = {name: np.full(shape, _MOST_JITTER) for name, shape in shapes.items()}
+    for name, width in widths.items():
+        if information[name].shape == width.shape:
+            np.minimum(width, 2 / np.sqrt(information[name]), out=width)
+    return flatten(widths)

@@ -1,5 +1,6 @@
 """Keeping posterior draws within a memory budget."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,7 +16,7 @@ class Trace:
     """The draws of one variable: all of them, or every ``stride``-th with running moments of all."""
 
     def __init__(self, shape: tuple[int, ...], n_chains: int, n_draws: int, budget_mb: float) -> None:
-        affordable = max(1, budget_mb * 1e6 // (8 * n_chains * np.prod(shape)))
+        affordable = max(1, budget_mb * 1e6 // (8 * n_chains * max(1, math.prod(shape))))
         # Strides are powers of two, so that the sparsest variable's draws are kept for all the others too.
         self.stride = 1
         while -(-n_draws // self.stride) > affordable:
@@ -44,25 +45,28 @@ class Record:
 
     def __init__(self, steps: Steps, example: Params, n_chains: int, n_draws: int, budget_mb: float) -> None:
         self.steps, self.n_chains, self.n_draws = steps, n_chains, n_draws
+        probabilities = steps.e_step(example).probabilities
         self.traces = {
             name: Trace(np.shape(value), n_chains, n_draws, budget_mb)
-            for name, value in (example | steps.derived(example)).items()
+            for name, value in steps.reported(example, probabilities).items()
         }
         self.log_density = np.empty((n_chains, n_draws))
         self.sampler_stats: dict[str, np.ndarray] = {}
-        self._probability_sums = np.zeros((n_chains, *steps.e_step(example).probabilities.shape))
+        self._probability_sums = np.zeros((n_chains, *probabilities.shape))
 
-    def add(self, chain: int, draw: int, params: Params, expectation: Expectation) -> None:
-        for name, value in (params | self.steps.derived(params)).items():
+    def add(self, chain: int, draw: int, params: Params, expectation: Expectation, rng: np.random.Generator) -> None:
+        params, expectation = self.steps.relabelled(params, expectation)
+        for name, value in self.steps.reported(params, expectation.probabilities, rng).items():
             self.traces[name].add(chain, draw, value)
         self.log_density[chain, draw] = self.steps.log_density(params, expectation)
         self._probability_sums[chain] += expectation.probabilities
 
     def fill(self, draws: Iterator[Params], *, progress: bool) -> None:
         """Add draws that were made elsewhere, chain after chain."""
+        rng = np.random.default_rng(0)
         with Progress("Averaging over draws", self.n_chains * self.n_draws, shown=progress) as counter:
             for (chain, draw), params in zip(np.ndindex(self.n_chains, self.n_draws), draws, strict=True):
-                self.add(chain, draw, params, self.steps.e_step(params))
+                self.add(chain, draw, params, self.steps.e_step(params), rng)
                 counter.advance()
 
     @property

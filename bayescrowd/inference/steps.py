@@ -7,6 +7,8 @@ import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, Params, draw_categorical
 
+PATIENCE = 200  # An optimiser's iterations between checks that there is a finite mode to find.
+
 
 class Expectation(NamedTuple):
     """What parameters imply about the tasks."""
@@ -54,9 +56,25 @@ class Steps(ABC):
     def draw_prior(self, rng: np.random.Generator) -> Params:
         """Draw parameters from the prior."""
 
+    @abstractmethod
     def information(self, probabilities: Floats) -> Params:
-        """Return the rough curvature of the log density in each unconstrained entry. It only scales MAP."""
+        """Return the log density's rough curvature in each unconstrained entry. It scales MAP and NUTS's start."""
+
+    def given_classes(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
+        """Return variables that depend on the summed-out classes: a draw with ``rng``, and else their mean."""
         return {}
+
+    def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
+        """Return a draw with its classes named as the votes name them, where the prior does not see to that."""
+        return params, expectation
+
+    def runaway(self, params: Params) -> str | None:
+        """Return a message if an optimiser's result is on its way to infinity, as it can be without priors."""
+        return None
+
+    def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
+        """Return every variable that a fit holds."""
+        return params | self.derived(params) | self.given_classes(params, probabilities, rng)
 
     def log_density(self, params: Params, expectation: Expectation) -> float:
         """Return the graph's log density, without any Jacobian."""
@@ -75,3 +93,11 @@ class GibbsSteps(Steps):
     @abstractmethod
     def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
         """Draw parameters given one true class a task, in a way that leaves the posterior unchanged."""
+
+
+class GradientSteps(Steps):
+    """Steps of a model whose parameters, but for the prevalence, may be any real numbers."""
+
+    @abstractmethod
+    def gradient(self, params: Params) -> tuple[float, Params]:
+        """Return the log density and its gradient in each free variable; for a learned prevalence, in its logs."""

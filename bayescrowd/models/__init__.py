@@ -1,15 +1,23 @@
 """One module a model, and the table that gives each its command-line name."""
 
 from collections.abc import Callable
+from functools import partial
 
 from bayescrowd.models.base import LabelModel
 from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.glad import GLAD
+from bayescrowd.models.latent_trait import LatentTrait
 from bayescrowd.models.majority_vote import MajorityVote
+from bayescrowd.models.mmce import MMCE
 
 MODELS: dict[str, Callable[[], LabelModel]] = {
     "auto": DawidSkene,
     "mv": MajorityVote,
     "ds": DawidSkene,
+    "glad": GLAD,
+    "mmce": MMCE,
+    "mmce-ordinal": partial(MMCE, ordinal=True),
+    "latent-trait": LatentTrait,
 }
 
 

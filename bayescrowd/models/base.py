@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,16 @@ from bayescrowd.arrays import Floats, generator, normalise
 from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import DataError, check_amount, check_choice, check_count
 from bayescrowd.inference import em
+from bayescrowd.inference.density import Density
 from bayescrowd.inference.gibbs import run_gibbs
+from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.inference.map import Mode
 from bayescrowd.inference.nuts import run_nuts
 from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
-from bayescrowd.inference.steps import Estimate, GibbsSteps, Steps
-from bayescrowd.models import starts
+from bayescrowd.inference.steps import Estimate, GibbsSteps, GradientSteps, Steps
+from bayescrowd.models import settings, starts
 from bayescrowd.models.graph import Graph, Priors
+from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.models.simulation import Crowd, simulate
 from bayescrowd.models.traces import read_trace
 from bayescrowd.results import caveats
@@ -41,11 +44,10 @@ _WORTH_COMPILING = 500_000
 class LabelModel(ABC):
     """A way to label tasks from votes. Its fields are its settings; it holds no data."""
 
-    _dims: ClassVar[Dims] = {
-        "prevalence": ("label",),
-        "confusion": ("worker", "true_label", "given_label"),
-        "accuracy": ("worker",),
-    }
+    @property
+    def _dims(self) -> Dims:
+        """The dimensions of each variable."""
+        return {"prevalence": ("label",), "confusion": ("worker", "true_label", "given_label"), "accuracy": ("worker",)}
 
     def fit(
         self,
@@ -90,6 +92,28 @@ class LabelModel(ABC):
 class GraphModel(LabelModel):
     """A label model that a PyMC graph defines."""
 
+    prevalence: settings.Prevalence = None
+    prevalence_strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_amount("prevalence_strength", self.prevalence_strength)
+        self._keep(prevalence=settings.checked_prevalence(self.prevalence))
+
+    def _keep(self, **checked: Any) -> None:
+        """Replace settings by their plain copies, which compare and save well."""
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def _class_prior(self, votes: Votes) -> ClassPrior:
+        return ClassPrior(votes, self.prevalence, self.prevalence_strength)
+
+    def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
+        """Check that the votes suit the model, and return it with any setting that they decide, and notices."""
+        return self, ()
+
+    def _require_priors(self) -> None:
+        """Refuse to draw from a prior or a posterior that does not exist."""
+
     @abstractmethod
     def _steps(self, votes: Votes) -> Steps:
         """Return the model's arithmetic on these votes."""
@@ -99,16 +123,17 @@ class GraphModel(LabelModel):
         """Add the model's priors and its observed votes to a graph."""
 
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
-        steps = self._steps(votes)
+        model, notices = self._settled(votes, progress)
+        steps = model._steps(votes)
         climb: Callable[[Floats], Estimate]
-        if method == "map" and (graph := self.to_pymc(votes)).free_RVs:
+        if method == "map" and votes.n_classes > 1:
             compiled = votes.n_votes * votes.n_classes > _WORTH_COMPILING
-            mode = Mode(graph, steps, starts.vote_shares(votes), compiled=compiled, progress=progress)
+            mode = Mode(model.to_pymc(votes), steps, starts.vote_shares(votes), compiled=compiled, progress=progress)
             climb = partial(mode.search, max_iter=max_iter, tol=tol)
         else:
             climb = partial(em.run_em, steps, max_iter=max_iter, tol=tol, progress=progress)
-        _, estimate, notices = starts.best_climb(climb, votes, self._steps)
-        return point_fit(self, votes, steps, estimate, method, max_iter, notices)
+        _, estimate, of_start = starts.best_climb(climb, votes, model._steps)
+        return point_fit(model, votes, steps, estimate, method, max_iter, notices + of_start)
 
     def sample(
         self,
@@ -131,7 +156,8 @@ class GraphModel(LabelModel):
         seed
             The same seed gives the same draws; ``None`` gives new ones each time.
         sampler
-            ``"auto"`` is the model's fastest exact sampler, and ``"nuts"`` is NUTS on the graph itself.
+            ``"auto"`` is the model's fastest exact sampler: Gibbs, or NUTS on its compiled gradient.
+            ``"nuts"`` is NUTS on the graph itself.
         memory_budget_mb
             A variable whose draws need more megabytes than this is kept as running summaries and thinned draws.
         progress
@@ -141,22 +167,28 @@ class GraphModel(LabelModel):
         check_count("tune", tune, least=0)
         check_count("chains", chains)
         check_amount("memory_budget_mb", memory_budget_mb)
+        self._require_priors()
         votes, rng = as_votes(votes), generator(seed)
-        steps = self._steps(votes)
-        check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(steps, GibbsSteps))
-
-        start = starts.vote_shares(votes)
-        notices: tuple[str, ...] = ()
-        if votes.is_gold.any():
-            start, _, notices = starts.best_climb(partial(starts.rough_climb, steps), votes, self._steps)
-        params = steps.m_step(normalise(start + 1e-3))  # NUTS cannot start from a probability of zero.
+        check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
+        model, notices = self._settled(votes, progress)
+        steps = model._steps(votes)
+        start, estimate, of_start = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
+        notices += of_start
+        # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
+        params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
         record = Record(steps, params, chains, draws, memory_budget_mb)
-        # With a single class there is nothing unknown for NUTS to move.
-        if isinstance(steps, GibbsSteps) and (sampler != "nuts" or votes.n_classes == 1):
+
+        own_sampler = sampler != "nuts" or votes.n_classes == 1  # With one class, a graph may have no free variable.
+        if own_sampler and isinstance(steps, GibbsSteps):
             run_gibbs(steps, start, record, tune=tune, rng=rng, progress=progress)
-            return posterior_fit(self, votes, record, "gibbs", notices, progress=progress)
-        run_nuts(self.to_pymc(votes), params, record, tune=tune, rng=rng, progress=progress)
-        return posterior_fit(self, votes, record, "nuts", notices, progress=progress)
+            return posterior_fit(model, votes, record, "gibbs", notices, progress=progress)
+        density = (
+            KernelDensity(steps, params)
+            if own_sampler and isinstance(steps, GradientSteps)
+            else Density(model.to_pymc(votes), params, jacobian=True, compiled=True, progress=progress)
+        )
+        run_nuts(density, params, record, tune=tune, rng=rng, progress=progress)
+        return posterior_fit(model, votes, record, "nuts", notices, progress=progress)
 
     def to_pymc(self, votes: Votes | pd.DataFrame, *, priors: Priors | None = None) -> pm.Model:
         """Return the model as a plain PyMC model, with the true labels summed out.
@@ -167,9 +199,11 @@ class GraphModel(LabelModel):
             Replacements by variable name. Each is a distribution from ``.dist()``, or a function that is
             called inside the model as ``prior(name, dims=dims)`` and returns the variable.
         """
-        graph = Graph(as_votes(votes), self._dims, priors or {})
+        votes = as_votes(votes)
+        model, _ = self._settled(votes, progress=True)
+        graph = Graph(votes, self._dims, priors or {})
         with graph.model:
-            self._define(graph)
+            model._define(graph)
         return graph.finished()
 
     def from_trace(
@@ -181,17 +215,19 @@ class GraphModel(LabelModel):
         that the trace leaves out.
         """
         votes = as_votes(votes)
-        steps = self._steps(votes)
+        model, notices = self._settled(votes, progress)
+        steps = model._steps(votes)
         record, extra = read_trace(trace, votes, steps, self._dims, graph, progress=progress)
-        _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, self._steps)
+        _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
         expected = steps.e_step(estimate.params).probabilities
-        return posterior_fit(self, votes, record, "trace", extra=extra, expected=expected, progress=progress)
+        return posterior_fit(model, votes, record, "trace", notices, extra=extra, expected=expected, progress=progress)
 
     def prior_predictive(self, votes: Votes | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
         """Return labels that these workers might give under the prior alone, with dims (draw, vote)."""
         check_count("draws", draws)
+        self._require_priors()
         votes, rng = as_votes(votes), generator(seed)
-        steps = self._steps(votes)
+        steps = self._settled(votes, progress=True)[0]._steps(votes)
         codes = [steps.draw_votes(steps.draw_prior(rng), votes.gold_codes, rng)[1] for _ in range(draws)]
         return replicated_votes(np.stack(codes), votes)
 
@@ -208,4 +244,5 @@ class GraphModel(LabelModel):
 
         Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random.
         """
+        self._require_priors()
         return simulate(self._steps, self._dims, n_tasks, n_workers, n_classes, votes_per_task, generator(seed))

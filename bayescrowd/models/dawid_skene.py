@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, draw_dirichlet, normalise
+from bayescrowd.arrays import Codes, Floats, Params, draw_dirichlet, normalise, symmetric_confusion
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import check_amount, check_share
 from bayescrowd.inference.steps import Expectation, GibbsSteps
@@ -16,6 +16,7 @@ from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
 from bayescrowd.models.dirichlet import Dirichlet
 from bayescrowd.models.graph import Graph
+from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.results.caveats import flat_prior_pull
 from bayescrowd.results.label_fit import LabelFit
 
@@ -47,7 +48,8 @@ class DawidSkene(GraphModel):
         How many votes on each true class that belief is worth, likewise. The default is K / 2 and at least 2:
         weak enough for a few real votes to overrule, but growing with the flat prior it is added to.
     prevalence
-        ``None`` learns the class shares. ``"uniform"``, a vector, or a Series or dict by label fixes them.
+        ``None`` learns the class shares. ``"uniform"``, a vector, or a Series or dict by label fixes them, and
+        ``"majority"`` fixes them at the shares of the majority's labels.
     prevalence_strength
         How many tasks of each class are imagined when the shares are learned. One keeps rare classes alive.
 
@@ -66,19 +68,12 @@ class DawidSkene(GraphModel):
 
     prior_accuracy: settings.ByWorker = _DEFAULT_ACCURACY
     prior_strength: settings.ByWorker | None = None
-    prevalence: settings.Prevalence = None
-    prevalence_strength: float = 1.0
 
     def __post_init__(self) -> None:
-        check_amount("prevalence_strength", self.prevalence_strength)
-        plain = {
-            "prior_accuracy": settings.checked_by_worker("prior_accuracy", self.prior_accuracy, check_share),
-            "prevalence": settings.checked_prevalence(self.prevalence),
-        }
+        super().__post_init__()
+        self._keep(prior_accuracy=settings.checked_by_worker("prior_accuracy", self.prior_accuracy, check_share))
         if self.prior_strength is not None:
-            plain["prior_strength"] = settings.checked_by_worker("prior_strength", self.prior_strength, check_amount)
-        for name, value in plain.items():
-            object.__setattr__(self, name, value)
+            self._keep(prior_strength=settings.checked_by_worker("prior_strength", self.prior_strength, check_amount))
 
     @classmethod
     def maximum_likelihood(cls, *, prevalence: settings.Prevalence = None) -> Self:
@@ -89,33 +84,18 @@ class DawidSkene(GraphModel):
         """
         return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
 
-    def _prior(self, votes: Votes) -> Prior:
+    def _define(self, graph: Graph) -> None:
+        steps = self._steps(graph.votes)
+        prevalence = steps.class_prior.define(graph)
+        confusion = graph.prior("confusion", lambda: graph.dirichlet("confusion", steps.prior.concentration))
+        graph.observe(prevalence, confusion)
+
+    def _steps(self, votes: Votes) -> DawidSkeneSteps:
         n_classes = votes.n_classes
         accuracy = settings.for_workers("prior_accuracy", self.prior_accuracy, votes.workers, _DEFAULT_ACCURACY)
         strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, max(2.0, n_classes / 2))
-        return Prior(
-            confusion=Dirichlet(strength[:, None, None] * symmetric_confusion(accuracy, n_classes)),
-            prevalence=Dirichlet(np.full(n_classes, float(self.prevalence_strength))),
-            fixed_prevalence=settings.for_classes(self.prevalence, votes.classes),
-        )
-
-    def _define(self, graph: Graph) -> None:
-        prior, math = self._prior(graph.votes), graph.pm.math
-        fixed = prior.fixed_prevalence
-        prevalence = graph.prior(
-            "prevalence",
-            lambda: (
-                graph.dirichlet("prevalence", prior.prevalence.concentration)
-                if fixed is None
-                else graph.constant("prevalence", fixed)
-            ),
-        )
-        confusion = graph.prior("confusion", lambda: graph.dirichlet("confusion", prior.confusion.concentration))
-        graph.report("accuracy", (confusion.diagonal(axis1=1, axis2=2) * prevalence).sum(axis=-1))
-        graph.observe(math.log(prevalence), math.log(confusion), graph.worker_index)
-
-    def _steps(self, votes: Votes) -> DawidSkeneSteps:
-        return DawidSkeneSteps(votes, self._prior(votes))
+        prior = Dirichlet(strength[:, None, None] * symmetric_confusion(accuracy, n_classes))
+        return DawidSkeneSteps(votes, self._class_prior(votes), prior)
 
     def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
         notices = super()._caveats(fit)
@@ -126,26 +106,13 @@ class DawidSkene(GraphModel):
         return notices
 
 
-class Prior(NamedTuple):
-    """The settings as arrays for one set of votes."""
-
-    confusion: Dirichlet
-    prevalence: Dirichlet
-    fixed_prevalence: Floats | None
-
-
-def symmetric_confusion(accuracy: Floats, n_classes: int) -> Floats:
-    """Return for each accuracy the confusion matrix that spreads its errors evenly."""
-    right = accuracy[:, None, None]
-    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / max(n_classes - 1, 1))
-
-
 @dataclass(frozen=True)
 class DawidSkeneSteps(GibbsSteps):
     """Every step is conjugate: pseudo-votes plus counted votes."""
 
     votes: Votes
-    prior: Prior
+    class_prior: ClassPrior
+    prior: Dirichlet
 
     def e_step(self, params: Params) -> Expectation:
         with np.errstate(divide="ignore"):
@@ -153,42 +120,32 @@ class DawidSkeneSteps(GibbsSteps):
         return Expectation(*kernels.class_posterior(*self.votes.by_task, *logs))
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        counts = self.information(probabilities)
-        return self._params(normalise(counts["prevalence"]), normalise(counts["confusion"]))
+        confusion = normalise(self.information(probabilities)["confusion"])
+        return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}
 
     def information(self, probabilities: Floats) -> Params:
-        return {
-            "prevalence": self.prior.prevalence.pseudo_counts + probabilities.sum(axis=0),
-            "confusion": self.prior.confusion.pseudo_counts
-            + kernels.expected_counts(*self.votes.by_task, probabilities),
-        }
+        counts = self.prior.pseudo_counts + kernels.expected_counts(*self.votes.by_task, probabilities)
+        return {"prevalence": self.class_prior.counts(probabilities), "confusion": counts}
 
     def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
         # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
         # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
-        fixed = self.prior.fixed_prevalence
-        classes = (self.prior.prevalence.concentration if fixed is None else fixed).copy()
-        answers = self.prior.confusion.concentration.copy()
+        fixed = self.class_prior.fixed
+        classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
+        answers = self.prior.concentration.copy()
         uniforms = rng.random((_SWEEPS, len(truth)))
         kernels.collapsed_sweeps(*self.votes.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
         prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
         return {"prevalence": prevalence, "confusion": draw_dirichlet(answers, rng)}
 
     def log_prior(self, params: Params) -> float:
-        learned = self.prior.fixed_prevalence is None
-        of_prevalence = self.prior.prevalence.log_density(params["prevalence"]) if learned else 0.0
-        return of_prevalence + self.prior.confusion.log_density(params["confusion"])
+        return self.class_prior.log_density(params["prevalence"]) + self.prior.log_density(params["confusion"])
 
     def derived(self, params: Params) -> Params:
         return {"accuracy": (params["confusion"].diagonal(axis1=1, axis2=2) * params["prevalence"]).sum(axis=-1)}
 
     def draw_prior(self, rng: np.random.Generator) -> Params:
-        prevalence, confusion = self.prior.prevalence.concentration, self.prior.confusion.concentration
-        return self._params(draw_dirichlet(prevalence, rng), draw_dirichlet(confusion, rng))
+        return {"prevalence": self.class_prior.draw(rng), "confusion": draw_dirichlet(self.prior.concentration, rng)}
 
     def response(self, params: Params, truth: Codes) -> Floats:
         return params["confusion"][self.votes.worker_codes, truth[self.votes.task_codes]]
-
-    def _params(self, prevalence: Floats, confusion: Floats) -> Params:
-        fixed = self.prior.fixed_prevalence
-        return {"prevalence": prevalence if fixed is None else fixed, "confusion": confusion}

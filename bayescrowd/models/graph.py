@@ -10,7 +10,7 @@ from bayescrowd.compat import import_pymc, quiet_old_stack
 from bayescrowd.data.ids import as_coordinate
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, listing
-from bayescrowd.results.tree import Dims
+from bayescrowd.results.tree import Dims, dimensions
 
 Tensor = Any
 Priors = Mapping[str, Any]
@@ -24,7 +24,8 @@ class Graph:
         self.votes = votes
         self._dims, self._priors = dims, priors
         self._replaceable: list[str] = []
-        coords = {dim: as_coordinate(index) for dim, index in votes.coords.items()}
+        used = {*votes.coords, *(dim for names in dims.values() for dim in names)}
+        coords = {dim: as_coordinate(index) for dim, index in dimensions(votes).items() if dim in used}
         self.model = self.pm.Model(coords={**coords, "vote": np.arange(votes.n_votes)}, model=None)
         with self.model:
             self.task_index = self.pm.Data("task_index", votes.task_codes, dims="vote")
@@ -55,6 +56,15 @@ class Graph:
         dims = self._dims[name]
         return self.pm.Dirichlet(name, self.pm.Data(f"{name}_concentration", concentration, dims=dims), dims=dims)
 
+    def normal(self, name: str, mean: np.ndarray, sd: float) -> Tensor:
+        """Add independent Normal entries, or flat ones if ``sd`` is infinite."""
+        dims = self._dims[name]
+        if np.isinf(sd):
+            return self.pm.Flat(name, dims=dims)
+        return self.pm.Normal(
+            name, self.pm.Data(f"{name}_mean", mean, dims=dims), self.pm.Data(f"{name}_sd", float(sd)), dims=dims
+        )
+
     def constant(self, name: str, value: np.ndarray) -> Tensor:
         """Add the value of a variable that is not learned."""
         return self.pm.Data(f"fixed_{name}", value, dims=self._dims[name])
@@ -65,20 +75,36 @@ class Graph:
             return value
         return self.pm.Deterministic(name, value, dims=self._dims[name])
 
-    def observe(self, log_prevalence: Tensor, log_response: Tensor, matrix_of_vote: Tensor) -> None:
-        """Add the votes, as one observed variable whose log density has an entry a task.
+    def observe(self, prevalence: Tensor, confusion: Tensor) -> None:
+        """Add the votes of workers who each have one response matrix, and the workers' accuracy."""
+        self._observe(prevalence, confusion, self.pm.math.log(confusion), self.worker_index)
 
-        ``log_response`` stacks matrices of log P(given label | true label), one a worker or one a vote, and
-        ``matrix_of_vote`` picks each vote's matrix.
+    def observe_each(self, prevalence: Tensor, log_response: Tensor) -> Tensor:
+        """Add votes that each have their own matrix of log P(given label | true label), and what follows from them.
+
+        Returns each task's class probabilities.
         """
+        import pytensor.tensor as pt
+
+        # The speck gives a worker without votes a uniform matrix.
+        sums = pt.full([self.model.dim_lengths[dim] for dim in self._dims["confusion"]], 1e-300, dtype="float64")
+        sums = pt.inc_subtensor(sums[self.worker_index], pt.exp(log_response))
+        confusion = self.report("confusion", sums / sums.sum(axis=-1, keepdims=True))
+        inputs = self._observe(prevalence, confusion, log_response, pt.arange(self.task_index.shape[0]))
+        return pt.special.softmax(_log_joint(self.model["label_index"], *inputs), axis=-1)
+
+    def _observe(self, prevalence: Tensor, confusion: Tensor, log_response: Tensor, matrix: Tensor) -> list[Tensor]:
+        """Add the votes as one observed variable, whose log density has an entry a task, and return its inputs.
+
+        ``matrix`` picks each vote's matrix from ``log_response``.
+        """
+        self.report("accuracy", (confusion.diagonal(axis1=1, axis2=2) * prevalence).sum(axis=-1))
         gold_mask = self.pm.Data("gold_mask", _gold_mask(self.votes), dims=("task", "label"))
+        inputs = [self.pm.math.log(prevalence) + gold_mask, log_response, matrix, self.task_index]
         with quiet_old_stack():
             self.pm.CustomDist(
                 "votes",
-                log_prevalence + gold_mask,
-                log_response,
-                matrix_of_vote,
-                self.task_index,
+                *inputs,
                 dist=_draw_votes,
                 logp=_log_likelihood,
                 signature="(t,k),(m,k,k),(n),(n)->(n)",
@@ -86,6 +112,7 @@ class Graph:
                 observed=self.pm.Data("label_index", self.votes.label_codes, dims="vote"),
                 dims="vote",
             )
+        return inputs
 
     def finished(self) -> Any:
         """Return the PyMC model, once every replacement has found its place."""
@@ -137,10 +164,14 @@ def _gold_mask(votes: Votes) -> np.ndarray:
     return np.where(allowed, 0.0, -np.inf)
 
 
-def _log_likelihood(labels: Tensor, log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
+def _log_joint(labels: Tensor, log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
     import pytensor.tensor as pt
 
-    return pt.logsumexp(pt.inc_subtensor(log_prior[task], log_response[matrix, :, labels]), axis=-1)
+    return pt.inc_subtensor(log_prior[task], log_response[matrix, :, labels])
+
+
+def _log_likelihood(labels: Tensor, *inputs: Tensor) -> Tensor:
+    return import_pymc().math.logsumexp(_log_joint(labels, *inputs), axis=-1, keepdims=False)
 
 
 def _draw_votes(log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor, size: Tensor) -> Tensor:

@@ -5,11 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, normalise
+from bayescrowd.arrays import Floats, Params, normalise, symmetric_confusion
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_choice
 from bayescrowd.models.base import LabelModel
-from bayescrowd.models.dawid_skene import symmetric_confusion
 from bayescrowd.models.dawid_skene_kernels import expected_counts
 from bayescrowd.models.starts import vote_shares
 from bayescrowd.results.assemble import class_probabilities

@@ -12,7 +12,7 @@ from bayescrowd.data import ids
 from bayescrowd.errors import DataError, check_amount, listing, show
 
 ByWorker = float | pd.Series | Mapping[Any, float]
-Prevalence = Any  # None, "uniform", a vector in the order of the classes, or a Series or dict by label.
+Prevalence = Any  # None, "uniform", "majority", a vector in the order of the classes, or a Series or dict by label.
 
 
 def checked_by_worker(name: str, setting: ByWorker, check: Callable[[str, object], None]) -> float | dict[Any, float]:
@@ -42,7 +42,7 @@ def for_workers(name: str, setting: ByWorker | None, workers: pd.Index, default:
 
 def checked_prevalence(prevalence: Prevalence) -> Prevalence:
     """Return a class prior in plain types, refusing one that is not a set of positive shares."""
-    if prevalence is None or (isinstance(prevalence, str) and prevalence == "uniform"):
+    if prevalence is None or (isinstance(prevalence, str) and prevalence in ("uniform", "majority")):
         return prevalence
     plain: Any
     if isinstance(prevalence, pd.Series | Mapping):
@@ -53,7 +53,9 @@ def checked_prevalence(prevalence: Prevalence) -> Prevalence:
         shares = list(by_position.values())
         plain = tuple(shares)
     else:
-        raise DataError(f"prevalence must be None, 'uniform' or a share for each class, not {show(prevalence)}.")
+        raise DataError(
+            f"prevalence must be None, 'uniform', 'majority' or a share for each class, not {show(prevalence)}."
+        )
     if abs(sum(shares) - 1) > 0.02 or min(shares) <= 0:
         raise DataError(f"prevalence must be positive shares that sum to 1, not {listing(shares)}.")
     return plain

@@ -53,13 +53,14 @@ def simulate(
         ordered=True,
         task_codes=np.repeat(np.arange(n_tasks, dtype=np.int32), votes_per_task),
         worker_codes=_assign_workers(n_tasks, n_workers, votes_per_task, rng).ravel(),
-        label_codes=np.zeros(n_tasks * votes_per_task, np.int32),
+        # Placeholders that favour no class, for a prior that looks at the votes.
+        label_codes=np.repeat(np.arange(n_tasks, dtype=np.int32) % n_classes, votes_per_task),
         gold_codes=np.full(n_tasks, NO_GOLD, np.int32),
     )
     steps = steps_for(design)
     params = steps.draw_prior(rng)
     truth, labels = steps.draw_votes(params, design.gold_codes, rng)
-    variables = params | steps.derived(params)
+    variables = steps.reported(params, np.eye(n_classes)[truth])
     return Crowd(
         data=replace(design, label_codes=labels),
         truth=pd.Series(design.classes[truth], index=design.tasks, name="label"),

@@ -1,12 +1,12 @@
 """Where fitting starts, as class probabilities by task. The start settles which class is which."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, normalise
-from bayescrowd.data.votes import NO_GOLD, Votes
+from bayescrowd.arrays import Floats, Params, normalise
+from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataWarning, warn
 from bayescrowd.inference.em import run_em
 from bayescrowd.inference.steps import Estimate, Steps
@@ -42,6 +42,12 @@ def rough_climb(steps: Steps, start: Floats) -> Estimate:
     return run_em(steps, start, max_iter=200, tol=1e-4, progress=False)
 
 
+def rough_fit(steps_for: Callable[[Votes], Steps], votes: Votes) -> Params:
+    """Return where a rough climb leads from the vote shares or, if that is higher, from the gold."""
+    beliefs = [vote_shares(votes), *([from_gold(votes)] if votes.is_gold.any() else [])]
+    return max(map(partial(rough_climb, steps_for(votes)), beliefs), key=lambda climb: climb.objective[-1]).params
+
+
 def best_climb(
     climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps]
 ) -> tuple[Floats, Estimate, tuple[str, ...]]:
@@ -60,7 +66,7 @@ def best_climb(
     if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
         return spread, by_gold, ()
 
-    blind_votes = replace(votes, gold_codes=np.full_like(votes.gold_codes, NO_GOLD))
+    blind_votes = votes.without_gold()
     blind = steps_for(blind_votes)
     right_by_votes, right_by_gold = (
         blind.e_step(estimate.params).probabilities.argmax(axis=1) == votes.gold_codes
@@ -68,7 +74,7 @@ def best_climb(
     )
     lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
     if lead <= _DECISIVE_Z * np.sqrt(n_differing):
-        unaided = blind.e_step(rough_climb(blind, vote_shares(blind_votes)).params).probabilities
+        unaided = blind.e_step(rough_fit(steps_for, blind_votes)).probabilities
         return shares, by_votes, _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities)
     notice = (
         "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "

@@ -16,7 +16,7 @@ from bayescrowd.inference.steps import Steps
 from bayescrowd.models.graph import holds
 from bayescrowd.models.starts import vote_shares
 from bayescrowd.progress import Progress
-from bayescrowd.results.tree import SAMPLE_DIMS, Dims, coordinate, each_draw
+from bayescrowd.results.tree import SAMPLE_DIMS, Dims, coordinate, dimensions, each_draw
 
 
 def read_trace(
@@ -63,7 +63,7 @@ def read_trace(
 
 def _aligned(posterior: xr.Dataset, votes: Votes) -> xr.Dataset:
     """Return draws with the votes' exact ids in the votes' order, and with chains and draws counted from 0."""
-    for dim, index in votes.coords.items():
+    for dim, index in dimensions(votes).items():
         if dim not in posterior.dims:
             continue
         found = pd.Index(posterior[dim].to_numpy(), tupleize_cols=False)

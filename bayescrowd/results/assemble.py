@@ -31,15 +31,15 @@ def point_fit(
     notices: tuple[str, ...],
 ) -> LabelFit:
     """Return an optimiser's result as a fit, with a warning if it did not converge."""
-    params = estimate.params
+    probabilities = steps.e_step(estimate.params).probabilities
     fit = LabelFit(
         model=model,
         data=votes,
         method=method,
-        probabilities=class_probabilities(steps.e_step(params).probabilities, votes),
-        tree=trees.point_tree(params | steps.derived(params), model._dims, votes),
+        probabilities=class_probabilities(probabilities, votes),
+        tree=trees.point_tree(steps.reported(estimate.params, probabilities), model._dims, votes),
         log_density=estimate.objective[-1],
-        diagnostics=check_estimate(estimate, method, max_iter),
+        diagnostics=check_estimate(estimate, method, max_iter, steps.runaway(estimate.params)),
         notices=notices,
     )
     return _reviewed(fit)

@@ -7,6 +7,7 @@ from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataWarning, listing, plural, warn
 
 _FEW_TASKS = 5
+_LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
 
 
 def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
@@ -41,3 +42,16 @@ def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
         f"The workers gave too few votes for this many classes, so the prior pulls their accuracies toward chance: "
         f"{n_below:,} of {len(at_mode):,} intervals lie below the point estimate. Judge workers by the EM fit instead.",
     )
+
+
+def collapse(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
+    """Warn if a prior centred on random answers has left the labels all but undecided."""
+    lead = probabilities.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes
+    if votes.n_classes == 1 or not len(lead) or lead.mean() > _LEAST_LEAD:
+        return ()
+    notice = (
+        "The fit has collapsed: the votes are too few to overcome a prior that expects random answers, so all "
+        "classes are about equally probable. Use MMCE(), or a smaller gamma."
+    )
+    warn(notice, DataWarning)
+    return (notice,)

@@ -17,7 +17,7 @@ from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.models import model_classes
 from bayescrowd.results import codec
 from bayescrowd.results.label_fit import Component, LabelFit
-from bayescrowd.results.tree import coordinate
+from bayescrowd.results.tree import coordinate, dimensions
 from bayescrowd.version import __version__
 
 FORMAT_VERSION = 1
@@ -109,7 +109,7 @@ def _read_votes(group: xr.Dataset, header: dict[str, Any]) -> Votes:
 def _add_fit(fit: LabelFit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, Any]:
     """Add a fit's groups under a prefix, and return its part of the header."""
     model_class = next(base for base in type(fit.model).__mro__ if base in model_classes().values())
-    spelled = {dim: ids.as_coordinate(index) for dim, index in fit.data.coords.items()}
+    spelled = {dim: ids.as_coordinate(index) for dim, index in dimensions(fit.data).items()}
     own = {name: group.to_dataset() for name, group in fit.tree.children.items()}
     own[_FIT] = fit.probabilities.to_dataset(name="probabilities")
     groups |= {prefix + name: _with_ids(group, spelled) for name, group in own.items()}
@@ -131,7 +131,7 @@ def _add_fit(fit: LabelFit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[
 def _read_fit(node: xr.DataTree, header: dict[str, Any], votes: Votes) -> LabelFit:
     if header["model"] not in model_classes():
         raise DataError(f"the fit is of the model {header['model']}, which this version lacks; upgrade bayescrowd.")
-    exact = {dim: coordinate(index) for dim, index in votes.coords.items()}
+    exact = {dim: coordinate(index) for dim, index in dimensions(votes).items()}
     groups = {
         name: _with_ids(group.to_dataset(), exact).drop_encoding()
         for name, group in node.children.items()

@@ -13,8 +13,15 @@ from bayescrowd.inference.record import Record
 Dims = Mapping[str, tuple[str, ...]]
 
 SAMPLE_DIMS = ("chain", "draw")
+SIDES = ["below", "at_or_above"]
 THINNED = "thinned_"
 SUMMARY = "running_summary"
+
+
+def dimensions(votes: Votes) -> dict[str, pd.Index]:
+    """Return the ids along every dimension that a model may use. A threshold is named by the level above it."""
+    sides = dict.fromkeys(("true_side", "given_side"), pd.Index(SIDES))
+    return {**votes.coords, "threshold": votes.classes[1:].rename("threshold"), **sides}
 
 
 def coordinate(index: pd.Index) -> np.ndarray:
@@ -26,7 +33,7 @@ def labelled(
     values: np.ndarray, dims: Sequence[str], votes: Votes, **coords: Sequence[Hashable] | np.ndarray
 ) -> xr.DataArray:
     """Return an array whose dimensions carry the votes' ids, the given coordinates, or else 0, 1, 2..."""
-    known = {dim: coordinate(index) for dim, index in votes.coords.items() if dim in dims} | coords
+    known = {dim: coordinate(index) for dim, index in dimensions(votes).items() if dim in dims} | coords
     ticks = {dim: known[dim] if dim in known else np.arange(size) for dim, size in zip(dims, values.shape, strict=True)}
     return xr.DataArray(values, dims=dims, coords=ticks)
 

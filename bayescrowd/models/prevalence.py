@@ -1,0 +1,49 @@
+"""The prior on a task's true class, which all models share."""
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, draw_dirichlet, normalise
+from bayescrowd.data.votes import Votes
+from bayescrowd.models import settings
+from bayescrowd.models.dirichlet import Dirichlet
+from bayescrowd.models.graph import Graph, Tensor
+from bayescrowd.models.starts import vote_shares
+from bayescrowd.results.label_fit import most_probable
+
+
+class ClassPrior:
+    """Class shares that are ``fixed``, or else learned with ``strength`` imagined tasks of each class."""
+
+    def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float) -> None:
+        n_classes = votes.n_classes
+        self.fixed = (
+            _of_majority(votes) if prevalence == "majority" else settings.for_classes(prevalence, votes.classes)
+        )
+        if n_classes == 1:
+            self.fixed = np.ones(1)
+        self.dirichlet = Dirichlet(np.full(n_classes, float(strength)))
+
+    def define(self, graph: Graph) -> Tensor:
+        """Add ``prevalence`` to a graph."""
+        fixed = self.fixed
+        if fixed is None:
+            return graph.prior("prevalence", lambda: graph.dirichlet("prevalence", self.dirichlet.concentration))
+        return graph.prior("prevalence", lambda: graph.constant("prevalence", fixed))
+
+    def counts(self, probabilities: Floats) -> Floats:
+        """Return the imagined and the expected tasks of each class together."""
+        return self.dirichlet.pseudo_counts + probabilities.sum(axis=0)
+
+    def m_step(self, probabilities: Floats) -> Floats:
+        return normalise(self.counts(probabilities)) if self.fixed is None else self.fixed
+
+    def log_density(self, prevalence: Floats) -> float:
+        return self.dirichlet.log_density(prevalence) if self.fixed is None else 0.0
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return draw_dirichlet(self.dirichlet.concentration, rng) if self.fixed is None else self.fixed
+
+
+def _of_majority(votes: Votes) -> Floats:
+    """Return the shares of the majority's labels, with one more task of each class so that none is ruled out."""
+    return normalise(1 + normalise(most_probable(vote_shares(votes)).astype(float)).sum(axis=0))

@@ -1,0 +1,81 @@
+"""Choosing among a model's settings, by held-out votes or by gold."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Codes, Floats
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import DataError
+from bayescrowd.inference.steps import Steps
+from bayescrowd.models import starts
+from bayescrowd.progress import Progress
+
+Candidate = Callable[[Votes], Steps]
+
+_HASH_ROUNDS = 3
+_DECIMALS = 6  # Scores closer than this tie, and the first candidate wins.
+
+
+def by_held_out_votes(candidates: Sequence[Candidate], votes: Votes, folds: int, progress: bool) -> int:
+    """Return the position of the candidate that gives held-out votes the highest marginal likelihood."""
+    fold_of_vote = assign_folds(votes, folds)
+
+    def held_out_likelihood(candidate: Candidate, fold: int) -> float:
+        kept, held_out = _subset(votes, fold_of_vote != fold), _subset(votes, fold_of_vote == fold)
+        params = starts.rough_fit(candidate, kept)
+        return float(candidate(held_out).e_step(params).log_likelihood.sum())
+
+    jobs, scores = list(product(candidates, range(folds))), []
+    with Progress("Cross-validating", len(jobs), shown=progress) as counter, ThreadPoolExecutor(os.cpu_count()) as pool:
+        for score in pool.map(held_out_likelihood, *zip(*jobs, strict=True)):
+            scores.append(score)
+            counter.advance()
+    return int(np.reshape(scores, (-1, folds)).sum(axis=1).round(_DECIMALS).argmax())
+
+
+def by_gold(candidates: Sequence[Candidate], votes: Votes, progress: bool) -> int:
+    """Return the position of the candidate that, not shown the gold, errs least on it. Log loss breaks ties."""
+    if not votes.is_gold.any():
+        raise DataError("gamma='gold' needs gold labels; add them with votes.with_gold(...), or use gamma='cv'.")
+    blind, gold = votes.without_gold(), votes.gold_codes[votes.is_gold]
+    losses = []
+    with Progress("Validating on the gold", len(candidates), shown=progress) as counter:
+        for candidate in candidates:
+            probabilities = candidate(blind).e_step(starts.rough_fit(candidate, blind)).probabilities[votes.is_gold]
+            losses.append(_losses(probabilities, gold))
+            counter.advance()
+    return losses.index(min(losses))
+
+
+def assign_folds(votes: Votes, folds: int) -> Codes:
+    """Return a fold for each vote: of equal sizes and as good as random, yet unmoved by row order and ids.
+
+    Votes are dealt out in the order of a hash of their place in the data: their label's frequency, the other
+    votes of their task and worker, and so on outward.
+    """
+    hashes = pd.util.hash_array(np.bincount(votes.label_codes)[votes.label_codes])
+    for _ in range(_HASH_ROUNDS):
+        for codes, size in ((votes.task_codes, votes.n_tasks), (votes.worker_codes, votes.n_workers)):
+            totals = np.zeros(size, np.uint64)
+            np.add.at(totals, codes, hashes)
+            hashes = pd.util.hash_array(hashes + pd.util.hash_array(totals)[codes])
+    order = np.lexsort((votes.label_codes, votes.worker_codes, votes.task_codes, hashes))
+    return np.argsort(order) % folds
+
+
+def _subset(votes: Votes, chosen: np.ndarray) -> Votes:
+    """Return some of the votes, with all the tasks, workers and classes."""
+    names = ("task_codes", "worker_codes", "label_codes")
+    return replace(votes, **{name: getattr(votes, name)[chosen] for name in names})
+
+
+def _losses(probabilities: Floats, truth: Codes) -> tuple[int, float]:
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    n_wrong = int((probabilities.argmax(axis=1) != truth).sum())
+    return n_wrong, round(float(-np.log(of_truth.clip(1e-6)).sum()), _DECIMALS)

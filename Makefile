@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Two test processes are enough; numerical libraries would otherwise start a thread a core in each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
+PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
-.PHONY: demo test test-slow lint accuracy
+.PHONY: demo test test-slow lint accuracy paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -24,6 +25,15 @@ accuracy: $(VENV)/installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/modes.py
 	$(BIN)/python benchmarks/intervals.py
+
+paper: $(VENV)/installed-dev
+	$(PAPER)
+
+paper-posterior: $(VENV)/installed-dev
+	$(PAPER) --posterior
+
+paper-quick: $(VENV)/installed-dev
+	$(PAPER) --quick
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("bayescrowd needs Python 3.11 or newer; name one with: make PYTHON=python3.12")'

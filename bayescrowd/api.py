@@ -43,5 +43,7 @@ def aggregate(
     if method != "posterior":
         return model.fit(votes, method=method, progress=progress)
     if not isinstance(model, GraphModel):
-        raise DataError(f"{type(model).__name__} has no posterior; use the model 'ds', or the method 'em'.")
+        raise DataError(
+            f"{type(model).__name__} has no posterior; use another model, such as 'ds', or the method 'em'."
+        )
     return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, progress=progress)

@@ -10,6 +10,9 @@ METHODS: dict[str, Callable[[bc.Votes], bc.LabelFit]] = {
     "majority vote": bc.MajorityVote().fit,
     "Dawid-Skene, EM": bc.DawidSkene().fit,
     "Dawid-Skene, posterior": bc.DawidSkene().sample,
+    "GLAD, EM": bc.GLAD().fit,
+    "MMCE, EM": bc.MMCE().fit,
+    "MMCE.paper, EM": bc.MMCE.paper().fit,
 }
 FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.2f}", "ece": "{:.3f}"}
 

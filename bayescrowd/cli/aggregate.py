@@ -18,7 +18,7 @@ from bayescrowd.results.label_fit import LabelFit
 
 def aggregate(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a vote.")],
-    model: Annotated[str, Option(metavar="|".join(MODELS), help="The model.")] = "auto",
+    model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")] = "auto",
     method: Annotated[
         str, Option(metavar="em|map|posterior", help="A point estimate, or the posterior with intervals.")
     ] = "em",

@@ -1,0 +1,1 @@
+"""Reproduces Zhou, Liu, Platt and Meek (2014) through bayescrowd's public interface."""

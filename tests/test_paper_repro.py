@@ -67,7 +67,8 @@ def test_a_price_file_gives_table_4_and_figure_4(price_rows, small, tmp_path):
     error = (winners * np.abs(np.subtract.outer(truth.to_numpy(), counts.columns.to_numpy()))).sum(axis=1)
     assert here.loc["majority vote", 1] == pytest.approx((error / winners.sum(axis=1)).mean(), abs=5.1e-4)
     assert paper.loc["MMCE, ordinal"].tolist() == [0.613, 0.975, 1.492]
-    assert here.loc["MMCE, ordinal", 0] < 0.5
+    latent_trait = bc.score(bc.LatentTrait().fit(price_rows.drop(columns="truth")), truth)
+    assert here.loc["latent trait", 2] == pytest.approx(latent_trait["l2"], abs=5.1e-4)
     assert "not reproduced" not in text
     assert "(figure-4.png)" in text
     assert (tmp_path / "figure-4.png").read_bytes().startswith(b"\x89PNG")

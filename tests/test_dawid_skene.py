@@ -85,6 +85,12 @@ def test_gold_defeats_a_majority_of_adversaries(method, n_classes):
     assert bc.score(bc.aggregate(votes, "ds", method, draws=200), truth)["accuracy"] > 0.9
 
 
+@pytest.mark.parametrize("model", ["glad", "mmce", "mmce-ordinal", "latent-trait"])
+def test_gold_defeats_them_under_the_other_models_too(model):
+    votes, truth = adversarial_crowd(30, 2, seed=0)
+    assert bc.score(bc.aggregate(votes, model), truth)["accuracy"] > 0.9
+
+
 def test_gold_wins_where_the_prior_on_many_workers_would_outweigh_it():
     votes, truth = adversarial_crowd(300, 3, seed=0)
     fit = bc.DawidSkene().fit(votes)

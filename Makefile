@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
-.PHONY: demo test test-slow lint accuracy paper paper-posterior paper-quick
+.PHONY: demo test test-slow lint accuracy memory paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -25,6 +25,9 @@ accuracy: $(VENV)/installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/modes.py
 	$(BIN)/python benchmarks/intervals.py
+
+memory: $(VENV)/installed
+	$(BIN)/python benchmarks/memory.py
 
 paper: $(VENV)/installed-dev
 	$(PAPER)

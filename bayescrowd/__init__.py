@@ -1,11 +1,13 @@
-"""Turn noisy crowd labels into answers with honest uncertainty.
+"""Turn noisy crowd labels and pairwise comparisons into answers with honest uncertainty.
 
 The names here are the public interface; the subpackages are free to change.
 """
 
 from bayescrowd import datasets
 from bayescrowd.analysis.scoring import score
-from bayescrowd.api import aggregate
+from bayescrowd.api import aggregate, rank
+from bayescrowd.data.comparison_reader import read_comparisons
+from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.readers import read_votes
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning
@@ -14,13 +16,18 @@ from bayescrowd.models.glad import GLAD
 from bayescrowd.models.latent_trait import LatentTrait
 from bayescrowd.models.majority_vote import MajorityVote
 from bayescrowd.models.mmce import MMCE
+from bayescrowd.models.pairwise.bradley_terry import BradleyTerry
+from bayescrowd.models.pairwise.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
 from bayescrowd.results.storage import load
 from bayescrowd.version import __version__
 
 __all__ = [
     "GLAD",
     "MMCE",
+    "BradleyTerry",
+    "Comparisons",
     "ConvergenceWarning",
     "DataError",
     "DataWarning",
@@ -28,11 +35,15 @@ __all__ = [
     "LabelFit",
     "LatentTrait",
     "MajorityVote",
+    "NoisyBradleyTerry",
+    "RankFit",
     "Votes",
     "__version__",
     "aggregate",
     "datasets",
     "load",
+    "rank",
+    "read_comparisons",
     "read_votes",
     "score",
 ]

@@ -1,14 +1,17 @@
-"""From votes to a fit in one call."""
+"""From votes or comparisons to a fit in one call."""
 
 from typing import Literal
 
 import pandas as pd
 
+from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_choice
-from bayescrowd.models import MODELS
+from bayescrowd.models import MODELS, RANK_MODELS
 from bayescrowd.models.base import GraphModel, LabelModel
+from bayescrowd.models.pairwise.base import RankModel
 from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
 
 Method = Literal["em", "map", "posterior"]
 
@@ -47,3 +50,27 @@ def aggregate(
             f"{type(model).__name__} has no posterior; use another model, such as 'ds', or the method 'em'."
         )
     return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, progress=progress)
+
+
+def rank(
+    pairs: Comparisons | pd.DataFrame,
+    model: str | RankModel = "auto",
+    method: Method = "em",
+    *,
+    draws: int = 1000,
+    seed: int | None = 0,
+    progress: bool = True,
+) -> RankFit:
+    """Return the ranking that a model infers from comparisons. The arguments are those of `aggregate`.
+
+    ``"auto"`` may improve from one release to the next. At present it is NoisyBT where several workers gave enough
+    votes to be judged, and Bradley-Terry otherwise; ``fit.model`` is the choice.
+    """
+    check_choice("method", method, ("em", "map", "posterior"))
+    pairs = as_comparisons(pairs)
+    if not isinstance(model, RankModel):
+        check_choice("model", model, RANK_MODELS)
+        model = RANK_MODELS[model](pairs)
+    if method != "posterior":
+        return model.fit(pairs, method=method, progress=progress)
+    return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, progress=progress)

@@ -42,6 +42,12 @@ def normalise(weights: Floats) -> Floats:
     return np.divide(weights, total, out=np.full(weights.shape, 1 / weights.shape[-1]), where=total > 0)
 
 
+def logistic(logits: Floats) -> Floats:
+    """Return the probabilities that log odds stand for."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))
+
+
 def softmax(logits: Floats) -> Floats:
     """Return the probabilities, along the last axis, that logits stand for."""
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))

@@ -34,12 +34,10 @@ def import_pymc() -> Any:
     return pymc
 
 
-def tree_for_arviz(tree: xr.DataTree) -> Any:
-    """Return a tree as the installed ArviZ takes it."""
+def tree_for_arviz(groups: dict[str, xr.Dataset]) -> Any:
+    """Return groups as the installed ArviZ takes them."""
     arviz = import_arviz()
-    if not arviz.__version__.startswith("0."):
-        return tree
-    return arviz.InferenceData(**{name: group.to_dataset() for name, group in tree.children.items()})
+    return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xr.DataTree.from_dict(groups)
 
 
 def trace_group(trace: Any, name: str) -> xr.Dataset | None:

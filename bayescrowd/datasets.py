@@ -1,26 +1,29 @@
 """Public crowd data sets, downloaded on first use and checked against their checksums."""
 
 import os
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Literal
 
 import pandas as pd
 
-from bayescrowd.data.catalogue import CATALOGUE, Source
+from bayescrowd.data.catalogue import CATALOGUE, PAIRS, Source
+from bayescrowd.data.comparison_reader import read_comparisons
+from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.known import match_known
 from bayescrowd.data.readers import read_known, read_votes
-from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, check_choice
+from bayescrowd.errors import DataError, DataWarning, check_choice
 
 __all__ = ["load", "names"]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Public votes, the true labels (by task) that score a fit to them, and whom to credit."""
+    """Public votes or comparisons, the truth (by task or item) that scores a fit to them, and whom to credit."""
 
     name: str
-    data: Votes
+    data: Any  # Votes or Comparisons, by the name.
     truth: pd.Series | None
     credit: str
 
@@ -28,9 +31,10 @@ class Dataset:
         return f"<Dataset {self.name!r}: {self.data.describe()}>\n  {self.credit}"
 
 
-def names() -> list[str]:
-    """Return the names that `load` takes."""
-    return list(CATALOGUE)
+def names(kind: Literal["labels", "pairs"] = "labels") -> list[str]:
+    """Return the names that `load` takes: of the sets of labels, or of the sets of comparisons."""
+    check_choice("kind", kind, ("labels", "pairs"))
+    return list(CATALOGUE if kind == "labels" else PAIRS)
 
 
 def load(name: str) -> Dataset:
@@ -38,13 +42,28 @@ def load(name: str) -> Dataset:
 
     Files are cached in the folder that ``BAYESCROWD_DATA`` names, or else in the user's cache folder.
     """
-    check_choice("the data set", name, CATALOGUE)
+    check_choice("the data set", name, CATALOGUE | PAIRS)
+    if name in PAIRS:
+        return _load_pairs(name)
     entry = CATALOGUE[name]
+    assert entry.truth is not None
     # The files number their classes, but only some of those numbers are a scale.
     votes = replace(read_votes(_fetch(entry.votes)), ordered=entry.ordered, reading_notices=())
     labels, _ = match_known(read_known(_fetch(entry.truth), votes), votes.tasks, "truth")
     truth = labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label")
     return Dataset(name, votes, truth, entry.credit)
+
+
+def _load_pairs(name: str) -> Dataset:
+    entry = PAIRS[name]
+    if entry.truth is None:
+        return Dataset(name, read_comparisons(_fetch(entry.votes)), None, entry.credit)
+    rows = pd.read_csv(_fetch(entry.votes), sep=" ", names=["worker", "winner", "loser"])
+    grades = pd.read_csv(_fetch(entry.truth), sep=" ", names=["item", "grade"], index_col="item")["grade"]
+    # Its two self-comparisons are no fault of the user's, so they get their notice without a warning.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        pairs = Comparisons.from_frame(rows)
+    return Dataset(name, pairs, grades.reindex(pairs.items), entry.credit)
 
 
 def _fetch(source: Source) -> Path:

@@ -57,6 +57,12 @@ def check_choice(name: str, value: object, choices: Iterable[str | None]) -> Non
         raise DataError(f"{name} cannot be {show(value)}; choose one of {listing(allowed, most=30)}.")
 
 
+def check_flag(name: str, value: object) -> None:
+    """Refuse an option that is neither True nor False."""
+    if not isinstance(value, bool | np.bool):
+        raise DataError(f"{name} must be True or False, not {show(value)}.")
+
+
 def check_count(name: str, value: object, least: int = 1) -> None:
     """Refuse an option that is not a whole number of at least ``least``."""
     if not isinstance(value, numbers.Integral) or int(value) < least:
@@ -78,4 +84,4 @@ def check_positive(name: str, value: object) -> None:
 def check_share(name: str, value: object) -> None:
     """Refuse an option that is not strictly between zero and one."""
     if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
-        raise DataError(f"{name} must be above 0 and below 1, such as 0.9, not {show(value)}.")
+        raise DataError(f"{name} must be one number above 0 and below 1, such as 0.9, not {show(value)}.")

@@ -3,8 +3,14 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.stats import chisquare
 
-from bayescrowd.compat import import_arviz
+import bayescrowd as bc
+from bayescrowd.compat import import_arviz, import_pymc
+from bayescrowd.inference.density import without_c_compiler
+
+N_KEPT, THIN = 19, 10  # The draws among which a calibration run ranks the truth.
+LEVEL = 0.001  # For all the quantities of one calibration test together.
 
 
 def table(task, worker, label):
@@ -29,9 +35,51 @@ def mean_and_error(draws):
     return flat.mean(axis=(0, 1)), error
 
 
-def assert_same_posterior(*fits):
+def graph_density(graph, params, *, terms=None):
+    """The graph's log density on the natural scale, by PyMC's own means."""
+    from pymc.model.transform.conditioning import remove_value_transforms
+
+    with without_c_compiler():
+        plain = remove_value_transforms(graph)
+        logp = plain.logp(vars=terms and [plain[name] for name in terms])
+        function = plain.compile_fn(logp, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore")
+        return function({variable.name: params[variable.name] for variable in plain.value_vars})
+
+
+def run_pymc(graph, draws):
+    """A trace with its log-likelihood, and prior and posterior predictive draws, all by PyMC's own functions."""
+    pm = import_pymc()
+
+    def quick():  # A new one each time, since PyMC 5 edits it.
+        return {"compile_kwargs": {"mode": "FAST_COMPILE"}}
+
+    with graph, without_c_compiler(), np.errstate(all="ignore"):
+        step = pm.NUTS(max_treedepth=3, early_max_treedepth=3, **quick())
+        trace = pm.sample(
+            draws, tune=draws, chains=1, step=step, random_seed=0, progressbar=False,
+            compute_convergence_checks=False, **quick(),
+        )  # fmt: skip
+        prior = pm.sample_prior_predictive(draws, random_seed=0, **quick())
+        replicas = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False, **quick())
+        pm.compute_log_likelihood(trace, progressbar=False, **quick())
+    return trace, prior, replicas
+
+
+def uneven_ranks(runs):
+    """The quantities whose truth has no uniform rank. Each run is the true quantities, and then each draw's."""
+    rng, ranks = np.random.default_rng(0), {}
+    for truth, *draws in runs:
+        for name, value in truth.items():
+            below, tied = sum(draw[name] < value for draw in draws), sum(draw[name] == value for draw in draws)
+            ranks.setdefault(name, []).append(below + rng.integers(tied + 1))
+    p_values = {name: chisquare(np.bincount(np.array(r) // 2, minlength=10)).pvalue for name, r in ranks.items()}
+    print("least p:", min((round(float(p_value), 4), name) for name, p_value in p_values.items()))
+    return {name for name, p_value in p_values.items() if p_value < LEVEL / len(p_values)}
+
+
+def assert_same_posterior(*fits, names=("accuracy", "prevalence")):
     """Two fits' means and variances agree within Monte Carlo error."""
-    for group, name in (("posterior", "accuracy"), ("posterior", "prevalence"), ("sample_stats", "lp")):
+    for group, name in (*(("posterior", name) for name in names), ("sample_stats", "lp")):
         draws = [fit.tree[group][name].values for fit in fits]
         if np.ptp(draws[0], axis=(0, 1)).max() == 0:
             np.testing.assert_array_equal(*draws)
@@ -46,10 +94,14 @@ def assert_fits_equal(one, other):
     assert one.model == other.model
     assert one.data == other.data
     pd.testing.assert_frame_equal(one.data.to_frame(), other.data.to_frame())
-    pd.testing.assert_frame_equal(one.tasks(), other.tasks())
     pd.testing.assert_frame_equal(one.workers(), other.workers())
-    xr.testing.assert_identical(one.probabilities, other.probabilities)
     xr.testing.assert_identical(one.tree, other.tree)
-    for name in ("method", "converged", "log_density", "diagnostics", "notices", "calibration"):
+    for name in ("method", "converged", "log_density", "diagnostics", "notices"):
         assert getattr(one, name) == getattr(other, name)
+    if isinstance(one, bc.RankFit):
+        pd.testing.assert_frame_equal(one.ranking(), other.ranking())
+    else:
+        pd.testing.assert_frame_equal(one.tasks(), other.tasks())
+        xr.testing.assert_identical(one.probabilities, other.probabilities)
+        assert one.calibration == other.calibration
     assert one.data.notices == other.data.notices

@@ -4,19 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from scipy.stats import chisquare
 
 import bayescrowd as bc
 from bayescrowd.models.dawid_skene import DawidSkeneSteps
 from tests.cases import CASES, every_case
+from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning", "ignore::bayescrowd.DataWarning"),
 ]
-
-N_KEPT, THIN = 19, 10
-LEVEL = 0.001  # For all the quantities of one test together.
 
 
 def quantities(case, params, votes):
@@ -46,19 +43,17 @@ def quantities(case, params, votes):
 
 def failures(case, model, n_simulations, sampler="auto"):
     """The quantities whose ranks are not uniform."""
-    rng, ranks = np.random.default_rng(0), {}
-    for seed in range(n_simulations):
-        crowd = case.generator.simulate(n_tasks=30, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
-        fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
-        posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
-        draws = [quantities(case, {name: v[n] for name, v in posterior.items()}, crowd.data) for n in range(N_KEPT)]
-        truth = quantities(case, {name: array.values for name, array in crowd.parameters.items()}, crowd.data)
-        for name, value in truth.items():
-            below, tied = sum(draw[name] < value for draw in draws), sum(draw[name] == value for draw in draws)
-            ranks.setdefault(name, []).append(below + rng.integers(tied + 1))
-    p_values = {name: chisquare(np.bincount(np.array(r) // 2, minlength=10)).pvalue for name, r in ranks.items()}
-    print("least p:", min((round(float(p_value), 4), name) for name, p_value in p_values.items()))
-    return {name for name, p_value in p_values.items() if p_value < LEVEL / len(p_values)}
+
+    def runs():
+        for seed in range(n_simulations):
+            crowd = case.generator.simulate(n_tasks=30, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
+            fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
+            posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
+            draws = [{name: values[n] for name, values in posterior.items()} for n in range(N_KEPT)]
+            truth = {name: array.values for name, array in crowd.parameters.items()}
+            yield [quantities(case, params, crowd.data) for params in (truth, *draws)]
+
+    return uneven_ranks(runs())
 
 
 @every_case

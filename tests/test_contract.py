@@ -11,12 +11,12 @@ from numpy.testing import assert_allclose
 import bayescrowd as bc
 from bayescrowd.arrays import flatten
 from bayescrowd.compat import import_pymc, quiet_old_stack
-from bayescrowd.inference.density import Density, without_c_compiler
+from bayescrowd.inference.density import Density
 from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.models import model_classes
 from bayescrowd.models.base import GraphModel
 from tests.cases import CASES, cases, enumerate_labels, every_case
-from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, table
+from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc, table
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait")
@@ -28,17 +28,6 @@ def votes(case):
     story = bc.DawidSkene(prior_accuracy=0.8, prior_strength=30) if case.symmetric else case.generator
     crowd = story.simulate(n_tasks=80, n_workers=7, n_classes=3, votes_per_task=4, seed=0)
     return crowd.data.with_gold(crowd.truth[:5])
-
-
-def graph_density(graph, params, *, terms=None):
-    """The graph's log density on the natural scale, by PyMC's own means."""
-    from pymc.model.transform.conditioning import remove_value_transforms
-
-    with without_c_compiler():
-        plain = remove_value_transforms(graph)
-        logp = plain.logp(vars=terms and [plain[name] for name in terms])
-        function = plain.compile_fn(logp, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore")
-        return function({variable.name: params[variable.name] for variable in plain.value_vars})
 
 
 def test_every_model_with_a_graph_is_under_contract():
@@ -141,7 +130,7 @@ def test_map_meets_em_on_public_data(case, data, public_data, monkeypatch):
 @pytest.mark.slow
 @one_case_a_model
 def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
-    monkeypatch.setattr("bayescrowd.models.base._WORTH_COMPILING", 0)
+    monkeypatch.setattr("bayescrowd.models.base.WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 
@@ -196,20 +185,9 @@ def test_pymcs_own_functions_run_on_the_graph(case, votes):
     graph = case.model.to_pymc(votes)
     assert type(graph) is pm.Model
 
-    def quick():  # A new one each time, since PyMC 5 edits it.
-        return {"compile_kwargs": {"mode": "FAST_COMPILE"}}
-
-    with graph, without_c_compiler(), np.errstate(all="ignore"):
-        trace = pm.sample(
-            30, tune=30, chains=1, nuts_sampler="pymc", random_seed=0, progressbar=False,
-            compute_convergence_checks=False, **quick(),
-        )  # fmt: skip
-        prior = pm.sample_prior_predictive(30, random_seed=0, **quick())
-        replicas = pm.sample_posterior_predictive(trace, random_seed=0, progressbar=False, **quick())
-        pm.compute_log_likelihood(trace, progressbar=False, **quick())
-
+    trace, prior, replicas = run_pymc(graph, draws=20)
     for draws in (prior.prior_predictive["votes"], replicas.posterior_predictive["votes"]):
-        assert draws.sizes == {"chain": 1, "draw": 30, "vote": votes.n_votes}
+        assert draws.sizes == {"chain": 1, "draw": 20, "vote": votes.n_votes}
         assert set(np.unique(draws)) == {0, 1, 2}
     fit = case.model.from_trace(trace, votes)
     assert_allclose(fit.to_arviz(log_likelihood=True).log_likelihood["votes"], trace.log_likelihood["votes"])

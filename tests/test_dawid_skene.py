@@ -39,7 +39,7 @@ def test_prevalence_can_be_fixed(named_votes, prevalence):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"prior_accuracy": 70}, "prior_accuracy must be above 0 and below 1"),
+        ({"prior_accuracy": 70}, "prior_accuracy must be one number above 0 and below 1"),
         ({"prior_accuracy": {"ann": np.nan}}, "prior_accuracy for 'ann'"),
         ({"prior_accuracy": [0.7, 0.8]}, "Series or dict by worker"),
         ({"prior_accuracy": {"nobody": 0.8}}, "index it by the votes' worker ids"),

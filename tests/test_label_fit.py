@@ -36,8 +36,8 @@ def test_arviz_works_and_shows_the_users_ids(posterior):
 
     plt.switch_backend("agg")
     az, draws = import_arviz(), posterior.to_arviz(log_likelihood=True)
-    summary = az.summary(draws, var_names=["accuracy", "confusion"])
-    assert {"accuracy[ann]", "confusion[李, low, high]"} <= set(summary.index)
+    summary = az.summary(draws)
+    assert {"prevalence[mid]", "accuracy[ann]", "confusion[李, low, high]"} <= set(summary.index)
     assert summary.loc["accuracy[ann]", "mean"] == pytest.approx(posterior.workers().loc["ann", "accuracy"], abs=1e-3)
 
     az.plot_forest(draws, var_names=["accuracy"], coords={"worker": ["ann", "gus"]}, combined=True)

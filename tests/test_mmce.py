@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from scipy.stats import norm
 
 import bayescrowd as bc
-from bayescrowd.compat import import_arviz
+from bayescrowd.compat import import_arviz, import_pymc
 from tests.cases import mmce_entry
 from tests.helpers import assert_fits_equal, estimate, table, unanimous
 
@@ -73,7 +73,7 @@ def test_the_priors_follow_equation_17(crowd, settings, alpha, beta):
 
 
 def algorithm_1(votes, alpha, beta, n_rounds):
-    """The paper's algorithm as it is written, with a general optimiser and numerical gradients."""
+    """The paper's algorithm, with the halved penalty that its tables need, by numerical gradients."""
     task, worker, label = votes.task_codes, votes.worker_codes, votes.label_codes
     beliefs = pd.crosstab(task, label, normalize="index").to_numpy()
 
@@ -112,6 +112,31 @@ def test_draws_under_the_papers_prior_are_relabelled(crowd, task_effect):
     assert_allclose(restored.tree["posterior"]["task_effect"], draws["task_effect"])
     assert restored.log_density == pytest.approx(fit.log_density)
     assert (fit.labels == crowd.truth).mean() > 0.85
+
+
+@short_chains
+@pytest.mark.filterwarnings("ignore:The fit has collapsed")
+@pytest.mark.parametrize("replaced", ["prevalence", "worker_effect"])
+def test_draws_under_a_replaced_prior_keep_their_names(crowd, replaced):
+    model, pm = bc.MMCE.paper(gamma=0.25), import_pymc()
+    draws = model.sample(crowd.data, draws=10, tune=50).tree["posterior"].to_dataset()
+    draws = draws.assign_coords(true_label=[1, 2, 0]).sortby("true_label").drop_vars("confusion")
+    graph = None
+    if replaced == "prevalence":
+        draws["prevalence"] = draws["prevalence"] * 0 + [0.7, 0.2, 0.1]
+    else:
+        graph = model.to_pymc(crowd.data, priors={"worker_effect": pm.Normal.dist(np.eye(3), 1)})
+    kept = model.from_trace(draws, crowd.data, graph=graph).tree["posterior"]
+    assert_allclose(kept[replaced], draws[replaced])
+
+
+def test_merged_classes_are_announced():
+    """Errors go to neighbouring classes, which the prior then finds cheaper to merge than to tell apart."""
+    story = bc.LatentTrait(prior_accuracy=0.7, discrimination_sd=0.1, leaning_sd=0.1, prevalence="uniform")
+    crowd = story.simulate(n_tasks=300, n_workers=10, n_classes=5, votes_per_task=3)
+    with pytest.warns(bc.DataWarning, match="few or no tasks are labelled"):
+        fit = bc.MMCE.paper(gamma=0.25).fit(crowd.data)
+    assert (fit.labels == 2).sum() < (crowd.truth == 2).sum() / 4
 
 
 def test_the_papers_prior_collapses_aloud_and_the_plain_one_holds():
@@ -168,6 +193,7 @@ def test_one_class_leaves_the_ordinal_paper_model_nothing_to_learn(tmp_path):
         ({"beta": -1}, "beta must be"),
         ({"ordinal": "yes"}, "True or False"),
         ({"task_effect": "none"}, "'matrix', 'vector'"),
+        ({"gamma": "gold", "alpha": 2}, "nothing to choose"),
         ({"folds": 1}, "at least 2"),
     ],
 )

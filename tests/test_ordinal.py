@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from tests.helpers import estimate, unanimous
+from tests.helpers import estimate, table, unanimous
 
 every_model = pytest.mark.parametrize("model", [bc.MMCE(ordinal=True), bc.LatentTrait()], ids=["mmce", "latent-trait"])
 LEVELS = ["poor", "fair", "good"]
@@ -39,6 +39,24 @@ def test_a_level_that_nobody_used_stays_a_level(model):
     assert fit.tree["posterior"]["threshold"].values.tolist() == [2, 3, 4, 5]
     assert (fit.labels.tolist(), fit.notices) == ([1, 2, 4, 5] * 10, ())
     assert "levels that nobody used" in model.fit(rows).notices[0]
+
+
+@every_model
+def test_false_and_true_are_in_order(model):
+    assert model.fit(unanimous([False, True] * 5)).labels.tolist() == [False, True] * 5
+
+
+def test_overruling_a_tasks_only_vote_is_announced():
+    rng = np.random.default_rng(0)
+    rows = table(range(200), rng.integers(10, size=200), rng.integers(5, size=200))
+    with pytest.warns(bc.DataWarning, match="the prior overrules the vote") as caught:
+        fit = bc.LatentTrait().fit(rows)
+    assert f"on {(fit.labels != rows['label']).sum()} tasks" in str(caught[0].message)
+
+
+def test_a_prior_too_sharp_for_a_long_scale_is_refused():
+    with pytest.raises(bc.DataError, match="too sharp to compute with on 101 levels"):
+        bc.LatentTrait(prior_accuracy=0.99).fit(unanimous(range(101)))
 
 
 def test_the_standard_worker_cuts_halfway_and_has_the_prior_accuracy():

@@ -1,5 +1,6 @@
 """The page that `make paper` writes."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -55,6 +56,7 @@ def test_the_quick_form_reproduces_tables_2_and_3(public_data, tmp_path):
     assert_allclose(table_under("Table 2", committed)[1], here, atol=0.0011)
 
 
+@pytest.mark.filterwarnings("ignore:The fit has collapsed")
 def test_a_price_file_gives_table_4_and_figure_4(price_rows, small, tmp_path):
     price_rows.to_csv(tmp_path / "price.csv", index=False)
     price = studies.price(tmp_path / "price.csv")
@@ -69,6 +71,9 @@ def test_a_price_file_gives_table_4_and_figure_4(price_rows, small, tmp_path):
     assert paper.loc["MMCE, ordinal"].tolist() == [0.613, 0.975, 1.492]
     latent_trait = bc.score(bc.LatentTrait().fit(price_rows.drop(columns="truth")), truth)
     assert here.loc["latent trait", 2] == pytest.approx(latent_trait["l2"], abs=5.1e-4)
+    gamma = float(re.findall(r"and ([\d.]+) \(ordinal\)", text)[1])
+    ordinal = bc.score(bc.MMCE.paper(gamma=gamma, ordinal=True).fit(price_rows.drop(columns="truth")), truth)
+    assert here.loc["MMCE, ordinal", 1] == pytest.approx(ordinal["l1"], abs=5.1e-4)
     assert "not reproduced" not in text
     assert "(figure-4.png)" in text
     assert (tmp_path / "figure-4.png").read_bytes().startswith(b"\x89PNG")

@@ -75,6 +75,13 @@ def test_gold_picks_the_gamma_that_predicts_it_best_unseen(crowd, first):
     assert (fit.tasks().loc[known.index, "probability"] == 1).all()
 
 
+def test_gold_that_no_blind_fit_predicts_leaves_the_choice_to_the_votes(crowd):
+    votes = crowd.data.with_gold((crowd.truth[:40] + 1) % 3)
+    fit = bc.MMCE.paper(gamma="gold").fit(votes)
+    assert fit.model == bc.MMCE.paper(gamma="cv").fit(votes).model
+    assert "better than chance" in fit.notices[0]
+
+
 def test_choosing_by_gold_needs_gold(crowd):
     with pytest.raises(bc.DataError, match="needs gold labels"):
         bc.MMCE(gamma="gold").fit(crowd.data)

@@ -9,11 +9,13 @@ import typer
 from bayescrowd.cli.aggregate import aggregate
 from bayescrowd.cli.demo import demo
 from bayescrowd.cli.output import tell
+from bayescrowd.cli.rank import rank
 from bayescrowd.errors import DataError, DataWarning
 from bayescrowd.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(aggregate)
+app.command()(rank)
 app.command()(demo)
 
 
@@ -30,7 +32,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """Turn noisy crowd labels into answers with honest uncertainty."""
+    """Turn noisy crowd labels and comparisons into answers with honest uncertainty."""
 
 
 def main(arguments: list[str] | None = None) -> None:

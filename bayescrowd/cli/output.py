@@ -1,14 +1,17 @@
 """Where the commands' results and messages go."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from bayescrowd.data.tables import to_text
 from bayescrowd.errors import DataError, plural
 from bayescrowd.files import as_path, atomic_write, check_writable
+from bayescrowd.results.fit import Fit
 
 STDOUT = Path("-")
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -19,7 +22,49 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], others: Sequence[Path | None]) -> None:
+@dataclass(frozen=True)
+class Outputs:
+    """Where a command's main table, its table of workers and its fit go."""
+
+    table: Path | None
+    workers: Path | None
+    fit: Path | None
+
+    @classmethod
+    def checked(cls, inputs: Sequence[Path | None], table: Path | None, workers: Path | None, fit: Path | None) -> Self:
+        if table is None and workers != STDOUT and not sys.stdout.isatty():
+            table = STDOUT
+        _check_outputs(inputs, [table, workers], [fit])
+        return cls(table, workers, fit)
+
+    def deliver(
+        self, fit: Fit, table: pd.DataFrame, workers: pd.DataFrame, noun: str, summarise: Callable[[], None], gain: str
+    ) -> None:
+        """Write the results, and say what was done. ``gain`` is what a posterior would put intervals on."""
+        for notice in fit.notices:
+            tell(notice)
+        # Files come first: a reader that closes the pipe early must not cost them.
+        if self.fit is not None:
+            fit.save(self.fit)
+        for path, frame in sorted([(self.table, table), (self.workers, workers)], key=lambda pair: pair[0] == STDOUT):
+            if path is not None:
+                write_table(frame, path)
+
+        hints = [f"Wrote {path}." for path in (self.table, self.workers, self.fit) if path not in (None, STDOUT)]
+        if self.table is None:
+            hints.append(f"To keep the {noun}, add -o {noun}.csv.")
+        if fit.method in ("em", "map"):
+            hints.append(f"For intervals on {gain}, add --method posterior.")
+        if STDOUT in (self.table, self.workers):
+            tell("\n".join([fit.data.describe(), fit.describe(), *hints]))
+        else:
+            from bayescrowd.cli.summary import print_line
+
+            summarise()
+            print_line("\n".join(["", *hints]))
+
+
+def _check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], others: Sequence[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace another file in use."""
     for path in filter(None, tables):
         if path.suffix.lower() not in _SEPARATORS:

@@ -15,7 +15,7 @@ class Entry(NamedTuple):
     """One data set."""
 
     votes: Source
-    truth: Source
+    truth: Source | None
     credit: str
     ordered: bool = False
 
@@ -23,6 +23,8 @@ class Entry(NamedTuple):
 _GITHUB = "https://raw.githubusercontent.com"
 _ZHANG = f"{_GITHUB}/zhangyuc/SpectralMethodsMeetEM/6204f5fcab1766cb1b2c40fc1bff53b1613ddc6c/src"
 _LI = f"{_GITHUB}/yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data"
+_HRA = f"{_GITHUB}/tao-j/hra/995a2439ffebc77fceb969972b8e475a1fc32c8b/matlab/data/readinglevel"
+_LLMFAO = f"{_GITHUB}/dustalov/llmfao/9e224e94a40129fd6e1e1529b962307e84af40da"
 
 
 def _from_zhang(name: str, authors: str, votes: str, truth: str, *, ordered: bool = False) -> Entry:
@@ -122,5 +124,30 @@ CATALOGUE = {
         folder="crowd_truth_inference/s5_AdultContent",
         votes="d72988724f7cdd628ce21fa1aaabecc4d03aef21bf59644d9e4033b774ac9a32",
         truth="1c52c5d528d16e031360d87ce384a80611bf23dedd5c7cfddf2c8ffc058772cb",
+    ),
+}
+
+PAIRS = {
+    "readability": Entry(
+        Source(
+            "readability/all_pair.txt",
+            f"{_HRA}/all_pair.txt",
+            "11af21ced2ed75edbd63e4ad6312bcf4203797e93bef449bef8e6ffae2cc8369",
+        ),
+        Source(
+            "readability/doc_info.txt",
+            f"{_HRA}/doc_info.txt",
+            "f2b5c055fbf0ee32f910e9c64f77ef2252559d9c9d485bf717d3d978010dc835",
+        ),
+        "Comparisons of reading difficulty gathered for Chen, Bennett, Collins-Thompson and Horvitz (2013).",
+    ),
+    "llmfao": Entry(
+        Source(
+            "llmfao/crowd-comparisons.csv",
+            f"{_LLMFAO}/crowd-comparisons.csv",
+            "106564a4bf06f047a4662979384313c22d9b4ca901e780f9e8419f8e5581adb1",
+        ),
+        None,
+        "Comparisons of language models from Ustalov (2023), LLMFAO, under the licence CC BY 4.0.",
     ),
 }

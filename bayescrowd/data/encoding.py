@@ -1,6 +1,6 @@
-"""Checking the rows of a table of votes, and numbering its labels."""
+"""Checking the rows of a table, and numbering its labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -17,20 +17,14 @@ def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, lis
     """Return the rows that are votes, and a notice for each kind of row that is not."""
     check_choice("repeats", repeats, ("all", "first", "last"))
     notices = []
-    blank = _is_blank(rows["label"])
+    blank = is_blank(rows["label"])
     if blank.all():
         raise DataError("there are no votes: every label is empty. Check that the right column is the label.")
     if blank.any():
-        notices.append(f"Set aside {plural(blank.sum(), 'row')} without a label ({_first_row(rows, blank)}).")
+        notices.append(f"Set aside {plural(blank.sum(), 'row')} without a label ({first_row(rows, blank)}).")
         warn(notices[-1], DataWarning)
         rows = rows[~blank]
-    for role in ("task", "worker"):
-        blank = _is_blank(rows[role])
-        if blank.any():
-            raise DataError(
-                f"the {role} is missing in {plural(blank.sum(), 'row')} with a label ({_first_row(rows, blank)}); "
-                f"fill in the {role}, or remove the row."
-            )
+    require_filled(rows, ("task", "worker"), "label")
     if repeats != "all":
         repeated = rows.duplicated(["task", "worker"], keep=repeats).to_numpy()
         if repeated.any():
@@ -39,7 +33,18 @@ def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, lis
     return rows, notices
 
 
-def _is_blank(column: pd.Series) -> np.ndarray:
+def require_filled(rows: pd.DataFrame, roles: Iterable[str], answer: str) -> None:
+    """Refuse rows that have their answer but lack another value."""
+    for role in roles:
+        if (blank := is_blank(rows[role])).any():
+            what = f"{role} item" if role in ("left", "right") else role
+            raise DataError(
+                f"the {what} is missing in {plural(blank.sum(), 'row')} with a {answer} ({first_row(rows, blank)}); "
+                f"fill in the {what}, or remove the row."
+            )
+
+
+def is_blank(column: pd.Series) -> np.ndarray:
     try:
         empty_text = [value for value in column.unique() if isinstance(value, str) and not value.strip()]
     except TypeError as error:
@@ -49,7 +54,7 @@ def _is_blank(column: pd.Series) -> np.ndarray:
     return (column.isna() | column.isin(empty_text)).to_numpy()
 
 
-def _first_row(rows: pd.DataFrame, marked: np.ndarray) -> str:
+def first_row(rows: pd.DataFrame | pd.Series, marked: np.ndarray) -> str:
     where = rows.index[int(marked.argmax())]
     if rows.index.names == ["file", "row"]:
         return f"first at row {where[1]} of {where[0]}"

@@ -21,7 +21,7 @@ from bayescrowd.data.columns import (
 )
 from bayescrowd.data.encoding import Repeats
 from bayescrowd.data.known import Known
-from bayescrowd.data.tables import read_cells
+from bayescrowd.data.tables import distinct_paths, read_cells, under_header
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, listing
 from bayescrowd.files import PathLike
@@ -53,13 +53,13 @@ def read_votes(
         Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
     """
     tables, notices = {}, []
-    for file in _distinct_paths(path):
+    for file in distinct_paths(path, "Votes"):
         cells = read_cells(file)
         if task is worker is label is None and _lacks_header(cells):
             table = cells.set_axis(["task", "worker", "label"], axis=1)
             notices.append(f"{Path(file).name} has no header; read its columns as task, worker, label.")
         else:
-            table = _under_header(cells)
+            table = under_header(cells)
             notices += guessed_columns(table, {"task": task, "worker": worker, "label": label}, Path(file).name)
         tables[str(file)] = pick_votes(table, task, worker, label, str(file))
 
@@ -84,7 +84,7 @@ def read_known(path: PathLike, votes: Votes, *, task: TaskColumns | None = None,
     first_task, first_label = (pd.Index([cell]) for cell in cells.iloc[0, [0, -1]])
     is_data = ids.locate(first_task, votes.tasks)[0] >= 0 or ids.locate(first_label, votes.classes)[0] >= 0
     headerless = cells.shape[1] == 2 and is_data
-    table = cells.set_axis(["task", "label"], axis=1) if headerless else _under_header(cells)
+    table = cells.set_axis(["task", "label"], axis=1) if headerless else under_header(cells)
 
     names = task_columns(task)
     if not all(name in table.columns for name in names):
@@ -118,24 +118,6 @@ def parse_order(text: str) -> list[Any]:
         dtype=object,
     )
     return list(ids.as_index(ids.parse_labels(cells)))
-
-
-def _distinct_paths(path: PathLike | Sequence[PathLike]) -> list[PathLike]:
-    paths: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
-    if not paths or not all(isinstance(file, str | os.PathLike) for file in paths):
-        raise DataError("read_votes takes a path or a list of paths; for a DataFrame, use Votes.from_frame.")
-    resolved = pd.Index([str(Path(file).resolve()) for file in paths])
-    if resolved.has_duplicates:
-        raise DataError(f"{paths[resolved.duplicated().argmax()]} is given twice; name each file once.")
-    return paths
-
-
-def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
-    header = cells.iloc[0]
-    rows = cells.iloc[1:]
-    # Files that were joined end to end repeat their header.
-    rows = rows[(rows != header).any(axis=1)] if header.notna().all() else rows
-    return rows.set_axis(header.fillna("").tolist(), axis=1)
 
 
 def _lacks_header(cells: pd.DataFrame) -> bool:

@@ -2,7 +2,11 @@
 
 import csv
 import io
+import os
 import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -41,6 +45,26 @@ def read_cells(path: PathLike) -> pd.DataFrame:
     if cells.empty:
         raise DataError(f"{path} is empty; it needs a header and at least one row.")
     return cells.dropna(axis=1, how="all")
+
+
+def distinct_paths(path: PathLike | Sequence[PathLike], kind: str) -> list[PathLike]:
+    """Return the files to read as ``kind``, which is Votes or Comparisons."""
+    paths: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
+    if not paths or not all(isinstance(file, str | os.PathLike) for file in paths):
+        raise DataError(f"read_{kind.lower()} takes a path or a list of paths; for a DataFrame, use {kind}.from_frame.")
+    resolved = pd.Index([str(Path(file).resolve()) for file in paths])
+    if resolved.has_duplicates:
+        raise DataError(f"{paths[resolved.duplicated().argmax()]} is given twice; name each file once.")
+    return paths
+
+
+def under_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return cells as a table whose columns are named by the first row."""
+    header = cells.iloc[0]
+    rows = cells.iloc[1:]
+    # Files that were joined end to end repeat their header.
+    rows = rows[(rows != header).any(axis=1)] if header.notna().all() else rows
+    return rows.set_axis(header.fillna("").tolist(), axis=1)
 
 
 def _parse(content: bytes) -> pd.DataFrame:

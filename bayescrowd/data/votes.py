@@ -236,6 +236,11 @@ class Votes:
         named = {"task": self.tasks, "worker": self.workers, **class_dims}
         return {dim: index.rename(dim) for dim, index in named.items()}
 
+    @property
+    def codes(self) -> dict[str, Codes]:
+        """Each vote's label, task and worker, as positions among the ids."""
+        return {"votes": self.label_codes, "task_index": self.task_codes, "worker_index": self.worker_codes}
+
     def gold_record(self) -> tuple[Codes, Codes]:
         """Return each worker's number of votes on gold tasks, and how many of them were right."""
         gold = self.gold_codes[self.task_codes]

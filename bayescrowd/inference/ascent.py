@@ -58,6 +58,9 @@ def _direction(gradient: Floats, curvature: Floats, history: deque[tuple[Floats,
         shares.append(move @ direction / bend)
         direction -= shares[-1] * flattening
     direction /= curvature
+    if history:  # The last move shows by what factor the guess is off.
+        _, flattening, bend = history[-1]
+        direction *= bend / (flattening @ (flattening / curvature))
     for (move, flattening, bend), share in zip(history, reversed(shares), strict=True):
         direction += (share - flattening @ direction / bend) * move
     return direction

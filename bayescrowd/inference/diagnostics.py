@@ -1,7 +1,7 @@
 """Whether a fit can be trusted, and what to do if not."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xarray as xr
@@ -17,6 +17,7 @@ _LEAST_DRAWS = 8  # Four for each half of a chain.
 _MOST_ENTRIES = 200  # Of each variable; ArviZ needs about a millisecond an entry for each statistic.
 _MODE_DISTANCE = 0.5
 _MODE_SHARE = 0.02
+_MODE_SDS = 4.0
 _ASTRAY_SHARE = 0.25  # Looser, since a changed prior may rightly move some labels.
 
 
@@ -78,6 +79,23 @@ def check_posterior(
                 f"The chains are in a different mode from the one that the votes lead to: they disagree with the EM "
                 f"fit on {plural(astray, 'task')}, perhaps with classes swapped. Pass initvals near that fit."
             )
+    return replace(_check_chains(draws, diverging, problems), disputed_tasks=disputed)
+
+
+def check_ranking(draws: Mapping[str, Floats], scores: Floats, diverging: np.ndarray | None) -> Diagnostics:
+    """Return the checks on a ranking's draws. ``scores`` has the shape (chain, draw, item)."""
+    problems = []
+    spread = scores.std(axis=1).max(axis=0)
+    n_apart = int((np.ptp(scores.mean(axis=1), axis=0) > _MODE_SDS * spread).sum())
+    if n_apart and scores.shape[1] >= MIN_ESS:
+        problems.append(
+            f"The chains settled in different modes: they disagree on the scores of {plural(n_apart, 'item')}, "
+            "and more draws are unlikely to help. Use stronger priors, or Bradley-Terry (bt)."
+        )
+    return _check_chains(draws, diverging, problems)
+
+
+def _check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, problems: list[str]) -> Diagnostics:
     divergences = None if diverging is None else int(diverging.sum())
     if divergences:
         problems.append(
@@ -88,7 +106,7 @@ def check_posterior(
     n_chains, n_draws = next(iter(draws.values())).shape[:2]
     if n_draws < _LEAST_DRAWS:
         problems.append(f"Convergence cannot be checked on {plural(n_draws, 'draw')} a chain; use draws=1000.")
-        return Diagnostics(problems=tuple(problems), divergences=divergences, disputed_tasks=disputed)
+        return Diagnostics(problems=tuple(problems), divergences=divergences)
     suspects = xr.Dataset(
         {
             name: (("chain", "draw", f"{name}_entry"), entries)
@@ -97,7 +115,7 @@ def check_posterior(
         }
     )
     if not suspects:
-        return Diagnostics(problems=tuple(problems), divergences=divergences, disputed_tasks=disputed)
+        return Diagnostics(problems=tuple(problems), divergences=divergences)
 
     arviz = import_arviz()
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -121,7 +139,6 @@ def check_posterior(
         ess_bulk=bulk[0],
         ess_tail=tail[0],
         divergences=divergences,
-        disputed_tasks=disputed,
     )
 
 

@@ -9,6 +9,9 @@ from bayescrowd.inference.density import Density
 from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
 from bayescrowd.progress import Progress
 
+# Votes times possible answers. Below this, MAP ends sooner on NumPy than a first compilation of the graph would.
+WORTH_COMPILING = 500_000
+
 _LEAST_PROBABILITY = 1e-12  # Zero, which a fit without priors can start from, has no logit.
 _LEAST_INFORMATION = 0.01
 # Near a mode, rounding hides any further rise before the gradient vanishes. The scaled gradient is about
@@ -44,7 +47,8 @@ class Mode:
 
         start, information = self._steps.m_step(probabilities), self._steps.information(probabilities)
         origin = self._coordinates(start)
-        curvature = {name: information[name] for name in self._shapes}
+        # A vector that sums to zero has one coordinate less than it has entries.
+        curvature = {name: np.resize(information[name], shape) for name, shape in self._shapes.items()}
         scale = np.maximum(flatten(curvature), _LEAST_INFORMATION) ** -0.5
 
         def loss(step: Floats) -> tuple[float, Floats]:

@@ -3,15 +3,13 @@
 import itertools
 from contextlib import suppress
 from threading import Event
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from bayescrowd.arrays import Floats, Params, flatten
 from bayescrowd.compat import quiet_old_stack
 from bayescrowd.inference.chains import POLL_SECONDS, run_chains
-from bayescrowd.inference.density import Density
-from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.inference.record import Record
 from bayescrowd.progress import Progress
 
@@ -20,8 +18,19 @@ _LEAST_TUNE = 10  # nutpie needs some draws to find a step size.
 _STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
 
+class Target(Protocol):
+    """A log density with its Jacobian and gradient, on one flat, unconstrained vector."""
+
+    thread_safe: bool
+    shapes: dict[str, tuple[int, ...]]
+
+    def __call__(self, vector: Floats) -> tuple[float, Floats]: ...
+    def unconstrain(self, params: Params) -> Params: ...
+    def constrain(self, vector: Floats) -> Params: ...
+
+
 def run_nuts(
-    density: Density | KernelDensity,
+    density: Target,
     start: Params,
     record: Record,
     *,

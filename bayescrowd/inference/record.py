@@ -45,6 +45,7 @@ class Record:
 
     def __init__(self, steps: Steps, example: Params, n_chains: int, n_draws: int, budget_mb: float) -> None:
         self.steps, self.n_chains, self.n_draws = steps, n_chains, n_draws
+        self.relabel = True  # Only under the model's own priors may a draw's classes be renamed.
         probabilities = steps.e_step(example).probabilities
         self.traces = {
             name: Trace(np.shape(value), n_chains, n_draws, budget_mb)
@@ -55,7 +56,8 @@ class Record:
         self._probability_sums = np.zeros((n_chains, *probabilities.shape))
 
     def add(self, chain: int, draw: int, params: Params, expectation: Expectation, rng: np.random.Generator) -> None:
-        params, expectation = self.steps.relabelled(params, expectation)
+        if self.relabel:
+            params, expectation = self.steps.relabelled(params, expectation)
         for name, value in self.steps.reported(params, expectation.probabilities, rng).items():
             self.traces[name].add(chain, draw, value)
         self.log_density[chain, draw] = self.steps.log_density(params, expectation)

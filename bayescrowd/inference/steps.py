@@ -11,10 +11,10 @@ PATIENCE = 200  # An optimiser's iterations between checks that there is a finit
 
 
 class Expectation(NamedTuple):
-    """What parameters imply about the tasks."""
+    """What parameters imply about that which is summed out: each task's class, or whether a vote was read."""
 
-    probabilities: Floats  # (n_tasks, n_classes)
-    log_likelihood: Floats  # (n_tasks,), with the true label summed out
+    probabilities: Floats  # (n_tasks, n_classes), or (n_matches, n_outcomes)
+    log_likelihood: Floats  # (n_tasks,), or (n_matches,)
 
 
 class Estimate(NamedTuple):
@@ -28,13 +28,12 @@ class Estimate(NamedTuple):
 class Steps(ABC):
     """One model's arithmetic on one set of votes.
 
-    Parameters are arrays under the names of the graph's variables, on their natural scale. They always
-    include ``prevalence``, even where it is fixed.
+    Parameters are arrays under the names of the graph's variables, on their natural scale.
     """
 
     @abstractmethod
     def e_step(self, params: Params) -> Expectation:
-        """Return each task's class probabilities and marginal log-likelihood."""
+        """Return the probabilities of what is summed out, and the marginal log-likelihood."""
 
     @abstractmethod
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
@@ -46,11 +45,7 @@ class Steps(ABC):
 
     @abstractmethod
     def derived(self, params: Params) -> Params:
-        """Return what every label model reports, ``confusion`` and ``accuracy``, unless it is a parameter."""
-
-    @abstractmethod
-    def response(self, params: Params, truth: Codes) -> Floats:
-        """Return each vote's answer probabilities, shape (n_votes, n_classes), given a true class a task."""
+        """Return what a fit reports beside the parameters, such as ``confusion`` and ``accuracy``."""
 
     @abstractmethod
     def draw_prior(self, rng: np.random.Generator) -> Params:
@@ -80,6 +75,14 @@ class Steps(ABC):
         """Return the graph's log density, without any Jacobian."""
         return float(expectation.log_likelihood.sum()) + self.log_prior(params)
 
+
+class LabelSteps(Steps):
+    """Steps of a label model. Its parameters always include ``prevalence``, even where that is fixed."""
+
+    @abstractmethod
+    def response(self, params: Params, truth: Codes) -> Floats:
+        """Return each vote's answer probabilities, shape (n_votes, n_classes), given a true class a task."""
+
     def draw_votes(self, params: Params, gold: Codes, rng: np.random.Generator) -> tuple[Codes, Codes]:
         """Draw one true class a task, unless it has gold (0 or more), and then each vote."""
         prevalence = params["prevalence"]
@@ -87,7 +90,7 @@ class Steps(ABC):
         return truth, draw_categorical(self.response(params, truth), rng)
 
 
-class GibbsSteps(Steps):
+class GibbsSteps(LabelSteps):
     """Steps of a model whose parameters can be drawn given the true labels."""
 
     @abstractmethod
@@ -95,7 +98,7 @@ class GibbsSteps(Steps):
         """Draw parameters given one true class a task, in a way that leaves the posterior unchanged."""
 
 
-class GradientSteps(Steps):
+class GradientSteps(LabelSteps):
     """Steps of a model whose parameters, but for the prevalence, may be any real numbers."""
 
     @abstractmethod

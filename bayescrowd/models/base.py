@@ -19,12 +19,13 @@ from bayescrowd.inference import em
 from bayescrowd.inference.density import Density
 from bayescrowd.inference.gibbs import run_gibbs
 from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.inference.map import Mode
+from bayescrowd.inference.map import WORTH_COMPILING, Mode
 from bayescrowd.inference.nuts import run_nuts
 from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
-from bayescrowd.inference.steps import Estimate, GibbsSteps, GradientSteps, Steps
+from bayescrowd.inference.steps import Estimate, GibbsSteps, GradientSteps, LabelSteps
 from bayescrowd.models import settings, starts
-from bayescrowd.models.graph import Graph, Priors
+from bayescrowd.models.graph import Priors
+from bayescrowd.models.label_graph import LabelGraph, holds
 from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.models.simulation import Crowd, simulate
 from bayescrowd.models.traces import read_trace
@@ -35,9 +36,6 @@ from bayescrowd.results.tree import Dims, replicated_votes
 
 if TYPE_CHECKING:
     import pymc as pm
-
-# Votes times classes. Below this, MAP ends sooner on NumPy than a first compilation of the graph would.
-_WORTH_COMPILING = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +68,7 @@ class LabelModel(ABC):
         progress
             Whether long work reports on standard error.
         """
-        check_choice("method", method, ("em", "map"))
-        check_count("max_iter", max_iter)
-        check_amount("tol", tol)
+        settings.check_search(method, max_iter, tol)
         return self._fit(as_votes(votes), method, max_iter, tol, progress)
 
     @abstractmethod
@@ -82,7 +78,7 @@ class LabelModel(ABC):
         """Return what a reader of this fit should know beyond its convergence."""
         return caveats.thin_overlap(fit.data, fit.probabilities.to_numpy())
 
-    def _steps(self, votes: Votes) -> Steps:
+    def _steps(self, votes: Votes) -> LabelSteps:
         raise DataError(
             f"{type(self).__name__} has no likelihood and so no posterior; use a model such as DawidSkene (ds)."
         )
@@ -115,11 +111,11 @@ class GraphModel(LabelModel):
         """Refuse to draw from a prior or a posterior that does not exist."""
 
     @abstractmethod
-    def _steps(self, votes: Votes) -> Steps:
+    def _steps(self, votes: Votes) -> LabelSteps:
         """Return the model's arithmetic on these votes."""
 
     @abstractmethod
-    def _define(self, graph: Graph) -> None:
+    def _define(self, graph: LabelGraph) -> None:
         """Add the model's priors and its observed votes to a graph."""
 
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
@@ -127,7 +123,7 @@ class GraphModel(LabelModel):
         steps = model._steps(votes)
         climb: Callable[[Floats], Estimate]
         if method == "map" and votes.n_classes > 1:
-            compiled = votes.n_votes * votes.n_classes > _WORTH_COMPILING
+            compiled = votes.n_votes * votes.n_classes > WORTH_COMPILING
             mode = Mode(model.to_pymc(votes), steps, starts.vote_shares(votes), compiled=compiled, progress=progress)
             climb = partial(mode.search, max_iter=max_iter, tol=tol)
         else:
@@ -163,10 +159,7 @@ class GraphModel(LabelModel):
         progress
             Whether long work reports on standard error.
         """
-        check_count("draws", draws)
-        check_count("tune", tune, least=0)
-        check_count("chains", chains)
-        check_amount("memory_budget_mb", memory_budget_mb)
+        settings.check_sampling(draws, tune, chains, memory_budget_mb)
         self._require_priors()
         votes, rng = as_votes(votes), generator(seed)
         check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
@@ -201,7 +194,7 @@ class GraphModel(LabelModel):
         """
         votes = as_votes(votes)
         model, _ = self._settled(votes, progress=True)
-        graph = Graph(votes, self._dims, priors or {})
+        graph = LabelGraph(votes, self._dims, priors or {})
         with graph.model:
             model._define(graph)
         return graph.finished()
@@ -217,7 +210,10 @@ class GraphModel(LabelModel):
         votes = as_votes(votes)
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
-        record, extra = read_trace(trace, votes, steps, self._dims, graph, progress=progress)
+        if graph is not None and not holds(graph, votes):
+            raise DataError("the graph holds other votes or other gold; pass the votes that it was built from.")
+        example = steps.m_step(starts.vote_shares(votes))
+        record, extra = read_trace(trace, votes, steps, example, self._dims, graph, progress=progress)
         _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
         expected = steps.e_step(estimate.params).probabilities
         return posterior_fit(model, votes, record, "trace", notices, extra=extra, expected=expected, progress=progress)
@@ -239,7 +235,7 @@ class GraphModel(LabelModel):
         n_classes: int = 3,
         votes_per_task: int = 5,
         seed: int | None = 0,
-    ) -> Crowd:
+    ) -> Crowd[Votes]:
         """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``.
 
         Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random.

@@ -15,7 +15,7 @@ from bayescrowd.models import dawid_skene_kernels as kernels
 from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
 from bayescrowd.models.dirichlet import Dirichlet
-from bayescrowd.models.graph import Graph
+from bayescrowd.models.label_graph import LabelGraph
 from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.results.caveats import flat_prior_pull
 from bayescrowd.results.label_fit import LabelFit
@@ -57,6 +57,7 @@ class DawidSkene(GraphModel):
     ----------
     Dawid and Skene (1979). Maximum likelihood estimation of observer error-rates using the EM algorithm.
     Applied Statistics 28, 20-28.
+    Fedorova. Theory on aggregation: part VI of a tutorial by Toloka.
 
     Examples
     --------
@@ -84,7 +85,7 @@ class DawidSkene(GraphModel):
         """
         return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
 
-    def _define(self, graph: Graph) -> None:
+    def _define(self, graph: LabelGraph) -> None:
         steps = self._steps(graph.votes)
         prevalence = steps.class_prior.define(graph)
         confusion = graph.prior("confusion", lambda: graph.dirichlet("confusion", steps.prior.concentration))

@@ -1,4 +1,4 @@
-"""What models with real-valued effects share: Normal priors, and steps that follow from one likelihood."""
+"""What models with real-valued effects share: steps that follow from one likelihood."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -11,36 +11,14 @@ from bayescrowd.arrays import Codes, Floats, Params, flatten, kernel, split
 from bayescrowd.data.votes import Votes
 from bayescrowd.inference.ascent import ascend
 from bayescrowd.inference.steps import Expectation, GradientSteps
-from bayescrowd.models.graph import Graph, Tensor
 from bayescrowd.models.prevalence import ClassPrior
+from bayescrowd.models.priors import Normal, with_priors
 
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
 
 # How far an M step flattens the gradient. Later steps start from the last, and are soon overtaken by the next.
 _FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
-
-
-@dataclass(frozen=True)
-class Normal:
-    """Independent Normal priors on the entries of an array. An infinite ``sd`` makes them flat."""
-
-    mean: Floats
-    sd: float
-
-    @property
-    def precision(self) -> float:
-        return self.sd**-2
-
-    def define(self, graph: Graph, name: str) -> Tensor:
-        """Add a variable with this prior to a graph."""
-        return graph.prior(name, lambda: graph.normal(name, self.mean, self.sd))
-
-    def log_density(self, value: Floats) -> tuple[float, Floats]:
-        """Return the log density of the whole array, and its gradient."""
-        deviation = self.mean - value
-        constant = value.size * np.log(self.precision / (2 * np.pi)) if self.precision else 0.0
-        return float(constant - self.precision * np.vdot(deviation, deviation)) / 2, self.precision * deviation
 
 
 @dataclass(frozen=True)
@@ -80,7 +58,7 @@ class EffectSteps(GradientSteps):
             effects = split(vector, shapes)
             by_class, pullback = self.likelihood(effects)
             expected = float(np.vdot(probabilities, by_class))
-            value, gradient = _with_priors(priors, effects, expected, pullback(probabilities))
+            value, gradient = with_priors(priors, effects, expected, pullback(probabilities))
             return value, flatten(gradient)
 
         curvature = flatten(self._information(probabilities, start))
@@ -94,7 +72,7 @@ class EffectSteps(GradientSteps):
         by_class, pullback = self.likelihood(params)
         probabilities, log_likelihood = self._expectation(by_class, params["prevalence"])
         value = float(log_likelihood.sum()) + self.class_prior.log_density(params["prevalence"])
-        value, gradient = _with_priors(self.priors, params, value, pullback(probabilities))
+        value, gradient = with_priors(self.priors, params, value, pullback(probabilities))
         if self.class_prior.fixed is None:
             gradient = {"prevalence": self.class_prior.counts(probabilities), **gradient}
         return value, gradient
@@ -112,7 +90,7 @@ class EffectSteps(GradientSteps):
         return {"confusion": confusion, "accuracy": confusion.diagonal(axis1=1, axis2=2) @ params["prevalence"]}
 
     def draw_prior(self, rng: np.random.Generator) -> Params:
-        effects = {name: rng.normal(prior.mean, prior.sd) for name, prior in self.priors.items()}
+        effects = {name: prior.draw(rng) for name, prior in self.priors.items()}
         return {"prevalence": self.class_prior.draw(rng), **effects}
 
     @cached_property
@@ -126,15 +104,6 @@ class EffectSteps(GradientSteps):
     def _information(self, probabilities: Floats, effects: Params) -> Params:
         curvature = self.curvature(probabilities, effects)
         return {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
-
-
-def _with_priors(priors: dict[str, Normal], effects: Params, value: float, gradient: Params) -> tuple[float, Params]:
-    """Add the effects' priors to a log-likelihood and its gradient."""
-    total = {}
-    for name, prior in priors.items():
-        log_density, pull = prior.log_density(effects[name])
-        value, total[name] = value + log_density, gradient[name] + pull
-    return value, total
 
 
 @kernel

@@ -13,8 +13,9 @@ from bayescrowd.errors import DataError, check_positive, check_share, plural
 from bayescrowd.models import glad_kernels as kernels
 from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
-from bayescrowd.models.effects import EffectSteps, Normal, Pullback
-from bayescrowd.models.graph import Graph
+from bayescrowd.models.effects import EffectSteps, Pullback
+from bayescrowd.models.label_graph import LabelGraph
+from bayescrowd.models.priors import Normal
 from bayescrowd.results.tree import Dims
 
 _DEFAULT_ACCURACY = 0.7
@@ -52,6 +53,7 @@ class GLAD(GraphModel):
     ----------
     Whitehill, Ruvolo, Wu, Bergsma and Movellan (2009). Whose vote should count more: optimal integration of
     labels from labelers of unknown expertise. Advances in Neural Information Processing Systems 22.
+    Fedorova. Theory on aggregation: part VI of a tutorial by Toloka.
 
     Examples
     --------
@@ -92,7 +94,7 @@ class GLAD(GraphModel):
                 "GLAD without priors has no posterior and nothing to simulate from; use GLAD(), or only fit()."
             )
 
-    def _define(self, graph: Graph) -> None:
+    def _define(self, graph: LabelGraph) -> None:
         steps, math = self._steps(graph.votes), graph.pm.math
         prevalence = steps.class_prior.define(graph)
         ability, difficulty = (prior.define(graph, name) for name, prior in steps.priors.items())

@@ -10,14 +10,18 @@ import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, normalise, softmax
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import check_positive, check_share
+from bayescrowd.errors import DataError, check_positive, check_share
 from bayescrowd.models import latent_trait_kernels as kernels
 from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
-from bayescrowd.models.effects import EffectSteps, Normal, Pullback
-from bayescrowd.models.graph import Graph, Tensor
+from bayescrowd.models.effects import EffectSteps, Pullback
+from bayescrowd.models.graph import Tensor
+from bayescrowd.models.label_graph import LabelGraph
+from bayescrowd.models.priors import Normal
 from bayescrowd.models.scale import check_scale
 from bayescrowd.results.tree import Dims
+
+_MOST_LOGITS = 650  # From one end of the scale to the other. The kernels multiply odds, which overflow at 709.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +54,7 @@ class LatentTrait(GraphModel):
 
     References
     ----------
-    Uebersax and Grove (1993). A latent trait finite mixture model for the analysis of rating agreement.
-    Biometrics 49, 823-835. It is among the sources of the baseline in Zhou et al. (2014), who give no equations.
+    Zhou, Liu, Platt and Meek (2014), as for `MMCE`. They describe this baseline without equations.
 
     Examples
     --------
@@ -87,7 +90,7 @@ class LatentTrait(GraphModel):
     def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
         return self, check_scale(votes, "LatentTrait")
 
-    def _define(self, graph: Graph) -> None:
+    def _define(self, graph: LabelGraph) -> None:
         steps, math = self._steps(graph.votes), graph.pm.math
         prevalence = steps.class_prior.define(graph)
         discrimination, leaning, offset = (prior.define(graph, name) for name, prior in steps.priors.items())
@@ -104,6 +107,11 @@ class LatentTrait(GraphModel):
 
     def _steps(self, votes: Votes) -> LatentTraitSteps:
         discrimination = 4 * np.arctanh(self.prior_accuracy)
+        if discrimination * votes.n_classes > _MOST_LOGITS:
+            raise DataError(
+                f"prior_accuracy={self.prior_accuracy:g} is too sharp to compute with on {votes.n_classes} levels; "
+                "lower it, or merge levels."
+            )
         distance = discrimination * np.abs(_levels(votes.n_classes))
         # The logistic's mass on each level, taken from the near side, where it does not round to 0.
         near, far = np.logaddexp(0, distance - discrimination / 2), np.logaddexp(0, distance + discrimination / 2)

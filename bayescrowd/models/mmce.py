@@ -12,14 +12,15 @@ import xarray as xr
 from bayescrowd.arrays import Floats, normalise
 from bayescrowd.data import ids
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, check_choice, check_count, check_positive, check_share, show
+from bayescrowd.errors import DataError, check_choice, check_count, check_flag, check_positive, check_share, show
 from bayescrowd.models import selection
 from bayescrowd.models.base import GraphModel
-from bayescrowd.models.effects import Normal
-from bayescrowd.models.graph import Graph
+from bayescrowd.models.label_graph import LabelGraph
 from bayescrowd.models.mmce_forms import DIMS, Form, Kind, distances, ordinal_basis
 from bayescrowd.models.mmce_steps import MmceSteps
+from bayescrowd.models.priors import Normal
 from bayescrowd.models.scale import check_scale
+from bayescrowd.models.starts import vote_shares
 from bayescrowd.results import caveats
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import SIDES, Dims
@@ -59,7 +60,8 @@ class MMCE(GraphModel):
         ``"cv"`` picks from 1/4, 1/2, 1, 2 and 4 by the likelihood of held-out votes. ``"gold"`` picks by the
         errors on the gold tasks of fits that were not shown the gold. ``fit.model.gamma`` is the choice.
     alpha, beta
-        The priors' precisions. Either one overrules equation 17.
+        The priors' precisions. ``alpha`` takes the place of ``gamma``, and ``beta`` that of its own formula. The
+        penalty is alpha / 2 times the sum of squares: equation 14 has no half, but the paper's tables need it.
     ordinal
         Whether the labels are a scale. Each effect then has four entries for each threshold between levels,
         one for each side that the truth and the vote can be on (equation 11; see `ordinal_basis`).
@@ -103,8 +105,9 @@ class MMCE(GraphModel):
         for name in ("alpha", "beta"):
             if (precision := getattr(self, name)) is not None:
                 check_positive(name, precision)
-        if self.ordinal not in (True, False):
-            raise DataError(f"ordinal must be True or False, not {show(self.ordinal)}.")
+        if self.alpha is not None and self.gamma == "gold":
+            raise DataError("alpha takes the place of gamma, so gamma='gold' has nothing to choose; give one of them.")
+        check_flag("ordinal", self.ordinal)
         check_choice("task_effect", self.task_effect, ("matrix", "vector"))
         if self.prior_accuracy is not None:
             check_share("prior_accuracy", self.prior_accuracy)
@@ -159,16 +162,15 @@ class MMCE(GraphModel):
             return self, notices
         candidates = [replace(self, gamma=gamma) for gamma in _GAMMAS]
         steps = [candidate._steps for candidate in candidates]
-        if self.gamma == "cv":
-            best, how = (
-                selection.by_held_out_votes(steps, votes, self.folds, progress),
-                f"{self.folds}-fold cross-validation",
-            )
-        else:
-            best, how = selection.by_gold(steps, votes, progress), "validation on the gold"
+        best = selection.by_gold(steps, votes, progress) if self.gamma == "gold" else None
+        how = "validation on the gold"
+        if best is None:
+            best = selection.by_held_out_votes(steps, votes, self.folds, progress)
+            how = f"{self.folds}-fold cross-validation"
+            how += ", since no fit without the gold predicts it better than chance" * (self.gamma == "gold")
         return candidates[best], (*notices, f"Chose gamma = {_GAMMAS[best]:g} by {how}.")
 
-    def _define(self, graph: Graph) -> None:
+    def _define(self, graph: LabelGraph) -> None:
         steps = self._steps(graph.votes)
         prevalence = steps.class_prior.define(graph)
         of_workers, of_tasks = steps.logits({name: prior.define(graph, name) for name, prior in steps.priors.items()})
@@ -196,8 +198,9 @@ class MMCE(GraphModel):
         return MmceSteps(votes, self._class_prior(votes), priors, worker_form, task_form)
 
     def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
-        collapse = caveats.collapse(fit.data, fit.probabilities.to_numpy()) if self.prior_accuracy is None else ()
-        return collapse or super()._caveats(fit)
+        if self.prior_accuracy is not None:
+            return super()._caveats(fit)
+        return caveats.collapse(fit.data, fit.probabilities.to_numpy(), vote_shares(fit.data)) or super()._caveats(fit)
 
 
 def _expected_logits(accuracy: float, n_classes: int, ordinal: bool) -> Floats:

@@ -17,7 +17,7 @@ from bayescrowd.models.starts import vote_shares
 
 @dataclass(frozen=True)
 class MmceSteps(EffectSteps):
-    """EM on these steps is the paper's Algorithm 1: `m_step` is equation 16a, and `e_step` 16b."""
+    """The paper's Algorithm 1: `e_step` is equation 16b, and `m_step` solves 16a, after the first time only in part."""
 
     worker_form: Form
     task_form: Form
@@ -52,7 +52,8 @@ class MmceSteps(EffectSteps):
 
     def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
         """Rename the classes that the prior cannot tell apart, so that they best match the votes."""
-        if len(movable := self._interchangeable) < 2:
+        replaced = self.class_prior.fixed is not None and np.ptp(params["prevalence"]) > 0
+        if len(movable := self._interchangeable) < 2 or replaced:
             return params, expectation
         from scipy.optimize import linear_sum_assignment
 

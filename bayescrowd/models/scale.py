@@ -9,7 +9,7 @@ from bayescrowd.errors import DataError, listing
 
 def check_scale(votes: Votes, model: str) -> tuple[str, ...]:
     """Refuse labels without an order, and return a notice if numbers seem to skip a level."""
-    if not votes.ordered:
+    if not votes.ordered and votes.classes.dtype != bool:
         raise DataError(
             f"{model} needs labels on a scale, but nothing says how {listing(votes.classes)} are ordered; "
             "list them from lowest to highest with order= (--order)."

@@ -39,8 +39,11 @@ def by_held_out_votes(candidates: Sequence[Candidate], votes: Votes, folds: int,
     return int(np.reshape(scores, (-1, folds)).sum(axis=1).round(_DECIMALS).argmax())
 
 
-def by_gold(candidates: Sequence[Candidate], votes: Votes, progress: bool) -> int:
-    """Return the position of the candidate that, not shown the gold, errs least on it. Log loss breaks ties."""
+def by_gold(candidates: Sequence[Candidate], votes: Votes, progress: bool) -> int | None:
+    """Return the position of the candidate that, not shown the gold, errs least on it. Log loss breaks ties.
+
+    If none beats chance, as when most workers mislead, the vaguest would win for no merit; then none does.
+    """
     if not votes.is_gold.any():
         raise DataError("gamma='gold' needs gold labels; add them with votes.with_gold(...), or use gamma='cv'.")
     blind, gold = votes.without_gold(), votes.gold_codes[votes.is_gold]
@@ -50,7 +53,8 @@ def by_gold(candidates: Sequence[Candidate], votes: Votes, progress: bool) -> in
             probabilities = candidate(blind).e_step(starts.rough_fit(candidate, blind)).probabilities[votes.is_gold]
             losses.append(_losses(probabilities, gold))
             counter.advance()
-    return losses.index(min(losses))
+    n_right = len(gold) - min(losses)[0]
+    return losses.index(min(losses)) if n_right * votes.n_classes > len(gold) else None
 
 
 def assign_folds(votes: Votes, folds: int) -> Codes:

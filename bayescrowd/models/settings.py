@@ -1,4 +1,4 @@
-"""Settings that are one number for everyone, or one for each worker or class."""
+"""Checking settings, some of which are one number for everyone, or one for each worker or class."""
 
 import numbers
 from collections.abc import Callable, Mapping
@@ -9,10 +9,25 @@ import pandas as pd
 
 from bayescrowd.arrays import Floats, normalise
 from bayescrowd.data import ids
-from bayescrowd.errors import DataError, check_amount, listing, show
+from bayescrowd.errors import DataError, check_amount, check_choice, check_count, listing, show
 
 ByWorker = float | pd.Series | Mapping[Any, float]
 Prevalence = Any  # None, "uniform", "majority", a vector in the order of the classes, or a Series or dict by label.
+
+
+def check_search(method: str, max_iter: int, tol: float) -> None:
+    """Refuse bad arguments to a model's ``fit``."""
+    check_choice("method", method, ("em", "map"))
+    check_count("max_iter", max_iter)
+    check_amount("tol", tol)
+
+
+def check_sampling(draws: int, tune: int, chains: int, memory_budget_mb: float) -> None:
+    """Refuse bad arguments to a model's ``sample``."""
+    check_count("draws", draws)
+    check_count("tune", tune, least=0)
+    check_count("chains", chains)
+    check_amount("memory_budget_mb", memory_budget_mb)
 
 
 def checked_by_worker(name: str, setting: ByWorker, check: Callable[[str, object], None]) -> float | dict[Any, float]:

@@ -2,23 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayescrowd.arrays import Codes
+from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.votes import NO_GOLD, Votes
 from bayescrowd.errors import DataError, check_count
-from bayescrowd.inference.steps import Steps
+from bayescrowd.inference.steps import LabelSteps
 from bayescrowd.results.tree import Dims, labelled
+
+Data = TypeVar("Data", Votes, Comparisons)
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
-    """Simulated votes, the true label of each task, and the parameters that produced them."""
+class Crowd(Generic[Data]):
+    """Simulated votes, the true label of each task or score of each item, and the parameters that produced them."""
 
-    data: Votes
+    data: Data
     truth: pd.Series
     parameters: xr.Dataset
 
@@ -27,14 +31,14 @@ class Crowd:
 
 
 def simulate(
-    steps_for: Callable[[Votes], Steps],
+    steps_for: Callable[[Votes], LabelSteps],
     dims: Dims,
     n_tasks: int,
     n_workers: int,
     n_classes: int,
     votes_per_task: int,
     rng: np.random.Generator,
-) -> Crowd:
+) -> Crowd[Votes]:
     """Return a crowd whose parameters, true labels and votes all come from one model."""
     sizes = {
         "n_tasks": n_tasks,

@@ -6,33 +6,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd.arrays import Params
 from bayescrowd.compat import import_pymc, trace_group
 from bayescrowd.data import ids
-from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, listing
 from bayescrowd.inference.density import compile_function, without_c_compiler
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Steps
-from bayescrowd.models.graph import holds
-from bayescrowd.models.starts import vote_shares
 from bayescrowd.progress import Progress
-from bayescrowd.results.tree import SAMPLE_DIMS, Dims, coordinate, dimensions, each_draw
+from bayescrowd.results.tree import SAMPLE_DIMS, Dims, Named, coordinate, dimensions, each_draw
 
 
 def read_trace(
-    trace: Any, votes: Votes, steps: Steps, dims: Dims, graph: Any, *, progress: bool
+    trace: Any, data: Named, steps: Steps, example: Params, dims: Dims, graph: Any, *, progress: bool
 ) -> tuple[Record, xr.Dataset]:
     """Return a record of the model's variables in a trace, and the trace's other variables."""
     posterior = trace if isinstance(trace, xr.Dataset) else trace_group(trace, "posterior")
     if posterior is None or not set(SAMPLE_DIMS) <= set(posterior.dims):
         raise DataError("the trace has no posterior with chains and draws; pass what pm.sample returned.")
-    posterior = _aligned(posterior, votes)
-    example = steps.m_step(vote_shares(votes))
+    posterior = _aligned(posterior, data)
 
     log_density = None
     if graph is not None:
-        if not holds(graph, votes):
-            raise DataError("the graph holds other votes or other gold; pass the votes that it was built from.")
         posterior, log_density = _evaluate(graph, posterior, {name: dims[name] for name in example}, progress)
     for name, value in example.items():
         if name not in posterior:
@@ -49,6 +44,11 @@ def read_trace(
 
     # The draws are in memory already, so no budget applies.
     record = Record(steps, example, posterior.sizes["chain"], posterior.sizes["draw"], budget_mb=1e12)
+    # PyMC ends the names of unconstrained copies with two underscores.
+    others = [name for name in posterior if name not in record.traces and not str(name).endswith("__")]
+    first = next(each_draw(posterior[list(example)]))
+    own_priors = log_density is None or np.isclose(log_density[0, 0], steps.log_density(first, steps.e_step(first)))
+    record.relabel = bool(own_priors and not others)
     record.fill(each_draw(posterior[list(example)]), progress=progress)
     if log_density is not None:
         record.log_density = log_density
@@ -56,14 +56,12 @@ def read_trace(
     for statistic, array in ({} if stats is None else stats).items():
         if statistic != "lp" and array.shape == record.log_density.shape and array.dtype.kind in "iufb":
             record.sampler_stats[str(statistic)] = array.to_numpy()
-    # PyMC ends the names of unconstrained copies with two underscores.
-    others = [name for name in posterior if name not in record.traces and not str(name).endswith("__")]
     return record, posterior[others].drop_attrs()
 
 
-def _aligned(posterior: xr.Dataset, votes: Votes) -> xr.Dataset:
+def _aligned(posterior: xr.Dataset, data: Named) -> xr.Dataset:
     """Return draws with the votes' exact ids in the votes' order, and with chains and draws counted from 0."""
-    for dim, index in dimensions(votes).items():
+    for dim, index in dimensions(data).items():
         if dim not in posterior.dims:
             continue
         found = pd.Index(posterior[dim].to_numpy(), tupleize_cols=False)

@@ -62,18 +62,10 @@ def posterior_fit(
     """
     tree = trees.posterior_tree(record, model._dims, votes, extra)
     by_chain = record.chain_probabilities
-    # Thinned draws are too few to judge the chains by; the log density speaks for those variables.
-    whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
     with Progress("Checking convergence", shown=progress):
         diagnostics = check_posterior(
-            {"the log density": record.log_density, **whole}, by_chain, record.sampler_stats.get("diverging"), expected
+            whole_draws(record, tree), by_chain, record.sampler_stats.get("diverging"), expected
         )
-    thinned = [
-        f"To stay within memory_budget_mb, {name} keeps one draw in {trace.stride}, in the tree's group "
-        f"'{trees.THINNED}{name}'. Its mean and sd over all draws are in '{trees.SUMMARY}'."
-        for name, trace in record.traces.items()
-        if trace.stride > 1
-    ]
     fit = LabelFit(
         model=model,
         data=votes,
@@ -82,9 +74,24 @@ def posterior_fit(
         tree=tree,
         log_density=float(record.log_density.mean()),
         diagnostics=diagnostics,
-        notices=(*notices, *thinned),
+        notices=(*notices, *thinning_notices(record)),
     )
     return _reviewed(fit)
+
+
+def whole_draws(record: Record, tree: xr.DataTree) -> dict[str, Floats]:
+    """Return the draws to judge the chains by. Thinned ones are too few; the log density speaks for them."""
+    whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
+    return {"the log density": record.log_density, **whole}
+
+
+def thinning_notices(record: Record) -> list[str]:
+    return [
+        f"To stay within memory_budget_mb, {name} keeps one draw in {trace.stride}, in the tree's group "
+        f"'{trees.THINNED}{name}'. Its mean and sd over all draws are in '{trees.SUMMARY}'."
+        for name, trace in record.traces.items()
+        if trace.stride > 1
+    ]
 
 
 def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:

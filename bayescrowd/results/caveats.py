@@ -7,6 +7,7 @@ from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataWarning, listing, plural, warn
 
 _FEW_TASKS = 5
+_FEW_KEPT = 0.25
 _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
 
 
@@ -28,6 +29,13 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
         )
         warn(notice, DataWarning)
         return (notice,)
+    if alone.all() and overruled.any():
+        notice = (
+            "No task has votes from two workers, yet the prior overrules the vote on "
+            f"{plural(overruled.sum(), 'task')}. Use majority vote (mv), or give some tasks to several workers."
+        )
+        warn(notice, DataWarning)
+        return (notice,)
     if alone.all():
         return ("No task has votes from two workers, so accuracies and probabilities rest on the prior.",)
     return ()
@@ -44,14 +52,19 @@ def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
     )
 
 
-def collapse(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
-    """Warn if a prior centred on random answers has left the labels all but undecided."""
+def collapse(votes: Votes, probabilities: Floats, shares: Floats) -> tuple[str, ...]:
+    """Warn if a prior centred on random answers has left the labels undecided, or emptied a class of the majority."""
     lead = probabilities.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes
-    if votes.n_classes == 1 or not len(lead) or lead.mean() > _LEAST_LEAD:
+    n_kept, n_majority = (np.bincount(p.argmax(axis=1), minlength=votes.n_classes) for p in (probabilities, shares))
+    emptied = (n_majority >= _FEW_TASKS) & (n_kept < _FEW_KEPT * n_majority)
+    if votes.n_classes > 1 and len(lead) and lead.mean() <= _LEAST_LEAD:
+        symptom = "all classes are about equally probable"
+    elif emptied.any():
+        symptom = f"few or no tasks are labelled {listing(votes.classes[emptied])}, against the majority's votes"
+    else:
         return ()
     notice = (
-        "The fit has collapsed: the votes are too few to overcome a prior that expects random answers, so all "
-        "classes are about equally probable. Use MMCE(), or a smaller gamma."
+        f"The fit has collapsed under a prior that expects random answers: {symptom}. Use MMCE(), or a smaller gamma."
     )
     warn(notice, DataWarning)
     return (notice,)

@@ -1,6 +1,7 @@
 """Arrays with the user's ids attached again, in ArviZ's schema."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,23 @@ THINNED = "thinned_"
 SUMMARY = "running_summary"
 
 
-def dimensions(votes: Votes) -> dict[str, pd.Index]:
+class Named(Protocol):
+    """Data, or a model's view of data, with ids along named dimensions."""
+
+    @property
+    def coords(self) -> dict[str, pd.Index]: ...
+
+    @property
+    def codes(self) -> dict[str, Codes]:
+        """What was observed in each row, and then the positions of the ids that the row names."""
+
+
+def dimensions(data: Named) -> dict[str, pd.Index]:
     """Return the ids along every dimension that a model may use. A threshold is named by the level above it."""
+    if "label" not in (coords := data.coords):
+        return coords
     sides = dict.fromkeys(("true_side", "given_side"), pd.Index(SIDES))
-    return {**votes.coords, "threshold": votes.classes[1:].rename("threshold"), **sides}
+    return {**coords, "threshold": coords["label"][1:].rename("threshold"), **sides}
 
 
 def coordinate(index: pd.Index) -> np.ndarray:
@@ -30,10 +44,10 @@ def coordinate(index: pd.Index) -> np.ndarray:
 
 
 def labelled(
-    values: np.ndarray, dims: Sequence[str], votes: Votes, **coords: Sequence[Hashable] | np.ndarray
+    values: np.ndarray, dims: Sequence[str], data: Named, **coords: Sequence[Hashable] | np.ndarray
 ) -> xr.DataArray:
-    """Return an array whose dimensions carry the votes' ids, the given coordinates, or else 0, 1, 2..."""
-    known = {dim: coordinate(index) for dim, index in dimensions(votes).items() if dim in dims} | coords
+    """Return an array whose dimensions carry the data's ids, the given coordinates, or else 0, 1, 2..."""
+    known = {dim: coordinate(index) for dim, index in dimensions(data).items() if dim in dims} | coords
     ticks = {dim: known[dim] if dim in known else np.arange(size) for dim, size in zip(dims, values.shape, strict=True)}
     return xr.DataArray(values, dims=dims, coords=ticks)
 
@@ -47,42 +61,38 @@ def replicated_votes(codes: Codes, votes: Votes) -> xr.DataArray:
     )
 
 
-def point_tree(variables: Params, dims: Dims, votes: Votes) -> xr.DataTree:
+def point_tree(variables: Params, dims: Dims, data: Named) -> xr.DataTree:
     """Return a point estimate as one chain of one draw."""
-    arrays = {
-        name: labelled(value[None, None], (*SAMPLE_DIMS, *dims[name]), votes) for name, value in variables.items()
-    }
-    return _tree({"posterior": xr.Dataset(arrays)}, votes)
+    arrays = {name: labelled(value[None, None], (*SAMPLE_DIMS, *dims[name]), data) for name, value in variables.items()}
+    return _tree({"posterior": xr.Dataset(arrays)}, data)
 
 
-def posterior_tree(record: Record, dims: Dims, votes: Votes, extra: xr.Dataset | None = None) -> xr.DataTree:
+def posterior_tree(record: Record, dims: Dims, data: Named, extra: xr.Dataset | None = None) -> xr.DataTree:
     """Return a record's draws. A thinned variable has a group of its own, and an entry in the summary."""
     posterior = xr.Dataset(coords={"chain": np.arange(record.n_chains), "draw": np.arange(record.n_draws)})
     groups, summary = {"posterior": posterior}, xr.Dataset()
     for name, trace in record.traces.items():
-        draws = labelled(trace.values, (*SAMPLE_DIMS, *dims[name]), votes, draw=trace.draws)
+        draws = labelled(trace.values, (*SAMPLE_DIMS, *dims[name]), data, draw=trace.draws)
         if trace.stride == 1:
             posterior[name] = draws
         else:
             groups[THINNED + name] = draws.to_dataset(name=name)
             moments = np.stack(trace.moments())
-            summary[name] = labelled(moments, ("statistic", *dims[name]), votes, statistic=["mean", "sd"])
+            summary[name] = labelled(moments, ("statistic", *dims[name]), data, statistic=["mean", "sd"])
     if extra is not None:
         posterior.update(extra)
     if summary:
         groups[SUMMARY] = summary
     stats = {"lp": record.log_density, **record.sampler_stats}
-    groups["sample_stats"] = xr.Dataset({name: labelled(value, SAMPLE_DIMS, votes) for name, value in stats.items()})
-    return _tree(groups, votes)
+    groups["sample_stats"] = xr.Dataset({name: labelled(value, SAMPLE_DIMS, data) for name, value in stats.items()})
+    return _tree(groups, data)
 
 
-def _tree(groups: dict[str, xr.Dataset], votes: Votes) -> xr.DataTree:
-    # Copies, so that editing the tree cannot change the votes.
-    observed = xr.Dataset({"votes": ("vote", votes.label_codes)})
-    design = xr.Dataset({"task_index": ("vote", votes.task_codes), "worker_index": ("vote", votes.worker_codes)})
-    return xr.DataTree.from_dict(
-        {**groups, "observed_data": observed.copy(deep=True), "constant_data": design.copy(deep=True)}
-    )
+def _tree(groups: dict[str, xr.Dataset], data: Named) -> xr.DataTree:
+    # Copies, so that editing the tree cannot change the data.
+    observed, *design = ((name, ("vote", codes.copy())) for name, codes in data.codes.items())
+    of_data = {"observed_data": xr.Dataset(dict([observed])), "constant_data": xr.Dataset(dict(design))}
+    return xr.DataTree.from_dict(groups | of_data)
 
 
 def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:

@@ -1,0 +1,258 @@
+"""Comparisons: which of two items won."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Codes, Floats
+from bayescrowd.data import ids
+from bayescrowd.data.columns import Column, TaskColumns
+from bayescrowd.data.encoding import encode_ids, first_row, is_blank, require_filled
+from bayescrowd.data.pair_columns import Picked, pick_comparisons
+from bayescrowd.data.winners import LEFT, OUTCOMES, TIE, WinnerIs, read_outcomes
+from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
+
+# If one side wins this many rows and the other none, the table was sorted by its winners.
+_ONE_SIDED = 10
+_MOST_VOTES = 2**53
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparisons:
+    """Checked, immutable side-by-side votes. Make them with `from_frame` or `read_comparisons`.
+
+    Attributes
+    ----------
+    items, workers, tasks : pandas.Index
+        The user's ids, sorted. The last two are empty if the table does not name them.
+    covariates : pandas.Index
+        The names of the table's other numeric columns, which a model uses only if told to.
+    sided : bool
+        Whether it is known which item was shown on the left.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"left": ["x", "y"], "right": ["y", "z"], "winner": ["x", "tie"], "count": [3, 1]})
+    >>> Comparisons.from_frame(table)
+    <Comparisons: 4 comparisons (1 tie) of 3 items>
+    """
+
+    items: pd.Index
+    workers: pd.Index
+    tasks: pd.Index
+    covariates: pd.Index
+    sided: bool
+    left_codes: Codes
+    right_codes: Codes
+    outcome_codes: Codes
+    worker_codes: Codes  # All 0 where there are no workers, and likewise for the tasks.
+    task_codes: Codes
+    counts: Codes
+    covariate_values: Floats  # (n_rows, n_covariates)
+    reading_notices: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        left: Column | None = None,
+        right: Column | None = None,
+        winner: Column | None = None,
+        loser: Column | None = None,
+        worker: Column | None = None,
+        task: TaskColumns | None = None,
+        count: Column | None = None,
+        winner_is: WinnerIs = None,
+    ) -> Comparisons:
+        """Return the comparisons in a table with the columns left, right and winner, or winner and loser.
+
+        Parameters
+        ----------
+        left, right, winner, loser
+            Column names, if they are not the usual ones. A winner is an item, a side or a tie.
+        worker, task, count
+            The names of optional columns: who voted, on which prompt, and how many votes the row stands for.
+        winner_is
+            ``"item"`` or ``"side"``, for a table whose winners could be either.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise DataError(
+                f"expected a pandas DataFrame of comparisons, not a {type(frame).__name__}; "
+                "for a file, use read_comparisons."
+            )
+        named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
+        return encode(pick_comparisons(frame, named, "the table"), winner_is)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rows in their original order, with ``left``, ``right`` or ``tie`` as the winner.
+
+        Without sides, the columns are ``winner`` and ``loser``.
+        """
+        left, right = self.items[self.left_codes], self.items[self.right_codes]
+        columns: dict[str, Any] = {"winner": left, "loser": right}
+        if self.sided or (self.outcome_codes != LEFT).any():
+            columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[self.outcome_codes]}
+        if self.n_workers:
+            columns["worker"] = self.workers[self.worker_codes]
+        if self.n_tasks:
+            columns["task"] = self.tasks[self.task_codes]
+        if (self.counts != 1).any():
+            columns["count"] = self.counts
+        return pd.DataFrame(columns | dict(zip(self.covariates, self.covariate_values.T, strict=True)))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was set aside or assumed while reading, and what in the comparisons may be an accident."""
+        if alike := ids.look_alike(self.items):
+            return (*self.reading_notices, f"The items {listing(alike)} look alike but count as different.")
+        return self.reading_notices
+
+    @property
+    def n_votes(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def n_ties(self) -> int:
+        return int(self.counts[self.outcome_codes == TIE].sum())
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.workers)
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.tasks)
+
+    @property
+    def coords(self) -> dict[str, pd.Index]:
+        """The ids along each named dimension."""
+        named = {"item": self.items, "opponent": self.items, "worker": self.workers}
+        return {dim: index.rename(dim) for dim, index in named.items()}
+
+    @property
+    def codes(self) -> dict[str, Codes]:
+        """Each row's outcome (0 left, 1 right, 2 tie), the positions of its items, and its count."""
+        rows = {"left_index": self.left_codes, "right_index": self.right_codes, "count": self.counts}
+        return {"votes": self.outcome_codes, **rows}
+
+    def votes_by_worker(self) -> Codes:
+        """Return each worker's number of votes."""
+        return np.bincount(self.worker_codes, self.counts, self.n_workers).astype(np.int64)
+
+    def describe(self) -> str:
+        """Return the size of the data in one line."""
+        ties = f" ({plural(self.n_ties, 'tie')})" if self.n_ties else ""
+        workers = f" by {plural(self.n_workers, 'worker')}" if self.n_workers else ""
+        tasks = f" on {plural(self.n_tasks, 'task')}" if self.n_tasks else ""
+        return f"{plural(self.n_votes, 'comparison')}{ties} of {plural(self.n_items, 'item')}{workers}{tasks}"
+
+    def _sorted_rows(self) -> Floats:
+        codes = self.left_codes, self.right_codes, self.outcome_codes, self.worker_codes, self.task_codes
+        columns = np.vstack([*codes, self.counts, self.covariate_values.T])
+        return columns[:, np.lexsort(columns)]
+
+    def __len__(self) -> int:
+        return self.n_votes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Comparisons):
+            return NotImplemented
+        names = ("items", "workers", "tasks", "covariates")
+        return (
+            self.sided == other.sided
+            and all(getattr(self, name).equals(getattr(other, name)) for name in names)
+            and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
+        )
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<Comparisons: {self.describe()}>", *self.notices])
+
+
+def as_comparisons(data: Comparisons | pd.DataFrame) -> Comparisons:
+    """Return comparisons as they are, and a plain table as comparisons."""
+    return data if isinstance(data, Comparisons) else Comparisons.from_frame(data)
+
+
+def encode(table: Picked, winner_is: WinnerIs) -> Comparisons:
+    """Return a table's usable rows as comparisons, with a notice for each kind of row that is not."""
+    rows, notices, sided = table.roles, list(table.notices), "left" in table.roles
+    first, second = ("left", "right") if sided else ("winner", "loser")
+    if rows.empty:
+        raise DataError("there are no comparisons: the table is empty. Give it at least two items and a winner.")
+
+    kept = np.ones(len(rows), bool)
+
+    def set_aside(marked: np.ndarray, noun: str, reason: str) -> None:
+        if (marked := marked & kept).any():
+            notices.append(f"Set aside {plural(marked.sum(), noun)} {reason} ({first_row(rows, marked)}).")
+            kept[marked] = False
+            if not kept.any():
+                raise DataError(f"there are no comparisons left. {notices[-1]} Check that the right columns are used.")
+            warn(notices[-1], DataWarning)
+
+    set_aside(is_blank(rows["winner"]), "row", "without a winner")
+    require_filled(rows[kept], rows.columns.drop("winner"), "winner")
+    counts = np.ones(len(rows), np.int64)
+    if "count" in rows:
+        counts[kept] = _whole_numbers(rows["count"][kept])
+    set_aside(counts == 0, "row", "with a count of 0")
+    same = np.zeros(len(rows), bool)
+    same[kept] = np.equal(*pd.factorize(_stacked(rows[kept], first, second))[0].reshape(2, -1))
+    set_aside(same, "row", "comparing an item with itself")
+
+    rows = rows[kept]
+    item_codes, items = encode_ids(_stacked(rows, first, second))
+    left, right = item_codes.reshape(2, -1)
+    if sided:
+        outcomes = read_outcomes(rows["winner"], left, right, items, table.sides, winner_is)
+    else:
+        outcomes = np.full(len(rows), LEFT)
+    wins = np.bincount(outcomes, minlength=2)[:2]
+    if sided and wins.min() == 0 and wins.max() >= _ONE_SIDED:
+        sided = False
+        notices.append(f"The {OUTCOMES[wins.argmax()]} item never loses, so the sides are taken to mean nothing.")
+    (worker_codes, workers), (task_codes, tasks) = (_optional_ids(rows, role) for role in ("worker", "task"))
+    numbers = table.others.select_dtypes(["number", "bool"], exclude=["timedelta", "complex"])
+    return Comparisons(
+        items=items.rename("item"),
+        workers=workers,
+        tasks=tasks,
+        covariates=ids.as_index(numbers.columns).rename("covariate"),
+        sided=sided,
+        left_codes=left,
+        right_codes=right,
+        outcome_codes=outcomes.astype(np.int32),
+        worker_codes=worker_codes,
+        task_codes=task_codes,
+        counts=counts[kept],
+        covariate_values=numbers.to_numpy(float, na_value=np.nan)[kept],
+        reading_notices=tuple(notices),
+    )
+
+
+def _stacked(rows: pd.DataFrame, first: str, second: str) -> pd.Series:
+    return pd.concat([rows[first], rows[second]], ignore_index=True).rename("item")
+
+
+def _optional_ids(rows: pd.DataFrame, role: str) -> tuple[Codes, pd.Index]:
+    codes, distinct = encode_ids(rows[role]) if role in rows else (np.zeros(len(rows), np.int32), ids.as_index([]))
+    return codes, distinct.rename(role)
+
+
+def _whole_numbers(column: pd.Series) -> Floats:
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    if (bad := ~((numbers >= 0) & (numbers < _MOST_VOTES) & (numbers == np.round(numbers)))).any():
+        raise DataError(
+            f"the count must be a whole number of votes, not {show(column.iloc[bad.argmax()])} "
+            f"({first_row(column, bad)}); correct it, or rename the column if it is not a count."
+        )
+    return numbers

@@ -1,0 +1,166 @@
+"""The arithmetic of workers who read: Bradley-Terry, with Davidson's ties."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, flatten, split
+from bayescrowd.data.winners import LEFT, RIGHT, TIE
+from bayescrowd.inference.ascent import ascend
+from bayescrowd.inference.steps import Expectation, Steps
+from bayescrowd.models.pairwise import kernels, limits
+from bayescrowd.models.pairwise.design import SCALES, Design
+from bayescrowd.models.priors import Normal, with_priors
+
+
+@dataclass(frozen=True)
+class PairSteps(Steps):
+    """Steps whose ``probabilities`` are the chance that a vote for each outcome of each match was read."""
+
+    design: Design
+    priors: dict[str, Normal]
+
+    _REDUCTION = 1e-4  # How far an M step flattens the gradient.
+
+    @property
+    def start(self) -> Floats:
+        """Where fitting starts: with every vote taken as read."""
+        return np.ones_like(self.design.counts)
+
+    def advantage(self, params: Params) -> Floats:
+        """Return the log odds that a reader prefers each match's left item to its right one."""
+        total = np.zeros(len(self.design.counts))
+        for name, matrix in self.design.matrices.items():
+            total += matrix @ (params[name].ravel() * params[SCALES[name]] if name in SCALES else params[name].ravel())
+        return total
+
+    def of_readers(self, params: Params, shift: float = 0.0) -> Floats:
+        tie_weight = float(np.exp(params["tie_effect"])) if self.design.has_ties else 0.0
+        return kernels.outcomes(self.advantage(params) + shift, tie_weight)
+
+    def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
+        """Return each outcome's probability, and the chance that a vote for it was read."""
+        return of_readers, self._all_read
+
+    def e_step(self, params: Params) -> Expectation:
+        probabilities, read = self.answers(params, self.of_readers(params))
+        return Expectation(read, kernels.log_likelihood(self.design.counts, probabilities))
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        """Take an MM step under `_bound`, and speed up the steps after it by L-BFGS. Without ``params``, only count."""
+        if params is None:
+            return self._counted()
+        counts, priors = self.design.counts * probabilities, self._reader_priors
+        shapes = {name: params[name].shape for name in priors}
+
+        def expected_log_density(vector: Floats) -> tuple[float, Floats]:
+            trial = params | split(vector, shapes)
+            of_readers = self.of_readers(trial)
+            value = float(kernels.log_likelihood(counts, of_readers).sum())
+            value, gradient = with_priors(priors, trial, value, self._reader_gradient(trial, counts, of_readers))
+            return value, flatten(gradient)
+
+        start = flatten({name: params[name] for name in priors})
+        with np.errstate(all="ignore"):
+            top = split(ascend(expected_log_density, start, flatten(self._bound(counts)), self._REDUCTION), shapes)
+        return params | top | {"score": top["score"] - top["score"].mean()}
+
+    def gradient(self, params: Params) -> tuple[float, Params]:
+        """Return the log density and its gradient."""
+        counts, of_readers = self.design.counts, self.of_readers(params)
+        probabilities, read = self.answers(params, of_readers)
+        gradient = self._reader_gradient(params, counts * read, of_readers) | self._worker_gradient(params, read)
+        return with_priors(self.priors, params, float(kernels.log_likelihood(counts, probabilities).sum()), gradient)
+
+    def information(self, probabilities: Floats) -> Params:
+        return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.design.counts * probabilities)
+
+    def log_prior(self, params: Params) -> float:
+        return sum(prior.log_density(params[name])[0] for name, prior in self.priors.items())
+
+    def derived(self, params: Params) -> Params:
+        derived = {"score": params["score"] - params["score"].mean()}  # A user's own prior may not sum to zero.
+        if "covariate_effect" in params:
+            derived["coefficient"] = params["covariate_effect"] / self.design.covariate_scale
+        return derived
+
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        return {name: prior.draw(rng) for name, prior in self.priors.items()}
+
+    def draw_votes(self, params: Params, rng: np.random.Generator) -> Codes:
+        """Draw an outcome for each vote: a row with a count of three gets three."""
+        match = np.repeat(self.design.matches.of_row, self.design.pairs.counts)
+        return draw_categorical(self.answers(params, self.of_readers(params))[0][match], rng)
+
+    def by_row(self, params: Params) -> Floats:
+        """Return the log-likelihood of each row of the comparisons."""
+        pairs, probabilities = self.design.pairs, self.answers(params, self.of_readers(params))[0]
+        counts = self.design.shares[pairs.outcome_codes] * pairs.counts[:, None]
+        return kernels.log_likelihood(counts, probabilities[self.design.matches.of_row])
+
+    def runaway(self, params: Params) -> str | None:
+        if not (causes := self._infinities(params)):
+            return None
+        return (
+            f"No finite maximum exists, so there is no estimate for {'; nor for '.join(causes)}. "
+            "Those values are only where the search stopped; the model's default priors keep them finite."
+        )
+
+    def _infinities(self, params: Params) -> list[str]:
+        return [] if self.priors["score"].precision else limits.infinite_scores(self, params)
+
+    def _worker_gradient(self, params: Params, read: Floats) -> Params:
+        return {}
+
+    def _reader_gradient(self, params: Params, counts: Floats, of_readers: Floats) -> Params:
+        by_advantage, by_tie = kernels.surplus(counts, of_readers)
+        gradient = {"tie_effect": np.asarray(by_tie)}
+        for name, transposed in self._transposed.items():
+            gradient[name] = (transposed @ by_advantage).reshape(params[name].shape)
+            if scale := SCALES.get(name):
+                gradient[scale] = np.asarray(gradient[name] @ params[name])
+                gradient[name] *= params[scale]
+        return gradient
+
+    def _bound(self, counts: Floats) -> Params:
+        """Return curvatures that are nowhere exceeded, so that gradient over curvature is a step that cannot fall.
+
+        A vote's curvature is at most 1/4 in its advantage and 1/3 in the tie effect (Böhning, 1992), and a sum
+        of m terms has at most m times the curvature of each.
+        """
+        totals, terms = counts.sum(axis=1, keepdims=True), self.design.terms
+        n_terms = sum(term.weights.shape[1] for term in terms.values())
+        bounds = {"tie_effect": totals.sum() / 3} | {
+            name: np.bincount(positions.ravel(), (totals * weights**2).ravel() * n_terms / 4, size)
+            for name, (positions, weights, size) in terms.items()
+        }
+        return {
+            name: np.reshape(bounds[name] + (prior.precision or 1.0), prior.mean.shape)
+            for name, prior in self._reader_priors.items()
+        }
+
+    def _counted(self) -> Params:
+        """Return the priors' means, but with each item's log odds of winning, and the share of ties."""
+        params = {name: prior.mean.copy() for name, prior in self.priors.items()}
+        counts, sides, n_items = self.design.counts, self.design.terms["score"].positions, self.design.pairs.n_items
+        points = counts[:, [LEFT, RIGHT]] + counts[:, [TIE]] / 2
+        won, lost = (np.bincount(sides.ravel(), each.ravel(), n_items) + 1 for each in (points, points[:, ::-1]))
+        params["score"] = np.log(won / lost) - np.log(won / lost).mean()
+        if self.design.has_ties:
+            params["tie_effect"] = np.asarray(np.log(2 * counts[:, TIE].sum() / (counts[:, :TIE].sum() + 1)))
+        return params | {scale: np.asarray(self.priors[scale].sd / 2) for scale in SCALES.values() if scale in params}
+
+    @cached_property
+    def _reader_priors(self) -> dict[str, Normal]:
+        names = {*self.design.terms, "tie_effect"}
+        return {name: prior for name, prior in self.priors.items() if name in names}
+
+    @cached_property
+    def _transposed(self) -> dict[str, Any]:
+        return {name: matrix.T for name, matrix in self.design.matrices.items()}
+
+    @cached_property
+    def _all_read(self) -> Floats:
+        return self.start

@@ -1,0 +1,87 @@
+"""Priors on real-valued parameters, each as a graph's variable, a density with its gradient, and a draw."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayescrowd.arrays import Floats, Params
+from bayescrowd.models.graph import Graph, Tensor
+
+
+@dataclass(frozen=True)
+class Normal:
+    """Independent Normal priors on the entries of an array. An infinite ``sd`` makes them flat."""
+
+    mean: Floats
+    sd: float
+
+    @property
+    def precision(self) -> float:
+        return self.sd**-2
+
+    def define(self, graph: Graph, name: str) -> Tensor:
+        """Add a variable with this prior to a graph, unless the user has replaced it."""
+        return graph.prior(name, lambda: self._variable(graph, name))
+
+    def log_density(self, value: Floats) -> tuple[float, Floats]:
+        """Return the log density of the whole array, and its gradient."""
+        deviation = self.mean - value
+        return self._log_density(deviation, value.size), self.precision * deviation
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return np.asarray(rng.normal(self.mean, self.sd))
+
+    def _variable(self, graph: Graph, name: str) -> Tensor:
+        pm, dims = graph.pm, graph.dims[name]
+        if not self.precision:
+            return pm.Flat(name, dims=dims)
+        return pm.Normal(name, pm.Data(f"{name}_mean", self.mean, dims=dims), self._sd(graph, name), dims=dims)
+
+    def _sd(self, graph: Graph, name: str) -> Tensor:
+        return graph.pm.Data(f"{name}_sd", float(self.sd))
+
+    def _log_density(self, deviation: Floats, n_free: int) -> float:
+        constant = n_free * np.log(self.precision / (2 * np.pi)) if self.precision else 0.0
+        return float(constant - self.precision * np.vdot(deviation, deviation)) / 2
+
+
+class ZeroSumNormal(Normal):
+    """A Normal vector less its own mean. A vector that does not sum to zero has the density of one that does."""
+
+    def log_density(self, value: Floats) -> tuple[float, Floats]:
+        deviation = value.mean() - value
+        return self._log_density(deviation, value.size - 1), self.precision * deviation
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        value = super().draw(rng)
+        return value - value.mean()
+
+    def _variable(self, graph: Graph, name: str) -> Tensor:
+        pm, dims = graph.pm, graph.dims[name]
+        if not self.precision:
+            return pm.Flat(name, dims=dims, default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))
+        return pm.ZeroSumNormal(name, self._sd(graph, name), dims=dims)
+
+
+class HalfNormal(Normal):
+    """The size of a Normal number with mean 0."""
+
+    def log_density(self, value: Floats) -> tuple[float, Floats]:
+        log_density, gradient = super().log_density(value)
+        return log_density + value.size * np.log(2), gradient
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return np.asarray(np.abs(super().draw(rng)))
+
+    def _variable(self, graph: Graph, name: str) -> Tensor:
+        return graph.pm.HalfNormal(name, self._sd(graph, name), dims=graph.dims[name])
+
+
+def with_priors(priors: Mapping[str, Normal], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
+    """Add the priors to a log-likelihood and its gradient."""
+    total = {}
+    for name, prior in priors.items():
+        log_density, pull = prior.log_density(params[name])
+        value, total[name] = value + log_density, gradient[name] + pull
+    return value, total

@@ -1,0 +1,76 @@
+"""Turning a driver's output into a checked ranking."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import xarray as xr
+
+from bayescrowd.errors import ConvergenceWarning, DataWarning, listing, warn
+from bayescrowd.inference.diagnostics import check_estimate, check_ranking
+from bayescrowd.inference.record import Record
+from bayescrowd.inference.steps import Estimate
+from bayescrowd.progress import Progress
+from bayescrowd.results import tree as trees
+from bayescrowd.results.assemble import thinning_notices, whole_draws
+from bayescrowd.results.rank_fit import RankFit
+
+if TYPE_CHECKING:
+    from bayescrowd.models.pairwise.base import RankModel
+    from bayescrowd.models.pairwise.design import Design
+    from bayescrowd.models.pairwise.steps import PairSteps
+
+_MOST_GROUPS = 8
+
+
+def point_fit(model: RankModel, steps: PairSteps, estimate: Estimate, method: str, max_iter: int) -> RankFit:
+    """Return an optimiser's result as a fit, with a warning if it did not converge."""
+    fit = RankFit(
+        model=model,
+        data=steps.design.pairs,
+        method=method,
+        tree=trees.point_tree(estimate.params | steps.derived(estimate.params), model._dims, steps.design),
+        log_density=estimate.objective[-1],
+        diagnostics=check_estimate(estimate, method, max_iter, steps.runaway(estimate.params)),
+    )
+    return _reviewed(fit, steps.design)
+
+
+def posterior_fit(
+    model: RankModel, steps: PairSteps, record: Record, method: str, *, progress: bool, extra: xr.Dataset | None = None
+) -> RankFit:
+    """Return a sampler's record as a fit, with a warning if it fails a check."""
+    tree = trees.posterior_tree(record, model._dims, steps.design, extra)
+    with Progress("Checking convergence", shown=progress):
+        scores, diverging = record.traces["score"].values, record.sampler_stats.get("diverging")
+        diagnostics = check_ranking(whole_draws(record, tree), scores, diverging)
+    fit = RankFit(
+        model=model,
+        data=steps.design.pairs,
+        method=method,
+        tree=tree,
+        log_density=float(record.log_density.mean()),
+        diagnostics=diagnostics,
+        notices=tuple(thinning_notices(record)),
+    )
+    return _reviewed(fit, steps.design)
+
+
+def _reviewed(fit: RankFit, design: Design) -> RankFit:
+    """Warn of a fit's problems, and add what a reader should know of how the comparisons were used."""
+    notices = [*fit.notices, *design.tie_notices()]
+    if fit.model.position_effect and not fit.data.sided:
+        notices.append("The sides are unknown, so no position effect was fitted.")
+    if (n_groups := int(design.groups.max()) + 1) > 1:
+        shown = range(min(n_groups, _MOST_GROUPS))
+        members = "; ".join(f"group {n + 1}: {listing(fit.data.items[design.groups == n])}" for n in shown)
+        notices.append(
+            f"The items fall into {n_groups:,} groups that were never compared with each other ({members}"
+            f"{'; and more' * (n_groups > len(shown))}). Scores and ranks mean something only within a group, which "
+            "the ranking's column 'group' marks. Compare items across the groups to link them."
+        )
+        warn(notices[-1], DataWarning)
+    if fit.diagnostics.problems:
+        warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
+    return replace(fit, notices=tuple(notices))

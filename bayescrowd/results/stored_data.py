@@ -1,0 +1,61 @@
+"""Votes and comparisons as a group of a saved fit, and the header entries that go with it."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescrowd.data import ids
+from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.votes import Votes
+from bayescrowd.results import codec
+
+Data = Votes | Comparisons
+
+# For each kind of data: its ids with their names, its arrays with their dimensions, and its flag.
+_LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], str]] = {
+    Votes: (
+        {"tasks": "task", "workers": "worker", "classes": "label"},
+        {"task_codes": "vote", "worker_codes": "vote", "label_codes": "vote", "gold_codes": "task"},
+        "ordered",
+    ),
+    Comparisons: (
+        {"items": "item", "workers": "worker", "tasks": "task", "covariates": "covariate"},
+        dict.fromkeys(("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes", "counts"), "vote")
+        | {"covariate_values": ("vote", "covariate")},
+        "sided",
+    ),
+}
+
+
+def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
+    id_fields, arrays, flag = _LAYOUTS[type(data)]
+    group = xr.Dataset({name: (dims, getattr(data, name)) for name, dims in arrays.items()})
+    for name in id_fields:
+        index = getattr(data, name)
+        if index.dtype.kind in "iufb":
+            group[name] = (f"{name}_position", index.to_numpy())
+        else:
+            text = json.dumps(codec.encode(list(index)))
+            group[f"{name}_json"] = (f"{name}_byte", np.frombuffer(text.encode(), np.uint8))
+    return group, {flag: getattr(data, flag), "notices": data.reading_notices}
+
+
+def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
+    def read_ids(name: str, dim: str) -> pd.Index:
+        if name in group:
+            return pd.Index(group[name].to_numpy(), name=dim)
+        return ids.as_index(codec.decode(json.loads(group[f"{name}_json"].to_numpy().tobytes()))).rename(dim)
+
+    id_fields, arrays, flag = _LAYOUTS[kind]
+    return kind(
+        **{name: read_ids(name, dim) for name, dim in id_fields.items()},
+        **{
+            name: group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
+            for name in arrays
+        },
+        **{flag: header[flag]},
+        reading_notices=tuple(header["notices"]),
+    )

@@ -1,0 +1,91 @@
+"""The pairwise models under contract, and their equations in plain loops."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+import pytest
+
+import bayescrowd as bc
+
+
+class PairCase(NamedTuple):
+    model: object
+    ties: bool = False
+    n_tasks: int = 0
+    sided: bool = True
+
+    def crowd(self, seed=0, **sizes):
+        sizes = {"n_items": 6, "n_workers": 5, "n_comparisons": 200} | sizes
+        return self.model.simulate(n_tasks=self.n_tasks, ties=self.ties, seed=seed, **sizes)
+
+
+EXTRAS = {"position_effect": True, "covariates": ["length", "lists"]}
+PAIR_CASES = {
+    "bt": PairCase(bc.BradleyTerry()),
+    "bt-everything": PairCase(bc.BradleyTerry(**EXTRAS), ties=True, n_tasks=4),
+    "bt-half": PairCase(bc.BradleyTerry(ties="half"), ties=True),
+    "noisy-bt": PairCase(bc.NoisyBradleyTerry()),
+    "noisy-bt-everything": PairCase(bc.NoisyBradleyTerry(prior_reliability={1: 0.5}, **EXTRAS), ties=True, n_tasks=4),
+    "noisy-bt-drop": PairCase(bc.NoisyBradleyTerry(ties="drop"), ties=True),
+    "noisy-bt-no-sides": PairCase(bc.NoisyBradleyTerry(), sided=False),
+}
+
+
+def pair_cases(*names):
+    return pytest.mark.parametrize("case", [PAIR_CASES[name] for name in names], ids=names)
+
+
+every_pair_case = pair_cases(*PAIR_CASES)
+
+
+def games(left, right, winner, **others):
+    return pd.DataFrame({"left": left, "right": right, "winner": winner, **others})
+
+
+def without_sides(pairs):
+    rows = pairs.to_frame()
+    left_won = rows["winner"] == "left"
+    winner, loser = rows["left"].where(left_won, rows["right"]), rows["right"].where(left_won, rows["left"])
+    return bc.Comparisons.from_frame(pd.DataFrame({"winner": winner, "loser": loser, "worker": rows["worker"]}))
+
+
+def by_name(parameters):
+    """A dataset of parameters as dicts by id, or numbers."""
+    return {name: array.to_series().to_dict() if array.ndim else float(array) for name, array in parameters.items()}
+
+
+def chances(values, row):
+    """P(left), P(right) and P(tie) for one row, from the variables that a fit reports."""
+    left, right = row["left"], row["right"]
+    advantage = values["score"][left] - values["score"][right] + values.get("position_effect", 0)
+    advantage += sum(coefficient * row[name] for name, coefficient in values.get("coefficient", {}).items())
+    if offsets := values.get("task_offset"):
+        advantage += values["task_sd"] * (offsets[f"{row['task']}|{left}"] - offsets[f"{row['task']}|{right}"])
+    if offsets := values.get("pair_offset"):
+        offset = offsets[f"{row['task']}|{min(left, right)}|{max(left, right)}"]
+        advantage += values["pair_sd"] * (offset if left < right else -offset)
+    weights = [math.exp(advantage / 2), math.exp(-advantage / 2), math.exp(values.get("tie_effect", -math.inf))]
+    reading = [weight / sum(weights) for weight in weights]
+    if "reliability" not in values:
+        return dict(zip(("left", "right", "tie"), reading, strict=True))
+    reads, bias, ties = (
+        values[name][row["worker"]] if name in values else default
+        for name, default in (("reliability", 1), ("left_bias", 0.5), ("tie_bias", 0))
+    )
+    habit = [(1 - ties) * bias, (1 - ties) * (1 - bias), ties]
+    return {name: reads * reading[n] + (1 - reads) * habit[n] for n, name in enumerate(("left", "right", "tie"))}
+
+
+def row_log_likelihoods(model, values, pairs):
+    result = []
+    for row in pairs.to_frame().to_dict("records"):
+        if "loser" in row:
+            row |= {"left": row["winner"], "right": row["loser"], "winner": "left"}
+        chance = chances(values, row)
+        if row["winner"] != "tie" or model.ties == "model":
+            value = math.log(chance[row["winner"]])
+        else:
+            value = (math.log(chance["left"]) + math.log(chance["right"])) / 2 if model.ties == "half" else 0
+        result.append(value * row.get("count", 1))
+    return result

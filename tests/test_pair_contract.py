@@ -62,13 +62,23 @@ def test_graph_gradient_vanishes_at_the_em_solution(case, pairs):
 
 @every_pair_case
 def test_the_samplers_density_is_the_graphs(case, pairs):
-    """The two differ by the Normal density on the scores' level, which is a constant where that level is 0."""
+    """The two differ by constants, and by a density on the scores' level, which is 0 in these vectors."""
     steps, rng = case.model._steps(pairs, posterior=True), np.random.default_rng(0)
     draws = [steps.draw_prior(rng) for _ in range(3)]
     own = PairDensity(steps)
     graph = Density(case.model.to_pymc(pairs), draws[0], jacobian=True, compiled=False, progress=False)
-    for params in draws:
-        assert own(flatten(own.unconstrain(params)))[0] == pytest.approx(graph(flatten(graph.unconstrain(params)))[0])
+
+    def log_jacobian(params):
+        """Of the map from the sampler's offsets and scales to the graph's: affine, and artanh to logit."""
+        names = [name for name in params if name.endswith("_offset")]
+        here, there = own.unconstrain(params), own.unconstrain(params | {name: params[name] + 1 for name in names})
+        of_scales = sum(np.log(1 + 3 / params[name]) for name in params if name.endswith("_sd"))
+        return of_scales - sum(np.log(there[name] - here[name]).sum() for name in names)
+
+    gaps = [own(flatten(own.unconstrain(p)))[0] - graph(flatten(graph.unconstrain(p)))[0] for p in draws]
+    gaps = np.subtract(gaps, [log_jacobian(params) for params in draws])
+    assert_allclose(flatten(own.constrain(flatten(own.unconstrain(draws[0])))), flatten(draws[0]), atol=1e-10)
+    assert np.ptp(gaps) < 1e-6
 
     vector = flatten(own.unconstrain(draws[0]))
     vector += rng.normal(0, 0.1, len(vector))

@@ -39,6 +39,7 @@ def test_llmfao_converges_from_its_file(public_data, make):
     fit = make().sample(bc.read_comparisons(public_data / "llmfao" / "crowd-comparisons.csv"))
     ranking = fit.ranking()
     assert fit.converged
+    assert any("as much as the model allows" in text for text in fit.notices) == (make is bc.NoisyBradleyTerry)
     assert ranking["rank"].between(ranking["rank_low"], ranking["rank_high"]).all()
 
 

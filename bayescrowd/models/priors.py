@@ -64,21 +64,33 @@ class ZeroSumNormal(Normal):
         return pm.ZeroSumNormal(name, self._sd(graph, name), dims=dims)
 
 
-class HalfNormal(Normal):
-    """The size of a Normal number with mean 0."""
+@dataclass(frozen=True)
+class Ramp:
+    """A number whose density falls in a straight line, from its peak at 0 to nothing at ``upper``."""
+
+    upper: float
+    precision = 0.0
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(self.upper / 3)
+
+    def define(self, graph: Graph, name: str) -> Tensor:
+        return graph.prior(name, lambda: graph.pm.Triangular(name, lower=0, c=0, upper=self.upper))
 
     def log_density(self, value: Floats) -> tuple[float, Floats]:
-        log_density, gradient = super().log_density(value)
-        return log_density + value.size * np.log(2), gradient
+        if not 0 <= value < self.upper:  # A draw under a user's own prior.
+            return -np.inf, np.zeros(())
+        return float(np.log(2 * (self.upper - value) / self.upper**2)), 1 / (value - self.upper)
 
     def draw(self, rng: np.random.Generator) -> Floats:
-        return np.asarray(np.abs(super().draw(rng)))
-
-    def _variable(self, graph: Graph, name: str) -> Tensor:
-        return graph.pm.HalfNormal(name, self._sd(graph, name), dims=graph.dims[name])
+        return np.asarray(rng.triangular(0, 0, self.upper))
 
 
-def with_priors(priors: Mapping[str, Normal], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
+Prior = Normal | Ramp
+
+
+def with_priors(priors: Mapping[str, Prior], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
     """Add the priors to a log-likelihood and its gradient."""
     total = {}
     for name, prior in priors.items():

@@ -45,6 +45,7 @@ def posterior_fit(
     with Progress("Checking convergence", shown=progress):
         scores, diverging = record.traces["score"].values, record.sampler_stats.get("diverging")
         diagnostics = check_ranking(whole_draws(record, tree), scores, diverging)
+    means = {name: trees.posterior_mean(tree, name).to_numpy() for name in record.traces}
     fit = RankFit(
         model=model,
         data=steps.design.pairs,
@@ -52,7 +53,7 @@ def posterior_fit(
         tree=tree,
         log_density=float(record.log_density.mean()),
         diagnostics=diagnostics,
-        notices=tuple(thinning_notices(record)),
+        notices=(*thinning_notices(record), *steps.at_the_ceiling(means)),
     )
     return _reviewed(fit, steps.design)
 

@@ -23,10 +23,10 @@ from bayescrowd.models import settings, starts
 from bayescrowd.models.graph import Priors, Tensor
 from bayescrowd.models.pairwise import simulation
 from bayescrowd.models.pairwise.density import PairDensity
-from bayescrowd.models.pairwise.design import SCALES, Design, Ties
+from bayescrowd.models.pairwise.design import MOST_SCALE, SCALES, Design, Ties
 from bayescrowd.models.pairwise.graph import PairGraph, holds
 from bayescrowd.models.pairwise.steps import PairSteps
-from bayescrowd.models.priors import HalfNormal, Normal, ZeroSumNormal
+from bayescrowd.models.priors import Normal, Prior, Ramp, ZeroSumNormal
 from bayescrowd.models.simulation import Crowd
 from bayescrowd.models.traces import read_trace
 from bayescrowd.results import assemble_ranking
@@ -185,13 +185,13 @@ class RankModel(ABC):
             tasks=posterior and self.task_effects,
         )
 
-    def _reader_priors(self, design: Design) -> dict[str, Normal]:
+    def _reader_priors(self, design: Design) -> dict[str, Prior]:
         """Return the priors on what a reader sees. Without one on the scores, none has any."""
         unit = 1.0 if self.score_sd else np.inf
-        priors: dict[str, Normal] = {"score": ZeroSumNormal(np.zeros(design.pairs.n_items), self.score_sd or np.inf)}
+        priors: dict[str, Prior] = {"score": ZeroSumNormal(np.zeros(design.pairs.n_items), self.score_sd or np.inf)}
         for name, term in design.terms.items():
             if name in SCALES:
-                priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: HalfNormal(np.zeros(()), 1.0)}
+                priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: Ramp(MOST_SCALE)}
             elif name != "score":
                 priors[name] = Normal(np.zeros(term.size if self._dims[name] else ()), unit)
         if design.has_ties:

@@ -1,10 +1,8 @@
 """Comparisons as a model sees them: counts of outcomes, and the terms that favour the left item."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,13 +14,13 @@ from bayescrowd.data.matches import collapse, components, number_rows
 from bayescrowd.data.winners import TIE
 from bayescrowd.errors import DataError, listing, plural, show
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 Ties = Literal["model", "half", "drop"]
 
 # Each effect of a task is a standard Normal offset times a learned scale.
 SCALES = {"task_offset": "task_sd", "pair_offset": "pair_sd"}
+# The scales need a ceiling. NoisyBT can otherwise make its readers certain on every task and blame all dissent on
+# not reading, which gives each effect several modes.
+MOST_SCALE = 3.0
 # If a vote shares its cell with fewer other votes on average, correlation adds under 5% to any interval.
 _FEW_COMPANIONS = 0.1
 _SHARES = {
@@ -65,21 +63,9 @@ class Design:
             positions = np.tile(np.arange(len(covariates)), ones.shape)
             self.terms["covariate_effect"] = Term(positions, matches.covariates / self.covariate_scale, len(covariates))
             self.coords["covariate"] = ids.as_index(covariates)
+        self.item_of_cell: Codes = np.arange(0)  # For each entry of task_offset.
         if tasks and pairs.n_tasks > 1:
             self._add_task_terms()
-
-    @cached_property
-    def matrices(self) -> dict[str, csr_array]:
-        """Each term as a sparse matrix of matches by entries."""
-        from scipy.sparse import csr_array
-
-        return {
-            name: csr_array(
-                (weights.ravel(), positions.ravel(), np.arange(0, weights.size + 1, weights.shape[1])),
-                shape=(len(weights), size),
-            )
-            for name, (positions, weights, size) in self.terms.items()
-        }
 
     @cached_property
     def groups(self) -> Codes:
@@ -100,6 +86,7 @@ class Design:
         cell, example = number_rows(tasks, items)
         if _are_shared(cell, np.repeat(n_votes, 2)):
             self.terms["task_offset"] = Term(cell.reshape(-1, 2), signs, len(example))
+            self.item_of_cell = items[example]
             self.coords["task_item"] = self._cell_names(tasks[example], items[example])
 
         first, second = np.minimum(left, right), np.maximum(left, right)

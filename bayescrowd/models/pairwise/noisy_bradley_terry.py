@@ -18,13 +18,11 @@ from bayescrowd.models.pairwise.base import RankModel
 from bayescrowd.models.pairwise.design import Ties
 from bayescrowd.models.pairwise.graph import PairGraph
 from bayescrowd.models.pairwise.limits import FAR, NEXT_TO_NOTHING
-from bayescrowd.models.pairwise.steps import PairSteps
+from bayescrowd.models.pairwise.steps import WORKER_LOGITS, PairSteps
 from bayescrowd.models.priors import Normal
 from bayescrowd.results.tree import Dims
 
 _DEFAULT_RELIABILITY = 0.8
-# Each probability that describes a worker, and the free variable behind it.
-_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,11 +91,11 @@ class NoisyBradleyTerry(RankModel):
 
     @property
     def _dims(self) -> Dims:
-        return {**super()._dims, **dict.fromkeys((*_LOGITS, *_LOGITS.values()), ("worker",))}
+        return {**super()._dims, **dict.fromkeys((*WORKER_LOGITS, *WORKER_LOGITS.values()), ("worker",))}
 
     def _log_outcomes(self, graph: PairGraph, variables: dict[str, Tensor]) -> Tensor:
         math, worker = graph.pm.math, graph.data["worker_index"]
-        logits = {name: variables[logit] for name, logit in _LOGITS.items() if logit in variables}
+        logits = {name: variables[logit] for name, logit in WORKER_LOGITS.items() if logit in variables}
         yes = {name: -math.log1pexp(-logit) for name, logit in logits.items()}
         no = {name: -math.log1pexp(logit) for name, logit in logits.items()}
         for name, logit in logits.items():
@@ -152,30 +150,28 @@ class NoisySteps(PairSteps):
 
     def information(self, probabilities: Floats) -> Params:
         n_votes = np.bincount(self.design.matches.worker, self.design.counts.sum(axis=1), self.design.pairs.n_workers)
-        logits = self.priors.keys() & _LOGITS.values()
+        logits = self.priors.keys() & WORKER_LOGITS.values()
         return super().information(probabilities) | {
             name: n_votes / 16 + (self.priors[name].precision or 1.0) for name in logits
         }
 
     def derived(self, params: Params) -> Params:
-        shares = {name: logistic(params[logit]) for name, logit in _LOGITS.items() if logit in params}
+        shares = {name: logistic(params[logit]) for name, logit in WORKER_LOGITS.items() if logit in params}
         return super().derived(params) | shares
-
-    def _worker_gradient(self, params: Params, read: Floats) -> Params:
-        tosses = self._tosses(read).items()
-        return {name: heads - (heads + tails) * logistic(params[name]) for name, (heads, tails) in tosses}
 
     def _tosses(self, read: Floats) -> dict[str, tuple[Floats, Floats]]:
         design = self.design
         n_read, n_unread = kernels.tally(design.counts, read, design.matches.worker, design.pairs.n_workers)
         left, right, tie = n_unread.T
-        tosses = zip(_LOGITS.values(), [(n_read, left + right + tie), (left, right), (tie, left + right)], strict=True)
+        tosses = zip(
+            WORKER_LOGITS.values(), [(n_read, left + right + tie), (left, right), (tie, left + right)], strict=True
+        )
         return {name: counts for name, counts in tosses if name in self.priors}
 
     def _infinities(self, params: Params) -> list[str]:
         pairs, worker = self.design.pairs, self.design.matches.worker
         here, beyond = self.e_step(params).log_likelihood, np.zeros(pairs.n_workers, bool)
-        for name in self.priors.keys() & _LOGITS.values():
+        for name in self.priors.keys() & WORKER_LOGITS.values():
             for far in () if self.priors[name].precision else (-FAR, FAR):
                 there = self.e_step(params | {name: np.full(pairs.n_workers, far)}).log_likelihood
                 beyond |= np.bincount(worker, there - here, pairs.n_workers) > -NEXT_TO_NOTHING

@@ -1,8 +1,9 @@
 """The arithmetic of workers who read: Bradley-Terry, with Davidson's ties."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from bayescrowd.data.winners import LEFT, RIGHT, TIE
 from bayescrowd.inference.ascent import ascend
 from bayescrowd.inference.steps import Expectation, Steps
 from bayescrowd.models.pairwise import kernels, limits
-from bayescrowd.models.pairwise.design import SCALES, Design
-from bayescrowd.models.priors import Normal, with_priors
+from bayescrowd.models.pairwise.design import MOST_SCALE, SCALES, Design
+from bayescrowd.models.priors import Prior, with_priors
+
+# Each probability that may describe a worker, and the free variable behind it.
+WORKER_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class PairSteps(Steps):
     """Steps whose ``probabilities`` are the chance that a vote for each outcome of each match was read."""
 
     design: Design
-    priors: dict[str, Normal]
+    priors: dict[str, Prior]
 
     _REDUCTION = 1e-4  # How far an M step flattens the gradient.
 
@@ -29,16 +33,25 @@ class PairSteps(Steps):
         """Where fitting starts: with every vote taken as read."""
         return np.ones_like(self.design.counts)
 
-    def advantage(self, params: Params) -> Floats:
-        """Return the log odds that a reader prefers each match's left item to its right one."""
-        total = np.zeros(len(self.design.counts))
-        for name, matrix in self.design.matrices.items():
-            total += matrix @ (params[name].ravel() * params[SCALES[name]] if name in SCALES else params[name].ravel())
-        return total
+    def layout(self, names: Iterable[str]) -> kernels.Layout:
+        """Return the places of these parameters, in the order given, in one flat vector."""
+        sizes = {name: self.priors[name].mean.size for name in names}
+        places, terms = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False)), self.design.terms
+        of_workers = (places.get(logit, kernels.ABSENT) for logit in WORKER_LOGITS.values())
+        return kernels.Layout(
+            np.hstack([places[name] + term.positions for name, term in terms.items()]).astype(np.uint32),
+            np.hstack([term.weights for term in terms.values()]),
+            places.get("tie_effect", kernels.ABSENT),
+            self.design.matches.worker,
+            self.design.pairs.n_workers,
+            *of_workers,
+        )
 
     def of_readers(self, params: Params, shift: float = 0.0) -> Floats:
-        tie_weight = float(np.exp(params["tie_effect"])) if self.design.has_ties else 0.0
-        return kernels.outcomes(self.advantage(params) + shift, tie_weight)
+        """Return the probability of each match's outcomes for a reader, with ``shift`` added to the advantages."""
+        effects = {name: params[name] * params[SCALES[name]] if name in SCALES else params[name] for name in self._read}
+        advantages = kernels.advantages(flatten(effects), self._read_layout.positions, self._read_layout.weights)
+        return kernels.outcomes(advantages + shift, float(np.exp(params.get("tie_effect", -np.inf))))
 
     def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
         """Return each outcome's probability, and the chance that a vote for it was read."""
@@ -52,27 +65,18 @@ class PairSteps(Steps):
         """Take an MM step under `_bound`, and speed up the steps after it by L-BFGS. Without ``params``, only count."""
         if params is None:
             return self._counted()
-        counts, priors = self.design.counts * probabilities, self._reader_priors
+        counts, priors = self.design.counts * probabilities, self._read
         shapes = {name: params[name].shape for name in priors}
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
-            trial = params | split(vector, shapes)
-            of_readers = self.of_readers(trial)
-            value = float(kernels.log_likelihood(counts, of_readers).sum())
-            value, gradient = with_priors(priors, trial, value, self._reader_gradient(trial, counts, of_readers))
-            return value, flatten(gradient)
+            value, gradient = kernels.likelihood(vector, counts, self._read_layout)
+            value, with_pull = with_priors(priors, split(vector, shapes), value, split(gradient, shapes))
+            return value, flatten(with_pull)
 
         start = flatten({name: params[name] for name in priors})
         with np.errstate(all="ignore"):
             top = split(ascend(expected_log_density, start, flatten(self._bound(counts)), self._REDUCTION), shapes)
         return params | top | {"score": top["score"] - top["score"].mean()}
-
-    def gradient(self, params: Params) -> tuple[float, Params]:
-        """Return the log density and its gradient."""
-        counts, of_readers = self.design.counts, self.of_readers(params)
-        probabilities, read = self.answers(params, of_readers)
-        gradient = self._reader_gradient(params, counts * read, of_readers) | self._worker_gradient(params, read)
-        return with_priors(self.priors, params, float(kernels.log_likelihood(counts, probabilities).sum()), gradient)
 
     def information(self, probabilities: Floats) -> Params:
         return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.design.counts * probabilities)
@@ -108,21 +112,17 @@ class PairSteps(Steps):
             "Those values are only where the search stopped; the model's default priors keep them finite."
         )
 
+    def at_the_ceiling(self, means: Params) -> tuple[str, ...]:
+        """Return a notice if a posterior's task effects are as large as their prior allows."""
+        if not any(0.9 * MOST_SCALE < means.get(scale, 0) < MOST_SCALE for scale in SCALES.values()):
+            return ()
+        return (
+            f"The items vary from task to task as much as the model allows ({MOST_SCALE:g} logits), so the intervals "
+            "may be somewhat narrow. More tasks would help more than more votes.",
+        )
+
     def _infinities(self, params: Params) -> list[str]:
         return [] if self.priors["score"].precision else limits.infinite_scores(self, params)
-
-    def _worker_gradient(self, params: Params, read: Floats) -> Params:
-        return {}
-
-    def _reader_gradient(self, params: Params, counts: Floats, of_readers: Floats) -> Params:
-        by_advantage, by_tie = kernels.surplus(counts, of_readers)
-        gradient = {"tie_effect": np.asarray(by_tie)}
-        for name, transposed in self._transposed.items():
-            gradient[name] = (transposed @ by_advantage).reshape(params[name].shape)
-            if scale := SCALES.get(name):
-                gradient[scale] = np.asarray(gradient[name] @ params[name])
-                gradient[name] *= params[scale]
-        return gradient
 
     def _bound(self, counts: Floats) -> Params:
         """Return curvatures that are nowhere exceeded, so that gradient over curvature is a step that cannot fall.
@@ -138,7 +138,7 @@ class PairSteps(Steps):
         }
         return {
             name: np.reshape(bounds[name] + (prior.precision or 1.0), prior.mean.shape)
-            for name, prior in self._reader_priors.items()
+            for name, prior in self._read.items()
         }
 
     def _counted(self) -> Params:
@@ -150,16 +150,16 @@ class PairSteps(Steps):
         params["score"] = np.log(won / lost) - np.log(won / lost).mean()
         if self.design.has_ties:
             params["tie_effect"] = np.asarray(np.log(2 * counts[:, TIE].sum() / (counts[:, :TIE].sum() + 1)))
-        return params | {scale: np.asarray(self.priors[scale].sd / 2) for scale in SCALES.values() if scale in params}
+        return params
 
     @cached_property
-    def _reader_priors(self) -> dict[str, Normal]:
-        names = {*self.design.terms, "tie_effect"}
-        return {name: prior for name, prior in self.priors.items() if name in names}
+    def _read(self) -> dict[str, Prior]:
+        """The priors of what a reader's vote depends on, but for the scales."""
+        return {name: prior for name, prior in self.priors.items() if name in {*self.design.terms, "tie_effect"}}
 
     @cached_property
-    def _transposed(self) -> dict[str, Any]:
-        return {name: matrix.T for name, matrix in self.design.matrices.items()}
+    def _read_layout(self) -> kernels.Layout:
+        return self.layout(self._read)
 
     @cached_property
     def _all_read(self) -> Floats:

@@ -25,6 +25,7 @@ accuracy: $(VENV)/installed
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/modes.py
 	$(BIN)/python benchmarks/intervals.py
+	$(BIN)/python benchmarks/rankings.py
 
 memory: $(VENV)/installed
 	$(BIN)/python benchmarks/memory.py

@@ -64,7 +64,8 @@ def rank(
     """Return the ranking that a model infers from comparisons. The arguments are those of `aggregate`.
 
     ``"auto"`` may improve from one release to the next. At present it is NoisyBT where several workers gave enough
-    votes to be judged, and Bradley-Terry otherwise; ``fit.model`` is the choice.
+    votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one.
+    ``fit.model`` is the choice.
     """
     check_choice("method", method, ("em", "map", "posterior"))
     pairs = as_comparisons(pairs)

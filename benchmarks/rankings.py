@@ -8,13 +8,8 @@ from scipy.special import expit
 
 import bayescrowd as bc
 
-N_ITEMS, N_VOTES, N_TRIALS = 30, 3000, 30
-MODELS = {
-    "BT": bc.BradleyTerry(),
-    "BT, position": bc.BradleyTerry(position_effect=True),
-    "NoisyBT": bc.NoisyBradleyTerry(),
-    "NoisyBT, position": bc.NoisyBradleyTerry(position_effect=True),
-}
+N_ITEMS, N_VOTES, N_TRIALS = 30, 3000, 20
+MODELS = {"BT": bc.BradleyTerry(), "NoisyBT": bc.NoisyBradleyTerry()}
 
 
 class Shape(NamedTuple):
@@ -24,7 +19,6 @@ class Shape(NamedTuple):
 
 
 SHAPES = {
-    "1 judge": Shape(1, 0),
     "1 judge, leaning left": Shape(1, 0, 1),
     "3 judges": Shape(3, 0),
     "3 judges, leaning left": Shape(3, 0, 1),
@@ -32,7 +26,6 @@ SHAPES = {
     "60 workers": Shape(60, 0),
     "60 workers, a third careless": Shape(60, 1 / 3),
     "600 five-vote users, a third careless": Shape(600, 1 / 3),
-    "1,000 three-vote users, a third careless": Shape(1000, 1 / 3),
     "3,000 one-vote users": Shape(3000, 0),
     "3,000 one-vote users, a third careless": Shape(3000, 1 / 3),
     "3,000 one-vote users, leaning left": Shape(3000, 0, 1),
@@ -55,8 +48,8 @@ def simulate(shape: Shape, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.S
 def main() -> None:
     readability = bc.datasets.load("readability")
     assert readability.truth is not None
-    for name in ("BT", "NoisyBT"):
-        spearman = MODELS[name].fit(readability.data).scores.corr(readability.truth, method="spearman")
+    for name, model in MODELS.items():
+        spearman = model.fit(readability.data).scores.corr(readability.truth, method="spearman")
         print(f"readability, {name}: Spearman {spearman:.3f}")
 
     print(f"\n| crowd | {' | '.join(MODELS)} | auto |\n|{' --- |' * (len(MODELS) + 2)}")

@@ -185,6 +185,22 @@ def test_fitting_builds_nothing_of_the_size_of_items_squared(make):
     assert peak < 20_000**2 / 4
 
 
+@pytest.mark.parametrize(
+    ("n_workers", "expected"),
+    [(0, bc.BradleyTerry), (1, bc.BradleyTerry), (3, bc.NoisyBradleyTerry), (1000, bc.BradleyTerry)],
+)
+def test_auto_judges_workers_only_where_it_can(n_workers, expected):
+    pairs = bc.BradleyTerry().simulate(n_workers=n_workers, n_comparisons=1000).data
+    assert bc.rank(pairs).model == expected()
+
+
+def test_auto_adds_a_position_effect_only_where_the_votes_show_one():
+    leaning = games(["x", "x", "y", "y"], ["y", "y", "x", "x"], ["left", "right"] * 2, count=[80, 20, 60, 40])
+    assert bc.rank(leaning).model == bc.BradleyTerry(position_effect=True)
+    always_on_the_left = games("x", ["y", "y", "z", "z"], ["left", "right"] * 2, count=[80, 20, 60, 40])
+    assert bc.rank(always_on_the_left).model == bc.BradleyTerry()
+
+
 def test_tasks_get_effects_only_where_votes_share_them():
     rows = bc.BradleyTerry().simulate(n_comparisons=300).data.to_frame()
     one_a_task = rows.assign(task=range(300))

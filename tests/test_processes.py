@@ -20,6 +20,8 @@ import sys, bayescrowd as bc, bayescrowd.cli
 crowd = bc.DawidSkene().simulate()
 for model in bayescrowd.models.MODELS:
     bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5]), model), crowd.truth)
+for model in bayescrowd.models.RANK_MODELS:
+    bc.rank(bc.BradleyTerry().simulate().data, model).ranking()
 print(*{"pymc", "pytensor", "arviz", "nutpie", "matplotlib"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

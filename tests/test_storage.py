@@ -84,6 +84,16 @@ def test_a_fit_saved_in_format_1_still_opens():
     assert fit.to_arviz(log_likelihood=True).log_likelihood["votes"].shape == (2, 10, 3)
 
 
+def test_a_ranking_saved_in_format_1_still_opens():
+    """This file too must never be written again."""
+    fit = bc.load(SAVED / "format-1-ranking.nc")
+    assert fit.model == bc.NoisyBradleyTerry(covariates=["length"], prior_reliability={"ann": 0.9})
+    assert fit.data.describe() == "7 comparisons (1 tie) of 3 items by 2 workers on 2 tasks"
+    assert fit.data.to_frame()["length"].tolist() == [0.5, 0, -1, 2]
+    assert fit.ranking().index.tolist() == ["x", "y", "007"]
+    assert fit.to_arviz(log_likelihood=True).log_likelihood["votes"].shape == (2, 10, 4)
+
+
 def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
     path.write_text("old")
 

@@ -1,5 +1,6 @@
 """From votes or comparisons to a fit in one call."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
@@ -41,7 +42,7 @@ def aggregate(
     """
     check_choice("method", method, ("em", "map", "posterior"))
     if not isinstance(model, LabelModel):
-        check_choice("model", model, MODELS)
+        _check_name(model, MODELS)
         model = MODELS[model]()
     if method != "posterior":
         return model.fit(votes, method=method, progress=progress)
@@ -70,8 +71,14 @@ def rank(
     check_choice("method", method, ("em", "map", "posterior"))
     pairs = as_comparisons(pairs)
     if not isinstance(model, RankModel):
-        check_choice("model", model, RANK_MODELS)
+        _check_name(model, RANK_MODELS)
         model = RANK_MODELS[model](pairs)
     if method != "posterior":
         return model.fit(pairs, method=method, progress=progress)
     return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, progress=progress)
+
+
+def _check_name(model: object, names: Iterable[str]) -> None:
+    if isinstance(model, type):
+        raise DataError(f"model must be a model, not its class; write {model.__name__}().")
+    check_choice("model", model, names)

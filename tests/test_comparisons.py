@@ -65,18 +65,47 @@ def test_other_rows_settle_it_when_only_one_reading_fits_them_all(winners, expec
     assert read(games(["a", "b", "c"], ["b", "a", "d"], winners)).to_frame()["winner"].tolist() == expected
 
 
-def test_winners_and_losers_have_no_sides():
-    pairs = read(pd.DataFrame({"winner": ["a", "tie"], "loser": ["b", "a"], "count": [2, 1]}))
-    assert (pairs.sided, pairs.n_votes, pairs.items.tolist()) == (False, 3, ["a", "b", "tie"])
+def test_winners_and_losers_have_no_sides_and_may_have_ties():
+    rows = pd.DataFrame({"winner": ["a", "c"], "loser": ["b", "a"], "count": [2, 1], "tie": ["no", "yes"], "home": 1})
+    pairs = read(rows)
+    assert (pairs.sided, pairs.n_votes, pairs.n_ties, pairs.items.tolist()) == (False, 3, 1, ["a", "b", "c"])
     assert read(pairs.to_frame()) == pairs
+    with pytest.warns(bc.DataWarning, match="Counted 'draw' as an item"):
+        read(rows.assign(winner=["a", "draw"]))
+
+
+def test_a_column_of_ties_needs_no_winner():
+    assert read(CLEAN.assign(winner=["x", "z", None, "x"], is_tie=[0, 0, 1, 0])) == read(CLEAN)
+
+
+def test_letters_follow_the_columns_names():
+    assert read(pd.DataFrame({"home": LEFT, "away": RIGHT, "result": list("HADH")})) == read(CLEAN)
+    swapped = pd.DataFrame({"model_b": LEFT, "model_a": RIGHT, "winner": ["b", "a", "tie", "model_b"]})
+    assert read(swapped, left="model_b", right="model_a") == read(CLEAN)
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-def test_a_table_sorted_by_its_winners_has_no_sides(side):
-    pairs = read(games(LEFT * 3, RIGHT * 3, side))
+def test_a_table_arranged_by_its_winners_has_no_sides(side):
+    rows = games(LEFT, RIGHT, side, count=[20, 10, 10, 1])
+    pairs = read(rows)
     assert not pairs.sided
-    assert f"The {side} item never loses" in pairs.notices[0]
+    assert f"The {side} item wins 41 of 41" in pairs.notices[0]
     assert read(pairs.to_frame()) == pairs
+    with pytest.warns(bc.DataWarning, match="wins 40 of 41"):
+        assert not read(rows.assign(winner=[side] * 3 + [{"left": "right", "right": "left"}[side]])).sided
+
+
+def test_a_column_that_may_count_votes_is_not_ignored_in_silence():
+    with pytest.warns(bc.DataWarning, match="If column 'weight' counts votes"):
+        assert read(CLEAN.assign(weight=2)).n_votes == 4
+    assert read(CLEAN.assign(weight=2), count="weight").n_votes == 8
+
+
+def test_an_optional_column_can_be_ignored():
+    rows = CLEAN.assign(prompt=["p", None, "q", "q"])
+    with pytest.raises(bc.DataError, match="pass task=False"):
+        read(rows)
+    assert read(rows, task=False) == read(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +127,8 @@ def test_rows_are_set_aside_with_a_count(extra, message):
     ("rows", "message"),
     [
         (CLEAN.assign(winner=["x", "x", "tie", "x"]), r"neither item in 1 row \(first at index 1\): it is 'x'"),
+        (CLEAN.assign(winner=[1, 2, 0, 1]), "first map them"),
+        (CLEAN.assign(tie=[0, 0, 3, 0]), "true or false, not 3"),
         (CLEAN.assign(count=[1, 2.5, 1, 1]), r"whole number of votes, not 2.5 \(first at index 1\)"),
         (CLEAN.assign(count=[1, 1, -1, 1]), "whole number of votes"),
         (CLEAN.assign(worker=[1, None, 1, 1]), "the worker is missing in 1 row"),

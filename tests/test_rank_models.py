@@ -151,7 +151,8 @@ def test_awkward_data_have_finite_scores_and_no_maximum(make, name):
     rows = rows.assign(worker=np.arange(len(rows)) % 2)
     for fit in (make().fit(rows), make().fit(rows, method="map")):
         assert fit.scores.abs().max() < 3
-        assert fit.scores.iloc[0] >= fit.scores.iloc[-1] - 1e-6 or name == "winless"
+        lead = fit.scores.iloc[0] - fit.scores.iloc[-1]  # The first item is the one that stands out.
+        assert np.sign(lead.round(2)) == {"winless": -1, "all ties": 0}.get(name, 1)
     for method in ("em", "map"):
         with pytest.warns(bc.ConvergenceWarning, match=f"no estimate for {named}"):
             fit = make.maximum_likelihood().fit(rows, method=method)
@@ -160,10 +161,27 @@ def test_awkward_data_have_finite_scores_and_no_maximum(make, name):
 
 
 @both_models
-@pytest.mark.parametrize("name", ["undefeated", "all ties"])
-def test_awkward_data_have_a_posterior(make, name):
-    ranking = make().sample(AWKWARD[name][0].assign(worker=1), draws=500, tune=300, chains=2).ranking()
-    assert ((ranking["score_low"] < 0.5) & (ranking["score_high"] > 0)).all()
+def test_awkward_data_have_a_posterior(make):
+    undefeated, tied = (
+        make().sample(AWKWARD[name][0].assign(worker=1, count=3), draws=500, tune=300, chains=2)
+        for name in ("undefeated", "all ties")
+    )
+    assert undefeated.ranking().loc["w", "p_best"] > 0.4
+    assert tied.tie_probability().min() > 0.5
+
+
+def test_few_judges_with_very_many_votes_converge():
+    crowd = bc.BradleyTerry().simulate(n_items=10, n_workers=3, n_comparisons=100_000)
+    fit = bc.NoisyBradleyTerry().fit(crowd.data, max_iter=50)
+    assert_allclose(fit.scores, crowd.truth, atol=0.15)
+
+
+def test_an_effect_that_scores_could_mimic_is_announced():
+    rows = games(
+        "base", list("xxyy"), ["left", "right"] * 2, count=[80, 20, 70, 30], size=[1, 1, 2, 2], length=[0, 1] * 2
+    )
+    with pytest.warns(bc.DataWarning, match="cannot tell the position effect or the covariate 'size' from"):
+        bc.BradleyTerry(position_effect=True, covariates=["size", "length"]).fit(rows)
 
 
 def test_groups_that_never_met_are_named_and_marked():
@@ -187,9 +205,16 @@ def test_fitting_builds_nothing_of_the_size_of_items_squared(make):
 
 @pytest.mark.parametrize(
     ("n_workers", "expected"),
-    [(0, bc.BradleyTerry), (1, bc.BradleyTerry), (3, bc.NoisyBradleyTerry), (1000, bc.BradleyTerry)],
+    [
+        (0, bc.BradleyTerry),
+        (1, bc.BradleyTerry),
+        (3, bc.NoisyBradleyTerry),
+        (230, bc.NoisyBradleyTerry),
+        (240, bc.BradleyTerry),
+    ],
 )
 def test_auto_judges_workers_only_where_it_can(n_workers, expected):
+    """Of 230 workers 80 have five votes, which is 40% of all; of 240 workers 40 have, which is 20%."""
     pairs = bc.BradleyTerry().simulate(n_workers=n_workers, n_comparisons=1000).data
     assert bc.rank(pairs).model == expected()
 
@@ -226,6 +251,8 @@ def test_tasks_get_effects_only_where_votes_share_them():
         (lambda rows: bc.BradleyTerry.maximum_likelihood().sample(rows), "without priors"),
         (lambda rows: bc.NoisyBradleyTerry(bias_sd=None).simulate(), "without priors"),
         (lambda rows: bc.BradleyTerry().simulate(n_comparisons=5), "at least 30"),
+        (lambda rows: bc.rank(rows, bc.BradleyTerry), r"write BradleyTerry\(\)"),
+        (lambda rows: bc.aggregate(rows), "for comparisons, use bc.rank"),
         (lambda rows: bc.rank(rows, "ds"), "'auto', 'bt', 'noisy-bt'"),
     ],
 )

@@ -28,7 +28,7 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
         error of the top probability over ten equal bins; and ``n_tasks``, the number of tasks scored.
     """
     if not isinstance(fit, LabelFit):
-        raise DataError(f"score takes the fit itself, not a {type(fit).__name__}.")
+        raise DataError(f"score takes the fit itself, of a label model, not a {type(fit).__name__}.")
     votes = fit.data
     labels, _ = match_known(truth, votes.tasks, "truth")
     labels = labels[~votes.is_gold[labels.index]]

@@ -42,14 +42,22 @@ def rank(
 ) -> None:
     """Rank items from side-by-side comparisons.
 
-    Without -o, a pipe gets the ranking as CSV and a terminal gets a summary.
+    Without -o, a pipe gets the ranking as CSV and a terminal gets a summary. To ignore a worker, task or count
+    column, give its option an empty name, as in --task ''.
     """
     check_choice("--model", model, RANK_MODELS)
     outputs = Outputs.checked(files, output, workers_out, save)
     pairs = read_comparisons(
-        files, left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count,
+        files,
+        left=left,
+        right=right,
+        winner=winner,
+        loser=loser,
         winner_is=cast(WinnerIs, winner_is),
-    )  # fmt: skip
+        worker=False if worker == "" else worker,
+        task=False if task == [""] else task,
+        count=False if count == "" else count,
+    )
     for notice in pairs.notices:
         tell(notice)
     if anchor is not None:

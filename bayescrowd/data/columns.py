@@ -61,6 +61,8 @@ def pick_votes(
     frame: pd.DataFrame, task: TaskColumns | None, worker: Column | None, label: Column | None, source: str
 ) -> pd.DataFrame:
     """Return just the columns ``task``, ``worker`` and ``label``, under those names."""
+    if label is None and "winner" in map(str.casefold, map(str, frame.columns)) and not columns_like(frame, "label"):
+        raise DataError(f"{source} has a winner but no label; for comparisons, use bc.rank (bayescrowd rank).")
     parts = [pick(frame, "task", name, source) for name in task_columns(task)]
     workers, labels = pick(frame, "worker", worker, source), pick(frame, "label", label, source)
     used = pd.Index([column.name for column in (*parts, workers, labels)], tupleize_cols=False)

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
 from bayescrowd.data import ids
-from bayescrowd.data.comparisons import Comparisons, encode
+from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.pair_columns import Picked, pick_comparisons
+from bayescrowd.data.pair_encoding import encode
 from bayescrowd.data.tables import distinct_paths, read_cells, under_header
 from bayescrowd.data.winners import WinnerIs
 from bayescrowd.errors import DataError, listing
 from bayescrowd.files import PathLike
+
+_TRUTH_VALUES = dict.fromkeys(("True", "true", "TRUE"), "1") | dict.fromkeys(("False", "false", "FALSE"), "0")
 
 
 def read_comparisons(
@@ -22,9 +26,9 @@ def read_comparisons(
     right: str | None = None,
     winner: str | None = None,
     loser: str | None = None,
-    worker: str | None = None,
-    task: str | Sequence[str] | None = None,
-    count: str | None = None,
+    worker: str | Literal[False] | None = None,
+    task: str | Sequence[str] | Literal[False] | None = None,
+    count: str | Literal[False] | None = None,
     winner_is: WinnerIs = None,
 ) -> Comparisons:
     """Return the comparisons in a CSV or TSV file, or in several. The options are those of `Comparisons.from_frame`."""
@@ -35,15 +39,17 @@ def read_comparisons(
     }
     (first_file, first), *_ = tables.items()
     for file, table in tables.items():
-        if set(table.roles) - {"count"} != set(first.roles) - {"count"}:
+        if set(table.roles) - {"count", "tie"} != set(first.roles) - {"count", "tie"}:
             raise DataError(
                 f"{first_file} has {listing(first.roles.columns)}, but {file} has {listing(table.roles.columns)}; "
                 "give every file the same columns."
             )
 
     # Types are settled over all the files at once, so that an id means the same in each.
-    rows = pd.concat({file: table.roles.assign(count=table.roles.get("count", 1)) for file, table in tables.items()})
-    rows = rows.rename_axis(["file", "row"])
+    parts = {file: table.roles for file, table in tables.items()}
+    if any("count" in part for part in parts.values()):
+        parts = {file: part.assign(count=part.get("count", 1)) for file, part in parts.items()}
+    rows = pd.concat(parts, names=["file", "row"])
     for roles in (["left", "right"] if "left" in rows else ["winner", "loser"], ["worker"], ["task"]):
         if roles[0] in rows:
             parsed = ids.parse_ids(pd.concat({role: rows[role] for role in roles}))
@@ -51,6 +57,7 @@ def read_comparisons(
     others = pd.concat([table.others for table in tables.values()])
     for name in others:
         with suppress(ValueError):
-            others[name] = pd.to_numeric(others[name])
-    sides = {word: side for table in tables.values() for word, side in table.sides.items()}
-    return encode(Picked(rows, others, sides, [text for table in tables.values() for text in table.notices]), winner_is)
+            others[name] = pd.to_numeric(others[name].replace(_TRUTH_VALUES))
+    words = {word: outcome for table in tables.values() for word, outcome in table.words.items()}
+    notices = [text for table in tables.values() for text in table.notices]
+    return Comparisons(**encode(Picked(rows, others, words, notices), winner_is))

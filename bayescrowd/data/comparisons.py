@@ -11,14 +11,10 @@ import pandas as pd
 from bayescrowd.arrays import Codes, Floats
 from bayescrowd.data import ids
 from bayescrowd.data.columns import Column, TaskColumns
-from bayescrowd.data.encoding import encode_ids, first_row, is_blank, require_filled
-from bayescrowd.data.pair_columns import Picked, pick_comparisons
-from bayescrowd.data.winners import LEFT, OUTCOMES, TIE, WinnerIs, read_outcomes
-from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
-
-# If one side wins this many rows and the other none, the table was sorted by its winners.
-_ONE_SIDED = 10
-_MOST_VOTES = 2**53
+from bayescrowd.data.pair_columns import pick_comparisons
+from bayescrowd.data.pair_encoding import encode
+from bayescrowd.data.winners import OUTCOMES, RIGHT, TIE, WinnerIs
+from bayescrowd.errors import DataError, listing, plural
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -77,6 +73,7 @@ class Comparisons:
             Column names, if they are not the usual ones. A winner is an item, a side or a tie.
         worker, task, count
             The names of optional columns: who voted, on which prompt, and how many votes the row stands for.
+            ``False`` ignores a column that has a usual name.
         winner_is
             ``"item"`` or ``"side"``, for a table whose winners could be either.
         """
@@ -86,17 +83,20 @@ class Comparisons:
                 "for a file, use read_comparisons."
             )
         named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
-        return encode(pick_comparisons(frame, named, "the table"), winner_is)
+        return cls(**encode(pick_comparisons(frame, named, "the table"), winner_is))
 
     def to_frame(self) -> pd.DataFrame:
         """Return the rows in their original order, with ``left``, ``right`` or ``tie`` as the winner.
 
-        Without sides, the columns are ``winner`` and ``loser``.
+        Without sides, the columns are ``winner``, ``loser`` and any ``tie``. If items are named after the sides, read
+        the table back with ``winner_is="side"``.
         """
         left, right = self.items[self.left_codes], self.items[self.right_codes]
         columns: dict[str, Any] = {"winner": left, "loser": right}
-        if self.sided or (self.outcome_codes != LEFT).any():
+        if self.sided or (self.outcome_codes == RIGHT).any():
             columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[self.outcome_codes]}
+        elif self.n_ties:
+            columns["tie"] = self.outcome_codes == TIE
         if self.n_workers:
             columns["worker"] = self.workers[self.worker_codes]
         if self.n_tasks:
@@ -180,79 +180,3 @@ class Comparisons:
 def as_comparisons(data: Comparisons | pd.DataFrame) -> Comparisons:
     """Return comparisons as they are, and a plain table as comparisons."""
     return data if isinstance(data, Comparisons) else Comparisons.from_frame(data)
-
-
-def encode(table: Picked, winner_is: WinnerIs) -> Comparisons:
-    """Return a table's usable rows as comparisons, with a notice for each kind of row that is not."""
-    rows, notices, sided = table.roles, list(table.notices), "left" in table.roles
-    first, second = ("left", "right") if sided else ("winner", "loser")
-    if rows.empty:
-        raise DataError("there are no comparisons: the table is empty. Give it at least two items and a winner.")
-
-    kept = np.ones(len(rows), bool)
-
-    def set_aside(marked: np.ndarray, noun: str, reason: str) -> None:
-        if (marked := marked & kept).any():
-            notices.append(f"Set aside {plural(marked.sum(), noun)} {reason} ({first_row(rows, marked)}).")
-            kept[marked] = False
-            if not kept.any():
-                raise DataError(f"there are no comparisons left. {notices[-1]} Check that the right columns are used.")
-            warn(notices[-1], DataWarning)
-
-    set_aside(is_blank(rows["winner"]), "row", "without a winner")
-    require_filled(rows[kept], rows.columns.drop("winner"), "winner")
-    counts = np.ones(len(rows), np.int64)
-    if "count" in rows:
-        counts[kept] = _whole_numbers(rows["count"][kept])
-    set_aside(counts == 0, "row", "with a count of 0")
-    same = np.zeros(len(rows), bool)
-    same[kept] = np.equal(*pd.factorize(_stacked(rows[kept], first, second))[0].reshape(2, -1))
-    set_aside(same, "row", "comparing an item with itself")
-
-    rows = rows[kept]
-    item_codes, items = encode_ids(_stacked(rows, first, second))
-    left, right = item_codes.reshape(2, -1)
-    if sided:
-        outcomes = read_outcomes(rows["winner"], left, right, items, table.sides, winner_is)
-    else:
-        outcomes = np.full(len(rows), LEFT)
-    wins = np.bincount(outcomes, minlength=2)[:2]
-    if sided and wins.min() == 0 and wins.max() >= _ONE_SIDED:
-        sided = False
-        notices.append(f"The {OUTCOMES[wins.argmax()]} item never loses, so the sides are taken to mean nothing.")
-    (worker_codes, workers), (task_codes, tasks) = (_optional_ids(rows, role) for role in ("worker", "task"))
-    numbers = table.others.select_dtypes(["number", "bool"], exclude=["timedelta", "complex"])
-    return Comparisons(
-        items=items.rename("item"),
-        workers=workers,
-        tasks=tasks,
-        covariates=ids.as_index(numbers.columns).rename("covariate"),
-        sided=sided,
-        left_codes=left,
-        right_codes=right,
-        outcome_codes=outcomes.astype(np.int32),
-        worker_codes=worker_codes,
-        task_codes=task_codes,
-        counts=counts[kept],
-        covariate_values=numbers.to_numpy(float, na_value=np.nan)[kept],
-        reading_notices=tuple(notices),
-    )
-
-
-def _stacked(rows: pd.DataFrame, first: str, second: str) -> pd.Series:
-    return pd.concat([rows[first], rows[second]], ignore_index=True).rename("item")
-
-
-def _optional_ids(rows: pd.DataFrame, role: str) -> tuple[Codes, pd.Index]:
-    codes, distinct = encode_ids(rows[role]) if role in rows else (np.zeros(len(rows), np.int32), ids.as_index([]))
-    return codes, distinct.rename(role)
-
-
-def _whole_numbers(column: pd.Series) -> Floats:
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-    if (bad := ~((numbers >= 0) & (numbers < _MOST_VOTES) & (numbers == np.round(numbers)))).any():
-        raise DataError(
-            f"the count must be a whole number of votes, not {show(column.iloc[bad.argmax()])} "
-            f"({first_row(column, bad)}); correct it, or rename the column if it is not a count."
-        )
-    return numbers

@@ -17,8 +17,11 @@ ROLES = {
     "loser": ("loser",),
     "worker": (*USUAL_NAMES["worker"], "user", "user_id"),
     "task": ("task", "task_id", "prompt_id", "question_id", "prompt", "question"),
-    "count": ("count", "n"),
+    "count": ("count",),
+    "tie": ("tie", "is_tie", "tied", "draw", "is_draw"),
 }
+OPTIONAL = ("worker", "task", "count")
+_NOUNS = {"left": "left item", "right": "right item", "tie": "mark of a tie"}
 
 
 class Picked(NamedTuple):
@@ -26,18 +29,20 @@ class Picked(NamedTuple):
 
     roles: pd.DataFrame  # Under the roles' names: left, right and winner, or winner and loser, and any others.
     others: pd.DataFrame
-    sides: dict[str, str]  # The side that each of the two item columns' own names stands for.
+    words: dict[str, str]  # Further words for the outcomes, which the item columns' own names suggest.
     notices: list[str]
 
 
 def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str) -> Picked:
-    """Return the columns that the user named for each role, or else those with a usual name."""
-    taken = [column for name in named.values() for column in task_columns(name)]
+    """Return the columns that the user named for each role, or else those with a usual name. False means none."""
+    unwanted = [role for role in OPTIONAL if named.get(role) is False]
+    taken = [column for role, name in named.items() if role not in unwanted for column in task_columns(name)]
     found = {role: _usual(frame, role, taken) if named.get(role) is None else named[role] for role in ROLES}
-    has_sides = found["left"] is not None or found["right"] is not None
-    if named.get("loser") is not None or (found["loser"] is not None and not has_sides):
+    found |= dict.fromkeys(unwanted)
+    n_sides = sum(found[side] is not None for side in ("left", "right"))
+    if named.get("loser") is not None or (found["loser"] is not None and n_sides < 2):
         required, unused = ["winner", "loser"], ["left", "right"]
-    elif has_sides:
+    elif n_sides:
         required, unused = ["left", "right", "winner"], ["loser"]
     else:
         raise DataError(
@@ -61,13 +66,21 @@ def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str)
     return Picked(
         pd.DataFrame({role: join_columns(pd.concat(columns, axis=1)) for role, columns in parts.items()}),
         others.rename(columns=str),
-        {str(found[side]).casefold(): side for side in ("left", "right") if side in found},
+        _words({side: str(found[side]).strip().casefold() for side in ("left", "right") if side in found}),
         [
-            f"Read column {show(name)} of {source} as the {role}{' item' * (role in ('left', 'right'))}."
+            f"Read column {show(name)} of {source} as the {_NOUNS.get(role, role)}."
             for role, name in found.items()
             if named.get(role) is None and str(name).casefold() != role
         ],
     )
+
+
+def _words(names: dict[str, str]) -> dict[str, str]:
+    """Return the outcome that each side's column name, and the letter that it is known by, stands for."""
+    words = {name: side for side, name in names.items()}
+    if words.keys() == {"home", "away"}:
+        return words | {"h": words["home"], "a": words["away"], "d": "tie"}
+    return words | {name[-1]: side for side, name in names.items() if name.endswith(("_a", "_b", " a", " b"))}
 
 
 def _usual(frame: pd.DataFrame, role: str, taken: list[Column]) -> Column | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.arrays import Codes
 from bayescrowd.data import ids
 from bayescrowd.data.encoding import first_row
-from bayescrowd.errors import DataError, check_choice, plural, show
+from bayescrowd.errors import DataError, check_choice, listing, plural, show
 
 WinnerIs = Literal["item", "side"] | None
 
@@ -21,19 +21,21 @@ _WORDS = {
     **dict.fromkeys(("right", "b", "model_b"), RIGHT),
     **dict.fromkeys(("tie", "draw", "tie (bothbad)", "both_bad"), TIE),
 }
+_MARKS = dict.fromkeys(("true", "1", "yes", "y"), 1) | dict.fromkeys(("false", "0", "no", "n", ""), 0)
 
 
 def read_outcomes(
-    winner: pd.Series, left: Codes, right: Codes, items: pd.Index, sides: Mapping[str, str], winner_is: WinnerIs
+    winner: pd.Series, left: Codes, right: Codes, items: pd.Index, words: Mapping[str, str], winner_is: WinnerIs
 ) -> Codes:
-    """Return each row's outcome. ``sides`` holds further words for the sides.
+    """Return each row's outcome. ``words`` holds further words for the outcomes.
 
     Where a value is both an item and a side, the other rows settle it if only one reading fits them all.
     """
-    check_choice("winner_is", winner_is, (None, "item", "side"))
+    if winner_is is not None:
+        check_choice("winner_is", winner_is, ("item", "side"))
     codes, distinct = pd.factorize(winner)
-    words = _WORDS | {word: OUTCOMES.index(side) for word, side in sides.items()}
-    as_word = np.array([words.get(str(value).strip().casefold(), _UNREAD) for value in distinct])[codes]
+    meanings = _WORDS | {word: OUTCOMES.index(outcome) for word, outcome in words.items()}
+    as_word = np.array([meanings.get(_folded(value), _UNREAD) for value in distinct])[codes]
     item = ids.locate(ids.as_index(distinct), items)[codes]
     as_item = np.select([item == left, item == right], [LEFT, RIGHT], _UNREAD)
     readings = {"side": as_word, "item": np.where((as_item == _UNREAD) & (as_word == TIE), TIE, as_item)}
@@ -41,30 +43,59 @@ def read_outcomes(
     outcomes = readings[winner_is] if winner_is else np.where(as_item == _UNREAD, as_word, as_item)
     if (unread := outcomes == _UNREAD).any():
         row = unread.argmax()
-        allowed = {
-            "item": f"{show(items[left[row]])}, {show(items[right[row]])}",
-            "side": "'left', 'right'",
-        }
-        raise DataError(
-            f"the winner is neither item in {plural(unread.sum(), 'row')} ({first_row(winner, unread)}): it is "
-            f"{show(winner.iloc[row])}, but must be {allowed.get(winner_is or '') or ', '.join(allowed.values())} "
-            "or 'tie'. Correct it, or remove the row."
-        )
+        raise _neither_item(winner, unread, items[[left[row], right[row]]], winner_is)
     if winner_is:
         return outcomes
 
-    doubtful = (as_item != _UNREAD) & (as_word != _UNREAD) & (as_item != as_word)
-    whole = [reading for reading in readings.values() if (reading != _UNREAD).all()]
-    if not doubtful.any():
-        # A side's word that also names an item may be that item, put in the wrong row.
-        doubtful = (as_item == _UNREAD) & (item >= 0) & (not whole)
-    if not doubtful.any():
-        return outcomes
-    if len(whole) == 1 and not (as_word[doubtful] == TIE).any():
-        return whole[0]
-    row = doubtful.argmax()
-    raise DataError(
-        f"the winner {show(winner.iloc[row])} ({first_row(winner, doubtful)}) could mean the item of that name or "
-        f"{'a tie' if as_word[row] == TIE else f'the {OUTCOMES[as_word[row]]} side'}; say which with "
-        "winner_is='item' or 'side' (--winner-is on the command line)."
+    complete = [reading for reading in readings.values() if (reading != _UNREAD).all()]
+    two_meanings = (as_item != _UNREAD) & (as_word != _UNREAD) & (as_item != as_word)
+    if two_meanings.any():
+        if len(complete) != 1 or (as_word[two_meanings] == TIE).any():
+            raise _doubtful(winner, two_meanings, as_word)
+        return complete[0]
+    # In a column that mixes items and sides, such a value may be that item, put in the wrong row.
+    names_another_item = (as_item == _UNREAD) & (item >= 0)
+    if not complete and names_another_item.any():
+        raise _doubtful(winner, names_another_item, as_word)
+    return outcomes
+
+
+def read_ties(column: pd.Series) -> np.ndarray:
+    """Return which rows a column of yes and no marks as ties."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    marks = np.array([0 if pd.isna(value) else _MARKS.get(_folded(value), _UNREAD) for value in distinct])[codes]
+    if (unread := marks == _UNREAD).any():
+        raise DataError(
+            f"the column of ties must hold true or false, not {show(column.iloc[unread.argmax()])} "
+            f"({first_row(column, unread)}); correct it, or rename the column if it means something else."
+        )
+    return marks == 1
+
+
+def tie_words(items: pd.Index) -> list[object]:
+    """Return the items whose names mean a tie."""
+    return [item for item in items if _WORDS.get(_folded(item)) == TIE]
+
+
+def _folded(value: object) -> str:
+    return ids.as_text(value).strip().casefold()
+
+
+def _neither_item(winner: pd.Series, unread: np.ndarray, pair: pd.Index, winner_is: WinnerIs) -> DataError:
+    allowed = {"item": [*pair], "side": ["left", "right"], None: [*pair, "left", "right"]}[winner_is]
+    value, remedy = winner.iloc[unread.argmax()], "Correct it, or remove the row."
+    if _folded(value) in ("-1", "0", "0.5", "1", "2", "true", "false"):
+        remedy += " If the column holds codes, first map them to 'left', 'right' and 'tie'."
+    return DataError(
+        f"the winner is neither item in {plural(unread.sum(), 'row')} ({first_row(winner, unread)}): it is "
+        f"{show(value)}, but must be {listing(allowed)} or 'tie'. {remedy}"
+    )
+
+
+def _doubtful(winner: pd.Series, rows: np.ndarray, as_word: Codes) -> DataError:
+    outcome = as_word[rows.argmax()]
+    return DataError(
+        f"the winner {show(winner.iloc[rows.argmax()])} ({first_row(winner, rows)}) could mean the item of that name "
+        f"or {'a tie' if outcome == TIE else f'the {OUTCOMES[outcome]} side'}; say which with winner_is='item' or "
+        "'side' (--winner-is on the command line)."
     )

@@ -63,13 +63,19 @@ def _reviewed(fit: RankFit, design: Design) -> RankFit:
     notices = [*fit.notices, *design.tie_notices()]
     if fit.model.position_effect and not fit.data.sided:
         notices.append("The sides are unknown, so no position effect was fitted.")
+    if confounded := design.confounded():
+        notices.append(
+            f"The votes cannot tell {' or '.join(confounded)} from the items' scores, so how the two share the "
+            "credit is arbitrary or up to the prior. Leave it out, or let it vary between meetings of the same items."
+        )
+        warn(notices[-1], DataWarning)
     if (n_groups := int(design.groups.max()) + 1) > 1:
         shown = range(min(n_groups, _MOST_GROUPS))
         members = "; ".join(f"group {n + 1}: {listing(fit.data.items[design.groups == n])}" for n in shown)
         notices.append(
             f"The items fall into {n_groups:,} groups that were never compared with each other ({members}"
-            f"{'; and more' * (n_groups > len(shown))}). Scores and ranks mean something only within a group, which "
-            "the ranking's column 'group' marks. Compare items across the groups to link them."
+            f"{'; and more' if n_groups > len(shown) else ''}). The ranking's column 'group' marks them. The order "
+            "within a group rests on the votes, but ranks across groups only on the prior; compare items across them."
         )
         warn(notices[-1], DataWarning)
     if fit.diagnostics.problems:

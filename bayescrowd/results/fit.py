@@ -67,7 +67,7 @@ class Fit:
     def describe(self) -> str:
         """Return the method and the outcome of its checks in one line."""
         checks, sizes = self.diagnostics, self.tree["posterior"].sizes
-        parts = [f"{type(self.model).__name__} by {_METHOD_NAMES[self.method]}"]
+        parts = [f"{self._model_name} by {_METHOD_NAMES[self.method]}"]
         if checks.n_iterations is not None:
             parts.append(plural(checks.n_iterations, "iteration"))
         if self._is_posterior:
@@ -77,6 +77,10 @@ class Fit:
         if self.method != "count":
             parts.append("converged" if self.converged else "NOT converged")
         return ", ".join(parts)
+
+    @property
+    def _model_name(self) -> str:
+        return type(self.model).__name__
 
     @property
     def _is_posterior(self) -> bool:

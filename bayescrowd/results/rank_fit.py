@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -72,7 +73,7 @@ class RankFit(Fit):
             "rank_low": best,
             "rank_high": worst,
             "p_best": (ranks == 1).mean(axis=0) if len(ranks) > 1 else np.nan,
-            "group": self.model._design(self.data, posterior=False).groups + 1,
+            "group": self._groups + 1,
         }
         return pd.DataFrame(columns, self.data.items).sort_values("rank", kind="stable")
 
@@ -84,7 +85,8 @@ class RankFit(Fit):
         check_share("ci_prob", ci_prob)
         learned = trees.kept_draws(self.tree)
         columns: dict[str, Any] = {"n_votes": self.data.votes_by_worker()[: self.data.n_workers]}
-        for name in ("reliability", "left_bias", *["tie_bias"] * ("tie_effect" in learned)):
+        of_ties = ["tie_bias"] if "tie_effect" in learned else []
+        for name in ("reliability", "left_bias", *of_ties):
             unknown = dict.fromkeys((name, f"{name}_low", f"{name}_high"), np.nan)
             columns |= self._with_interval(name, ci_prob) if name in learned else unknown
         return pd.DataFrame(columns, self.data.workers)
@@ -114,6 +116,15 @@ class RankFit(Fit):
         return replicated_outcomes(
             np.stack([steps.draw_votes(p, rng) for p in self._some_draws(draws, rng)]), self.data
         )
+
+    @cached_property
+    def _groups(self) -> Codes:
+        return self.model._design(self.data, posterior=False).groups
+
+    @property
+    def _model_name(self) -> str:
+        with_position = "position_effect" in self.tree["posterior"]
+        return f"{super()._model_name} with a position effect" if with_position else super()._model_name
 
     def _steps(self) -> PairSteps:
         return self.model._steps(self.data, posterior=self._is_posterior)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -72,6 +72,25 @@ class Design:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
         used = self.counts.any(axis=1)
         return components(self.matches.left[used], self.matches.right[used], self.pairs.n_items, "weak")
+
+    def confounded(self) -> list[str]:
+        """Return the effects that some difference of scores could stand in for in every match."""
+        columns = {}
+        if "position_effect" in self.terms:
+            columns["the position effect"] = self.terms["position_effect"].weights[:, 0]
+        for n, name in enumerate(self.coords.get("covariate", ())):
+            columns[f"the covariate {show(name)}"] = self.terms["covariate_effect"].weights[:, n]
+        if not columns:
+            return []
+        from scipy.sparse import csr_array
+        from scipy.sparse.linalg import lsqr
+
+        sides, signs, n_items = self.terms["score"]
+        scores: Any = csr_array((signs.ravel(), sides.ravel(), np.arange(0, sides.size + 1, 2)), (len(sides), n_items))
+        residuals = {
+            name: lsqr(scores, column, atol=1e-10, btol=1e-10, iter_lim=200)[3] for name, column in columns.items()
+        }
+        return [name for name, residual in residuals.items() if residual < 1e-6 * np.sqrt(len(sides))]
 
     def tie_notices(self) -> tuple[str, ...]:
         if self.pairs.n_ties and not self.shares[TIE].any():

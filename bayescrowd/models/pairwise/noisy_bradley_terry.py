@@ -23,6 +23,7 @@ from bayescrowd.models.priors import Normal
 from bayescrowd.results.tree import Dims
 
 _DEFAULT_RELIABILITY = 0.8
+_ON_THE_RIDGE = 1e-3  # How far the climb after an M step flattens the gradient.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,14 +140,24 @@ class NoisySteps(PairSteps):
         return kernels.mixture(of_readers, self.design.matches.worker, logistic(reads), unread)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        """Add an MM step for each logit, under the bound of Jaakkola and Jordan (2000)."""
+        """Add an MM step for each logit, under the bound of Jaakkola and Jordan (2000), and then climb on.
+
+        Reliability trades off against the scores' spread along a ridge, where plain EM needs more steps the more
+        votes there are. So where priors keep the top finite, L-BFGS goes on up the marginal density.
+        """
         stepped = super().m_step(probabilities, params)
-        for name, (heads, tails) in self._tosses(probabilities).items() if params else ():
+        if params is None:
+            return stepped
+        for name, (heads, tails) in self._tosses(probabilities).items():
             prior, size = self.priors[name], np.maximum(np.abs(stepped[name]), 1e-8)
             curvature = (heads + tails) * np.tanh(size / 2) / (2 * size) + prior.precision
             pull = (heads - tails) / 2 + prior.precision * prior.mean
             stepped[name] = np.divide(pull, curvature, out=stepped[name].copy(), where=curvature > 0)
-        return stepped
+        if not all(prior.precision for prior in self.priors.values()):
+            return stepped
+        information = self.information(probabilities)
+        curvatures = {name: information[name] for name in self.priors}
+        return self._climbed(stepped, self.design.counts, self.layout(self.priors), curvatures, _ON_THE_RIDGE)
 
     def information(self, probabilities: Floats) -> Params:
         n_votes = np.bincount(self.design.matches.worker, self.design.counts.sum(axis=1), self.design.pairs.n_workers)

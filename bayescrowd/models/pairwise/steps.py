@@ -65,18 +65,8 @@ class PairSteps(Steps):
         """Take an MM step under `_bound`, and speed up the steps after it by L-BFGS. Without ``params``, only count."""
         if params is None:
             return self._counted()
-        counts, priors = self.design.counts * probabilities, self._read
-        shapes = {name: params[name].shape for name in priors}
-
-        def expected_log_density(vector: Floats) -> tuple[float, Floats]:
-            value, gradient = kernels.likelihood(vector, counts, self._read_layout)
-            value, with_pull = with_priors(priors, split(vector, shapes), value, split(gradient, shapes))
-            return value, flatten(with_pull)
-
-        start = flatten({name: params[name] for name in priors})
-        with np.errstate(all="ignore"):
-            top = split(ascend(expected_log_density, start, flatten(self._bound(counts)), self._REDUCTION), shapes)
-        return params | top | {"score": top["score"] - top["score"].mean()}
+        counts = self.design.counts * probabilities
+        return self._climbed(params, counts, self._read_layout, self._bound(counts), self._REDUCTION)
 
     def information(self, probabilities: Floats) -> Params:
         return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.design.counts * probabilities)
@@ -123,6 +113,23 @@ class PairSteps(Steps):
 
     def _infinities(self, params: Params) -> list[str]:
         return [] if self.priors["score"].precision else limits.infinite_scores(self, params)
+
+    def _climbed(
+        self, params: Params, counts: Floats, layout: kernels.Layout, curvature: Params, reduction: float
+    ) -> Params:
+        """Return parameters with a higher density of ``counts``. Those in ``curvature``, as laid out, may move."""
+        priors = {name: self.priors[name] for name in curvature}
+        shapes = {name: prior.mean.shape for name, prior in priors.items()}
+
+        def log_density(vector: Floats) -> tuple[float, Floats]:
+            value, gradient = kernels.likelihood(vector, counts, layout)
+            value, with_pull = with_priors(priors, split(vector, shapes), value, split(gradient, shapes))
+            return value, flatten(with_pull)
+
+        start = flatten({name: params[name] for name in priors})
+        with np.errstate(all="ignore"):
+            top = split(ascend(log_density, start, flatten(curvature), reduction), shapes)
+        return params | top | {"score": top["score"] - top["score"].mean()}
 
     def _bound(self, counts: Floats) -> Params:
         """Return curvatures that are nowhere exceeded, so that gradient over curvature is a step that cannot fall.

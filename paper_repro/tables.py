@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-import arviz as az
 import numpy as np
 import pandas as pd
 
@@ -55,6 +54,8 @@ def ordinal_wins(trials: pd.DataFrame) -> str:
 
 def checks(posteriors: Fits, truth: pd.Series) -> str:
     """Return each posterior's convergence, and its log loss beside that of its mode."""
+    import arviz as az  # Slow to import, and needed by no other table.
+
     rows = []
     for name, fit in posteriors.items():
         of_accuracy = float(az.rhat(fit.tree["posterior"].to_dataset()[["accuracy"]])["accuracy"].max())

@@ -8,7 +8,7 @@ import pandas as pd
 from bayescrowd.arrays import Codes, Floats
 from bayescrowd.data import ids
 from bayescrowd.data.encoding import encode_ids, first_row, is_blank, require_filled
-from bayescrowd.data.pair_columns import Picked
+from bayescrowd.data.pair_columns import OPTIONAL, Picked
 from bayescrowd.data.winners import LEFT, OUTCOMES, TIE, WinnerIs, read_outcomes, read_ties, tie_words
 from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
 
@@ -76,7 +76,7 @@ def _usable_counts(rows: pd.DataFrame, sides: list[str], notices: list[str]) -> 
 
     set_aside(is_blank(rows["winner"]), "without a winner")
     require_filled(rows[kept], sides, "winner")
-    for role in rows.columns.intersection(["worker", "task", "count"]):
+    for role in rows.columns.intersection(list(OPTIONAL)):
         try:
             require_filled(rows[kept], [role], "winner")
         except DataError as error:

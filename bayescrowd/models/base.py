@@ -165,13 +165,16 @@ class GraphModel(LabelModel):
         check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
-        start, estimate, of_start = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
-        notices += of_start
-        # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
-        params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
-        record = Record(steps, params, chains, draws, memory_budget_mb)
-
         own_sampler = sampler != "nuts" or votes.n_classes == 1  # With one class, a graph may have no free variable.
+        if own_sampler and isinstance(steps, GibbsSteps) and not votes.is_gold.any():
+            start = starts.vote_shares(votes)  # Gibbs needs no mode, and without gold there is only one start.
+            params = steps.m_step(start)
+        else:
+            start, estimate, of_start = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
+            notices += of_start
+            # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
+            params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
+        record = Record(steps, params, chains, draws, memory_budget_mb)
         if own_sampler and isinstance(steps, GibbsSteps):
             run_gibbs(steps, start, record, tune=tune, rng=rng, progress=progress)
             return posterior_fit(model, votes, record, "gibbs", notices, progress=progress)

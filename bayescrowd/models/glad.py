@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, symmetric_confusion
+from bayescrowd.arrays import Codes, Floats, Params, logistic, symmetric_confusion
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_positive, check_share, plural
 from bayescrowd.models import glad_kernels as kernels
@@ -165,7 +165,7 @@ class GladSteps(EffectSteps):
     def _right(self, params: Params) -> Floats:
         """Return each vote's chance of being right."""
         logit = params["ability"][self.votes.worker_codes] * np.exp(-params["difficulty"])[self.votes.task_codes]
-        return (1 + np.tanh(logit / 2)) / 2 if self.votes.n_classes > 1 else np.ones_like(logit)
+        return logistic(logit) if self.votes.n_classes > 1 else np.ones_like(logit)
 
     def _named(self, arrays: tuple[Floats, Floats]) -> Params:
         return dict(zip(self.priors, arrays, strict=True))

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, normalise, softmax
+from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, logistic, normalise, softmax
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_positive, check_share
 from bayescrowd.models import latent_trait_kernels as kernels
@@ -183,7 +183,7 @@ class LatentTraitSteps(EffectSteps):
     def response(self, params: Params, truth: Codes) -> Floats:
         worker, trait = self.votes.worker_codes, self.levels[truth] + params["trait_offset"]
         seen = params["discrimination"][worker] * trait[self.votes.task_codes]
-        under = (1 + np.tanh((self._thresholds(params)[worker] - seen[:, None]) / 2)) / 2
+        under = logistic(self._thresholds(params)[worker] - seen[:, None])
         return np.diff(under, prepend=0, append=1)
 
     def _thresholds(self, params: Params) -> Floats:

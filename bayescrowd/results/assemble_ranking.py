@@ -45,7 +45,8 @@ def posterior_fit(
     with Progress("Checking convergence", shown=progress):
         scores, diverging = record.traces["score"].values, record.sampler_stats.get("diverging")
         diagnostics = check_ranking(whole_draws(record, tree), scores, diverging)
-    means = {name: trees.posterior_mean(tree, name).to_numpy() for name in record.traces}
+    scalars = [name for name in record.traces if not model._dims[name]]
+    means = {name: trees.posterior_mean(tree, name).to_numpy() for name in scalars}
     fit = RankFit(
         model=model,
         data=steps.design.pairs,

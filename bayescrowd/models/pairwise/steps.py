@@ -28,7 +28,7 @@ class PairSteps(Steps):
 
     _REDUCTION = 1e-4  # How far an M step flattens the gradient.
 
-    @property
+    @cached_property
     def start(self) -> Floats:
         """Where fitting starts: with every vote taken as read."""
         return np.ones_like(self.design.counts)
@@ -55,7 +55,7 @@ class PairSteps(Steps):
 
     def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
         """Return each outcome's probability, and the chance that a vote for it was read."""
-        return of_readers, self._all_read
+        return of_readers, self.start
 
     def e_step(self, params: Params) -> Expectation:
         probabilities, read = self.answers(params, self.of_readers(params))
@@ -167,7 +167,3 @@ class PairSteps(Steps):
     @cached_property
     def _read_layout(self) -> kernels.Layout:
         return self.layout(self._read)
-
-    @cached_property
-    def _all_read(self) -> Floats:
-        return self.start

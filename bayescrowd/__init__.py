@@ -4,6 +4,8 @@ The names here are the public interface; the subpackages are free to change.
 """
 
 from bayescrowd import datasets
+from bayescrowd.analysis.checks import check
+from bayescrowd.analysis.comparison import compare
 from bayescrowd.analysis.scoring import score
 from bayescrowd.api import aggregate, rank
 from bayescrowd.data.comparison_reader import read_comparisons
@@ -11,11 +13,15 @@ from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.readers import read_votes
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.glad import GLAD
+from bayescrowd.models.hierarchical import Hierarchical
 from bayescrowd.models.latent_trait import LatentTrait
+from bayescrowd.models.mace import MACE
 from bayescrowd.models.majority_vote import MajorityVote
 from bayescrowd.models.mmce import MMCE
+from bayescrowd.models.one_coin import OneCoin
 from bayescrowd.models.pairwise.bradley_terry import BradleyTerry
 from bayescrowd.models.pairwise.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.results.label_fit import LabelFit
@@ -25,21 +31,27 @@ from bayescrowd.version import __version__
 
 __all__ = [
     "GLAD",
+    "MACE",
     "MMCE",
+    "Auto",
     "BradleyTerry",
     "Comparisons",
     "ConvergenceWarning",
     "DataError",
     "DataWarning",
     "DawidSkene",
+    "Hierarchical",
     "LabelFit",
     "LatentTrait",
     "MajorityVote",
     "NoisyBradleyTerry",
+    "OneCoin",
     "RankFit",
     "Votes",
     "__version__",
     "aggregate",
+    "check",
+    "compare",
     "datasets",
     "load",
     "rank",

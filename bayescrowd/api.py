@@ -1,6 +1,5 @@
 """From votes or comparisons to a fit in one call."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 import pandas as pd
@@ -8,7 +7,8 @@ import pandas as pd
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_choice
-from bayescrowd.models import MODELS, RANK_MODELS
+from bayescrowd.models import label_model, rank_model
+from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import GraphModel, LabelModel
 from bayescrowd.models.pairwise.base import RankModel
 from bayescrowd.results.label_fit import LabelFit
@@ -32,7 +32,7 @@ def aggregate(
     ----------
     model
         A model, or its command-line name. ``"auto"`` is our best choice without truth, and may improve from
-        one release to the next. At present it is Dawid-Skene.
+        one release to the next. See `Auto`.
     method
         ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals.
     draws, seed
@@ -41,12 +41,10 @@ def aggregate(
         Whether long work reports on standard error.
     """
     check_choice("method", method, ("em", "map", "posterior"))
-    if not isinstance(model, LabelModel):
-        _check_name(model, MODELS)
-        model = MODELS[model]()
+    model = label_model(model)
     if method != "posterior":
         return model.fit(votes, method=method, progress=progress)
-    if not isinstance(model, GraphModel):
+    if not isinstance(model, GraphModel | Auto):
         raise DataError(
             f"{type(model).__name__} has no posterior; use another model, such as 'ds', or the method 'em'."
         )
@@ -70,15 +68,7 @@ def rank(
     """
     check_choice("method", method, ("em", "map", "posterior"))
     pairs = as_comparisons(pairs)
-    if not isinstance(model, RankModel):
-        _check_name(model, RANK_MODELS)
-        model = RANK_MODELS[model](pairs)
+    model = rank_model(model, pairs)
     if method != "posterior":
         return model.fit(pairs, method=method, progress=progress)
     return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, progress=progress)
-
-
-def _check_name(model: object, names: Iterable[str]) -> None:
-    if isinstance(model, type):
-        raise DataError(f"model must be a model, not its class; write {model.__name__}().")
-    check_choice("model", model, names)

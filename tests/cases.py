@@ -18,10 +18,21 @@ class Case(NamedTuple):
     answer: Callable  # The slow twin: P(given | true) for one worker and task, from the parameters.
     public: tuple = ()  # The data sets on which MAP must meet EM.
     symmetric: bool = False  # Whether the prior leaves the classes' names open, or nearly so.
+    kinds: tuple = (({}, 1.0),)  # What else about a task is summed out: arguments to `answer`, with their chance.
 
 
 def confusion_entry(params, worker, task, true, given):
     return params["confusion"][worker, true, given]
+
+
+def one_coin_answer(params, worker, task, true, given):
+    right = params["accuracy"][worker]
+    return right if given == true else (1 - right) / (len(params["prevalence"]) - 1)
+
+
+def mace_answer(params, worker, task, true, given):
+    knows = params["competence"][worker]
+    return knows * (given == true) + (1 - knows) * params["strategy"][worker, given]
 
 
 def logistic(x):
@@ -63,6 +74,33 @@ def latent_trait_answer(params, worker, task, true, given):
     return logistic(seen - thresholds[given]) - logistic(seen - thresholds[given + 1])
 
 
+def hierarchical_answer(params, worker, task, true, given, clarity, ordinal):
+    errors = [math.sqrt(abs(k - true)) if ordinal else k != true for k in range(len(params["prevalence"]))]
+    odds = [
+        math.exp(
+            params["shared_effect"][true, k]
+            - params["skill"][worker] * error
+            + params["bias"][worker, k]
+            + params["worker_effect"][worker, true, k]
+            + clarity * params["sensitivity"][worker, true, k]
+        )
+        for k, error in enumerate(errors)
+    ]
+    return odds[given] / sum(odds)
+
+
+def hierarchical(ordinal, public=()):
+    sds = {"skill_sd": 0.7, "bias_sd": 0.4, "worker_effect_sd": 0.3, "sensitivity_sd": 0.4}
+    levels = ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))
+    return Case(
+        bc.Hierarchical(ordinal=True, **sds) if ordinal else bc.Hierarchical(ordinal=False),
+        bc.Hierarchical(ordinal=ordinal, prevalence_pull=0, **sds, **PLAIN),
+        hierarchical_answer,
+        public,
+        kinds=tuple(({"clarity": level, "ordinal": ordinal}, chance) for level, chance in levels),
+    )
+
+
 THREE = ("bluebird", "rte", "web")
 PLAIN = {"prior_accuracy": 0.85, "prevalence_strength": 5}
 CASES = {
@@ -72,6 +110,10 @@ CASES = {
         bc.DawidSkene(prevalence="uniform", prior_accuracy={0: 0.9, 1: 0.8}, prior_strength=12),
         confusion_entry,
     ),
+    "one-coin": Case(
+        bc.OneCoin(), bc.OneCoin(prior_accuracy=0.8, prior_strength=8, prevalence=None), one_coin_answer, THREE
+    ),
+    "mace": Case(bc.MACE(), bc.MACE(prior_competence=0.7, prevalence_strength=5), mace_answer, THREE),
     "glad": Case(bc.GLAD(), bc.GLAD(prior_accuracy=0.85, ability_sd=0.7, prevalence=None), glad_answer, THREE),
     "mmce": Case(bc.MMCE(), bc.MMCE(alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
     "mmce-ordinal": Case(bc.MMCE(ordinal=True), bc.MMCE(ordinal=True, alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
@@ -91,6 +133,8 @@ CASES = {
         latent_trait_answer,
         ("web",),
     ),
+    "hierarchical": hierarchical(ordinal=False, public=THREE),
+    "hierarchical-ordinal": hierarchical(ordinal=True),
 }
 
 
@@ -107,13 +151,26 @@ def labelings(votes):
     return itertools.product(*choices)
 
 
+def mean_answer(case, *arguments):
+    """P(given | true) for one vote, whatever the task's kind."""
+    return sum(chance * case.answer(*arguments, **kind) for kind, chance in case.kinds)
+
+
+def task_likelihoods(case, params, votes):
+    """The probability of each task's votes under each class, in plain loops."""
+    by_kind = np.ones((votes.n_tasks, votes.n_classes, len(case.kinds)))
+    for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
+        for true, (n, (kind, _)) in itertools.product(range(votes.n_classes), enumerate(case.kinds)):
+            by_kind[task, true, n] *= case.answer(params, worker, task, true, given, **kind)
+    return by_kind @ [chance for _, chance in case.kinds]
+
+
 def enumerate_labels(case, params, votes):
     """Each task's class probabilities and the log-likelihood, by summing over all labelings in plain loops."""
     marginals = np.zeros((votes.n_tasks, votes.n_classes))
+    likelihoods = task_likelihoods(case, params, votes)
     for truth in labelings(votes):
-        joint = np.prod([params["prevalence"][true] for true in truth])
-        for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
-            joint *= case.answer(params, worker, task, truth[task], given)
+        joint = np.prod([params["prevalence"][true] * likelihoods[task, true] for task, true in enumerate(truth)])
         for task, true in enumerate(truth):
             marginals[task, true] += joint
     total = marginals[0].sum()

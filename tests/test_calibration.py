@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.models.dawid_skene import DawidSkeneSteps
-from tests.cases import CASES, every_case
+from tests.cases import CASES, every_case, task_likelihoods
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
@@ -18,9 +18,7 @@ pytestmark = [
 
 def quantities(case, params, votes):
     """What is ranked. Without the log-likelihood, a sampler that ignores the votes would pass."""
-    joint = np.tile(params["prevalence"], (votes.n_tasks, 1))
-    for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
-        joint[task] *= [case.answer(params, worker, task, true, given) for true in range(votes.n_classes)]
+    joint = params["prevalence"] * task_likelihoods(case, params, votes)
     own = sorted(params.keys() - {"prevalence", "confusion", "accuracy"})
     whatever_the_names = {
         "log-likelihood": np.log(joint.sum(axis=1)).sum(),
@@ -58,7 +56,10 @@ def failures(case, model, n_simulations, sampler="auto"):
 
 @every_case
 def test_the_default_sampler_is_calibrated(case):
-    assert failures(case, case.generator, 500 if isinstance(case.model, bc.DawidSkene) else 200) == set()
+    assert (
+        failures(case, case.generator, 500 if isinstance(case.model, bc.DawidSkene | bc.OneCoin | bc.MACE) else 200)
+        == set()
+    )
 
 
 def test_nuts_is_calibrated():
@@ -66,16 +67,17 @@ def test_nuts_is_calibrated():
 
 
 class IgnoresTheVotes(DawidSkeneSteps):
-    def gibbs_step(self, truth, rng):
+    def gibbs_step(self, truth, params, rng):
         return self.draw_prior(rng)
 
 
 class CountsVotesTwice(DawidSkeneSteps):
-    def gibbs_step(self, truth, rng):
+    def gibbs_step(self, truth, params, rng):
         doubled = {
             name: np.tile(getattr(self.votes, name), 2) for name in ("task_codes", "worker_codes", "label_codes")
         }
-        return DawidSkeneSteps(replace(self.votes, **doubled), self.class_prior, self.prior).gibbs_step(truth, rng)
+        steps = DawidSkeneSteps(replace(self.votes, **doubled), self.class_prior, self.prior)
+        return steps.gibbs_step(truth, params, rng)
 
 
 @pytest.mark.parametrize(

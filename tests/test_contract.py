@@ -15,12 +15,12 @@ from bayescrowd.inference.density import Density
 from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.models import model_classes
 from bayescrowd.models.base import GraphModel
-from tests.cases import CASES, cases, enumerate_labels, every_case
+from tests.cases import CASES, cases, enumerate_labels, every_case, mean_answer
 from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc, table
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
-one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait")
-with_gradients = cases(*(name for name in CASES if not name.startswith("ds")))
+one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait", "mace", "hierarchical")
+with_gradients = cases(*(name for name in CASES if not name.startswith(("ds", "one-coin", "mace"))))
 
 
 @pytest.fixture
@@ -67,12 +67,12 @@ def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
 @with_gradients
 @pytest.mark.parametrize("prevalence", [None, (0.5, 0.3, 0.2)], ids=["learned", "fixed"])
 def test_kernel_gradient_is_the_graphs(case, votes, prevalence):
-    model = replace(case.model, prevalence=prevalence)
+    model, _ = replace(case.model, prevalence=prevalence)._settled(votes, progress=False)
     steps = model._steps(votes)
     params = steps.draw_prior(np.random.default_rng(0))
     results = []
     for density in (
-        KernelDensity(steps, params),
+        KernelDensity(steps, params, jacobian=True),
         Density(model.to_pymc(votes), params, jacobian=True, compiled=False, progress=False),
     ):
         value, gradient = density(flatten(density.unconstrain(params)))
@@ -87,7 +87,7 @@ def test_responses_and_confusion_follow_the_models_equation(case, votes):
     params |= steps.derived(params)
     matrices = np.array(
         [
-            [[case.answer(params, worker, task, true, given) for given in range(3)] for true in range(3)]
+            [[mean_answer(case, params, worker, task, true, given) for given in range(3)] for true in range(3)]
             for task, worker in zip(votes.task_codes, votes.worker_codes, strict=True)
         ]
     )
@@ -206,7 +206,7 @@ def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
 
 
 @pytest.mark.slow
-@cases("glad", "mmce", "mmce-paper-ordinal", "latent-trait")
+@cases("one-coin", "mace", "glad", "mmce", "mmce-paper-ordinal", "latent-trait", "hierarchical")
 def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
     fits = [case.model.sample(votes, sampler=sampler, seed=n) for n, sampler in enumerate(("auto", "nuts"))]
     assert_same_posterior(*fits)

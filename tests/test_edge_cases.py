@@ -44,9 +44,9 @@ def test_results_are_finite_and_sensible(fit, votes, labels):
 
 
 @pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
-@pytest.mark.parametrize("model", ["glad", "mmce", "mmce-ordinal", "latent-trait"])
+@pytest.mark.parametrize("model", ["one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "auto"])
 @pytest.mark.parametrize(("votes", "labels"), EDGES.values(), ids=EDGES)
-def test_models_with_effects_are_as_sensible(model, method, votes, labels):
+def test_the_other_models_are_as_sensible(model, method, votes, labels):
     votes = bc.Votes.from_frame(votes, order=list(dict.fromkeys([*labels, *votes["label"]])))
     model = MODELS[model]()
     fit = model.sample(votes, draws=60, tune=60, chains=1) if method == "posterior" else model.fit(votes, method=method)

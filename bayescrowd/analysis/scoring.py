@@ -8,6 +8,7 @@ from bayescrowd.data import ids
 from bayescrowd.data.known import Known, match_known
 from bayescrowd.errors import DataError, DataWarning, listing, warn
 from bayescrowd.results.label_fit import LabelFit, most_probable
+from bayescrowd.results.rank_fit import RankFit
 
 _LEAST_PROBABILITY = 1e-6
 _CALIBRATION_BINS = 10
@@ -51,6 +52,27 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
     scores["brier"] = (((probabilities - is_true) ** 2).sum(axis=1) + (true_class < 0)).mean()
     scores["ece"] = _calibration_error(probabilities.max(axis=1), right)
     return {**{name: float(value) for name, value in scores.items()}, "n_tasks": len(labels)}
+
+
+def order_accuracy(fit: RankFit, truth: Known) -> float:
+    """Return the share of item pairs that a ranking puts in the order of the truth, a number by item.
+
+    Pairs that the truth ties do not count, and those that only the ranking ties count a half.
+    """
+    from scipy.stats import kendalltau
+
+    known, _ = match_known(truth, fit.data.items, "truth")
+    true_scores = pd.to_numeric(known, errors="coerce").to_numpy(float)
+    if np.isnan(true_scores).any() or len(set(true_scores)) < 2:
+        raise DataError(
+            "the truth of a ranking must give numbers that differ to some of its items, highest for the best."
+        )
+    scores = fit.scores.to_numpy()[known.index]
+    n_told, n_ranked = (
+        len(values) ** 2 - (np.unique_counts(values).counts ** 2).sum() for values in (true_scores, scores)
+    )
+    lead = kendalltau(true_scores, scores).statistic * np.sqrt(n_ranked / n_told) if n_ranked else 0.0
+    return float(1 + lead) / 2
 
 
 def _classes_of(labels: pd.Series, classes: pd.Index) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bayescrowd.cli.aggregate import aggregate
+from bayescrowd.cli.compare import compare
 from bayescrowd.cli.demo import demo
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
@@ -16,6 +17,7 @@ from bayescrowd.version import __version__
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(aggregate)
 app.command()(rank)
+app.command()(compare)
 app.command()(demo)
 
 

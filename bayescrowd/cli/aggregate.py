@@ -20,14 +20,12 @@ def aggregate(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a vote.")],
     model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")] = "auto",
     method: options.Method = "em",
-    gold: Annotated[Path | None, Option(metavar="FILE", help="Known labels, in columns task and label.")] = None,
-    order: Annotated[str | None, Option(metavar="A,B,C", help="Every label, from lowest to highest.")] = None,
+    gold: options.Gold = None,
+    order: options.Order = None,
     task: options.Task = None,
     worker: options.Worker = None,
-    label: Annotated[str | None, Option(metavar="COL", help="The label column.")] = None,
-    repeats: Annotated[
-        str, Option(metavar="all|first|last", help="Which of a worker's several votes on a task count.")
-    ] = "all",
+    label: options.Label = None,
+    repeats: options.Repeats = "all",
     draws: options.Draws = 1000,
     seed: options.Seed = 0,
     output: options.Output = None,

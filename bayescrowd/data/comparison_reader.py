@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescrowd.data import ids
 from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.pair_columns import Picked, pick_comparisons
+from bayescrowd.data.pair_columns import ROLES, Picked, pick_comparisons
 from bayescrowd.data.pair_encoding import encode
 from bayescrowd.data.tables import distinct_paths, read_cells, under_header
 from bayescrowd.data.winners import WinnerIs
@@ -61,3 +61,20 @@ def read_comparisons(
     words = {word: outcome for table in tables.values() for word, outcome in table.words.items()}
     notices = [text for table in tables.values() for text in table.notices]
     return Comparisons(**encode(Picked(rows, others, words, notices), winner_is))
+
+
+def has_comparisons(path: PathLike) -> bool:
+    """Return whether a file's header names a loser, or both sides."""
+    header = {str(cell).strip().casefold() for cell in read_cells(path).iloc[0]}
+    has = {role: not header.isdisjoint(ROLES[role]) for role in ("left", "right", "loser")}
+    return has["loser"] or (has["left"] and has["right"])
+
+
+def read_scores(path: PathLike) -> pd.Series:
+    """Return the numbers by item in a file of two columns, with or without a header."""
+    cells = read_cells(path)
+    if cells.shape[1] != 2:
+        raise DataError(f"{path} must have two columns, an item and its true score, not {cells.shape[1]}.")
+    has_header = pd.to_numeric(cells.iloc[:1, 1], errors="coerce").isna().all()
+    rows = cells.iloc[int(has_header) :]
+    return pd.Series(rows.iloc[:, 1].to_numpy(), ids.as_index(ids.parse_ids(rows.iloc[:, 0])))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Codes
+from bayescrowd.arrays import Codes, Floats
 from bayescrowd.data import ids
 from bayescrowd.data.columns import Column, TaskColumns, columns_like, pick, pick_votes
 from bayescrowd.data.encoding import Repeats, encode_ids, encode_labels, usable_rows
@@ -240,6 +240,14 @@ class Votes:
     def codes(self) -> dict[str, Codes]:
         """Each vote's label, task and worker, as positions among the ids."""
         return {"votes": self.label_codes, "task_index": self.task_codes, "worker_index": self.worker_codes}
+
+    def tally(self, weights: Floats | None = None) -> Floats:
+        """Return the number of votes by task and label, with a weight a worker if given."""
+        cells = self.task_codes.astype(np.int64) * self.n_classes + self.label_codes
+        counts = np.bincount(
+            cells, None if weights is None else weights[self.worker_codes], self.n_tasks * self.n_classes
+        )
+        return counts.reshape(self.n_tasks, self.n_classes).astype(float)
 
     def gold_record(self) -> tuple[Codes, Codes]:
         """Return each worker's number of votes on gold tasks, and how many of them were right."""

@@ -14,15 +14,16 @@ from bayescrowd.progress import Progress
 def run_gibbs(
     steps: GibbsSteps, start: Floats, record: Record, *, tune: int, rng: np.random.Generator, progress: bool
 ) -> None:
-    """Fill a record from chains that run side by side, each from its own labels drawn from ``start``."""
+    """Fill a record from chains that run side by side, each from its own labels drawn near ``start``."""
     counter = Progress("Sampling", record.n_chains * (tune + record.n_draws), shown=progress)
+    beliefs, first = steps.first_beliefs(start), steps.m_step(start)
 
     def run_chain(chain: int, rng: np.random.Generator, stop: Event) -> None:
-        probabilities = start
+        probabilities, params = beliefs, first
         for draw in range(-tune, record.n_draws):
             if stop.is_set():
                 return
-            params = steps.gibbs_step(draw_categorical(probabilities, rng), rng)
+            params = steps.gibbs_step(draw_categorical(probabilities, rng), params, rng)
             expectation = steps.e_step(params)
             probabilities = expectation.probabilities
             if draw >= 0:
@@ -32,5 +33,5 @@ def run_gibbs(
     warm_up, *generators = rng.spawn(1 + record.n_chains)
     with counter:
         # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
-        steps.gibbs_step(draw_categorical(start, warm_up), warm_up)
+        steps.gibbs_step(draw_categorical(start, warm_up), first, warm_up)
         run_chains(run_chain, generators)

@@ -7,16 +7,16 @@ from bayescrowd.inference.steps import GradientSteps
 
 
 class KernelDensity:
-    """The log density with its Jacobian, and the gradient, in the same coordinates as PyMC's graph.
+    """The log density and its gradient, in the same coordinates as PyMC's graph.
 
     Only a learned prevalence is constrained. It has centred logits, of which the last is left out.
     """
 
     thread_safe = True
 
-    def __init__(self, steps: GradientSteps, example: Params) -> None:
-        self._steps, self._example = steps, example
-        self._free = list(steps.gradient(example)[1])
+    def __init__(self, steps: GradientSteps, example: Params, *, jacobian: bool) -> None:
+        self._steps, self._example, self._jacobian = steps, example, jacobian
+        self._free = steps.free
         self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
@@ -25,8 +25,9 @@ class KernelDensity:
             params = self.constrain(vector)
             value, gradient = self._steps.gradient(params)
             if "prevalence" in gradient:
-                shares, by_log = params["prevalence"], gradient["prevalence"] + 1
-                value += float(np.log(shares).sum() + np.log(len(shares)))
+                shares, by_log = params["prevalence"], gradient["prevalence"]
+                if self._jacobian:
+                    value, by_log = value + float(np.log(shares).sum() + np.log(len(shares))), by_log + 1
                 by_logit = by_log - shares * by_log.sum()
                 gradient["prevalence"] = by_logit[:-1] - by_logit[-1]
         return value, flatten(gradient)

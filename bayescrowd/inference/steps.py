@@ -87,19 +87,35 @@ class LabelSteps(Steps):
         """Draw one true class a task, unless it has gold (0 or more), and then each vote."""
         prevalence = params["prevalence"]
         truth = np.where(gold >= 0, gold, rng.choice(len(prevalence), len(gold), p=prevalence))
-        return truth, draw_categorical(self.response(params, truth), rng)
+        return truth, self.draw_answers(params, truth, rng)
+
+    def draw_answers(self, params: Params, truth: Codes, rng: np.random.Generator) -> Codes:
+        """Draw each vote, given a true class a task."""
+        return draw_categorical(self.response(params, truth), rng)
 
 
 class GibbsSteps(LabelSteps):
     """Steps of a model whose parameters can be drawn given the true labels."""
 
+    def first_beliefs(self, start: Floats) -> Floats:
+        """Return the class probabilities from which each chain draws its first labels.
+
+        On a task with very many votes, a wrong label and the parameters drawn from it hold each other in place.
+        """
+        return self.e_step(self.m_step(start)).probabilities
+
     @abstractmethod
-    def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
-        """Draw parameters given one true class a task, in a way that leaves the posterior unchanged."""
+    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
+        """Redraw the parameters given one true class a task, in a way that leaves the posterior unchanged."""
 
 
 class GradientSteps(LabelSteps):
     """Steps of a model whose parameters, but for the prevalence, may be any real numbers."""
+
+    @property
+    @abstractmethod
+    def free(self) -> list[str]:
+        """The names of the free variables, in the gradient's order."""
 
     @abstractmethod
     def gradient(self, params: Params) -> tuple[float, Params]:

@@ -74,6 +74,10 @@ class LabelModel(ABC):
     @abstractmethod
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit: ...
 
+    def _settled(self, votes: Votes, progress: bool) -> tuple[LabelModel, tuple[str, ...]]:
+        """Check that the votes suit the model, and return it with any setting that they decide, and notices."""
+        return self, ()
+
     def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
         """Return what a reader of this fit should know beyond its convergence."""
         return caveats.thin_overlap(fit.data, fit.probabilities.to_numpy())
@@ -104,7 +108,6 @@ class GraphModel(LabelModel):
         return ClassPrior(votes, self.prevalence, self.prevalence_strength)
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        """Check that the votes suit the model, and return it with any setting that they decide, and notices."""
         return self, ()
 
     def _require_priors(self) -> None:
@@ -179,7 +182,7 @@ class GraphModel(LabelModel):
             run_gibbs(steps, start, record, tune=tune, rng=rng, progress=progress)
             return posterior_fit(model, votes, record, "gibbs", notices, progress=progress)
         density = (
-            KernelDensity(steps, params)
+            KernelDensity(steps, params, jacobian=True)
             if own_sampler and isinstance(steps, GradientSteps)
             else Density(model.to_pymc(votes), params, jacobian=True, compiled=True, progress=progress)
         )

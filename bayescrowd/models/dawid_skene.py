@@ -10,13 +10,12 @@ import numpy as np
 from bayescrowd.arrays import Codes, Floats, Params, draw_dirichlet, normalise, symmetric_confusion
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import check_amount, check_share
-from bayescrowd.inference.steps import Expectation, GibbsSteps
 from bayescrowd.models import dawid_skene_kernels as kernels
 from bayescrowd.models import settings
 from bayescrowd.models.base import GraphModel
+from bayescrowd.models.confusion import ConfusionSteps
 from bayescrowd.models.dirichlet import Dirichlet
 from bayescrowd.models.label_graph import LabelGraph
-from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.results.caveats import flat_prior_pull
 from bayescrowd.results.label_fit import LabelFit
 
@@ -108,27 +107,26 @@ class DawidSkene(GraphModel):
 
 
 @dataclass(frozen=True)
-class DawidSkeneSteps(GibbsSteps):
+class DawidSkeneSteps(ConfusionSteps):
     """Every step is conjugate: pseudo-votes plus counted votes."""
 
-    votes: Votes
-    class_prior: ClassPrior
     prior: Dirichlet
 
-    def e_step(self, params: Params) -> Expectation:
-        with np.errstate(divide="ignore"):
-            logs = np.log(params["prevalence"]), np.log(params["confusion"])
-        return Expectation(*kernels.class_posterior(*self.votes.by_task, *logs))
+    def confusion(self, params: Params) -> Floats:
+        return params["confusion"]
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         confusion = normalise(self.information(probabilities)["confusion"])
         return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}
 
     def information(self, probabilities: Floats) -> Params:
-        counts = self.prior.pseudo_counts + kernels.expected_counts(*self.votes.by_task, probabilities)
+        counts = self.prior.pseudo_counts + self.counts(probabilities)
         return {"prevalence": self.class_prior.counts(probabilities), "confusion": counts}
 
-    def gibbs_step(self, truth: Codes, rng: np.random.Generator) -> Params:
+    def first_beliefs(self, start: Floats) -> Floats:
+        return start  # The collapsed sweeps leave a bad start, so chains may begin further apart.
+
+    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
         # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
         # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
         fixed = self.class_prior.fixed
@@ -142,11 +140,5 @@ class DawidSkeneSteps(GibbsSteps):
     def log_prior(self, params: Params) -> float:
         return self.class_prior.log_density(params["prevalence"]) + self.prior.log_density(params["confusion"])
 
-    def derived(self, params: Params) -> Params:
-        return {"accuracy": (params["confusion"].diagonal(axis1=1, axis2=2) * params["prevalence"]).sum(axis=-1)}
-
     def draw_prior(self, rng: np.random.Generator) -> Params:
         return {"prevalence": self.class_prior.draw(rng), "confusion": draw_dirichlet(self.prior.concentration, rng)}
-
-    def response(self, params: Params, truth: Codes) -> Floats:
-        return params["confusion"][self.votes.worker_codes, truth[self.votes.task_codes]]

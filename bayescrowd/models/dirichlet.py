@@ -1,10 +1,14 @@
-"""Priors on probability vectors."""
+"""Priors on probabilities."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from bayescrowd.arrays import Floats
+from bayescrowd.models.graph import Graph, Tensor
 
 
 class Dirichlet:
@@ -19,6 +23,46 @@ class Dirichlet:
         """Return the log density, summed over all the vectors."""
         logs = np.log(value, out=np.zeros(value.shape), where=self.pseudo_counts > 0)
         return self._log_constant + float((self.pseudo_counts * logs).sum())
+
+
+@dataclass(frozen=True)
+class Beta:
+    """Imagined or counted successes and failures on a flat prior, for each of several probabilities."""
+
+    successes: Floats
+    failures: Floats
+
+    @property
+    def mode(self) -> Floats:
+        return self.successes / (self.successes + self.failures)
+
+    @property
+    def information(self) -> Floats:
+        """The log density's curvature in the log odds, at the mode."""
+        return self.mode * self.failures
+
+    def updated(self, successes: Floats, failures: Floats) -> Self:
+        return type(self)(self.successes + successes, self.failures + failures)
+
+    def define(self, graph: Graph, name: str) -> Tensor:
+        """Add a variable with this prior to a graph, unless the user has replaced it."""
+        pm, dims = graph.pm, graph.dims[name]
+
+        def variable() -> Tensor:
+            alpha = pm.Data(f"{name}_alpha", 1 + self.successes, dims=dims)
+            return pm.Beta(name, alpha, pm.Data(f"{name}_beta", 1 + self.failures, dims=dims), dims=dims)
+
+        return graph.prior(name, variable)
+
+    def log_density(self, value: Floats) -> float:
+        return self._dirichlet.log_density(np.stack([value, 1 - value], axis=-1))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return np.asarray(rng.beta(1 + self.successes, 1 + self.failures))
+
+    @cached_property
+    def _dirichlet(self) -> Dirichlet:
+        return Dirichlet(np.stack([self.successes, self.failures], axis=-1))
 
 
 def _sum_log_gamma(values: Floats) -> float:

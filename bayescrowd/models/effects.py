@@ -68,6 +68,10 @@ class EffectSteps(GradientSteps):
             )
         return {"prevalence": self.class_prior.m_step(probabilities), **split(top, shapes)}
 
+    @property
+    def free(self) -> list[str]:
+        return ["prevalence"] * (self.class_prior.fixed is None) + list(self.priors)
+
     def gradient(self, params: Params) -> tuple[float, Params]:
         by_class, pullback = self.likelihood(params)
         probabilities, log_likelihood = self._expectation(by_class, params["prevalence"])

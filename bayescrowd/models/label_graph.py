@@ -42,21 +42,40 @@ class LabelGraph(Graph):
         inputs = self._observe(prevalence, confusion, log_response, pt.arange(self.task_index.shape[0]))
         return pt.special.softmax(_log_joint(self.model["label_index"], *inputs), axis=-1)
 
-    def _observe(self, prevalence: Tensor, confusion: Tensor, log_response: Tensor, matrix: Tensor) -> list[Tensor]:
+    def observe_kinds(self, prevalence: Tensor, shares: np.ndarray, log_response: Tensor) -> None:
+        """Add votes on tasks that are also of a hidden kind, drawn from ``shares`` whatever their class.
+
+        ``log_response`` has the shape (worker, true class, kind, given label).
+        """
+        confusion = self.report("confusion", (self.pm.math.exp(log_response) * shares[:, None]).sum(axis=2))
+        by_state = log_response.reshape((log_response.shape[0], -1, log_response.shape[-1]))
+        self._observe(prevalence, confusion, by_state, self.worker_index, shares)
+
+    def _observe(
+        self,
+        prevalence: Tensor,
+        confusion: Tensor,
+        log_response: Tensor,
+        matrix: Tensor,
+        kinds: np.ndarray | None = None,
+    ) -> list[Tensor]:
         """Add the votes as one observed variable, whose log density has an entry a task, and return its inputs.
 
-        ``matrix`` picks each vote's matrix from ``log_response``.
+        ``matrix`` picks each vote's matrix from ``log_response``. A matrix has a row a class, or a class and kind.
         """
         self.report("accuracy", (confusion.diagonal(axis1=1, axis2=2) * prevalence).sum(axis=-1))
         gold_mask = self.pm.Data("gold_mask", _gold_mask(self.votes), dims=("task", "label"))
-        inputs = [self.pm.math.log(prevalence) + gold_mask, log_response, matrix, self.task_index]
+        log_prior = self.pm.math.log(prevalence) + gold_mask
+        if kinds is not None:
+            log_prior = (log_prior[:, :, None] + np.log(kinds)).reshape((log_prior.shape[0], -1))
+        inputs = [log_prior, log_response, matrix, self.task_index]
         with quiet_old_stack():
             self.pm.CustomDist(
                 "votes",
                 *inputs,
                 dist=_draw_votes,
                 logp=_log_likelihood,
-                signature="(t,k),(m,k,k),(n),(n)->(n)",
+                signature="(t,s),(m,s,k),(n),(n)->(n)",
                 dtype="int64",
                 observed=self.pm.Data("label_index", self.votes.label_codes, dims="vote"),
                 dims="vote",

@@ -9,14 +9,14 @@ from typing import Any, Literal, Self
 import numpy as np
 import xarray as xr
 
-from bayescrowd.arrays import Floats, normalise
 from bayescrowd.data import ids
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_choice, check_count, check_flag, check_positive, check_share, show
 from bayescrowd.models import selection
 from bayescrowd.models.base import GraphModel
 from bayescrowd.models.label_graph import LabelGraph
-from bayescrowd.models.mmce_forms import DIMS, Form, Kind, distances, ordinal_basis
+from bayescrowd.models.logits import expected_logits
+from bayescrowd.models.mmce_forms import DIMS, Form, Kind, ordinal_basis
 from bayescrowd.models.mmce_steps import MmceSteps
 from bayescrowd.models.priors import Normal
 from bayescrowd.models.scale import check_scale
@@ -190,7 +190,7 @@ class MMCE(GraphModel):
         if self.prior_accuracy is not None:
             priors |= {
                 "shared_effect": Normal(
-                    _expected_logits(self.prior_accuracy, votes.n_classes, self.ordinal), _SHARED_SD
+                    expected_logits(self.prior_accuracy, votes.n_classes, self.ordinal), _SHARED_SD
                 ),
                 "skill": Normal(np.zeros(votes.n_workers), _SKILL_SD),
                 "bias": Normal(np.zeros((votes.n_workers, votes.n_classes)), _BIAS_SD),
@@ -201,10 +201,3 @@ class MMCE(GraphModel):
         if self.prior_accuracy is not None:
             return super()._caveats(fit)
         return caveats.collapse(fit.data, fit.probabilities.to_numpy(), vote_shares(fit.data)) or super()._caveats(fit)
-
-
-def _expected_logits(accuracy: float, n_classes: int, ordinal: bool) -> Floats:
-    """Return the logs of a confusion matrix with this accuracy. On a scale, errors halve with each level."""
-    distance = distances(n_classes)
-    errors = normalise(np.sign(distance) * (0.5**distance if ordinal else 1.0))
-    return np.log(np.where(distance == 0, accuracy, (1 - accuracy) * errors))

@@ -18,11 +18,6 @@ DIMS = {
 }
 
 
-def distances(n_classes: int) -> Floats:
-    """Return how many levels lie between each true class and each given label."""
-    return np.abs(np.subtract.outer(np.arange(n_classes), np.arange(n_classes))).astype(float)
-
-
 def ordinal_basis(n_classes: int) -> Floats:
     """Return the regions of Table 1, with shape (threshold, true side, given side, true class, given label)."""
     above = np.arange(n_classes) >= np.arange(1, n_classes)[:, None]

@@ -11,7 +11,8 @@ from bayescrowd.models import mmce_kernels as kernels
 from bayescrowd.models.dawid_skene_kernels import expected_counts
 from bayescrowd.models.effects import EffectSteps, Pullback
 from bayescrowd.models.graph import Tensor
-from bayescrowd.models.mmce_forms import Form, distances
+from bayescrowd.models.logits import skill_pattern
+from bayescrowd.models.mmce_forms import Form
 from bayescrowd.models.starts import vote_shares
 
 
@@ -76,9 +77,7 @@ class MmceSteps(EffectSteps):
 
     @cached_property
     def _skill_pattern(self) -> Floats:
-        """What one unit of skill does to a matrix: it makes errors rarer, and on a scale far errors most."""
-        distance = distances(self.votes.n_classes)
-        return -np.sqrt(distance if self.worker_form.kind == "ordinal" else np.sign(distance))
+        return skill_pattern(self.votes.n_classes, self.worker_form.kind == "ordinal")
 
     @cached_property
     def _vote_shares(self) -> Floats:

@@ -12,16 +12,20 @@ from bayescrowd.results.label_fit import most_probable
 
 
 class ClassPrior:
-    """Class shares that are ``fixed``, or else learned with ``strength`` imagined tasks of each class."""
+    """Class shares that are ``fixed``, or else learned with the help of imagined tasks.
 
-    def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float) -> None:
+    There are ``strength`` of them in each class, and ``pull`` more that are shared out as the votes are.
+    """
+
+    def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float, pull: float = 0.0) -> None:
         n_classes = votes.n_classes
         self.fixed = (
             _of_majority(votes) if prevalence == "majority" else settings.for_classes(prevalence, votes.classes)
         )
         if n_classes == 1:
             self.fixed = np.ones(1)
-        self.dirichlet = Dirichlet(np.full(n_classes, float(strength)))
+        pulled = pull * _voted_shares(votes).mean(axis=0) if pull else np.zeros(n_classes)
+        self.dirichlet = Dirichlet(strength + pulled)
 
     def define(self, graph: Graph) -> Tensor:
         """Add ``prevalence`` to a graph."""
@@ -40,10 +44,18 @@ class ClassPrior:
     def log_density(self, prevalence: Floats) -> float:
         return self.dirichlet.log_density(prevalence) if self.fixed is None else 0.0
 
-    def draw(self, rng: np.random.Generator) -> Floats:
-        return draw_dirichlet(self.dirichlet.concentration, rng) if self.fixed is None else self.fixed
+    def draw(self, rng: np.random.Generator, classes: Floats | None = None) -> Floats:
+        """Draw from the prior, or from the posterior given a row for each task with a 1 at its class."""
+        if self.fixed is not None:
+            return self.fixed
+        return draw_dirichlet(self.dirichlet.concentration if classes is None else 1 + self.counts(classes), rng)
 
 
 def _of_majority(votes: Votes) -> Floats:
     """Return the shares of the majority's labels, with one more task of each class so that none is ruled out."""
-    return normalise(1 + normalise(most_probable(vote_shares(votes)).astype(float)).sum(axis=0))
+    return normalise(1 + normalise(most_probable(_voted_shares(votes)).astype(float)).sum(axis=0))
+
+
+def _voted_shares(votes: Votes) -> Floats:
+    """Return the vote shares of the tasks that have any. Holding votes out can leave a task without."""
+    return vote_shares(votes)[np.diff(votes.by_task.offsets) > 0]

@@ -27,7 +27,7 @@ def by_held_out_votes(candidates: Sequence[Candidate], votes: Votes, folds: int,
     fold_of_vote = assign_folds(votes, folds)
 
     def held_out_likelihood(candidate: Candidate, fold: int) -> float:
-        kept, held_out = _subset(votes, fold_of_vote != fold), _subset(votes, fold_of_vote == fold)
+        kept, held_out = subset(votes, fold_of_vote != fold), subset(votes, fold_of_vote == fold)
         params = starts.rough_fit(candidate, kept)
         return float(candidate(held_out).e_step(params).log_likelihood.sum())
 
@@ -73,7 +73,7 @@ def assign_folds(votes: Votes, folds: int) -> Codes:
     return np.argsort(order) % folds
 
 
-def _subset(votes: Votes, chosen: np.ndarray) -> Votes:
+def subset(votes: Votes, chosen: np.ndarray) -> Votes:
     """Return some of the votes, with all the tasks, workers and classes."""
     names = ("task_codes", "worker_codes", "label_codes")
     return replace(votes, **{name: getattr(votes, name)[chosen] for name in names})

@@ -1,7 +1,6 @@
 """Where fitting starts, as class probabilities by task. The start settles which class is which."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -20,10 +19,7 @@ _SUSPICIOUS_Z = 2.0
 
 def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
     """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
-    cells = votes.task_codes.astype(np.int64) * votes.n_classes + votes.label_codes
-    vote_weights = None if weights is None else weights[votes.worker_codes]
-    counts = np.bincount(cells, vote_weights, minlength=votes.n_tasks * votes.n_classes)
-    shares = normalise(counts.reshape(votes.n_tasks, votes.n_classes).astype(float))
+    shares = normalise(votes.tally(weights))
     shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
     return shares
 
@@ -42,10 +38,17 @@ def rough_climb(steps: Steps, start: Floats) -> Estimate:
     return run_em(steps, start, max_iter=200, tol=1e-4, progress=False)
 
 
+def rough_start(steps_for: Callable[[Votes], Steps], votes: Votes) -> Floats:
+    """Return the vote shares or, if a rough climb from there ends higher, the beliefs that spread from the gold."""
+    if not votes.is_gold.any():
+        return vote_shares(votes)
+    steps = steps_for(votes)
+    return max((vote_shares(votes), from_gold(votes)), key=lambda start: rough_climb(steps, start).objective[-1])
+
+
 def rough_fit(steps_for: Callable[[Votes], Steps], votes: Votes) -> Params:
-    """Return where a rough climb leads from the vote shares or, if that is higher, from the gold."""
-    beliefs = [vote_shares(votes), *([from_gold(votes)] if votes.is_gold.any() else [])]
-    return max(map(partial(rough_climb, steps_for(votes)), beliefs), key=lambda climb: climb.objective[-1]).params
+    """Return where a rough climb leads from the better start."""
+    return rough_climb(steps_for(votes), rough_start(steps_for, votes)).params
 
 
 def best_climb(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -113,7 +113,7 @@ class LabelFit(Fit):
         prevalence, except that gold tasks keep theirs.
         """
         check_count("draws", draws)
-        return trees.replicated_votes(self._replicate(draws, generator(seed)), self.data)
+        return trees.replicated_votes(np.stack(list(self._replicates(draws, generator(seed)))), self.data)
 
     def _component(self, name: str | None) -> LabelFit:
         if not self.components:
@@ -123,13 +123,15 @@ class LabelFit(Fit):
         check_choice("component", name, self.components)
         return self.components[name].fit
 
-    def _replicate(self, n_draws: int, rng: np.random.Generator) -> Codes:
+    def _replicates(self, n_draws: int, rng: np.random.Generator) -> Iterator[Codes]:
         if self.components:
             counts = rng.multinomial(n_draws, [part.weight for part in self.components.values()])
-            parts = zip(self.components.values(), counts, strict=True)
-            return np.concatenate([part.fit._replicate(count, rng) for part, count in parts if count])
+            for part, count in zip(self.components.values(), counts, strict=True):
+                yield from part.fit._replicates(count, rng)
+            return
         steps, gold = self.model._steps(self.data), self.data.gold_codes
-        return np.stack([steps.draw_votes(params, gold, rng)[1] for params in self._some_draws(n_draws, rng)])
+        for params in self._some_draws(n_draws, rng):
+            yield steps.draw_votes(params, gold, rng)[1]
 
 
 def most_probable(probabilities: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Comparisons as a model sees them: counts of outcomes, and the terms that favour the left item."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,13 @@ class Design:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
         used = self.counts.any(axis=1)
         return components(self.matches.left[used], self.matches.right[used], self.pairs.n_items, "weak")
+
+    def with_counts(self, counts: Codes) -> Self:
+        """Return the same matches and terms, with other numbers of votes by row."""
+        design = copy(self)
+        design.counts = np.zeros_like(self.counts)
+        np.add.at(design.counts, self.matches.of_row, counts[:, None] * self.shares[self.pairs.outcome_codes])
+        return design
 
     def confounded(self) -> list[str]:
         """Return the effects that some difference of scores could stand in for in every match."""

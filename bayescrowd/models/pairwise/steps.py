@@ -156,7 +156,8 @@ class PairSteps(Steps):
         won, lost = (np.bincount(sides.ravel(), each.ravel(), n_items) + 1 for each in (points, points[:, ::-1]))
         params["score"] = np.log(won / lost) - np.log(won / lost).mean()
         if self.design.has_ties:
-            params["tie_effect"] = np.asarray(np.log(2 * counts[:, TIE].sum() / (counts[:, :TIE].sum() + 1)))
+            n_ties = max(counts[:, TIE].sum(), 1)  # Holding votes out can leave none.
+            params["tie_effect"] = np.asarray(np.log(2 * n_ties / (counts[:, :TIE].sum() + 1)))
         return params
 
     @cached_property

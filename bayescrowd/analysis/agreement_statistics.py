@@ -1,0 +1,52 @@
+"""Measures of agreement, for the real labels of a set of votes and for replicated ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.arrays import Codes, Floats
+from bayescrowd.data.votes import Votes
+
+_MOST_WORKERS = 1000
+_MOST_PAIRS = 20_000
+_LEAST_SHARED = 3
+
+
+def task_agreement(votes: Votes, labels: Codes) -> Floats:
+    """Return the share of pairs of votes that agree, for each task with two votes or more."""
+    tallies = replace(votes, label_codes=labels).tally()
+    n_votes = tallies.sum(axis=1)
+    return (tallies * (tallies - 1)).sum(axis=1)[n_votes > 1] / (n_votes * (n_votes - 1))[n_votes > 1]
+
+
+class WorkerPairs:
+    """The pairs of workers who share the most tasks, among the busiest workers.
+
+    Attributes
+    ----------
+    first, second, n_shared
+        The workers of each pair, and how often their votes meet on a task.
+    """
+
+    def __init__(self, votes: Votes) -> None:
+        n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
+        busiest = np.sort(np.argsort(-n_votes, kind="stable")[:_MOST_WORKERS])
+        self._votes, self._used = votes, np.isin(votes.worker_codes, busiest)
+        self._rows = np.searchsorted(busiest, votes.worker_codes[self._used])
+        meetings = np.triu(self._matches(np.zeros_like(votes.label_codes)), 1)
+        first, second = np.nonzero(meetings >= _LEAST_SHARED)
+        closest = np.argsort(-meetings[first, second], kind="stable")[:_MOST_PAIRS]
+        self._cells = first[closest], second[closest]
+        self.first, self.second = (busiest[rows] for rows in self._cells)
+        self.n_shared = meetings[self._cells].astype(np.int64)
+
+    def n_agreeing(self, labels: Codes) -> Floats:
+        """Return how often each pair gave the same label."""
+        return self._matches(labels)[self._cells]
+
+    def _matches(self, labels: Codes) -> Floats:
+        from scipy.sparse import csr_array
+
+        answers = (self._votes.task_codes.astype(np.int64) * self._votes.n_classes + labels)[self._used]
+        given = csr_array((np.ones(len(answers)), (self._rows, answers)))
+        return (given @ given.T).toarray()

@@ -1,0 +1,191 @@
+"""Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.analysis.agreement_statistics import WorkerPairs, task_agreement
+from bayescrowd.arrays import Codes, Floats, generator
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning, check_count, show
+from bayescrowd.models.base import GraphModel
+from bayescrowd.models.dependence import error_correlation
+from bayescrowd.progress import Progress
+from bayescrowd.results.fit import interval
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.tree import posterior_mean
+
+_LEAST_DRAWS = 50
+_TUNE = 150
+_MOST_Z = 3.0
+_ONE_SIDED = ("pair_misfit", "closest_pair")  # A fit is rightly closer to its own votes than to others.
+_LEAST_VARIANCE = 0.25  # Of a pair's count, so that one slip by two near-perfect workers is no scandal.
+_BINS = np.linspace(0, 1, 11)
+_CI_PROB = 0.9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictiveCheck:
+    """What `check` found.
+
+    Attributes
+    ----------
+    summary : pandas.DataFrame
+        By statistic: its ``observed`` value; its ``expected`` value over the replicates, and their 90% range
+        (``low``, ``high``); the distance ``z`` in their standard deviations; a two-sided ``p_value``; ``passed``.
+    agreement : pandas.DataFrame
+        The share of tasks by how much their votes agree, with the first four of those columns.
+    pairs : pandas.DataFrame
+        By pair of workers, most surprising first: ``n_shared``, the ``observed`` and ``expected`` agreement, ``z``.
+    problems : tuple of str
+        What failed, and what that suggests.
+    """
+
+    summary: pd.DataFrame
+    agreement: pd.DataFrame
+    pairs: pd.DataFrame
+    problems: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every statistic lies within three standard deviations of its replicates."""
+        return not self.problems
+
+    @property
+    def effective_workers(self) -> float:
+        """How many independent workers a task's votes are worth at most, on average."""
+        return float(self.summary["observed"]["effective_workers"])
+
+    def __repr__(self) -> str:
+        table = self.summary.to_string(float_format="{:.3g}".format)
+        return "\n".join([f"<Predictive check: {'passed' if self.passed else 'FAILED'}>", table, *self.problems])
+
+
+def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
+    """Return whether the real votes agree with each other as votes replicated from the fit do.
+
+    The statistics are the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
+    votes that agree; ``pair_misfit`` and ``closest_pair``, the root mean square and the largest of the z-scores
+    of the agreement between two workers; and ``effective_workers``, a task's votes discounted for the correlation
+    that is left among their errors.
+
+    For a point estimate, the replicates come from a short posterior of its model, which is sampled first.
+
+    Examples
+    --------
+    >>> from bayescrowd import DawidSkene, OneCoin
+    >>> votes = DawidSkene().simulate(n_tasks=1000, n_workers=10).data
+    >>> check(DawidSkene().fit(votes)).passed, check(OneCoin().fit(votes)).passed
+    (True, False)
+    """
+    if not isinstance(fit, LabelFit):
+        raise DataError(f"check takes the fit of a label model, not a {type(fit).__name__}.")
+    check_count("draws", draws, least=_LEAST_DRAWS)
+    votes = fit.data
+    if not len(task_agreement(votes, votes.label_codes)):
+        raise DataError("no task has two votes, so there is no agreement to check; give some tasks to several workers.")
+
+    rng = generator(seed)
+    fit = _with_draws(fit, draws, rng, progress)
+    worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
+    prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
+    with Progress("Replicating the votes", 1 + draws, shown=progress) as counter:
+        for labels in _real_and_replicated(fit, draws, rng):
+            agreement = task_agreement(votes, labels)
+            effective = _effective_workers(replace(votes, label_codes=labels), prevalence, confusion)
+            rows.append((agreement.mean(), agreement.std(), effective))
+            by_bin.append(np.histogram(agreement + 1e-9 * (agreement < 1), _BINS)[0] / len(agreement))
+            by_pair.append(worker_pairs.n_agreeing(labels))
+            counter.advance()
+
+    statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd", "effective_workers"])
+    # The real votes take part in the mean and the variance, so that their z-scores are like any replicate's.
+    counts = np.array(by_pair)
+    z = (counts - counts.mean(axis=0)) / np.sqrt(counts.var(axis=0) + _LEAST_VARIANCE)
+    if z.size:
+        statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
+    summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
+    bins = pd.IntervalIndex.from_breaks(_BINS.round(1), closed="left", name="agreement")
+    return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))
+
+
+def _with_draws(fit: LabelFit, draws: int, rng: np.random.Generator, progress: bool) -> LabelFit:
+    """Return a posterior. A mode fits too closely and shrinks its tasks' effects, so it fails even when it is right."""
+    if fit._is_posterior or fit.components:
+        return fit
+    if not isinstance(fit.model, GraphModel):
+        raise DataError(f"{type(fit.model).__name__} has no posterior to check; use a model such as DawidSkene.")
+    with warnings.catch_warnings():  # These short chains need not mix, and the fit has given its other warnings.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", DataWarning)
+        seed = int(rng.integers(2**63))
+        return fit.model.sample(fit.data, draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed, progress=progress)
+
+
+def _real_and_replicated(fit: LabelFit, draws: int, rng: np.random.Generator) -> Iterator[Codes]:
+    yield fit.data.label_codes
+    yield from fit._replicates(draws, rng)
+
+
+def _effective_workers(votes: Votes, prevalence: Floats, confusion: Floats) -> float:
+    n_votes = np.diff(votes.by_task.offsets)
+    correlation = max(error_correlation(votes, prevalence, confusion).value, -0.5 / n_votes.max())
+    return float((n_votes / (1 + (n_votes - 1) * correlation)).mean())
+
+
+def _against_replicates(values: Floats, index: pd.Index) -> pd.DataFrame:
+    """Return the first row of values, the real one, beside the mean and the range of the others."""
+    low, high = interval(values[1:], _CI_PROB)
+    return pd.DataFrame({"observed": values[0], "expected": values[1:].mean(axis=0), "low": low, "high": high}, index)
+
+
+def _summary(statistics: pd.DataFrame) -> pd.DataFrame:
+    values = statistics.to_numpy()
+    table = _against_replicates(values, statistics.columns.rename("statistic"))
+    z = (table["observed"] - table["expected"]) / (values[1:].std(axis=0) + 1e-9)
+    smaller_tail = np.minimum((values <= values[0]).mean(axis=0), (values >= values[0]).mean(axis=0))
+    return table.assign(
+        z=z, p_value=np.minimum(2 * smaller_tail, 1), passed=z.where(z.index.isin(_ONE_SIDED), z.abs()) <= _MOST_Z
+    )
+
+
+def _pair_table(votes: Votes, pairs: WorkerPairs, counts: Floats, z: Floats) -> pd.DataFrame:
+    index = pd.MultiIndex.from_arrays(
+        [votes.workers[pairs.first], votes.workers[pairs.second]], names=["worker", "other"]
+    )
+    shares = {"observed": counts[0] / pairs.n_shared, "expected": counts[1:].mean(axis=0) / pairs.n_shared}
+    table = pd.DataFrame({"n_shared": pairs.n_shared, **shares, "z": z}, index)
+    return table.sort_values("z", ascending=False, kind="stable")
+
+
+def _problems(summary: pd.DataFrame, pairs: pd.DataFrame) -> tuple[str, ...]:
+    problems = []
+    for name, row in summary[~summary["passed"]].iterrows():
+        observed, expected = row["observed"], row["expected"]
+        if name == "task_agreement":
+            problems.append(
+                f"Votes on a task agree {observed:.0%} of the time, but the model expects {expected:.0%}. "
+                "Its prior may not suit this crowd; try another prior_accuracy, or Hierarchical."
+            )
+        elif name == "task_agreement_sd":
+            problems.append(
+                f"Tasks differ {'more' if observed > expected else 'less'} in how much they divide the workers than "
+                "the model expects. Use compare to find a model that suits them."
+            )
+        elif name == "effective_workers":
+            problems.append(
+                f"A task's votes are worth {observed:.1f} independent workers, but the model expects {expected:.1f}. "
+                + ("Workers err together, so its probabilities are too sure." * (observed < expected))
+            )
+        elif name == "pair_misfit":
+            problems.append("Pairs of workers do not agree as the model expects; see the table of pairs.")
+        else:
+            (first, second), top = pairs.index[0], pairs.iloc[0]
+            problems.append(
+                f"Workers {show(first)} and {show(second)} agree {top['observed']:.0%} of the time, but the model "
+                f"expects {top['expected']:.0%}. They may copy each other, or read the instructions alike."
+            )
+    return tuple(problems)

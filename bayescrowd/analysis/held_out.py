@@ -1,0 +1,90 @@
+"""How well a model predicts votes that it was not fitted to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.arrays import Codes, Floats, normalise
+from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.votes import Votes
+from bayescrowd.models import selection, starts
+from bayescrowd.models.base import LabelModel
+from bayescrowd.models.majority_vote import MajorityVote
+from bayescrowd.models.pairwise.base import RankModel
+
+_ENOUGH_TASKS = 10
+_CONCENTRATIONS = 2.0 ** np.arange(-5, 9)
+
+
+class LabelFolds:
+    """Votes dealt into folds. Densities have the shape (fold, task), and each counts once."""
+
+    def __init__(self, votes: Votes, n_folds: int) -> None:
+        self._votes, self._fold = votes, selection.assign_folds(votes, n_folds)
+        self.counts = np.ones((n_folds, votes.n_tasks))
+
+    def log_densities(self, model: LabelModel, fold: int) -> Floats:
+        """Return by task the log probability of the fold's votes, given the task's other votes and any gold."""
+        votes, kept = self._votes, selection.subset(self._votes, self._fold != fold)
+        if isinstance(model, MajorityVote):
+            return _by_vote_shares(votes.tally(), kept.tally())
+        settled, _ = model._settled(kept, progress=False)
+        params = starts.rough_fit(settled._steps, kept)
+        with_fold, without = (settled._steps(some).e_step(params).log_likelihood for some in (votes, kept))
+        return np.where(np.isnan(with_fold), -np.inf, with_fold - without)
+
+    def standard_error(self, densities: Floats) -> float:
+        """Return the standard error of the total, with tasks as the independent units."""
+        return _clustered_error(densities.sum(axis=0), np.diff(self._votes.by_task.offsets))
+
+
+class PairFolds:
+    """Comparisons dealt into folds. Densities have the shape (fold, row), and count once for each vote held out."""
+
+    def __init__(self, pairs: Comparisons, n_folds: int) -> None:
+        self._pairs, self.counts = pairs, _deal(pairs, n_folds)
+
+    def log_densities(self, model: RankModel, fold: int) -> Floats:
+        """Return by row the log probability of one of its votes, under a fit to the other folds."""
+        pairs, steps = self._pairs, model._steps(self._pairs, posterior=False)
+        kept = replace(steps, design=steps.design.with_counts(pairs.counts - self.counts[fold]))
+        densities = steps.by_row(starts.rough_climb(kept, kept.start).params) / pairs.counts
+        return np.where(self.counts[fold] > 0, densities, 0.0)
+
+    def standard_error(self, densities: Floats) -> float:
+        """Return the standard error of the total, with tasks as the independent units if there are enough."""
+        pairs = self._pairs
+        if pairs.n_tasks >= _ENOUGH_TASKS:
+            by_row = (densities * self.counts).sum(axis=0)
+            return _clustered_error(np.bincount(pairs.task_codes, by_row), np.bincount(pairs.task_codes, pairs.counts))
+        return float(np.sqrt((self.counts * (densities - np.average(densities, weights=self.counts)) ** 2).sum()))
+
+
+def _clustered_error(totals: np.ndarray, n_votes: np.ndarray) -> float:
+    """Return the standard error of a sum over clusters. That some have more votes than others is no part of it."""
+    residuals = totals - n_votes * totals.sum() / n_votes.sum()
+    return float(np.sqrt((residuals**2).sum() * len(totals) / (len(totals) - 1))) if len(totals) > 1 else np.nan
+
+
+def _deal(pairs: Comparisons, n_folds: int) -> Codes:
+    """Return how many of each row's votes fall in each fold. Row order has no say."""
+    codes = [pairs.left_codes, pairs.right_codes, pairs.outcome_codes, pairs.worker_codes, pairs.task_codes]
+    order = np.lexsort([*pairs.covariate_values.T, pairs.counts, *codes])
+    dealt = np.empty((len(order), n_folds), np.int64)
+    dealt[order] = np.random.default_rng(0).multinomial(pairs.counts[order], np.full(n_folds, 1 / n_folds))
+    return dealt.T
+
+
+def _by_vote_shares(tallies: Floats, kept: Floats) -> Floats:
+    """Predict a vote by its task's other votes, all workers alike, smoothed as suits the kept votes best."""
+    shares = normalise(kept.sum(axis=0) + 1)
+    prior = max((strength * shares for strength in _CONCENTRATIONS), key=lambda prior: _polya(kept, prior).sum())
+    return _polya(tallies, prior) - _polya(kept, prior)
+
+
+def _polya(tallies: Floats, prior: Floats) -> Floats:
+    """Return the log probability of each task's votes if its answer probabilities are drawn from a Dirichlet."""
+    from scipy.special import gammaln
+
+    of_labels = (gammaln(tallies + prior) - gammaln(prior)).sum(axis=1)
+    return of_labels - gammaln(tallies.sum(axis=1) + prior.sum()) + gammaln(prior.sum())

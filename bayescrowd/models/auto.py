@@ -1,0 +1,106 @@
+"""The label model for those who choose none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.data.votes import Votes, as_votes
+from bayescrowd.errors import plural
+from bayescrowd.inference.record import MEMORY_BUDGET_MB
+from bayescrowd.models import settings, starts
+from bayescrowd.models.base import GraphModel, LabelModel
+from bayescrowd.models.calibration import VOTE_SHARE, Calibration, correlation_by_gold, correlation_by_votes
+from bayescrowd.models.hierarchical import Hierarchical
+from bayescrowd.models.mace import MACE
+from bayescrowd.progress import Progress
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.tree import posterior_mean
+
+_MOST_CLASSES = 20
+# What the majority's class shares may cost in log evidence before they are given up.
+_COST_A_CLASS, _COST_A_TASK = 2.0, 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auto(LabelModel):
+    """Our best labels and probabilities without truth. How it gets them may improve from one release to the next.
+
+    At present it fits `Hierarchical`, with the class shares of the majority's labels unless the votes clearly
+    object, or `MACE` if there are over 20 classes. It then softens the probabilities for errors that workers share,
+    as far as the votes and any gold suggest. ``fit.model`` is the model that it chose, ``fit.calibration`` holds
+    the softening, and ``fit.notices`` says both in words.
+
+    Examples
+    --------
+    >>> crowd = Hierarchical(prior_accuracy=0.8).simulate(n_tasks=300, seed=1)
+    >>> fit = Auto().fit(crowd.data)
+    >>> bool((fit.labels == crowd.truth).mean() > 0.85), type(fit.model).__name__
+    (True, 'Hierarchical')
+    """
+
+    def sample(
+        self,
+        votes: Votes | pd.DataFrame,
+        *,
+        draws: int = 1000,
+        tune: int = 500,
+        chains: int = 4,
+        seed: int | None = 0,
+        sampler: Literal["auto", "nuts"] = "auto",
+        memory_budget_mb: float = MEMORY_BUDGET_MB,
+        progress: bool = True,
+    ) -> LabelFit:
+        """Return the chosen model's posterior, with calibrated probabilities. The arguments are any model's."""
+        settings.check_sampling(draws, tune, chains, memory_budget_mb)
+        votes = as_votes(votes)
+        model, notices = self._settled(votes, progress)
+        fit = model.sample(
+            votes, draws=draws, tune=tune, chains=chains, seed=seed, sampler=sampler,
+            memory_budget_mb=memory_budget_mb, progress=progress,
+        )  # fmt: skip
+        return _finished(fit, notices)
+
+    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
+        model, notices = self._settled(votes, progress)
+        return _finished(model._fit(votes, method, max_iter, tol, progress), notices)
+
+    def _settled(self, votes: Votes, progress: bool) -> tuple[GraphModel, tuple[str, ...]]:
+        if votes.n_classes > _MOST_CLASSES:
+            return MACE(), (f"Chose MACE, since {votes.n_classes} classes are too many for a matrix a worker.",)
+        with Progress("Choosing the model", shown=progress):
+            free, of_free = Hierarchical()._learned(votes)
+            held, of_held = Hierarchical(prevalence="majority", ordinal=free.ordinal)._learned(votes)
+        # Shared errors can pass for a commoner class at little cost, so a slightly better fit is no reason to move.
+        moved = of_free - of_held > _COST_A_CLASS * (votes.n_classes - 1) + _COST_A_TASK * votes.n_tasks
+        shares = "learned class shares" if moved else "the majority's class shares"
+        scale = " and the labels as a scale" if free.ordinal else ""
+        return free if moved else held, (f"Chose the hierarchical model, with {shares}{scale}.",)
+
+
+def _finished(fit: LabelFit, notices: tuple[str, ...]) -> LabelFit:
+    """Return the chosen model's fit, calibrated, with an account of what was done."""
+    votes = fit.data
+    prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
+    correlation, source = correlation_by_votes(votes, prevalence, confusion), "the votes"
+    if n_gold := int(votes.is_gold.sum()):
+        # Starting from the fit keeps any mode that only the gold revealed.
+        steps = fit.model._steps(votes.without_gold())
+        blind = steps.e_step(starts.rough_climb(steps, fit.probabilities.to_numpy()).params).probabilities
+        correlation = correlation_by_gold(votes, confusion, blind, correlation)
+        source += f" and {plural(n_gold, 'gold task')}"
+    raw, correlation = fit.probabilities.to_numpy(), round(correlation, 2)
+    values = np.where(votes.is_gold[:, None], raw, Calibration(votes, confusion)(raw, correlation))
+    if correlation:
+        notices += (
+            f"Softened the probabilities for shared errors, with a correlation of {correlation:g} by {source}.",
+        )
+    return replace(
+        fit,
+        probabilities=fit.probabilities.copy(data=values),
+        calibration={"correlation": correlation, "vote_share": VOTE_SHARE},
+        notices=(*notices, *fit.notices),
+    )

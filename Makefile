@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Two test processes are enough; numerical libraries would otherwise start a thread a core in each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
+BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
 .PHONY: demo test test-slow lint accuracy memory paper paper-posterior paper-quick
@@ -21,11 +22,14 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-accuracy: $(VENV)/installed
-	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/modes.py
-	$(BIN)/python benchmarks/intervals.py
-	$(BIN)/python benchmarks/rankings.py
+accuracy: $(VENV)/installed-benchmark
+	$(BENCHMARK).accuracy
+	$(BENCHMARK).designs
+	$(BENCHMARK).gold
+	$(BENCHMARK).selection
+	$(BENCHMARK).modes
+	$(BENCHMARK).intervals
+	$(BENCHMARK).rankings
 
 memory: $(VENV)/installed
 	$(BIN)/python benchmarks/memory.py
@@ -49,4 +53,8 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/installed
+
+$(VENV)/installed-benchmark: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[benchmark]'
 	@touch $@ $(VENV)/installed

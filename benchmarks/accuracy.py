@@ -1,45 +1,71 @@
-"""Print a Markdown table of each method's scores on the public label sets, with default settings."""
+"""Print every label model's scores on the public sets, with default settings, and crowd-kit's beside them.
 
+Name some methods to run only those. crowd-kit's GLAD and MACE take most of the time. Seconds are CPU time.
+"""
+
+import sys
+import time
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 import bayescrowd as bc
+from benchmarks.public import FORMATS, label_sets, print_table
 
-METHODS: dict[str, Callable[[bc.Votes], bc.LabelFit]] = {
-    "majority vote": bc.MajorityVote().fit,
-    "Dawid-Skene, EM": bc.DawidSkene().fit,
-    "Dawid-Skene, posterior": bc.DawidSkene().sample,
-    "GLAD, EM": bc.GLAD().fit,
-    "MMCE, EM": bc.MMCE().fit,
-    "MMCE.paper, EM": bc.MMCE.paper().fit,
+Method = Callable[[bc.Votes], bc.LabelFit]
+
+
+def by_crowd_kit(name: str, votes: bc.Votes) -> bc.LabelFit:
+    """Return crowd-kit's probabilities in a fit of ours, so that one function scores both."""
+    from crowdkit import aggregation
+
+    with warnings.catch_warnings(action="ignore"):
+        table = getattr(aggregation, name)().fit_predict_proba(votes.to_frame())
+    values = table.reindex(index=votes.tasks, columns=votes.classes).fillna(0).to_numpy(float)
+    fit = bc.MajorityVote().fit(votes)
+    return replace(fit, probabilities=fit.probabilities.copy(data=values / values.sum(axis=1, keepdims=True)))
+
+
+METHODS: dict[str, Method] = {
+    **{
+        name: partial(bc.aggregate, model=name, progress=False)
+        for name in ("auto", "hierarchical", "mmce", "ds", "mace", "glad", "one-coin", "mv")
+    },
+    "ds, posterior": partial(bc.DawidSkene().sample, progress=False),
+    "MMCE.paper": partial(bc.MMCE.paper().fit, progress=False),
+    **{
+        f"crowd-kit {name}": partial(by_crowd_kit, name) for name in ("DawidSkene", "OneCoinDawidSkene", "GLAD", "MACE")
+    },
 }
-FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.2f}", "ece": "{:.3f}"}
 
 
-def measure(name: str) -> pd.DataFrame:
-    """Return the scores on one data set, by method."""
-    dataset = bc.datasets.load(name)
-    assert dataset.truth is not None
-    # Published accuracies leave out exact duplicate rows.
-    votes = bc.Votes.from_frame(dataset.data.to_frame().drop_duplicates())
-    return pd.DataFrame({method: bc.score(fit(votes), dataset.truth) for method, fit in METHODS.items()}).T
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def measure(method: Method, votes: bc.Votes, truth: pd.Series) -> dict[str, float]:
+    started = time.process_time()
+    fit = method(votes)
+    return {"seconds": time.process_time() - started, **bc.score(fit, truth)}
 
 
 def main() -> None:
-    print_row("data", *METHODS)
-    print_row(*["---"] * (1 + len(METHODS)))
-    scores = {}
-    for name in bc.datasets.names():
-        scores[name] = measure(name)
-        print_row(name, *scores[name]["accuracy"].map(FORMATS["accuracy"].format))
-    means = pd.concat(scores).groupby(level=1, sort=False).mean()
-    for metric, style in FORMATS.items():
-        print_row(f"**mean {metric}**", *means[metric].map(style.format))
+    methods = {name: METHODS[name] for name in sys.argv[1:] or METHODS}
+    small = bc.DawidSkene().simulate(n_tasks=100).data
+    for method in methods.values():
+        method(small)  # Compiling and importing are no part of the times.
+    rows = {}
+    for data, votes, truth in label_sets():
+        for name, method in methods.items():
+            rows[name, data] = measure(method, votes, truth)
+            print(data, name, rows[name, data], file=sys.stderr, flush=True)
+    scores = pd.DataFrame(rows).T[list(FORMATS)]
+
+    by_method = scores.groupby(level=0, sort=False)
+    print_table(by_method.mean().assign(seconds=by_method["seconds"].sum()), "method")
+    accuracy = scores["accuracy"].unstack(sort=False)
+    print_table((100 * accuracy).map("{:.1f}".format), "accuracy, %")
+    if "auto" in methods:
+        print_table(pd.DataFrame(scores.loc["auto"]), "auto")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def choose(scores: pd.DataFrame) -> str:
 def main() -> None:
     rows = {(data, name): bc.score(fit, truth) for data, votes, truth in label_sets() for name, fit in designs(votes)}
     scores = pd.DataFrame(rows).T[MEASURES].rename_axis(["data", "design"])
-    chosen = {data: choose(scores.drop(index=data)) for data in scores.index.unique("data")}
+    chosen = {data: choose(scores.drop(index=data, level="data")) for data in scores.index.unique("data")}
     best = choose(scores)
     print(f"Of {len(scores.index.unique('design'))} designs (model; usual correlation; vote share), chose: {best}\n")
     print_table(scores.loc[list(chosen.items())].reset_index("design"), "left out")

@@ -1,4 +1,6 @@
-"""Print how often Dawid-Skene's 90% intervals hold a worker's accuracy as measured against the truth."""
+"""Print how often a posterior's 90% intervals hold a worker's accuracy as measured against the truth."""
+
+from itertools import product
 
 import bayescrowd as bc
 
@@ -6,18 +8,17 @@ LEAST_VOTES = 30
 
 
 def main() -> None:
-    print("| data | workers | covered | measured accuracy | by EM | by the posterior |")
+    print("| data | model | workers | covered | measured accuracy | by the posterior |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name in ("rte", "sp", "dog", "web", "ms"):
+    for name, model in product(("rte", "sp", "dog", "web", "ms"), ("auto", "ds")):
         dataset = bc.datasets.load(name)
         assert dataset.truth is not None
-        votes = dataset.data
-        record = bc.MajorityVote().fit(votes.with_gold(dataset.truth)).workers()
+        record = bc.MajorityVote().fit(dataset.data.with_gold(dataset.truth)).workers()
         measured = record["gold_accuracy"][record["n_gold"] >= LEAST_VOTES]
-        by_em, posterior = (bc.aggregate(votes, "ds", m).workers().loc[measured.index] for m in ("em", "posterior"))
+        posterior = bc.aggregate(dataset.data, model, "posterior", draws=400).workers().loc[measured.index]
         covered = measured.between(posterior["accuracy_low"], posterior["accuracy_high"]).mean()
-        means = " | ".join(f"{values.mean():.0%}" for values in (measured, by_em["accuracy"], posterior["accuracy"]))
-        print(f"| {name} | {len(measured)} | {covered:.0%} | {means} |", flush=True)
+        means = f"{measured.mean():.0%} | {posterior['accuracy'].mean():.0%}"
+        print(f"| {name} | {model} | {len(measured)} | {covered:.0%} | {means} |", flush=True)
 
 
 if __name__ == "__main__":

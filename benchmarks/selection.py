@@ -17,9 +17,8 @@ def main() -> None:
     table = pd.DataFrame(rows).T
     print_table(table, "data")
     lost = table["points lost"]
-    print(
-        f"The first is the most accurate on {(lost == 0).sum()} of {len(lost)}, and {lost.mean():.2f} behind on average."
-    )
+    n_same = (lost == 0).sum()
+    print(f"The first is the most accurate on {n_same} of {len(lost)}, and {lost.mean():.2f} behind on average.")
 
 
 if __name__ == "__main__":

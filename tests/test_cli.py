@@ -28,9 +28,12 @@ def run(capsys, tmp_path, monkeypatch, named_votes):
 
 
 @pytest.mark.both_stacks
-@pytest.mark.parametrize("method", ["em", "map", "posterior"])
-def test_rte_is_labelled_92_percent_right(run, public_data, method):
-    code, out, _ = run("aggregate", public_data / "rte/rte_crowd.txt", "--method", method)
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [("auto", "em"), ("auto", "map"), ("ds", "posterior"), pytest.param("auto", "posterior", marks=pytest.mark.slow)],
+)
+def test_rte_is_labelled_92_percent_right(run, public_data, model, method):
+    code, out, _ = run("aggregate", public_data / "rte/rte_crowd.txt", "--model", model, "--method", method)
     labels = pd.read_csv(io.StringIO(out), index_col="task")["label"]
     assert code == 0
     assert (labels == bc.datasets.load("rte").truth).mean() >= 0.92
@@ -127,3 +130,25 @@ def test_the_demo_beats_majority_vote(run):
     baseline, ours = (float(re.search(rf"{name} +([\d.]+)%", out)[1]) for name in ("majority vote", "posterior"))
     assert code == 0
     assert ours > baseline + 5
+
+
+def test_compare_writes_the_apis_table(run, named_votes, tmp_path):
+    (tmp_path / "truth.csv").write_text("task,label\nimg-3,high\nimg-4,low\n")
+    code, out, err = run("compare", "votes.csv", "--models", "mv, ds", "--truth", "truth.csv", "--folds", 3)
+    expected = bc.compare(["mv", "ds"], bc.read_votes("votes.csv"), truth={"img-3": "high", "img-4": "low"}, folds=3)
+    written = pd.read_csv(io.StringIO(out), index_col="model")
+    assert code == 0
+    pd.testing.assert_frame_equal(written.drop(columns="seconds"), expected.drop(columns="seconds"), check_dtype=False)
+    assert f"{expected.index[0]} predicts the votes best" in err
+
+
+def test_compare_knows_comparisons_by_their_header(run, monkeypatch):
+    crowd = bc.NoisyBradleyTerry().simulate(n_items=5, n_comparisons=300)
+    crowd.data.to_frame().to_csv("pairs.csv", index=False)
+    crowd.truth.to_csv("scores.csv")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    code, out, _ = run("compare", "pairs.csv", "--truth", "scores.csv")
+    accuracy = bc.compare(["noisy-bt"], crowd.data, truth=crowd.truth)["accuracy"].iloc[0]
+    assert code == 0
+    assert re.search(rf"noisy-bt .* {accuracy:.1%}", out)
+    assert run("compare", "pairs.csv", "--models", "bt,ds")[0] == 2

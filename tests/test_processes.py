@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 def test_em_imports_neither_pymc_nor_matplotlib():
     script = """
 import sys, bayescrowd as bc, bayescrowd.cli
-crowd = bc.DawidSkene().simulate()
+crowd = bc.DawidSkene().simulate(n_tasks=100)
 for model in bayescrowd.models.MODELS:
     bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5]), model), crowd.truth)
 for model in bayescrowd.models.RANK_MODELS:
@@ -34,12 +34,12 @@ try:
 except KeyboardInterrupt:
     sys.exit(130)
 """
-GIBBS = "-m bayescrowd aggregate votes.csv --method posterior --draws 2000000 -o labels.csv"
+COMMAND = "-m bayescrowd aggregate votes.csv --method posterior --draws 2000000 -o labels.csv"
 
 
 @pytest.mark.parametrize(
     "arguments",
-    [GIBBS.split(), f"{GIBBS} --model glad".split(), pytest.param(["-c", NUTS], marks=pytest.mark.slow)],
+    [f"{COMMAND} --model ds".split(), COMMAND.split(), pytest.param(["-c", NUTS], marks=pytest.mark.slow)],
     ids=["gibbs", "nuts on a kernel", "nuts on the graph"],
 )
 def test_long_sampling_shows_progress_and_stops_at_ctrl_c(crowd, tmp_path, arguments):

@@ -10,6 +10,7 @@ from bayescrowd.data.votes import Votes
 _MOST_WORKERS = 1000
 _MOST_PAIRS = 20_000
 _LEAST_SHARED = 3
+_SPECK = 1e-6
 
 
 def task_agreement(votes: Votes, labels: Codes) -> Floats:
@@ -43,6 +44,19 @@ class WorkerPairs:
     def n_agreeing(self, labels: Codes) -> Floats:
         """Return how often each pair gave the same label."""
         return self._matches(labels)[self._cells]
+
+    def effective_workers(self, n_agreeing: Floats, prevalence: Floats, confusion: Floats) -> Floats:
+        """Return, for each row of counts, how many independent workers a task's votes are worth on average.
+
+        Two workers are as dependent as the share of their disagreements that fails to happen, were they independent
+        with these matrices: 1 for a copy. The mean over pairs enters the design effect of a cluster sample.
+        """
+        by_class = np.einsum("pck,pck->pc", confusion[self.first], confusion[self.second])
+        expected = 1 - by_class @ prevalence
+        missing = self.n_shared - (self.n_shared - n_agreeing + _SPECK * self.n_shared) / (expected + _SPECK)
+        dependence = (missing.sum(axis=1) / self.n_shared.sum()).clip(0)
+        sizes, n_tasks = np.unique_counts(np.diff(self._votes.by_task.offsets))
+        return np.average(sizes / (1 + (sizes - 1) * dependence[:, None]), axis=1, weights=n_tasks)
 
     def _matches(self, labels: Codes) -> Floats:
         from scipy.sparse import csr_array

@@ -1,8 +1,7 @@
 """Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ import pandas as pd
 from bayescrowd.analysis.agreement_statistics import WorkerPairs, task_agreement
 from bayescrowd.arrays import Codes, Floats, generator
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning, check_count, show
+from bayescrowd.errors import DataError, check_count, show
+from bayescrowd.inference.record import MEMORY_BUDGET_MB
 from bayescrowd.models.base import GraphModel
-from bayescrowd.models.dependence import error_correlation
 from bayescrowd.progress import Progress
 from bayescrowd.results.fit import interval
 from bayescrowd.results.label_fit import LabelFit
@@ -23,7 +22,7 @@ _TUNE = 150
 _MOST_Z = 3.0
 _ONE_SIDED = ("pair_misfit", "closest_pair")  # A fit is rightly closer to its own votes than to others.
 _LEAST_VARIANCE = 0.25  # Of a pair's count, so that one slip by two near-perfect workers is no scandal.
-_BINS = np.linspace(0, 1, 11)
+_BINS = 10  # And one more for full agreement.
 _CI_PROB = 0.9
 
 
@@ -37,7 +36,7 @@ class PredictiveCheck:
         By statistic: its ``observed`` value; its ``expected`` value over the replicates, and their 90% range
         (``low``, ``high``); the distance ``z`` in their standard deviations; a two-sided ``p_value``; ``passed``.
     agreement : pandas.DataFrame
-        The share of tasks by how much their votes agree, with the first four of those columns.
+        The share of tasks by how much their votes agree, rounded down to a tenth, with the first four of those columns.
     pairs : pandas.DataFrame
         By pair of workers, most surprising first: ``n_shared``, the ``observed`` and ``expected`` agreement, ``z``.
     problems : tuple of str
@@ -56,8 +55,8 @@ class PredictiveCheck:
 
     @property
     def effective_workers(self) -> float:
-        """How many independent workers a task's votes are worth at most, on average."""
-        return float(self.summary["observed"]["effective_workers"])
+        """How many independent workers a task's votes are worth, on average; NaN if workers seldom meet."""
+        return float(self.summary["observed"].get("effective_workers", np.nan))
 
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3g}".format)
@@ -69,8 +68,8 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
 
     The statistics are the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
     votes that agree; ``pair_misfit`` and ``closest_pair``, the root mean square and the largest of the z-scores
-    of the agreement between two workers; and ``effective_workers``, a task's votes discounted for the correlation
-    that is left among their errors.
+    of the agreement between two workers; and ``effective_workers``, a task's votes discounted for how much more
+    the workers agree than independent ones would. The last three need workers who share three tasks.
 
     For a point estimate, the replicates come from a short posterior of its model, which is sampled first.
 
@@ -91,24 +90,27 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
     rng = generator(seed)
     fit = _with_draws(fit, draws, rng, progress)
     worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
-    prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
     with Progress("Replicating the votes", 1 + draws, shown=progress) as counter:
         for labels in _real_and_replicated(fit, draws, rng):
             agreement = task_agreement(votes, labels)
-            effective = _effective_workers(replace(votes, label_codes=labels), prevalence, confusion)
-            rows.append((agreement.mean(), agreement.std(), effective))
-            by_bin.append(np.histogram(agreement + 1e-9 * (agreement < 1), _BINS)[0] / len(agreement))
+            rows.append((agreement.mean(), agreement.std()))
+            by_bin.append(np.bincount((agreement * _BINS + 1e-9).astype(int), minlength=_BINS + 1) / len(agreement))
             by_pair.append(worker_pairs.n_agreeing(labels))
             counter.advance()
 
-    statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd", "effective_workers"])
+    statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd"])
     # The real votes take part in the mean and the variance, so that their z-scores are like any replicate's.
     counts = np.array(by_pair)
     z = (counts - counts.mean(axis=0)) / np.sqrt(counts.var(axis=0) + _LEAST_VARIANCE)
     if z.size:
-        statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
+        prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
+        statistics = statistics.assign(
+            pair_misfit=np.sqrt((z**2).mean(axis=1)),
+            closest_pair=z.max(axis=1),
+            effective_workers=worker_pairs.effective_workers(counts, prevalence, confusion),
+        )
     summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
-    bins = pd.IntervalIndex.from_breaks(_BINS.round(1), closed="left", name="agreement")
+    bins = pd.Index(np.arange(_BINS + 1) / _BINS, name="agreement")
     return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))
 
 
@@ -118,22 +120,13 @@ def _with_draws(fit: LabelFit, draws: int, rng: np.random.Generator, progress: b
         return fit
     if not isinstance(fit.model, GraphModel):
         raise DataError(f"{type(fit.model).__name__} has no posterior to check; use a model such as DawidSkene.")
-    with warnings.catch_warnings():  # These short chains need not mix, and the fit has given its other warnings.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.simplefilter("ignore", DataWarning)
-        seed = int(rng.integers(2**63))
-        return fit.model.sample(fit.data, draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed, progress=progress)
+    # These short chains need not pass a fit's checks.
+    return fit.model._sample(fit.data, -(-draws // 2), _TUNE, 2, rng, "auto", MEMORY_BUDGET_MB, progress)
 
 
 def _real_and_replicated(fit: LabelFit, draws: int, rng: np.random.Generator) -> Iterator[Codes]:
     yield fit.data.label_codes
     yield from fit._replicates(draws, rng)
-
-
-def _effective_workers(votes: Votes, prevalence: Floats, confusion: Floats) -> float:
-    n_votes = np.diff(votes.by_task.offsets)
-    correlation = max(error_correlation(votes, prevalence, confusion).value, -0.5 / n_votes.max())
-    return float((n_votes / (1 + (n_votes - 1) * correlation)).mean())
 
 
 def _against_replicates(values: Floats, index: pd.Index) -> pd.DataFrame:

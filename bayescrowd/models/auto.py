@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from bayescrowd.arrays import generator
 from bayescrowd.data.votes import Votes, as_votes
-from bayescrowd.errors import plural
+from bayescrowd.errors import check_choice, plural
 from bayescrowd.inference.record import MEMORY_BUDGET_MB
 from bayescrowd.models import settings, starts
 from bayescrowd.models.base import GraphModel, LabelModel
@@ -17,6 +18,7 @@ from bayescrowd.models.calibration import VOTE_SHARE, Calibration, correlation_b
 from bayescrowd.models.hierarchical import Hierarchical
 from bayescrowd.models.mace import MACE
 from bayescrowd.progress import Progress
+from bayescrowd.results.assemble import reviewed
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import posterior_mean
 
@@ -56,13 +58,11 @@ class Auto(LabelModel):
     ) -> LabelFit:
         """Return the chosen model's posterior, with calibrated probabilities. The arguments are any model's."""
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
-        votes = as_votes(votes)
+        check_choice("sampler", sampler, ("auto", "nuts"))
+        votes, rng = as_votes(votes), generator(seed)
         model, notices = self._settled(votes, progress)
-        fit = model.sample(
-            votes, draws=draws, tune=tune, chains=chains, seed=seed, sampler=sampler,
-            memory_budget_mb=memory_budget_mb, progress=progress,
-        )  # fmt: skip
-        return _finished(fit, notices)
+        fit = model._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress)
+        return reviewed(_finished(fit, notices))
 
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
         model, notices = self._settled(votes, progress)

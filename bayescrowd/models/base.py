@@ -30,7 +30,7 @@ from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.models.simulation import Crowd, simulate
 from bayescrowd.models.traces import read_trace
 from bayescrowd.results import caveats
-from bayescrowd.results.assemble import point_fit, posterior_fit
+from bayescrowd.results.assemble import point_fit, posterior_fit, reviewed
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import Dims, replicated_votes
 
@@ -69,7 +69,7 @@ class LabelModel(ABC):
             Whether long work reports on standard error.
         """
         settings.check_search(method, max_iter, tol)
-        return self._fit(as_votes(votes), method, max_iter, tol, progress)
+        return reviewed(self._fit(as_votes(votes), method, max_iter, tol, progress))
 
     @abstractmethod
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit: ...
@@ -163,8 +163,14 @@ class GraphModel(LabelModel):
             Whether long work reports on standard error.
         """
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
+        rng = generator(seed)
+        return reviewed(self._sample(as_votes(votes), draws, tune, chains, rng, sampler, memory_budget_mb, progress))
+
+    def _sample(
+        self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
+        memory_budget_mb: float, progress: bool,
+    ) -> LabelFit:  # fmt: skip
         self._require_priors()
-        votes, rng = as_votes(votes), generator(seed)
         check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
@@ -222,7 +228,8 @@ class GraphModel(LabelModel):
         record, extra = read_trace(trace, votes, steps, example, self._dims, graph, progress=progress)
         _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
         expected = steps.e_step(estimate.params).probabilities
-        return posterior_fit(model, votes, record, "trace", notices, extra=extra, expected=expected, progress=progress)
+        fit = posterior_fit(model, votes, record, "trace", notices, extra=extra, expected=expected, progress=progress)
+        return reviewed(fit)
 
     def prior_predictive(self, votes: Votes | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
         """Return labels that these workers might give under the prior alone, with dims (draw, vote)."""

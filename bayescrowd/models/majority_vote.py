@@ -42,6 +42,9 @@ class MajorityVote(LabelModel):
     def __post_init__(self) -> None:
         check_choice("weights", self.weights, (None, "gold"))
 
+    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
+        return ()
+
     def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
         shares = vote_shares(votes, None if self.weights is None else _gold_weights(votes))
         return LabelFit(

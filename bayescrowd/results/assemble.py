@@ -30,9 +30,9 @@ def point_fit(
     max_iter: int,
     notices: tuple[str, ...],
 ) -> LabelFit:
-    """Return an optimiser's result as a fit, with a warning if it did not converge."""
+    """Return an optimiser's result as a fit, with its checks."""
     probabilities = steps.e_step(estimate.params).probabilities
-    fit = LabelFit(
+    return LabelFit(
         model=model,
         data=votes,
         method=method,
@@ -42,7 +42,6 @@ def point_fit(
         diagnostics=check_estimate(estimate, method, max_iter, steps.runaway(estimate.params)),
         notices=notices,
     )
-    return _reviewed(fit)
 
 
 def posterior_fit(
@@ -56,7 +55,7 @@ def posterior_fit(
     extra: xr.Dataset | None = None,
     expected: Floats | None = None,
 ) -> LabelFit:
-    """Return a sampler's record as a fit, with a warning if it fails a check.
+    """Return a sampler's record as a fit, with its checks.
 
     For draws that did not start from the votes, ``expected`` holds the class probabilities of a fit that did.
     """
@@ -66,7 +65,7 @@ def posterior_fit(
         diagnostics = check_posterior(
             whole_draws(record, tree), by_chain, record.sampler_stats.get("diverging"), expected
         )
-    fit = LabelFit(
+    return LabelFit(
         model=model,
         data=votes,
         method=method,
@@ -76,7 +75,6 @@ def posterior_fit(
         diagnostics=diagnostics,
         notices=(*notices, *thinning_notices(record)),
     )
-    return _reviewed(fit)
 
 
 def whole_draws(record: Record, tree: xr.DataTree) -> dict[str, Floats]:
@@ -99,7 +97,7 @@ def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:
     return trees.labelled(values, ("task", "label"), votes).rename("probabilities")
 
 
-def _reviewed(fit: LabelFit) -> LabelFit:
+def reviewed(fit: LabelFit) -> LabelFit:
     """Warn of a fit's problems, and add the model's caveats to its notices."""
     if fit.diagnostics.problems:
         warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)

@@ -39,9 +39,10 @@ class LabelFit(Fit):
     ----------
     probabilities : xarray.DataArray
         Class probabilities with dims ``(task, label)``.
-    components, calibration
-        For an average of models, the weighted fits by name and the settings of any calibration that
-        ``probabilities`` has been through. Both are empty otherwise.
+    components : mapping
+        For an average of models, the weighted fits by name; otherwise empty.
+    calibration : mapping
+        The settings of any calibration that ``probabilities`` has been through.
     """
 
     model: LabelModel

@@ -8,7 +8,7 @@ import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.models.calibration import Calibration, correlation_by_votes
-from benchmarks.public import label_sets, print_table
+from benchmarks.public import crowd_of, label_sets, print_table
 
 CORRELATIONS = (0.0, 0.35, 0.5, 0.65, 0.8)
 VOTE_SHARES = (0.0, 0.3, 0.6, 0.9)
@@ -33,10 +33,10 @@ def models(votes: bc.Votes) -> dict[str, bc.LabelFit]:
 def designs(votes: bc.Votes) -> Iterator[tuple[str, bc.LabelFit]]:
     """Yield every model under every calibration."""
     for name, fit in models(votes).items():
-        prevalence, confusion = (fit.tree["posterior"][key].to_numpy()[0, 0] for key in ("prevalence", "confusion"))
+        prevalence, confusion = crowd_of(fit)
         for most, share in product(CORRELATIONS, VOTE_SHARES):
             correlation = round(correlation_by_votes(votes, prevalence, confusion, most), 2)
-            values = Calibration(votes, confusion, share)(fit.probabilities.to_numpy(), correlation)
+            values = Calibration(votes, prevalence, confusion, share)(fit.probabilities.to_numpy(), correlation)
             yield f"{name}; {most}; {share}", replace(fit, probabilities=fit.probabilities.copy(data=values))
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.models.calibration import Calibration
-from benchmarks.public import label_sets, print_table
+from benchmarks.public import crowd_of, label_sets, print_table
 
 N_GOLD = 50
 
@@ -17,7 +17,7 @@ def main() -> None:
         gold = truth[truth.index.isin(votes.tasks) & ~truth.index.duplicated()].sample(N_GOLD, random_state=0)
         blind, told = (bc.aggregate(some, progress=False) for some in (votes, votes.with_gold(gold)))
         plain = told.model.fit(told.data, progress=False)
-        calibration = Calibration(told.data, plain.tree["posterior"]["confusion"].to_numpy()[0, 0])
+        calibration = Calibration(told.data, *crowd_of(plain))
         values = calibration(plain.probabilities.to_numpy(), blind.calibration["correlation"])
         fits = {
             "no gold": blind,

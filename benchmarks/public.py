@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 import bayescrowd as bc
+from bayescrowd.arrays import Floats
 
 FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.3f}", "brier": "{:.3f}", "ece": "{:.3f}", "seconds": "{:.1f}"}
 
@@ -18,6 +19,12 @@ def label_sets() -> Iterator[tuple[str, bc.Votes, pd.Series]]:
         assert dataset.truth is not None
         votes = bc.Votes.from_frame(dataset.data.to_frame().drop_duplicates())
         yield name, replace(votes, ordered=dataset.data.ordered), dataset.truth
+
+
+def crowd_of(fit: bc.LabelFit) -> tuple[Floats, Floats]:
+    """Return a point estimate's prevalence and confusion matrices."""
+    estimate = fit.tree["posterior"]
+    return estimate["prevalence"].to_numpy()[0, 0], estimate["confusion"].to_numpy()[0, 0]
 
 
 def print_table(table: pd.DataFrame, corner: str) -> None:

@@ -99,11 +99,19 @@ def test_the_calibration_follows_its_formula():
     votes = bc.Votes.from_frame(table(0, range(4), [0, 0, 1, 1]))
     confusion = symmetric_confusion(np.array([0.9, 0.9, 0.5, 0.1]), 2)
     assert weighty_votes(votes, confusion) == pytest.approx(3)
-    calibration, raw = Calibration(votes, confusion, vote_share=0.6), np.array([[0.9, 0.1]])
+    calibration, raw = Calibration(votes, np.full(2, 0.5), confusion, vote_share=0.6), np.array([[0.9, 0.1]])
     assert_allclose(calibration(raw, 0.0), raw)
     tempered = 3 / 4  # The square root of odds of 9, as 1 + 0.5 * (3 - 1) is 2.
     weighted = (2 * 0.64 + 0.05 * tempered) / (2 * 0.64 + 0.05)
     assert calibration(raw, 0.5)[0, 0] == pytest.approx(0.7 * tempered + 0.3 * weighted)
+
+
+def test_softening_keeps_a_rare_class_rare():
+    """Votes that say nothing leave a class of 5% at its rarity of 0.2 times the softened rest."""
+    votes, prevalence = bc.Votes.from_frame(table(0, range(3), [0, 0, 1])), np.array([0.95, 0.05])
+    calibration = Calibration(votes, prevalence, symmetric_confusion(np.full(3, 0.5), 2))
+    softened = calibration(prevalence[None], 0.5)[0]
+    assert softened[1] / softened[0] == pytest.approx(0.2 * (0.25 / 0.95) ** 0.5)
 
 
 def test_on_gold_the_error_correlation_is_the_plain_one(together):

@@ -119,6 +119,12 @@ def test_row_order_changes_nothing(crowd, models, kind):
     pd.testing.assert_frame_equal(first, again, atol=1e-5)
 
 
+def test_repeated_votes_do_not_predict_each_other(crowd):
+    rows = crowd.data.to_frame()
+    once, twice = (bc.compare({("mv", 1): "mv", "ds": "ds"}, frame) for frame in (rows, pd.concat([rows, rows])))
+    assert twice["elpd"].max() < 1.2 * once["elpd"].max() < 0
+
+
 def test_a_single_tie_can_be_held_out():
     rows = bc.BradleyTerry().simulate(n_items=4, n_comparisons=60).data.to_frame()
     rows.loc[0, "winner"] = "tie"

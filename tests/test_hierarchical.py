@@ -57,10 +57,10 @@ def test_drawn_votes_share_their_tasks_clarity():
     assert (np.abs(independent - exact) > 8 * error).any()
 
 
-def test_the_pull_holds_the_prevalence_near_the_vote_shares(crowd):
-    shares = np.bincount(crowd.data.label_codes) / crowd.data.n_votes
+def test_the_pull_holds_the_prevalence_near_the_majoritys(crowd):
+    shares = estimate(bc.DawidSkene(prevalence="majority").fit(crowd.data))["prevalence"]
     free, held = (estimate(bc.Hierarchical(prevalence_pull=n).fit(crowd.data))["prevalence"] for n in (0, 1e6))
-    assert np.abs(held - shares).max() < 1e-4 < 1e-2 < np.abs(free - shares).max()
+    assert np.abs(held - shares).max() < 1e-4 < 1e-3 < np.abs(free - shares).max()
 
 
 @pytest.mark.parametrize(

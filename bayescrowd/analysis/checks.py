@@ -21,7 +21,7 @@ _LEAST_DRAWS = 50
 _TUNE = 150
 _MOST_Z = 3.0
 _ONE_SIDED = ("pair_misfit", "closest_pair")  # A fit is rightly closer to its own votes than to others.
-_LEAST_VARIANCE = 0.25  # Of a pair's count, so that one slip by two near-perfect workers is no scandal.
+_LEAST_VARIANCE = 0.01
 _BINS = 10  # And one more for full agreement.
 _CI_PROB = 0.9
 
@@ -99,9 +99,8 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
             counter.advance()
 
     statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd"])
-    # The real votes take part in the mean and the variance, so that their z-scores are like any replicate's.
     counts = np.array(by_pair)
-    z = (counts - counts.mean(axis=0)) / np.sqrt(counts.var(axis=0) + _LEAST_VARIANCE)
+    z = _excess_agreement(worker_pairs.n_shared - counts)
     if z.size:
         prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
         statistics = statistics.assign(
@@ -127,6 +126,15 @@ def _with_draws(fit: LabelFit, draws: int, rng: np.random.Generator, progress: b
 def _real_and_replicated(fit: LabelFit, draws: int, rng: np.random.Generator) -> Iterator[Codes]:
     yield fit.data.label_codes
     yield from fit._replicates(draws, rng)
+
+
+def _excess_agreement(n_disagreeing: Floats) -> Floats:
+    """Return z-scores by row and pair. The real votes are one row among the rest, so that all are treated alike.
+
+    A fit takes workers who copy for experts, and expects them to differ seldom. Roots tell seldom from never.
+    """
+    roots = np.sqrt(n_disagreeing)
+    return (roots.mean(axis=0) - roots) / np.sqrt(roots.var(axis=0) + _LEAST_VARIANCE)
 
 
 def _against_replicates(values: Floats, index: pd.Index) -> pd.DataFrame:
@@ -179,6 +187,7 @@ def _problems(summary: pd.DataFrame, pairs: pd.DataFrame) -> tuple[str, ...]:
             (first, second), top = pairs.index[0], pairs.iloc[0]
             problems.append(
                 f"Workers {show(first)} and {show(second)} agree {top['observed']:.0%} of the time, but the model "
-                f"expects {top['expected']:.0%}. They may copy each other, or read the instructions alike."
+                f"expects {top['expected']:.0%}. They may copy each other or read the instructions alike, "
+                "or others who do may have passed for experts."
             )
     return tuple(problems)

@@ -2,17 +2,19 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from bayescrowd.analysis.held_out import LabelFolds, PairFolds
 from bayescrowd.analysis.scoring import order_accuracy, score
 from bayescrowd.arrays import Floats, normalise
+from bayescrowd.data import ids
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.known import Known, match_known
 from bayescrowd.data.votes import Votes, as_votes
@@ -68,11 +70,12 @@ def compare(
         match_known(truth, data.tasks if isinstance(data, Votes) else data.items, "truth")
     dealt = LabelFolds(data, folds) if isinstance(data, Votes) else PairFolds(data, folds)
 
-    densities, of_fits = {}, {}
+    xr.DataArray([0], {"x": [0]}).to_dataset(name="y")  # The first use of xarray is slow, and no model's fault.
+    densities, of_fits = {}, []
     with Progress("Comparing models", len(named) * (folds + 1), shown=progress) as counter:
         for name, model in named.items():
             densities[name] = _by_fold(partial(dealt.log_densities, model), folds, counter)
-            of_fits[name] = _timed_fit(model, data, truth)
+            of_fits.append(_timed_fit(model, data, truth))
             counter.advance()
 
     totals = {name: float((values * dealt.counts).sum()) for name, values in densities.items()}
@@ -85,7 +88,7 @@ def compare(
             "dse": [dealt.standard_error(values - densities[best]) for values in densities.values()],
             "weight": stacking_weights(np.stack(list(densities.values()), axis=-1), dealt.counts),
         }
-    result = pd.DataFrame(table, pd.Index(list(named), name="model")).join(pd.DataFrame(of_fits).T)
+    result = pd.DataFrame(table).join(pd.DataFrame(of_fits)).set_axis(ids.as_index(named).rename("model"))
     return result.sort_values("elpd", ascending=False, kind="stable")
 
 
@@ -109,7 +112,7 @@ def stacking_weights(log_densities: Floats, counts: np.ndarray) -> Floats:
     return normalise(result.x.clip(0).round(6))
 
 
-def _by_fold(log_densities: Any, folds: int, counter: Progress) -> Floats:
+def _by_fold(log_densities: Callable[[int], Floats], folds: int, counter: Progress) -> Floats:
     rows = []
     with ThreadPoolExecutor(min(folds, os.cpu_count() or 1)) as pool:
         for row in pool.map(log_densities, range(folds)):

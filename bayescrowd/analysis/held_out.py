@@ -6,6 +6,7 @@ import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, normalise
 from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.matches import number_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.models import selection, starts
 from bayescrowd.models.base import LabelModel
@@ -20,7 +21,7 @@ class LabelFolds:
     """Votes dealt into folds. Densities have the shape (fold, task), and each counts once."""
 
     def __init__(self, votes: Votes, n_folds: int) -> None:
-        self._votes, self._fold = votes, selection.assign_folds(votes, n_folds)
+        self._votes, self._fold = votes, _deal_votes(votes, n_folds)
         self.counts = np.ones((n_folds, votes.n_tasks))
 
     def log_densities(self, model: LabelModel, fold: int) -> Floats:
@@ -42,7 +43,7 @@ class PairFolds:
     """Comparisons dealt into folds. Densities have the shape (fold, row), and count once for each vote held out."""
 
     def __init__(self, pairs: Comparisons, n_folds: int) -> None:
-        self._pairs, self.counts = pairs, _deal(pairs, n_folds)
+        self._pairs, self.counts = pairs, _deal_comparisons(pairs, n_folds)
 
     def log_densities(self, model: RankModel, fold: int) -> Floats:
         """Return by row the log probability of one of its votes, under a fit to the other folds."""
@@ -66,7 +67,15 @@ def _clustered_error(totals: np.ndarray, n_votes: np.ndarray) -> float:
     return float(np.sqrt((residuals**2).sum() * len(totals) / (len(totals) - 1))) if len(totals) > 1 else np.nan
 
 
-def _deal(pairs: Comparisons, n_folds: int) -> Codes:
+def _deal_votes(votes: Votes, n_folds: int) -> Codes:
+    """Return a fold for each vote. A worker's repeats on a task stay together, or they would predict each other."""
+    cell, _ = number_rows(votes.task_codes, votes.worker_codes)
+    by_cell = np.lexsort((votes.label_codes, cell))
+    first = by_cell[np.unique(cell[by_cell], return_index=True)[1]]
+    return selection.assign_folds(selection.subset(votes, first), n_folds)[cell]
+
+
+def _deal_comparisons(pairs: Comparisons, n_folds: int) -> Codes:
     """Return how many of each row's votes fall in each fold. Row order has no say."""
     codes = [pairs.left_codes, pairs.right_codes, pairs.outcome_codes, pairs.worker_codes, pairs.task_codes]
     order = np.lexsort([*pairs.covariate_values.T, pairs.counts, *codes])

@@ -85,16 +85,17 @@ def _finished(fit: LabelFit, notices: tuple[str, ...]) -> LabelFit:
     """Return the chosen model's fit, calibrated, with an account of what was done."""
     votes = fit.data
     prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
+    calibration = Calibration(votes, prevalence, confusion)
     correlation, source = correlation_by_votes(votes, prevalence, confusion), "the votes"
     if n_gold := int(votes.is_gold.sum()):
         # Starting from the fit keeps any mode that only the gold revealed.
         steps = fit.model._steps(votes.without_gold())
         blind = steps.e_step(starts.rough_climb(steps, fit.probabilities.to_numpy()).params).probabilities
-        correlation = correlation_by_gold(votes, confusion, blind, correlation)
+        correlation = correlation_by_gold(votes, calibration, blind, correlation)
         source += f" and {plural(n_gold, 'gold task')}"
     raw, correlation = fit.probabilities.to_numpy(), round(correlation, 2)
-    values = np.where(votes.is_gold[:, None], raw, Calibration(votes, confusion)(raw, correlation))
-    if correlation:
+    values = np.where(votes.is_gold[:, None], raw, calibration(raw, correlation))
+    if not np.allclose(values, raw):
         notices += (
             f"Softened the probabilities for shared errors, with a correlation of {correlation:g} by {source}.",
         )

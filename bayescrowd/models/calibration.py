@@ -15,6 +15,7 @@ VOTE_SHARE = 0.6  # Of the weighted vote in the result, were all errors shared.
 
 _VISIBLE = 0.3  # The share of the correlation that a fit to many votes a task leaves in its residuals.
 _ABSORBED_VOTES = 3  # Independent workers can explain any pattern among this few.
+_RARE = 0.5  # Of an equal share.
 _FAINT = 0.05  # The weight of an imagined vote, which decides where all of a task's workers are poor.
 _CANDIDATES = np.linspace(0, 0.9, 91)
 _PRIOR_SD = 0.15
@@ -24,19 +25,20 @@ _LEAST_PROBABILITY = 1e-6
 class Calibration:
     """The map from a model's class probabilities to calibrated ones, for any correlation."""
 
-    def __init__(self, votes: Votes, confusion: Floats, vote_share: float = VOTE_SHARE) -> None:
+    def __init__(self, votes: Votes, prevalence: Floats, confusion: Floats, vote_share: float = VOTE_SHARE) -> None:
         self._vote_share = vote_share
         self._n_votes = weighty_votes(votes, confusion)[:, None]
-        self._tallies = votes.tally(edges(confusion).clip(0) ** 2)
+        # A crowd's shared errors also bend its class shares, so those are softened too, but a rare class stays rare.
+        self._rarity = np.minimum(prevalence * len(prevalence) / _RARE, 1)
+        self._tallies = votes.tally(edges(confusion).clip(0) ** 2) * self._rarity
 
     def __call__(self, probabilities: Floats, correlation: float, tasks: np.ndarray | slice = slice(None)) -> Floats:
         """Divide the log odds by the design effect, and then blend in a vote weighted by the workers' edges.
 
         A model can be sure of a label that good workers voted against; a share in their vote bounds that.
         """
-        with np.errstate(divide="ignore"):
-            logits = np.log(probabilities[tasks])
-        tempered = softmax(logits / (1 + correlation * (self._n_votes[tasks] - 1)))
+        design_effect = 1 + correlation * (self._n_votes[tasks] - 1)
+        tempered = normalise(self._rarity * (probabilities[tasks] / self._rarity) ** (1 / design_effect))
         share = self._vote_share * correlation
         return (1 - share) * tempered + share * normalise(self._tallies[tasks] + _FAINT * tempered)
 
@@ -51,9 +53,9 @@ def correlation_by_votes(votes: Votes, prevalence: Floats, confusion: Floats, mo
     return float(np.clip((seen.value + seen.error) / visible, 0, most))
 
 
-def correlation_by_gold(votes: Votes, confusion: Floats, blind: Floats, expected: float) -> float:
+def correlation_by_gold(votes: Votes, calibration: Calibration, blind: Floats, expected: float) -> float:
     """Return the posterior mean of the correlation, given probabilities from a fit that did not see the gold."""
-    calibration, gold = Calibration(votes, confusion), np.flatnonzero(votes.is_gold)
+    gold = np.flatnonzero(votes.is_gold)
     of_truth = [
         calibration(blind, candidate, gold)[range(len(gold)), votes.gold_codes[gold]] for candidate in _CANDIDATES
     ]

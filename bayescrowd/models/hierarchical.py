@@ -63,7 +63,7 @@ class Hierarchical(GraphModel):
     prevalence, prevalence_strength
         As for `DawidSkene`.
     prevalence_pull
-        How many more imagined tasks hold a learned prevalence near the shares of the votes. Shared errors can
+        How many more imagined tasks hold a learned prevalence near the majority's. Shared errors can
         pass for a commoner class, so the votes alone settle it poorly.
 
     Examples

@@ -14,7 +14,7 @@ from bayescrowd.results.label_fit import most_probable
 class ClassPrior:
     """Class shares that are ``fixed``, or else learned with the help of imagined tasks.
 
-    There are ``strength`` of them in each class, and ``pull`` more that are shared out as the votes are.
+    There are ``strength`` of them in each class, and ``pull`` more that are shared out as the majority's labels are.
     """
 
     def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float, pull: float = 0.0) -> None:
@@ -24,7 +24,7 @@ class ClassPrior:
         )
         if n_classes == 1:
             self.fixed = np.ones(1)
-        pulled = pull * _voted_shares(votes).mean(axis=0) if pull else np.zeros(n_classes)
+        pulled = pull * _of_majority(votes) if pull else np.zeros(n_classes)
         self.dirichlet = Dirichlet(strength + pulled)
 
     def define(self, graph: Graph) -> Tensor:
@@ -53,9 +53,5 @@ class ClassPrior:
 
 def _of_majority(votes: Votes) -> Floats:
     """Return the shares of the majority's labels, with one more task of each class so that none is ruled out."""
-    return normalise(1 + normalise(most_probable(_voted_shares(votes)).astype(float)).sum(axis=0))
-
-
-def _voted_shares(votes: Votes) -> Floats:
-    """Return the vote shares of the tasks that have any. Holding votes out can leave a task without."""
-    return vote_shares(votes)[np.diff(votes.by_task.offsets) > 0]
+    voted = np.diff(votes.by_task.offsets) > 0  # Holding votes out can leave a task without any.
+    return normalise(1 + normalise(most_probable(vote_shares(votes)[voted]).astype(float)).sum(axis=0))

@@ -40,6 +40,13 @@ def test_the_true_model_seldom_fails_and_copying_seldom_passes():
     assert n_missed <= 3
 
 
+def test_copiers_who_pass_for_experts_are_named():
+    votes = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=400, n_workers=8).data
+    result = bc.check(bc.aggregate(with_copies(votes, [1, 2])))
+    assert not result.passed
+    assert set(result.pairs.index[0]) <= {0, 1, 2}
+
+
 def test_two_weak_workers_who_copy_are_named():
     story = bc.OneCoin(prior_accuracy={0: 0.4, 5: 0.4}, prior_strength=50)
     result = bc.check(bc.DawidSkene().fit(with_copies(story.simulate(**SIZES).data, [5])))

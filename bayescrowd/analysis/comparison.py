@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bayescrowd.analysis.held_out import LabelFolds, PairFolds
 from bayescrowd.analysis.scoring import order_accuracy, score
@@ -21,7 +20,9 @@ from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import DataError, check_count, listing, plural, show
 from bayescrowd.models import MODELS, RANK_MODELS, label_model, rank_model
 from bayescrowd.models.base import LabelModel
+from bayescrowd.models.majority_vote import MajorityVote
 from bayescrowd.models.pairwise.base import RankModel
+from bayescrowd.models.pairwise.bradley_terry import BradleyTerry
 from bayescrowd.progress import Progress
 
 Choice = str | LabelModel | RankModel
@@ -70,7 +71,8 @@ def compare(
         match_known(truth, data.tasks if isinstance(data, Votes) else data.items, "truth")
     dealt = LabelFolds(data, folds) if isinstance(data, Votes) else PairFolds(data, folds)
 
-    xr.DataArray([0], {"x": [0]}).to_dataset(name="y")  # The first use of xarray is slow, and no model's fault.
+    # A first fit loads libraries, which no model should be charged for.
+    _timed_fit(MajorityVote() if isinstance(data, Votes) else BradleyTerry(), data, None)
     densities, of_fits = {}, []
     with Progress("Comparing models", len(named) * (folds + 1), shown=progress) as counter:
         for name, model in named.items():

@@ -15,6 +15,8 @@ from bayescrowd.inference.record import MEMORY_BUDGET_MB
 from bayescrowd.models import settings, starts
 from bayescrowd.models.base import GraphModel, LabelModel
 from bayescrowd.models.calibration import VOTE_SHARE, Calibration, correlation_by_gold, correlation_by_votes
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.dependence import error_correlation
 from bayescrowd.models.hierarchical import Hierarchical
 from bayescrowd.models.mace import MACE
 from bayescrowd.progress import Progress
@@ -23,6 +25,8 @@ from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import posterior_mean
 
 _MOST_CLASSES = 20
+_MOST_BIAS_SD = 1.0
+_CLEAR = 3.0  # Standard errors.
 # What the majority's class shares may cost in log evidence before they are given up.
 _COST_A_CLASS, _COST_A_TASK = 2.0, 0.01
 
@@ -31,8 +35,8 @@ _COST_A_CLASS, _COST_A_TASK = 2.0, 0.01
 class Auto(LabelModel):
     """Our best labels and probabilities without truth. How it gets them may improve from one release to the next.
 
-    At present it fits `Hierarchical`, with the class shares of the majority's labels unless the votes clearly
-    object, or `MACE` if there are over 20 classes. It then softens the probabilities for errors that workers share,
+    At present it fits `Hierarchical`, with learned class shares or the majority's, or `MACE` if there are over 20
+    classes. It then softens the probabilities for errors that workers share,
     as far as the votes and any gold suggest. ``fit.model`` is the model that it chose, ``fit.calibration`` holds
     the softening, and ``fit.notices`` says both in words.
 
@@ -72,13 +76,27 @@ class Auto(LabelModel):
         if votes.n_classes > _MOST_CLASSES:
             return MACE(), (f"Chose MACE, since {votes.n_classes} classes are too many for a matrix a worker.",)
         with Progress("Choosing the model", shown=progress):
-            free, of_free = Hierarchical()._learned(votes)
-            held, of_held = Hierarchical(prevalence="majority", ordinal=free.ordinal)._learned(votes)
-        # Shared errors can pass for a commoner class at little cost, so a slightly better fit is no reason to move.
-        moved = of_free - of_held > _COST_A_CLASS * (votes.n_classes - 1) + _COST_A_TASK * votes.n_tasks
-        shares = "learned class shares" if moved else "the majority's class shares"
-        scale = " and the labels as a scale" if free.ordinal else ""
-        return free if moved else held, (f"Chose the hierarchical model, with {shares}{scale}.",)
+            model, evidence = Hierarchical()._anchored(votes)._learned(votes)
+            if _majority_is_credible(model, votes):
+                held, of_held = Hierarchical(prevalence="majority", ordinal=model.ordinal)._learned(votes)
+                if evidence - of_held <= _COST_A_CLASS * (votes.n_classes - 1) + _COST_A_TASK * votes.n_tasks:
+                    model = held
+        shares = "learned class shares" if model.prevalence is None else "the majority's class shares"
+        scale = " and the labels as a scale" if model.ordinal else ""
+        return model, (f"Chose the hierarchical model, with {shares}{scale}.",)
+
+
+def _majority_is_credible(model: Hierarchical, votes: Votes) -> bool:
+    """Return whether the majority's class shares may be better than learned ones.
+
+    Workers who err together can pass for a commoner class, and so mislead a model. Workers who favour one answer
+    mislead the majority.
+    """
+    if float(model.bias_sd) > _MOST_BIAS_SD:
+        return False
+    params = starts.rough_fit(DawidSkene()._steps, votes)
+    correlation = error_correlation(votes, params["prevalence"], params["confusion"])
+    return correlation.value > _CLEAR * correlation.error
 
 
 def _finished(fit: LabelFit, notices: tuple[str, ...]) -> LabelFit:

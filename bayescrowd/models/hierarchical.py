@@ -8,9 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import check_amount, check_flag, check_positive, check_share
-from bayescrowd.models import starts
+from bayescrowd.errors import DataError, check_amount, check_flag, check_positive, check_share
+from bayescrowd.models import settings, starts
 from bayescrowd.models.base import GraphModel
+from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.hierarchical_steps import CLARITIES, SHARES, HierarchicalSteps
 from bayescrowd.models.label_graph import LabelGraph
 from bayescrowd.models.logits import expected_logits, skill_pattern
@@ -62,9 +63,9 @@ class Hierarchical(GraphModel):
         keeps it if the votes bear it out, since classes are often merely numbered.
     prevalence, prevalence_strength
         As for `DawidSkene`.
-    prevalence_pull
-        How many more imagined tasks hold a learned prevalence near the majority's. Shared errors can
-        pass for a commoner class, so the votes alone settle it poorly.
+    expected_prevalence, prevalence_pull
+        Shared errors can pass for a commoner class, so the votes alone settle a learned prevalence poorly. It is
+        held near the expected shares by ``prevalence_pull`` imagined tasks. ``"auto"`` expects Dawid-Skene's.
 
     Examples
     --------
@@ -80,6 +81,7 @@ class Hierarchical(GraphModel):
     worker_effect_sd: Sd = "auto"
     sensitivity_sd: Sd = "auto"
     ordinal: bool | Literal["auto"] = "auto"
+    expected_prevalence: settings.Prevalence = "auto"
     prevalence_pull: float = 200.0
 
     def __post_init__(self) -> None:
@@ -90,6 +92,10 @@ class Hierarchical(GraphModel):
         if self.ordinal != "auto":
             check_flag("ordinal, unless 'auto',", self.ordinal)
         check_amount("prevalence_pull", self.prevalence_pull)
+        if not isinstance(self.expected_prevalence, str) or self.expected_prevalence not in ("auto", "uniform"):
+            if self.expected_prevalence is None or isinstance(self.expected_prevalence, str):
+                raise DataError("expected_prevalence must be 'auto', 'uniform' or a share for each class.")
+            self._keep(expected_prevalence=settings.checked_prevalence(self.expected_prevalence))
 
     @property
     def _given_sds(self) -> dict[str, float]:
@@ -107,17 +113,26 @@ class Hierarchical(GraphModel):
         }
 
     def _class_prior(self, votes: Votes) -> ClassPrior:
-        return ClassPrior(votes, self.prevalence, self.prevalence_strength, self.prevalence_pull)
+        expected = "uniform" if self.expected_prevalence == "auto" else self.expected_prevalence
+        imagined = self.prevalence_pull * np.asarray(settings.for_classes(expected, votes.classes))
+        return ClassPrior(votes, self.prevalence, self.prevalence_strength + imagined)
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        model = self
+        model = self._anchored(votes)
         if self.ordinal == "auto" or len(self._given_sds) < len(_USUAL_SDS):
             with Progress("Learning how much workers differ", shown=progress):
-                model, _ = self._learned(votes)
+                model, _ = model._learned(votes)
         return model, check_scale(votes, "Hierarchical(ordinal=True)") if model.ordinal else ()
 
+    def _anchored(self, votes: Votes) -> Self:
+        """Return the model with the class shares that it expects, if it learns them."""
+        if self.expected_prevalence != "auto" or self.prevalence is not None:
+            return self
+        shares = starts.rough_fit(DawidSkene()._steps, votes)["prevalence"]
+        return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
+
     def _learned(self, votes: Votes) -> tuple[Self, float]:
-        """Return the model with each ``"auto"`` decided by the votes, and its approximate log evidence."""
+        """Return the model with its scales and order decided by the votes, and its approximate log evidence."""
         if self.ordinal == "auto":
             choices = (False, True) if votes.ordered and votes.n_classes > 2 else (False,)
             return max((replace(self, ordinal=choice)._learned(votes) for choice in choices), key=lambda pair: pair[1])

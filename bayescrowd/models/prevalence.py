@@ -12,20 +12,16 @@ from bayescrowd.results.label_fit import most_probable
 
 
 class ClassPrior:
-    """Class shares that are ``fixed``, or else learned with the help of imagined tasks.
+    """Class shares that are ``fixed``, or else learned with ``strength`` imagined tasks of each class."""
 
-    There are ``strength`` of them in each class, and ``pull`` more that are shared out as the majority's labels are.
-    """
-
-    def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float, pull: float = 0.0) -> None:
+    def __init__(self, votes: Votes, prevalence: settings.Prevalence, strength: float | Floats) -> None:
         n_classes = votes.n_classes
         self.fixed = (
             _of_majority(votes) if prevalence == "majority" else settings.for_classes(prevalence, votes.classes)
         )
         if n_classes == 1:
             self.fixed = np.ones(1)
-        pulled = pull * _of_majority(votes) if pull else np.zeros(n_classes)
-        self.dirichlet = Dirichlet(strength + pulled)
+        self.dirichlet = Dirichlet(np.full(n_classes, strength, float))
 
     def define(self, graph: Graph) -> Tensor:
         """Add ``prevalence`` to a graph."""

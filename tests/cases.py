@@ -93,7 +93,9 @@ def hierarchical(ordinal, public=()):
     sds = {"skill_sd": 0.7, "bias_sd": 0.4, "worker_effect_sd": 0.3, "sensitivity_sd": 0.4}
     levels = ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))
     return Case(
-        bc.Hierarchical(ordinal=True, **sds) if ordinal else bc.Hierarchical(ordinal=False),
+        bc.Hierarchical(ordinal=True, expected_prevalence=(0.3, 0.3, 0.4), **sds)
+        if ordinal
+        else bc.Hierarchical(ordinal=False),
         bc.Hierarchical(ordinal=ordinal, prevalence_pull=0, **sds, **PLAIN),
         hierarchical_answer,
         public,

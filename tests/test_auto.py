@@ -63,11 +63,26 @@ def test_gold_overcomes_a_majority_of_adversaries():
     assert bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:30])), crowd.truth)["accuracy"] > 0.95
 
 
-def test_the_majoritys_class_shares_are_given_up_when_the_votes_object():
-    crowd = STEADY.simulate(n_tasks=1000, n_workers=12, n_classes=2)
-    lazy = np.where(crowd.data.worker_codes < 6, 1, crowd.data.label_codes).astype(np.int32)
-    assert bc.aggregate(crowd.data).model.prevalence == "majority"
-    assert bc.aggregate(replace(crowd.data, label_codes=lazy)).model.prevalence is None
+def test_the_majoritys_class_shares_serve_only_unbiased_workers_who_err_together(together):
+    votes, _ = together
+    lazy = np.where(votes.worker_codes < 5, 1, votes.label_codes).astype(np.int32)
+    independent = STEADY.simulate(n_tasks=800, n_workers=20, n_classes=2).data
+    chosen = [bc.aggregate(some).model.prevalence for some in (votes, replace(votes, label_codes=lazy), independent)]
+    assert chosen == ["majority", None, None]
+
+
+@pytest.mark.parametrize(
+    ("prevalence", "n_lazy", "votes_per_task"), [("uniform", 6, 9), ("uniform", 3, 5), ((0.95, 0.05), 0, 3)]
+)
+def test_a_misleading_majority_costs_little_against_dawid_skene(prevalence, n_lazy, votes_per_task):
+    """Some workers always give one answer, or noise inflates a rare class."""
+    story = replace(STEADY, prior_accuracy=0.8, prevalence=prevalence)
+    crowd = story.simulate(n_tasks=1500, n_workers=12, n_classes=2, votes_per_task=votes_per_task)
+    labels = np.where(crowd.data.worker_codes < n_lazy, 1, crowd.data.label_codes).astype(np.int32)
+    votes = replace(crowd.data, label_codes=labels)
+    auto, ds, mv = (bc.score(bc.aggregate(votes, model), crowd.truth)["accuracy"] for model in ("auto", "ds", "mv"))
+    assert auto > ds - 0.01
+    assert auto > mv + 0.03
 
 
 def test_very_many_classes_get_a_smaller_model():

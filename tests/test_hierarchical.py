@@ -57,10 +57,11 @@ def test_drawn_votes_share_their_tasks_clarity():
     assert (np.abs(independent - exact) > 8 * error).any()
 
 
-def test_the_pull_holds_the_prevalence_near_the_majoritys(crowd):
-    shares = estimate(bc.DawidSkene(prevalence="majority").fit(crowd.data))["prevalence"]
-    free, held = (estimate(bc.Hierarchical(prevalence_pull=n).fit(crowd.data))["prevalence"] for n in (0, 1e6))
-    assert np.abs(held - shares).max() < 1e-4 < 1e-3 < np.abs(free - shares).max()
+def test_the_pull_holds_the_prevalence_near_what_is_expected(crowd):
+    by_dawid_skene = estimate(bc.DawidSkene().fit(crowd.data))["prevalence"]
+    for expected, shares in (("auto", by_dawid_skene), ({2: 0.5, 1: 0.3, 0: 0.2}, [0.2, 0.3, 0.5])):
+        fit = bc.Hierarchical(expected_prevalence=expected, prevalence_pull=1e6).fit(crowd.data)
+        assert estimate(fit)["prevalence"] == pytest.approx(shares, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,7 @@ def test_the_pull_holds_the_prevalence_near_the_majoritys(crowd):
         (lambda: bc.Hierarchical(skill_sd=0), "skill_sd, unless 'auto', must be a finite number above 0"),
         (lambda: bc.Hierarchical(bias_sd=None), "bias_sd"),
         (lambda: bc.Hierarchical(ordinal="yes"), "ordinal, unless 'auto', must be True or False"),
+        (lambda: bc.Hierarchical(expected_prevalence=None), "expected_prevalence must be"),
         (lambda: bc.Hierarchical(prevalence_pull=-1), "prevalence_pull"),
         (lambda: bc.Hierarchical(ordinal=True).fit(table([0, 0], [0, 1], ["a", "b"])), "order="),
         (lambda: bc.OneCoin(prior_strength=0), "prior_strength must be a finite number above 0"),

@@ -12,7 +12,7 @@ N_GOLD = 50
 
 
 def main() -> None:
-    rows = {}
+    rows: dict[tuple[str, str], dict[str, float]] = {}
     for name, votes, truth in label_sets():
         gold = truth[truth.index.isin(votes.tasks) & ~truth.index.duplicated()].sample(N_GOLD, random_state=0)
         blind, told = (bc.aggregate(some, progress=False) for some in (votes, votes.with_gold(gold)))

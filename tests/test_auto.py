@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
@@ -95,10 +96,14 @@ def test_very_many_classes_get_a_smaller_model():
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 @pytest.mark.parametrize("method", ["em", "map", "posterior"])
 def test_every_method_gives_a_calibrated_fit_that_saves(named_votes, method, tmp_path):
-    fit, by_em = bc.aggregate(named_votes, method=method, draws=40), bc.Auto().fit(named_votes)
-    assert fit.model == by_em.model
-    assert fit.calibration["correlation"] == pytest.approx(by_em.calibration["correlation"], abs=0.05)
-    assert np.abs(fit.probabilities - by_em.probabilities).mean() < 0.02
+    fit = bc.aggregate(named_votes, method=method, draws=40)
+    plain = bc.aggregate(named_votes, fit.model, method, draws=40)
+    assert fit.model == bc.Auto().fit(named_votes).model
+    xr.testing.assert_identical(fit.tree, plain.tree)
+    means = (plain.tree["posterior"][name].mean(("chain", "draw")).values for name in ("prevalence", "confusion"))
+    calibrated = Calibration(named_votes, *means)(plain.probabilities.values, fit.calibration["correlation"])
+    assert fit.calibration["correlation"] > 0
+    assert_allclose(fit.probabilities[1:], calibrated[1:])  # The first task is gold.
     fit.save(tmp_path / "fit.nc")
     assert_fits_equal(bc.load(tmp_path / "fit.nc"), fit)
 

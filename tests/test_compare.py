@@ -70,6 +70,26 @@ def test_the_density_is_that_of_held_out_votes_under_a_fit_to_the_rest(crowd):
     assert result[["elpd_diff", "dse", "weight"]].tolist() == [0, 0, 1]
 
 
+def test_a_tasks_difficulty_is_integrated_out():
+    votes, model = bc.GLAD().simulate(n_tasks=150, n_workers=6, n_classes=2).data, bc.GLAD()
+    rows, fold_of_vote, total = votes.to_frame(), assign_folds(votes, 5), 0.0
+    difficulty, weights = np.polynomial.hermite_e.hermegauss(60)
+
+    def log_likelihood(some, ability):
+        right = 1 / (1 + np.exp(-np.outer(ability[some["worker"]], np.exp(-difficulty))))
+        says_one = some["label"].to_numpy()[:, None] == 1
+        by_class = (
+            pd.DataFrame(np.where(says_one == c, right, 1 - right)).groupby(some["task"].values).prod() for c in (0, 1)
+        )
+        return np.log(sum(by_class) / 2 @ weights / weights.sum()).sum()
+
+    for fold in range(5):
+        kept = rows[fold_of_vote != fold]
+        ability = estimate(model.fit(kept))["ability"]
+        total += log_likelihood(rows, ability) - log_likelihood(kept, ability)
+    assert bc.compare([model], votes)["elpd"].item() == pytest.approx(total, abs=0.5)
+
+
 def test_the_pairwise_density_is_that_of_held_out_votes_under_a_fit_to_the_rest():
     rows = PAIRS.data.to_frame().groupby(["left", "right", "winner"]).size().reset_index(name="count")
     pairs, by_vote = bc.Comparisons.from_frame(rows), []

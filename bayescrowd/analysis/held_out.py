@@ -1,18 +1,21 @@
 """How well a model predicts votes that it was not fitted to."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, normalise
+from bayescrowd.arrays import Codes, Floats, Params, normalise, split
 from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.matches import number_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.models import selection, starts
 from bayescrowd.models.base import LabelModel
+from bayescrowd.models.effects import EffectSteps
 from bayescrowd.models.majority_vote import MajorityVote
 from bayescrowd.models.pairwise.base import RankModel
 
+_POINTS = 64
 _ENOUGH_TASKS = 10
 _CONCENTRATIONS = 2.0 ** np.arange(-5, 9)
 
@@ -31,7 +34,7 @@ class LabelFolds:
             return _by_vote_shares(votes.tally(), kept.tally())
         settled, _ = model._settled(kept, progress=False)
         params = starts.rough_fit(settled._steps, kept)
-        with_fold, without = (settled._steps(some).e_step(params).log_likelihood for some in (votes, kept))
+        with_fold, without = (_log_likelihood(settled, some, params) for some in (votes, kept))
         return np.where(np.isnan(with_fold), -np.inf, with_fold - without)
 
     def standard_error(self, densities: Floats) -> float:
@@ -59,6 +62,30 @@ class PairFolds:
             by_row = (densities * self.counts).sum(axis=0)
             return _clustered_error(np.bincount(pairs.task_codes, by_row), np.bincount(pairs.task_codes, pairs.counts))
         return float(np.sqrt((self.counts * (densities - np.average(densities, weights=self.counts)) ** 2).sum()))
+
+
+def _log_likelihood(model: LabelModel, votes: Votes, params: Params) -> Floats:
+    """Return each task's log-likelihood, with any effects of its own averaged over their prior.
+
+    A few votes say too little about a task's effects for a point estimate to stand for them.
+    """
+    from scipy.special import logsumexp
+    from scipy.stats.qmc import MultivariateNormalQMC
+
+    steps = model._steps(votes)
+    priors = steps.priors if isinstance(steps, EffectSteps) else {}
+    of_tasks = {name: prior for name, prior in priors.items() if model._dims[name][0] == "task" and prior.precision}
+    shapes = {name: prior.mean.shape[1:] for name, prior in of_tasks.items()}
+    if not (size := sum(map(math.prod, shapes.values()))):
+        return steps.e_step(params).log_likelihood
+    points = MultivariateNormalQMC(np.zeros(size), rng=0).random(_POINTS // 2)
+    by_point = []
+    for point in (*points, *-points):
+        effects = {
+            name: of_tasks[name].mean + of_tasks[name].sd * value for name, value in split(point, shapes).items()
+        }
+        by_point.append(steps.e_step(params | effects).log_likelihood)
+    return logsumexp(by_point, axis=0) - np.log(_POINTS)
 
 
 def _clustered_error(totals: np.ndarray, n_votes: np.ndarray) -> float:

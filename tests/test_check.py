@@ -40,6 +40,15 @@ def test_the_true_model_seldom_fails_and_copying_seldom_passes():
     assert n_missed <= 3
 
 
+@pytest.mark.parametrize(("n_classes", "problems"), [(3, 0), (8, 1)])
+def test_a_prior_fails_only_if_it_is_far_off(n_classes, problems):
+    votes = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_classes=n_classes).data
+    result = bc.check(bc.DawidSkene().fit(votes))
+    assert result.summary["z"]["task_agreement"] > 2
+    assert sum("prior may not suit" in problem for problem in result.problems) == problems
+    assert result.passed == (not problems)
+
+
 def test_copiers_who_pass_for_experts_are_named():
     votes = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=400, n_workers=8).data
     result = bc.check(bc.aggregate(with_copies(votes, [1, 2])))

@@ -45,7 +45,7 @@ class WorkerPairs:
         """Return how often each pair gave the same label."""
         return self._matches(labels)[self._cells]
 
-    def effective_workers(self, n_agreeing: Floats, prevalence: Floats, confusion: Floats) -> Floats:
+    def effective_workers(self, n_disagreeing: Floats, prevalence: Floats, confusion: Floats) -> Floats:
         """Return, for each row of counts, how many independent workers a task's votes are worth on average.
 
         Two workers are as dependent as the share of their disagreements that fails to happen, were they independent
@@ -53,7 +53,7 @@ class WorkerPairs:
         """
         by_class = np.einsum("pck,pck->pc", confusion[self.first], confusion[self.second])
         expected = 1 - by_class @ prevalence
-        missing = self.n_shared - (self.n_shared - n_agreeing + _SPECK * self.n_shared) / (expected + _SPECK)
+        missing = self.n_shared - (n_disagreeing + _SPECK * self.n_shared) / (expected + _SPECK)
         dependence = (missing.sum(axis=1) / self.n_shared.sum()).clip(0)
         sizes, n_tasks = np.unique_counts(np.diff(self._votes.by_task.offsets))
         return np.average(sizes / (1 + (sizes - 1) * dependence[:, None]), axis=1, weights=n_tasks)

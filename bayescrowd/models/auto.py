@@ -36,9 +36,9 @@ class Auto(LabelModel):
     """Our best labels and probabilities without truth. How it gets them may improve from one release to the next.
 
     At present it fits `Hierarchical`, with learned class shares or the majority's, or `MACE` if there are over 20
-    classes. It then softens the probabilities for errors that workers share,
-    as far as the votes and any gold suggest. ``fit.model`` is the model that it chose, ``fit.calibration`` holds
-    the softening, and ``fit.notices`` says both in words.
+    classes. It then softens the probabilities for errors that workers share, as far as the votes and any gold
+    suggest. ``fit.model`` is the model that it chose, ``fit.calibration`` holds the softening, and ``fit.notices``
+    says both in words.
 
     Examples
     --------

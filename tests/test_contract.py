@@ -12,9 +12,7 @@ import bayescrowd as bc
 from bayescrowd.arrays import flatten
 from bayescrowd.compat import import_pymc, quiet_old_stack
 from bayescrowd.inference.density import Density
-from bayescrowd.inference.em import run_em
 from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.inference.map import Mode
 from bayescrowd.models import model_classes
 from bayescrowd.models.base import GraphModel
 from tests.cases import CASES, cases, enumerate_labels, every_case, mean_answer
@@ -113,35 +111,8 @@ def assert_map_meets_em(model, votes, monkeypatch):
     by_map = model.fit(votes, method="map")
     assert by_map.converged
     assert by_map.diagnostics.objective[0] < by_em.log_density - 0.01
-    if isinstance(model, bc.Hierarchical) and abs(by_map.log_density - by_em.log_density) > 1e-5:
-        monkeypatch.undo()
-        assert_each_stays_at_the_others_mode(by_em, by_map)
-        return
     assert by_map.log_density == pytest.approx(by_em.log_density, abs=1e-5)
     assert_allclose(by_map.probabilities, by_em.probabilities, rtol=0, atol=1e-3)
-
-
-def assert_each_stays_at_the_others_mode(by_em, by_map):
-    """Which subtypes count as clear is a matter of modes."""
-    model, votes = by_em.model, by_em.data
-    steps, limits = model._steps(votes), {"max_iter": 10_000, "tol": 1e-8}
-
-    def starting_at(fit):
-        class Restarted(type(steps)):
-            def m_step(self, probabilities, params=None):
-                return super().m_step(probabilities, params) if params else {n: estimate(fit)[n] for n in self.free}
-
-        return Restarted(**vars(steps))
-
-    mode = Mode(model.to_pymc(votes), starting_at(by_em), by_em.probabilities.values, compiled=False, progress=False)
-    restarts = {
-        by_em: mode.search(by_em.probabilities.values, **limits),
-        by_map: run_em(starting_at(by_map), by_map.probabilities.values, **limits, progress=False),
-    }
-    for fit, restart in restarts.items():
-        assert restart.converged
-        assert restart.objective[-1] == pytest.approx(fit.log_density, abs=1e-5)
-        assert_allclose(steps.e_step(restart.params).probabilities, fit.probabilities, rtol=0, atol=1e-3)
 
 
 @every_case
@@ -259,7 +230,7 @@ def test_a_seed_repeats(case, votes):
 
 @every_case
 @short_chains
-@pytest.mark.parametrize("method", ["em", "map", "posterior"])
+@pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
 def test_a_saved_fit_loads_equal(case, votes, method, tmp_path):
     fit = bc.aggregate(votes, case.model, method, draws=20)
     fit.save(tmp_path / "fit.nc")

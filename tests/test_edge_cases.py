@@ -1,5 +1,7 @@
 """Awkward but valid votes give finite, sensible results by every method."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,10 +45,16 @@ def test_results_are_finite_and_sensible(fit, votes, labels):
     assert_sensible(fit(votes), labels)
 
 
-@pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
-@pytest.mark.parametrize("model", ["one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "auto"])
-@pytest.mark.parametrize(("votes", "labels"), EDGES.values(), ids=EDGES)
-def test_the_other_models_are_as_sensible(model, method, votes, labels):
+def other_fits():
+    by_nuts = ["glad", "mmce", "mmce-ordinal", "latent-trait", "auto"]
+    for edge, model, method in itertools.product(EDGES, ["one-coin", "mace", *by_nuts], ["em", "map", "posterior"]):
+        long_chains = method == "posterior" and model in by_nuts and len(EDGES[edge][0]) > 1000
+        yield pytest.param(edge, model, method, marks=[pytest.mark.slow] * (method == "map" or long_chains))
+
+
+@pytest.mark.parametrize(("edge", "model", "method"), list(other_fits()))
+def test_the_other_models_are_as_sensible(edge, model, method):
+    votes, labels = EDGES[edge]
     votes = bc.Votes.from_frame(votes, order=list(dict.fromkeys([*labels, *votes["label"]])))
     model = MODELS[model]()
     fit = model.sample(votes, draws=60, tune=60, chains=1) if method == "posterior" else model.fit(votes, method=method)

@@ -92,6 +92,7 @@ def test_majority_prevalence_is_the_majoritys_shares():
     assert_allclose(estimate(fit)["prevalence"], [0.7, 0.1, 0.2])
 
 
+@pytest.mark.slow
 def test_draws_of_the_trait_include_the_doubt_about_the_class(crowd):
     fit = bc.LatentTrait().sample(crowd.data, draws=500, tune=300)
     draws = fit.tree["posterior"]

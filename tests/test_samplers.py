@@ -71,6 +71,7 @@ def test_sampler_matches_exact_enumeration(sampler, prevalence):
     assert error.max() < 0.005
 
 
+@pytest.mark.slow
 def test_gibbs_and_nuts_agree_within_monte_carlo_error(named_votes):
     gibbs, nuts = (bc.DawidSkene().sample(named_votes, sampler=sampler) for sampler in ("gibbs", "nuts"))
     assert nuts.diagnostics.divergences == 0

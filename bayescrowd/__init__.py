@@ -3,15 +3,22 @@
 The names here are the public interface; the subpackages are free to change.
 """
 
-from bayescrowd import datasets
+from bayescrowd import datasets, plot
+from bayescrowd.analysis.alpha import agreement
+from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.checks import check
+from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.comparison import compare
+from bayescrowd.analysis.drift import drift
+from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.scoring import score
+from bayescrowd.analysis.verdicts import verdicts
 from bayescrowd.api import aggregate, rank
 from bayescrowd.data.comparison_reader import read_comparisons
 from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.readers import read_votes
 from bayescrowd.data.votes import Votes
+from bayescrowd.display.report import report
 from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning
 from bayescrowd.models.auto import Auto
 from bayescrowd.models.dawid_skene import DawidSkene
@@ -50,12 +57,20 @@ __all__ = [
     "Votes",
     "__version__",
     "aggregate",
+    "agreement",
     "check",
     "compare",
     "datasets",
+    "drift",
     "load",
+    "plan_budget",
+    "plot",
+    "prevalence",
     "rank",
     "read_comparisons",
     "read_votes",
+    "report",
+    "review_queue",
     "score",
+    "verdicts",
 ]

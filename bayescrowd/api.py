@@ -1,20 +1,18 @@
 """From votes or comparisons to a fit in one call."""
 
-from typing import Literal
-
 import pandas as pd
 
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, check_choice
+from bayescrowd.errors import check_choice
+from bayescrowd.inference.record import DRAWS
 from bayescrowd.models import label_model, rank_model
 from bayescrowd.models.auto import Auto
 from bayescrowd.models.base import GraphModel, LabelModel
 from bayescrowd.models.pairwise.base import RankModel
+from bayescrowd.results.fit import Method
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.rank_fit import RankFit
-
-Method = Literal["em", "map", "posterior"]
 
 
 def aggregate(
@@ -22,7 +20,7 @@ def aggregate(
     model: str | LabelModel = "auto",
     method: Method = "em",
     *,
-    draws: int = 1000,
+    draws: int = DRAWS,
     seed: int | None = 0,
     progress: bool = True,
 ) -> LabelFit:
@@ -45,9 +43,7 @@ def aggregate(
     if method != "posterior":
         return model.fit(votes, method=method, progress=progress)
     if not isinstance(model, GraphModel | Auto):
-        raise DataError(
-            f"{type(model).__name__} has no posterior; use another model, such as 'ds', or the method 'em'."
-        )
+        raise model._no_posterior()
     return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, progress=progress)
 
 
@@ -56,7 +52,7 @@ def rank(
     model: str | RankModel = "auto",
     method: Method = "em",
     *,
-    draws: int = 1000,
+    draws: int = DRAWS,
     seed: int | None = 0,
     progress: bool = True,
 ) -> RankFit:

@@ -60,6 +60,11 @@ class PredictiveCheck:
         """How many independent workers a task's votes are worth, on average; NaN if workers seldom meet."""
         return float(self.summary["observed"].get("effective_workers", np.nan))
 
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_check(self)
+
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3g}".format)
         return "\n".join([f"<Predictive check: {'passed' if self.passed else 'FAILED'}>", table, *self.problems])

@@ -1,21 +1,20 @@
 """How well a model predicts votes that it was not fitted to."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, normalise, split
+from bayescrowd.arrays import Codes, Floats, Params, normalise
 from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.matches import number_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.models import selection, starts
 from bayescrowd.models.base import LabelModel
-from bayescrowd.models.effects import EffectSteps
+from bayescrowd.models.dirichlet import log_polya
 from bayescrowd.models.majority_vote import MajorityVote
 from bayescrowd.models.pairwise.base import RankModel
+from bayescrowd.models.task_effects import integrated, task_priors
 
-_POINTS = 64
 _ENOUGH_TASKS = 10
 _CONCENTRATIONS = 2.0 ** np.arange(-5, 9)
 
@@ -65,27 +64,9 @@ class PairFolds:
 
 
 def _log_likelihood(model: LabelModel, votes: Votes, params: Params) -> Floats:
-    """Return each task's log-likelihood, with any effects of its own averaged over their prior.
-
-    A few votes say too little about a task's effects for a point estimate to stand for them.
-    """
-    from scipy.special import logsumexp
-    from scipy.stats.qmc import MultivariateNormalQMC
-
+    """Return each task's log-likelihood, with any effects of its own averaged over their prior."""
     steps = model._steps(votes)
-    priors = steps.priors if isinstance(steps, EffectSteps) else {}
-    of_tasks = {name: prior for name, prior in priors.items() if model._dims[name][0] == "task" and prior.precision}
-    shapes = {name: prior.mean.shape[1:] for name, prior in of_tasks.items()}
-    if not (size := sum(map(math.prod, shapes.values()))):
-        return steps.e_step(params).log_likelihood
-    points = MultivariateNormalQMC(np.zeros(size), rng=0).random(_POINTS // 2)
-    by_point = []
-    for point in (*points, *-points):
-        effects = {
-            name: of_tasks[name].mean + of_tasks[name].sd * value for name, value in split(point, shapes).items()
-        }
-        by_point.append(steps.e_step(params | effects).log_likelihood)
-    return logsumexp(by_point, axis=0) - np.log(_POINTS)
+    return integrated(steps, task_priors(steps, model._dims), params)[0].log_likelihood
 
 
 def _clustered_error(totals: np.ndarray, n_votes: np.ndarray) -> float:
@@ -114,13 +95,5 @@ def _deal_comparisons(pairs: Comparisons, n_folds: int) -> Codes:
 def _by_vote_shares(tallies: Floats, kept: Floats) -> Floats:
     """Predict a vote by its task's other votes, all workers alike, smoothed as suits the kept votes best."""
     shares = normalise(kept.sum(axis=0) + 1)
-    prior = max((strength * shares for strength in _CONCENTRATIONS), key=lambda prior: _polya(kept, prior).sum())
-    return _polya(tallies, prior) - _polya(kept, prior)
-
-
-def _polya(tallies: Floats, prior: Floats) -> Floats:
-    """Return the log probability of each task's votes if its answer probabilities are drawn from a Dirichlet."""
-    from scipy.special import gammaln
-
-    of_labels = (gammaln(tallies + prior) - gammaln(prior)).sum(axis=1)
-    return of_labels - gammaln(tallies.sum(axis=1) + prior.sum()) + gammaln(prior.sum())
+    prior = max((strength * shares for strength in _CONCENTRATIONS), key=lambda prior: log_polya(kept, prior).sum())
+    return log_polya(tallies, prior) - log_polya(kept, prior)

@@ -31,11 +31,7 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
     if not isinstance(fit, LabelFit):
         raise DataError(f"score takes the fit itself, of a label model, not a {type(fit).__name__}.")
     votes = fit.data
-    labels, _ = match_known(truth, votes.tasks, "truth")
-    labels = labels[~votes.is_gold[labels.index]]
-    if labels.empty:
-        raise DataError("there is nothing to score: give the truth of some tasks that are not gold.")
-    true_class = _classes_of(labels, votes.classes)
+    labels, true_class = _scored(fit, truth)
 
     probabilities = fit.probabilities.to_numpy()[labels.index]
     is_true = true_class[:, None] == np.arange(votes.n_classes)
@@ -52,6 +48,17 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
     scores["brier"] = (((probabilities - is_true) ** 2).sum(axis=1) + (true_class < 0)).mean()
     scores["ece"] = _calibration_error(probabilities.max(axis=1), right)
     return {**{name: float(value) for name, value in scores.items()}, "n_tasks": len(labels)}
+
+
+def calibration_table(fit: LabelFit, truth: Known) -> pd.DataFrame:
+    """Return the mean ``probability``, the ``accuracy`` and ``n_tasks`` in each bin behind the calibration error."""
+    labels, true_class = _scored(fit, truth)
+    probabilities = fit.probabilities.to_numpy()[labels.index]
+    winners = most_probable(probabilities)
+    right = (winners & (true_class[:, None] == np.arange(fit.data.n_classes))).sum(axis=1) / winners.sum(axis=1)
+    confidence = probabilities.max(axis=1)
+    bins = pd.DataFrame({"probability": confidence, "accuracy": right}).groupby(_bins(confidence))
+    return bins.mean().assign(n_tasks=bins.size())
 
 
 def order_accuracy(fit: RankFit, truth: Known) -> float:
@@ -73,6 +80,15 @@ def order_accuracy(fit: RankFit, truth: Known) -> float:
     )
     lead = kendalltau(true_scores, scores).statistic * np.sqrt(n_ranked / n_told) if n_ranked else 0.0
     return float(1 + lead) / 2
+
+
+def _scored(fit: LabelFit, truth: Known) -> tuple[pd.Series, np.ndarray]:
+    """Return the true labels that count, by task position, and their positions among the classes."""
+    labels, _ = match_known(truth, fit.data.tasks, "truth")
+    labels = labels[~fit.data.is_gold[labels.index]]
+    if labels.empty:
+        raise DataError("there is nothing to score: give the truth of some tasks that are not gold.")
+    return labels, _classes_of(labels, fit.data.classes)
 
 
 def _classes_of(labels: pd.Series, classes: pd.Index) -> np.ndarray:
@@ -97,6 +113,9 @@ def _distances(labels: pd.Series, true_class: np.ndarray, classes: pd.Index) -> 
     return np.abs(scale - true_value[:, None])
 
 
+def _bins(confidence: Floats) -> np.ndarray:
+    return np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+
+
 def _calibration_error(confidence: Floats, right: Floats) -> float:
-    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+    return float(np.abs(np.bincount(_bins(confidence), confidence - right)).sum() / len(right))

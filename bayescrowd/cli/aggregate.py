@@ -9,48 +9,69 @@ from typer import Argument, Option
 from bayescrowd import api
 from bayescrowd.cli import options
 from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.saved import load_kind
+from bayescrowd.data.batches import add_votes, in_classes_of
 from bayescrowd.data.encoding import Repeats
-from bayescrowd.data.readers import parse_order, read_votes
+from bayescrowd.data.readers import parse_order, read_known, read_votes
 from bayescrowd.errors import check_choice
+from bayescrowd.inference.record import DRAWS
 from bayescrowd.models import MODELS
+from bayescrowd.models.updating import refit_labels
+from bayescrowd.results.fit import Method
 from bayescrowd.results.label_fit import LabelFit
 
 
 def aggregate(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a vote.")],
-    model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")] = "auto",
-    method: options.Method = "em",
+    model: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}; auto by default.")] = None,
+    method: options.Method = None,
     gold: options.Gold = None,
     order: options.Order = None,
     task: options.Task = None,
     worker: options.Worker = None,
     label: options.Label = None,
     repeats: options.Repeats = "all",
-    draws: options.Draws = 1000,
+    draws: options.Draws = None,
     seed: options.Seed = 0,
     output: options.Output = None,
     workers_out: options.WorkersOut = None,
     save: options.Save = None,
+    report: options.Report = None,
+    update: options.Update = None,
+    predict: Annotated[Path | None, Option(metavar="FIT", help="Label the files by what a saved fit knows.")] = None,
 ) -> None:
     """Infer each task's label, with probabilities, from crowd votes.
 
     Without -o, a pipe gets the labels as CSV and a terminal gets a summary.
     """
+    if predict is not None:
+        options.refuse_beside("--predict", "fits nothing", model=model, method=method, draws=draws, update=update)
+    if update is not None:
+        options.refuse_beside("--update", "keeps the fit's model", model=model)
+    model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
-    outputs = Outputs.checked([*files, gold], output, workers_out, save)
+    outputs = Outputs.checked([*files, gold, predict], output, workers_out, save, report, update)
     votes = read_votes(
         files,
         task=task,
         worker=worker,
         label=label,
         order=None if order is None else parse_order(order),
-        gold=gold,
         repeats=cast(Repeats, repeats),
     )
+    earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
+    if earlier is not None:
+        votes = add_votes(earlier.data, votes, cast(Repeats, repeats)) if update else in_classes_of(earlier.data, votes)
+    if gold is not None:
+        votes = votes.with_gold(read_known(gold, votes, task=task, label=label))
     for notice in votes.notices:
         tell(notice)
 
-    fit = api.aggregate(votes, model, cast(api.Method, method), draws=draws, seed=seed)
+    chosen = cast(Method | None, method)
+    if earlier is None:
+        fit = api.aggregate(votes, model, chosen or "em", draws=DRAWS if draws is None else draws, seed=seed)
+    else:
+        fit = refit_labels(earlier, votes, chosen, draws, seed, progress=True) if update else earlier.predict(votes)
 
     def summarise() -> None:
         from bayescrowd.cli.summary import print_summary

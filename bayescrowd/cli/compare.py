@@ -54,7 +54,7 @@ def compare(
     names = [] if models is None else [name.strip() for name in models.split(",")]
     for name in names:
         check_choice("--models", name, MODELS | RANK_MODELS)
-    path = Outputs.checked([*files, gold, truth], output, None, None).table
+    path = Outputs.checked([*files, gold, truth], output).table
     of_labels = any((label, gold, order, repeats != "all", set(names) - set(RANK_MODELS)))
     of_pairs = any((left, right, winner, loser, count, winner_is, set(names) - set(MODELS)))
     if of_labels and of_pairs:
@@ -82,7 +82,7 @@ def compare(
     if path == STDOUT:
         tell(f"{data.describe()}\n{_verdict(table)}")
         return
-    from bayescrowd.cli.summary import print_line, print_table
+    from bayescrowd.cli.terminal import print_line, print_table
 
     print_line(data.describe())
     cells = pd.DataFrame({name: table[name].map(_FORMATS[name].format) for name in table.columns})

@@ -7,6 +7,7 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis.scoring import score
+from bayescrowd.display.pages import with_range
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.majority_vote import MajorityVote
 
@@ -15,7 +16,8 @@ _KINDS = {"careful": (6, 0.88), "hasty": (8, 0.65), "guessing": (4, 1 / 3), "con
 
 def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0) -> None:
     """Sample the posterior of a simulated crowd, and score it against the truth."""
-    from bayescrowd.cli.summary import accuracy_cells, accuracy_heading, print_line, print_table
+    from bayescrowd.cli.summary import accuracy_heading
+    from bayescrowd.cli.terminal import print_line, print_table
 
     counts, accuracies = zip(*_KINDS.values(), strict=True)
     kinds = np.repeat(list(_KINDS), counts)
@@ -45,7 +47,7 @@ def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0)
             workers.index,
             kinds,
             workers["n_votes"],
-            accuracy_cells(workers),
+            with_range(workers, "accuracy"),
             truth.map("{:.0%}".format),
             strict=True,
         ),

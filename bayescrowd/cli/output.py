@@ -2,16 +2,19 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Self
 
 import pandas as pd
 
 from bayescrowd.data.tables import to_text
+from bayescrowd.display.pages import Table
+from bayescrowd.display.report import check_report_path, report
 from bayescrowd.errors import DataError, plural
 from bayescrowd.files import as_path, atomic_write, check_writable
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
 
 STDOUT = Path("-")
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -24,21 +27,48 @@ def tell(message: str) -> None:
 
 @dataclass(frozen=True)
 class Outputs:
-    """Where a command's main table, its table of workers and its fit go."""
+    """Where a command's main table, its table of workers, its fit and its report go."""
 
     table: Path | None
     workers: Path | None
     fit: Path | None
+    report: Path | None
 
     @classmethod
-    def checked(cls, inputs: Sequence[Path | None], table: Path | None, workers: Path | None, fit: Path | None) -> Self:
+    def checked(
+        cls, inputs: Sequence[Path | None], table: Path | None, workers: Path | None = None, fit: Path | None = None,
+        report: Path | None = None, earlier: Path | None = None,
+    ) -> Self:  # fmt: skip
+        """Return outputs that can all be written. Only the fit may replace the ``earlier`` one that it updates."""
         if table is None and workers != STDOUT and not sys.stdout.isatty():
             table = STDOUT
-        _check_outputs(inputs, [table, workers], [fit])
-        return cls(table, workers, fit)
+        _check_outputs(inputs, [table, workers], [fit, report])
+        _check_outputs([earlier], [table, workers], [report])
+        if report is not None:
+            check_report_path(report)
+        return cls(table, workers, fit, report)
+
+    def answer(self, table: pd.DataFrame, shown: Table, title: str, *lines: str) -> None:
+        """Write a table. A terminal gets a short form of it, and the lines go wherever the table does not."""
+        if self.table is not None:
+            write_table(table, self.table)
+        if self.table == STDOUT:
+            tell("\n".join(lines))
+            return
+        from bayescrowd.cli.terminal import print_line, show
+
+        show(title, shown)
+        ending = "To keep the whole table, add -o and a file name." if self.table is None else f"Wrote {self.table}."
+        print_line("\n".join(["", *lines, ending]))
 
     def deliver(
-        self, fit: Fit, table: pd.DataFrame, workers: pd.DataFrame, noun: str, summarise: Callable[[], None], gain: str
+        self,
+        fit: LabelFit | RankFit,
+        table: pd.DataFrame,
+        workers: pd.DataFrame,
+        noun: str,
+        summarise: Callable[[], None],
+        gain: str,
     ) -> None:
         """Write the results, and say what was done. ``gain`` is what a posterior would put intervals on."""
         for notice in fit.notices:
@@ -46,19 +76,27 @@ class Outputs:
         # Files come first: a reader that closes the pipe early must not cost them.
         if self.fit is not None:
             fit.save(self.fit)
-        for path, frame in sorted([(self.table, table), (self.workers, workers)], key=lambda pair: pair[0] == STDOUT):
-            if path is not None:
+        tables = [(self.table, table), (self.workers, workers)]
+        for path, frame in tables:
+            if path is not None and path != STDOUT:
                 write_table(frame, path)
+        if self.report is not None:
+            report(fit, self.report)
+        for path, frame in tables:
+            if path == STDOUT:
+                write_table(frame, STDOUT)
 
-        hints = [f"Wrote {path}." for path in (self.table, self.workers, self.fit) if path not in (None, STDOUT)]
+        hints = [f"Wrote {path}." for path in astuple(self) if path not in (None, STDOUT)]
         if self.table is None:
             hints.append(f"To keep the {noun}, add -o {noun}.csv.")
-        if fit.method in ("em", "map"):
+        if not fit._is_posterior and fit.log_density is not None:  # Counts and predictions have no density.
             hints.append(f"For intervals on {gain}, add --method posterior.")
+        if self.report is None:
+            hints.append("For a page on the workers and on what to review, add --report report.html.")
         if STDOUT in (self.table, self.workers):
             tell("\n".join([fit.data.describe(), fit.describe(), *hints]))
         else:
-            from bayescrowd.cli.summary import print_line
+            from bayescrowd.cli.terminal import print_line
 
             summarise()
             print_line("\n".join(["", *hints]))

@@ -9,18 +9,23 @@ from typer import Argument, Option
 from bayescrowd import api
 from bayescrowd.cli import options
 from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.saved import load_kind
+from bayescrowd.data.batches import add_comparisons
 from bayescrowd.data.comparison_reader import read_comparisons
 from bayescrowd.data.winners import WinnerIs
 from bayescrowd.errors import DataError, check_choice
+from bayescrowd.inference.record import DRAWS
 from bayescrowd.models import RANK_MODELS
 from bayescrowd.models.pairwise.design import Ties
-from bayescrowd.results.rank_fit import locate_anchor
+from bayescrowd.models.updating import refit_ranking
+from bayescrowd.results.fit import Method
+from bayescrowd.results.rank_fit import RankFit, locate_anchor
 
 
 def rank(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a comparison.")],
-    model: Annotated[str, Option(metavar="|".join(RANK_MODELS), help="The model.")] = "auto",
-    method: options.Method = "em",
+    model: Annotated[str | None, Option(metavar="|".join(RANK_MODELS), help="The model; auto by default.")] = None,
+    method: options.Method = None,
     left: options.Left = None,
     right: options.Right = None,
     winner: options.Winner = None,
@@ -29,24 +34,32 @@ def rank(
     task: options.Task = None,
     count: options.Count = None,
     winner_is: options.WinnerIs = None,
-    ties: Annotated[str, Option(metavar="model|half|drop", help="An outcome, half a win each, or unused.")] = "model",
+    ties: Annotated[
+        str | None, Option(metavar="model|half|drop", help="An outcome (default), half a win, or unused.")
+    ] = None,
     position_effect: Annotated[bool, Option("--position-effect", help="Learn the left side's advantage.")] = False,
     covariate: Annotated[list[str] | None, Option(metavar="COL", help="A column to control for; repeatable.")] = None,
     anchor: Annotated[str | None, Option(metavar="ITEM", help="Measure scores from this item.")] = None,
     elo: Annotated[bool, Option("--elo", help="Give scores on the Elo scale.")] = False,
-    draws: options.Draws = 1000,
+    draws: options.Draws = None,
     seed: options.Seed = 0,
     output: options.Output = None,
     workers_out: options.WorkersOut = None,
     save: options.Save = None,
+    report: options.Report = None,
+    update: options.Update = None,
 ) -> None:
     """Rank items from side-by-side comparisons.
 
     Without -o, a pipe gets the ranking as CSV and a terminal gets a summary. To ignore a worker, task or count
     column, give its option an empty name, as in --task ''.
     """
+    if update is not None:
+        settings = {"model": model, "ties": ties, "position_effect": position_effect, "covariate": covariate}
+        options.refuse_beside("--update", "keeps the fit's model", **settings)
+    model = "auto" if model is None else model
     check_choice("--model", model, RANK_MODELS)
-    outputs = Outputs.checked(files, output, workers_out, save)
+    outputs = Outputs.checked(files, output, workers_out, save, report, update)
     pairs = read_comparisons(
         files,
         left=left,
@@ -56,6 +69,9 @@ def rank(
         winner_is=cast(WinnerIs, winner_is),
         **options.optional_columns(worker, task, count),
     )
+    earlier = None if update is None else load_kind(update, RankFit)
+    if earlier is not None:
+        pairs = add_comparisons(earlier.data, pairs)
     for notice in pairs.notices:
         tell(notice)
     if anchor is not None:
@@ -63,10 +79,14 @@ def rank(
     if workers_out is not None and not pairs.n_workers:
         raise DataError("--workers-out needs to know who voted; name the column with --worker.")
 
-    chosen = replace(RANK_MODELS[model](pairs), ties=cast(Ties, ties), covariates=covariate or ())
-    if position_effect:
-        chosen = replace(chosen, position_effect=True)
-    fit = api.rank(pairs, chosen, cast(api.Method, method), draws=draws, seed=seed)
+    how = cast(Method | None, method)
+    if earlier is None:
+        chosen = replace(RANK_MODELS[model](pairs), ties=cast(Ties, ties or "model"), covariates=covariate or ())
+        if position_effect:
+            chosen = replace(chosen, position_effect=True)
+        fit = api.rank(pairs, chosen, how or "em", draws=DRAWS if draws is None else draws, seed=seed)
+    else:
+        fit = refit_ranking(earlier, pairs, how, draws, seed, progress=True)
     ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
 
     def summarise() -> None:

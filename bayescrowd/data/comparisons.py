@@ -173,6 +173,11 @@ class Comparisons:
             and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
         )
 
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_comparisons(self)
+
     def __repr__(self) -> str:
         return "\n  ".join([f"<Comparisons: {self.describe()}>", *self.notices])
 

@@ -111,6 +111,20 @@ def read_known(path: PathLike, votes: Votes, *, task: TaskColumns | None = None,
     return pd.Series(ids.as_index(labels), index=ids.as_index(tasks).rename("task"), name="label")
 
 
+def read_groups(path: PathLike, votes: Votes) -> pd.Series:
+    """Return the groups by task in a file of two columns, with or without a header."""
+    cells = read_cells(path)
+    if cells.shape[1] != 2:
+        raise DataError(f"{path} must have two columns, a task and its group, not {cells.shape[1]}.")
+    has_header = ids.locate(pd.Index(cells.iloc[:1, 0]), votes.tasks)[0] < 0
+    if has_header and len(named := columns_like(under_header(cells), "task")) == 1:
+        cells = cells if named[0] == cells.iloc[0, 0] else cells.iloc[:, ::-1]
+    tasks, groups = (column for _, column in cells.iloc[int(has_header) :].items())
+    if (orphans := tasks.isna() & groups.notna()).any():
+        raise DataError(f"row {orphans.idxmax()} of {path} has a group but no task; fill it in or remove it.")
+    return pd.Series(ids.parse_ids(groups).array, tasks.to_numpy())
+
+
 def parse_order(text: str) -> list[Any]:
     """Return the labels in a comma-separated list, typed as they would be in a file."""
     cells = pd.Series(

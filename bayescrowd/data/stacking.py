@@ -8,13 +8,15 @@ from bayescrowd.errors import DataError, listing
 
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return the tables of several `Votes` as one, keeping their unused classes and any stated order."""
-    stacked = {}
-    for role in ("task", "worker"):
-        columns = [frame[role] for frame in frames]
-        if _typed_differently([pd.Index(column) for column in columns]):
-            columns = [column.map(ids.as_text) for column in columns]
-        stacked[role] = pd.concat(columns, ignore_index=True)
+    stacked = {role: stack_ids([frame[role] for frame in frames]) for role in ("task", "worker")}
     return pd.DataFrame({**stacked, "label": _stack_labels([frame["label"].astype("category") for frame in frames])})
+
+
+def stack_ids(columns: list[pd.Series]) -> pd.Series:
+    """Return columns of ids end to end, as text if only some hold numbers."""
+    if _typed_differently([pd.Index(column) for column in columns]):
+        columns = [column.map(ids.as_text) for column in columns]
+    return pd.concat(columns, ignore_index=True)
 
 
 def _typed_differently(indexes: list[pd.Index]) -> bool:

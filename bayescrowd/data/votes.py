@@ -45,6 +45,8 @@ class Votes:
         The possible labels, from lowest to highest if ``ordered``.
     ordered : bool
         Whether the classes form a scale: they are numbers, an ordered Categorical, or came with ``order=``.
+    batch_sizes : tuple of int
+        The number of votes in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class Votes:
     label_codes: Codes
     gold_codes: Codes
     reading_notices: tuple[str, ...] = ()
+    batch_sizes: tuple[int, ...] = ()
 
     @classmethod
     def from_frame(
@@ -140,7 +143,9 @@ class Votes:
         for part in parts:
             votes = votes.with_gold(part.gold)
         notices = tuple(text for part in parts for text in part.reading_notices)
-        return replace(votes, ordered=votes.ordered and any(part.ordered for part in parts), reading_notices=notices)
+        sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_votes,))
+        ordered = votes.ordered and any(part.ordered for part in parts)
+        return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes)
 
     def with_gold(self, gold: Known) -> Votes:
         """Return these votes with known labels added, from task to label.
@@ -222,6 +227,12 @@ class Votes:
     def is_gold(self) -> np.ndarray:
         return self.gold_codes != NO_GOLD
 
+    @property
+    def batch_codes(self) -> Codes:
+        """Each vote's batch, counted from 0."""
+        sizes = self.batch_sizes or (self.n_votes,)
+        return np.repeat(np.arange(len(sizes)), sizes)
+
     @cached_property
     def by_task(self) -> VotesByTask:
         order = np.argsort(self._pair_codes() * self.n_classes + self.label_codes)
@@ -267,6 +278,12 @@ class Votes:
     def _pair_codes(self) -> Codes:
         return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
 
+    def _in_classes(self, other: Votes, positions: Codes) -> Votes:
+        """Return these votes with another's classes, given the place of each of their own among those."""
+        recoded = np.append(positions, NO_GOLD).astype(np.int32)
+        codes: dict[str, Any] = {"label_codes": recoded[self.label_codes], "gold_codes": recoded[self.gold_codes]}
+        return replace(self, classes=other.classes, ordered=other.ordered, **codes)
+
     def _warned(self, notice: str) -> Votes:
         warn(notice, DataWarning)
         return replace(self, reading_notices=(*self.reading_notices, notice))
@@ -284,6 +301,11 @@ class Votes:
                 np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(self.by_task, other.by_task, strict=True)
             )
         )
+
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_votes(self)
 
     def __repr__(self) -> str:
         return "\n  ".join([f"<Votes: {self.describe()}>", *self.notices])

@@ -9,6 +9,7 @@ from bayescrowd.arrays import Floats, Params
 from bayescrowd.inference.steps import Expectation, Steps
 from bayescrowd.progress import Progress
 
+DRAWS = 1000
 MEMORY_BUDGET_MB = 512
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import generator
+from bayescrowd.arrays import Floats, generator
 from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import check_choice, plural
 from bayescrowd.inference.record import MEMORY_BUDGET_MB
@@ -64,13 +64,21 @@ class Auto(LabelModel):
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
         check_choice("sampler", sampler, ("auto", "nuts"))
         votes, rng = as_votes(votes), generator(seed)
-        model, notices = self._settled(votes, progress)
-        fit = model._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress)
-        return reviewed(_finished(fit, notices))
+        return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
 
-    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
+    def _fit(
+        self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
+    ) -> LabelFit:
         model, notices = self._settled(votes, progress)
-        return _finished(model._fit(votes, method, max_iter, tol, progress), notices)
+        return _finished(model._fit(votes, method, max_iter, tol, progress, start), notices)
+
+    def _sample(
+        self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
+        memory_budget_mb: float, progress: bool, start: Floats | None = None,
+    ) -> LabelFit:  # fmt: skip
+        model, notices = self._settled(votes, progress)
+        fit = model._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress, start)
+        return _finished(fit, notices)
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[GraphModel, tuple[str, ...]]:
         if votes.n_classes > _MOST_CLASSES:

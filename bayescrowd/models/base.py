@@ -69,10 +69,23 @@ class LabelModel(ABC):
             Whether long work reports on standard error.
         """
         settings.check_search(method, max_iter, tol)
-        return reviewed(self._fit(as_votes(votes), method, max_iter, tol, progress))
+        return reviewed(self._fit(as_votes(votes), method, max_iter, tol, progress), self)
 
     @abstractmethod
-    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit: ...
+    def _fit(
+        self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
+    ) -> LabelFit:
+        """Return the point estimate, from the class probabilities ``start`` or else from the vote shares."""
+
+    def _sample(
+        self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
+        memory_budget_mb: float, progress: bool, start: Floats | None = None,
+    ) -> LabelFit:  # fmt: skip
+        raise self._no_posterior()
+
+    def _no_posterior(self) -> DataError:
+        name = type(self).__name__
+        return DataError(f"{name} has no posterior; use another model, such as 'ds', or the method 'em'.")
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[LabelModel, tuple[str, ...]]:
         """Check that the votes suit the model, and return it with any setting that they decide, and notices."""
@@ -121,7 +134,9 @@ class GraphModel(LabelModel):
     def _define(self, graph: LabelGraph) -> None:
         """Add the model's priors and its observed votes to a graph."""
 
-    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
+    def _fit(
+        self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
+    ) -> LabelFit:
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
         climb: Callable[[Floats], Estimate]
@@ -131,7 +146,7 @@ class GraphModel(LabelModel):
             climb = partial(mode.search, max_iter=max_iter, tol=tol)
         else:
             climb = partial(em.run_em, steps, max_iter=max_iter, tol=tol, progress=progress)
-        _, estimate, of_start = starts.best_climb(climb, votes, model._steps)
+        _, estimate, of_start = starts.best_climb(climb, votes, model._steps, start)
         return point_fit(model, votes, steps, estimate, method, max_iter, notices + of_start)
 
     def sample(
@@ -163,12 +178,12 @@ class GraphModel(LabelModel):
             Whether long work reports on standard error.
         """
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
-        rng = generator(seed)
-        return reviewed(self._sample(as_votes(votes), draws, tune, chains, rng, sampler, memory_budget_mb, progress))
+        votes, rng = as_votes(votes), generator(seed)
+        return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
 
     def _sample(
         self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
-        memory_budget_mb: float, progress: bool,
+        memory_budget_mb: float, progress: bool, start: Floats | None = None,
     ) -> LabelFit:  # fmt: skip
         self._require_priors()
         check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
@@ -176,10 +191,12 @@ class GraphModel(LabelModel):
         steps = model._steps(votes)
         own_sampler = sampler != "nuts" or votes.n_classes == 1  # With one class, a graph may have no free variable.
         if own_sampler and isinstance(steps, GibbsSteps) and not votes.is_gold.any():
-            start = starts.vote_shares(votes)  # Gibbs needs no mode, and without gold there is only one start.
+            # Gibbs needs no mode, and without gold there is only one start.
+            start = starts.vote_shares(votes) if start is None else start
             params = steps.m_step(start)
         else:
-            start, estimate, of_start = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
+            climb = partial(starts.rough_climb, steps)
+            start, estimate, of_start = starts.best_climb(climb, votes, model._steps, start)
             notices += of_start
             # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
             params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
@@ -229,7 +246,7 @@ class GraphModel(LabelModel):
         _, estimate, _ = starts.best_climb(partial(starts.rough_climb, steps), votes, model._steps)
         expected = steps.e_step(estimate.params).probabilities
         fit = posterior_fit(model, votes, record, "trace", notices, extra=extra, expected=expected, progress=progress)
-        return reviewed(fit)
+        return reviewed(fit, self)
 
     def prior_predictive(self, votes: Votes | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
         """Return labels that these workers might give under the prior alone, with dims (draw, vote)."""

@@ -65,6 +65,17 @@ class Beta:
         return Dirichlet(np.stack([self.successes, self.failures], axis=-1))
 
 
+def log_polya(tallies: np.ndarray, concentration: Floats) -> Floats:
+    """Return the log probability of each row's answers, in one order, if their chances are drawn from a Dirichlet."""
+    from scipy.special import gammaln
+
+    of_labels, total = (
+        (gammaln(tallies + concentration) - gammaln(concentration)).sum(axis=1),
+        concentration.sum(axis=-1),
+    )
+    return of_labels - gammaln(tallies.sum(axis=1) + total) + gammaln(total)
+
+
 def _sum_log_gamma(values: Floats) -> float:
     # Priors hold few distinct values, and importing SciPy would take longer than most fits.
     distinct, counts = np.unique(values, return_counts=True)

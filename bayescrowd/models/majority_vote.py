@@ -45,8 +45,13 @@ class MajorityVote(LabelModel):
     def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
         return ()
 
-    def _fit(self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool) -> LabelFit:
-        shares = vote_shares(votes, None if self.weights is None else _gold_weights(votes))
+    def _weights(self, votes: Votes) -> Floats | None:
+        return None if self.weights is None else _gold_weights(votes)
+
+    def _fit(
+        self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
+    ) -> LabelFit:
+        shares = vote_shares(votes, self._weights(votes))
         return LabelFit(
             model=self,
             data=votes,

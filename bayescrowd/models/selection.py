@@ -76,7 +76,7 @@ def assign_folds(votes: Votes, folds: int) -> Codes:
 def subset(votes: Votes, chosen: np.ndarray) -> Votes:
     """Return some of the votes, with all the tasks, workers and classes."""
     names = ("task_codes", "worker_codes", "label_codes")
-    return replace(votes, **{name: getattr(votes, name)[chosen] for name in names})
+    return replace(votes, batch_sizes=(), **{name: getattr(votes, name)[chosen] for name in names})
 
 
 def _losses(probabilities: Floats, truth: Codes) -> tuple[int, float]:

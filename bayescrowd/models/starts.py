@@ -52,15 +52,15 @@ def rough_fit(steps_for: Callable[[Votes], Steps], votes: Votes) -> Params:
 
 
 def best_climb(
-    climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps]
+    climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps], warm: Floats | None = None
 ) -> tuple[Floats, Estimate, tuple[str, ...]]:
-    """Return the better start, where it leads, and any notice about the choice.
+    """Return the better start, where it leads, and any notice about the choice. ``warm`` replaces the vote shares.
 
     A majority can be wrong on purpose, so gold brings a second start, and the higher density wins. But a prior
     that expects honesty of each of hundreds of workers can outweigh dozens of gold tasks. So the gold's own
     solution also wins if, shown only their votes, it labels decisively more gold tasks correctly.
     """
-    shares = vote_shares(votes)
+    shares = vote_shares(votes) if warm is None else warm
     by_votes = climb(shares)
     if not votes.is_gold.any():
         return shares, by_votes, ()

@@ -97,8 +97,8 @@ def class_probabilities(values: Floats, votes: Votes) -> xr.DataArray:
     return trees.labelled(values, ("task", "label"), votes).rename("probabilities")
 
 
-def reviewed(fit: LabelFit) -> LabelFit:
-    """Warn of a fit's problems, and add the model's caveats to its notices."""
+def reviewed(fit: LabelFit, requested: LabelModel) -> LabelFit:
+    """Warn of a fit's problems, add the model's caveats to its notices, and record the model that was asked for."""
     if fit.diagnostics.problems:
         warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
-    return replace(fit, notices=(*fit.notices, *fit.model._caveats(fit)))
+    return replace(fit, notices=(*fit.notices, *fit.model._caveats(fit)), _requested=requested)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
@@ -13,6 +13,8 @@ from bayescrowd.errors import check_share, plural
 from bayescrowd.files import PathLike
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.results import tree as trees
+
+Method = Literal["em", "map", "posterior"]
 
 _METHOD_NAMES = {
     "count": "counting",
@@ -123,14 +125,15 @@ class Fit:
         n_kept = draws.sizes["chain"] * draws.sizes["draw"]
         return trees.each_draw(draws, rng.choice(n_kept, n_draws, replace=n_draws > n_kept))
 
+    def _outcome(self) -> str:
+        """Return the result itself in one line."""
+        raise NotImplementedError
+
+    def _repr_lines(self) -> list[str]:
+        return [self.data.describe(), self._outcome(), *self.notices, *self.diagnostics.problems]
+
     def __repr__(self) -> str:
-        lines = [
-            f"<{type(self).__name__}: {self.describe()}>",
-            self.data.describe(),
-            *self.notices,
-            *self.diagnostics.problems,
-        ]
-        return "\n  ".join(lines)
+        return "\n  ".join([f"<{type(self).__name__}: {self.describe()}>", *self._repr_lines()])
 
 
 def interval(draws: np.ndarray, ci_prob: float, *, whole: bool = False) -> Floats:

@@ -11,14 +11,17 @@ import pandas as pd
 import xarray as xr
 
 from bayescrowd.arrays import Codes, generator
-from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, check_choice, check_count
+from bayescrowd.data.batches import add_votes
+from bayescrowd.data.encoding import Repeats
+from bayescrowd.data.votes import Votes, as_votes
+from bayescrowd.errors import DataError, check_choice, check_count, plural
 from bayescrowd.results import tree as trees
-from bayescrowd.results.fit import Fit
+from bayescrowd.results.fit import Fit, Method
 
 if TYPE_CHECKING:
     from bayescrowd.models.base import LabelModel
 
+SURE = 0.9
 _TIE = 1e-12
 
 
@@ -50,6 +53,7 @@ class LabelFit(Fit):
     probabilities: xr.DataArray
     components: Mapping[str, Component] = field(default_factory=dict)
     calibration: Mapping[str, Any] = field(default_factory=dict)
+    _requested: LabelModel | None = None  # The model before the votes settled any of its settings.
 
     @property
     def converged(self) -> bool:
@@ -89,6 +93,40 @@ class LabelFit(Fit):
         }
         return pd.DataFrame(columns, index=votes.workers)
 
+    def predict(self, new_votes: Votes | pd.DataFrame) -> LabelFit:
+        """Return a fit to a new batch of tasks that uses what is known of the workers, and learns nothing more.
+
+        An unseen worker counts as an average one. Each task is labelled by its own new votes and gold alone.
+        """
+        from bayescrowd.models.prediction import predict
+
+        return predict(self, as_votes(new_votes))
+
+    def update(
+        self,
+        new_votes: Votes | pd.DataFrame,
+        *,
+        method: Method | None = None,
+        repeats: Repeats = "all",
+        draws: int | None = None,
+        seed: int | None = 0,
+        progress: bool = True,
+    ) -> LabelFit:
+        """Return the same model's fit to the old and the new votes together, started from this one.
+
+        Settings that the votes decide are decided again. The result remembers its batches, for `bayescrowd.drift`.
+
+        Parameters
+        ----------
+        method, draws
+            As for `bayescrowd.aggregate`; by default those of this fit.
+        repeats
+            Where both have a worker's vote on a task, which counts: ``"all"``, the ``"first"`` or the ``"last"``.
+        """
+        from bayescrowd.models.updating import refit_labels
+
+        return refit_labels(self, add_votes(self.data, as_votes(new_votes), repeats), method, draws, seed, progress)
+
     def to_arviz(self, *, log_likelihood: bool = False, component: str | None = None) -> Any:
         """Return the draws as the installed ArviZ takes them.
 
@@ -115,6 +153,18 @@ class LabelFit(Fit):
         """
         check_count("draws", draws)
         return trees.replicated_votes(np.stack(list(self._replicates(draws, generator(seed)))), self.data)
+
+    def _outcome(self) -> str:
+        probability, accuracy = self.probabilities.max("label"), trees.posterior_mean(self.tree, "accuracy")
+        return (
+            f"{int((probability < SURE).sum()):,} of {plural(self.data.n_tasks, 'label')} are under {SURE:.0%} sure; "
+            f"the workers' accuracy runs from {float(accuracy.min()):.0%} to {float(accuracy.max()):.0%}."
+        )
+
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_labels(self)
 
     def _component(self, name: str | None) -> LabelFit:
         if not self.components:

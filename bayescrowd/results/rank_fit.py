@@ -13,12 +13,13 @@ import xarray as xr
 
 from bayescrowd.arrays import Codes, Floats, generator
 from bayescrowd.data import ids
-from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.batches import add_comparisons
+from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.winners import OUTCOMES
 from bayescrowd.errors import DataError, check_choice, check_count, check_share, listing, show
 from bayescrowd.results import head_to_head
 from bayescrowd.results import tree as trees
-from bayescrowd.results.fit import Fit, interval
+from bayescrowd.results.fit import Fit, Method, interval
 
 if TYPE_CHECKING:
     from bayescrowd.models.pairwise.base import RankModel
@@ -102,6 +103,20 @@ class RankFit(Fit):
         """Return the probability of a tie between each item and each opponent, as for `win_probability`."""
         return self._head_to_head()[1].rename("tie_probability")
 
+    def update(
+        self,
+        new_pairs: Comparisons | pd.DataFrame,
+        *,
+        method: Method | None = None,
+        draws: int | None = None,
+        seed: int | None = 0,
+        progress: bool = True,
+    ) -> RankFit:
+        """Return this model's fit to the old and the new comparisons together, by default by the same method."""
+        from bayescrowd.models.updating import refit_ranking
+
+        return refit_ranking(self, add_comparisons(self.data, as_comparisons(new_pairs)), method, draws, seed, progress)
+
     def to_arviz(self, *, log_likelihood: bool = False) -> Any:
         """Return the draws as the installed ArviZ takes them, on request with each row's log-likelihood."""
         return self._for_arviz(self._steps().by_row if log_likelihood else None, "vote")
@@ -125,6 +140,14 @@ class RankFit(Fit):
     def _model_name(self) -> str:
         with_position = "position_effect" in self.tree["posterior"]
         return f"{super()._model_name} with a position effect" if with_position else super()._model_name
+
+    def _outcome(self) -> str:
+        return f"Best first: {listing(self.scores.sort_values(ascending=False, kind='stable').index, most=3)}."
+
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_ranking(self)
 
     def _steps(self) -> PairSteps:
         return self.model._steps(self.data, posterior=self._is_posterior)

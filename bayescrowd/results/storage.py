@@ -22,7 +22,7 @@ from bayescrowd.results.rank_fit import RankFit
 from bayescrowd.results.tree import coordinate, dimensions
 from bayescrowd.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _HEADER = "bayescrowd"
 _VOTES, _FIT, _COMPONENT = "bayescrowd_votes", "bayescrowd_fit", "bayescrowd_component_"
@@ -61,6 +61,8 @@ def load(path: PathLike) -> LabelFit | RankFit:
                 f"{path} has format version {header['format_version']}, and this bayescrowd reads up to "
                 f"version {FORMAT_VERSION}; upgrade bayescrowd."
             )
+        if header["format_version"] == 1:
+            _upgrade_format_1(header)
         data = stored_data.read(_KINDS[header["kind"]], tree[_VOTES].to_dataset(), header["votes"])
         return _read_fit(tree, header["fit"], data)
     except (DataError, MemoryError):
@@ -68,8 +70,16 @@ def load(path: PathLike) -> LabelFit | RankFit:
     except Exception as error:  # HDF5 reports damage through half a dozen unrelated types.
         raise DataError(
             f"{path} is damaged or is not a saved bayescrowd fit ({type(error).__name__}: {error}); "
-            "restore it from a copy, or fit again."
+            "restore it from a copy, or fit again and keep the fit with save (--save)."
         ) from error
+
+
+def _upgrade_format_1(header: dict[str, Any]) -> None:
+    """Add what format 2 added. Of the model that was asked for, format 1 shows only whether it was `Auto`."""
+    if header["kind"] == "labels":
+        header["votes"]["batch_sizes"] = []
+        if "correlation" in codec.decode(header["fit"]["calibration"]):
+            header["fit"]["requested"] = {"model": "Auto", "settings": {}}
 
 
 def _checksums(group: xr.Dataset) -> dict[Hashable, dict[str, bool]]:
@@ -83,11 +93,9 @@ def _checksums(group: xr.Dataset) -> dict[Hashable, dict[str, bool]]:
 
 def _add_fit(fit: Fit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, Any]:
     """Add a fit's groups under a prefix, and return its part of the header."""
-    model_class = next(base for base in type(fit.model).__mro__ if base in model_classes().values())
     own = {name: group.to_dataset() for name, group in fit.tree.children.items()}
     header: dict[str, Any] = {
-        "model": model_class.__name__,
-        "settings": {field.name: codec.encode(getattr(fit.model, field.name)) for field in fields(model_class)},
+        **_model_header(fit.model),
         "method": fit.method,
         "log_density": fit.log_density,
         "diagnostics": asdict(fit.diagnostics),
@@ -96,6 +104,8 @@ def _add_fit(fit: Fit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, 
     if isinstance(fit, LabelFit):
         own[_FIT] = fit.probabilities.to_dataset(name="probabilities")
         header["calibration"] = codec.encode(fit.calibration)
+        if fit._requested is not None:
+            header["requested"] = _model_header(fit._requested)
         header["components"] = [
             {"name": name, "weight": part.weight, **_add_fit(part.fit, f"{prefix}{_COMPONENT}{n}/", groups)}
             for n, (name, part) in enumerate(fit.components.items())
@@ -105,18 +115,27 @@ def _add_fit(fit: Fit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, 
     return header
 
 
-def _read_fit(node: xr.DataTree, header: dict[str, Any], data: stored_data.Data) -> Any:
+def _model_header(model: object) -> dict[str, Any]:
+    model_class = next(base for base in type(model).__mro__ if base in model_classes().values())
+    settings = {field.name: codec.encode(getattr(model, field.name)) for field in fields(model_class)}
+    return {"model": model_class.__name__, "settings": settings}
+
+
+def _read_model(header: dict[str, Any]) -> Any:
     if header["model"] not in model_classes():
         raise DataError(f"the fit is of the model {header['model']}, which this version lacks; upgrade bayescrowd.")
+    return model_classes()[header["model"]](**{name: codec.decode(value) for name, value in header["settings"].items()})
+
+
+def _read_fit(node: xr.DataTree, header: dict[str, Any], data: stored_data.Data) -> Any:
     exact = {dim: coordinate(index) for dim, index in dimensions(data).items()}
     groups = {
         name: _with_ids(group.to_dataset(), exact).drop_encoding()
         for name, group in node.children.items()
         if name != _VOTES and not name.startswith(_COMPONENT)
     }
-    settings = {name: codec.decode(value) for name, value in header["settings"].items()}
     shared: dict[str, Any] = {
-        "model": model_classes()[header["model"]](**settings),
+        "model": _read_model(header),
         "data": data,
         "method": header["method"],
         "tree": xr.DataTree.from_dict({name: group for name, group in groups.items() if name != _FIT}),
@@ -130,6 +149,7 @@ def _read_fit(node: xr.DataTree, header: dict[str, Any], data: stored_data.Data)
         **shared,
         probabilities=groups[_FIT]["probabilities"],
         calibration=codec.decode(header["calibration"]),
+        _requested=_read_model(header["requested"]) if "requested" in header else None,
         components={
             part["name"]: Component(part["weight"], _read_fit(node.children[f"{_COMPONENT}{n}"], part, data))
             for n, part in enumerate(header["components"])

@@ -40,7 +40,8 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
         else:
             text = json.dumps(codec.encode(list(index)))
             group[f"{name}_json"] = (f"{name}_byte", np.frombuffer(text.encode(), np.uint8))
-    return group, {flag: getattr(data, flag), "notices": data.reading_notices}
+    batches = {"batch_sizes": data.batch_sizes} if isinstance(data, Votes) else {}
+    return group, {flag: getattr(data, flag), "notices": data.reading_notices, **batches}
 
 
 def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
@@ -57,5 +58,6 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
             for name in arrays
         },
         **{flag: header[flag]},
+        **({"batch_sizes": tuple(header["batch_sizes"])} if kind is Votes else {}),
         reading_notices=tuple(header["notices"]),
     )

@@ -63,8 +63,16 @@ def replicated_votes(codes: Codes, votes: Votes) -> xr.DataArray:
 
 def point_tree(variables: Params, dims: Dims, data: Named) -> xr.DataTree:
     """Return a point estimate as one chain of one draw."""
-    arrays = {name: labelled(value[None, None], (*SAMPLE_DIMS, *dims[name]), data) for name, value in variables.items()}
-    return _tree({"posterior": xr.Dataset(arrays)}, data)
+    return draws_tree({name: value[None, None] for name, value in variables.items()}, dims, data)
+
+
+def draws_tree(draws: Params, dims: Dims, data: Named, stats: xr.Dataset | None = None) -> xr.DataTree:
+    """Return arrays by chain and draw as a tree, with the sampler's statistics at those draws if there are any."""
+    arrays = {name: labelled(value, (*SAMPLE_DIMS, *dims[name]), data) for name, value in draws.items()}
+    groups = {"posterior": xr.Dataset(arrays)}
+    if stats is not None:
+        groups["sample_stats"] = stats.assign_coords(draw=np.arange(stats.sizes["draw"]))
+    return _tree(groups, data)
 
 
 def posterior_tree(record: Record, dims: Dims, data: Named, extra: xr.Dataset | None = None) -> xr.DataTree:

@@ -1,0 +1,50 @@
+"""Checks on what the functions of a fit are given."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.arrays import Codes
+from bayescrowd.data import ids
+from bayescrowd.data.known import match_known
+from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
+
+Groups = pd.Series | Mapping[Any, Any]
+
+
+def check_fit(name: str, fit: object, *, labels: bool = True, rankings: bool = False) -> None:
+    """Refuse anything but a fit of a kind that the function ``name`` takes."""
+    if isinstance(fit, LabelFit | RankFit):
+        if not (labels if isinstance(fit, LabelFit) else rankings):
+            wanted, given = ("labels", "a ranking") if labels else ("a ranking", "labels")
+            raise DataError(f"{name} is for a fit of {wanted}, but this one is of {given}.")
+        return
+    raise DataError(f"{name} takes a fit, not a {type(fit).__name__}; get one from aggregate, rank or load.")
+
+
+def locate_worker(name: str, worker: Hashable, workers: pd.Index) -> int:
+    """Return the position of the worker that the argument ``name`` gives, refusing one who is not there."""
+    position = int(ids.locate(ids.as_index([worker]), workers)[0]) if isinstance(worker, Hashable) else -1
+    if position < 0:
+        raise DataError(f"{name}={show(worker)} is not a worker; choose one of {listing(workers)}.")
+    return position
+
+
+def group_tasks(by: Groups, tasks: pd.Index) -> tuple[Codes, pd.Index]:
+    """Return each task's position among the groups, or -1 with a warning if it has none, and the groups."""
+    known, _ = match_known(by, tasks, "grouping")
+    if known.empty:
+        raise DataError("the grouping is empty; give a Series or dict from task to group.")
+    positions, groups = ids.encode(known)
+    if isinstance(by, pd.Series) and isinstance(by.dtype, pd.CategoricalDtype):
+        order = ids.locate(groups, by.cat.categories).argsort()
+        positions, groups = order.argsort()[positions], groups[order]
+    codes = np.full(len(tasks), -1)
+    codes[known.index] = positions
+    if len(left_out := tasks[codes < 0]):
+        warn(f"Left out {plural(len(left_out), 'task')} without a group: {listing(left_out, 3)}.", DataWarning)
+    return codes, groups

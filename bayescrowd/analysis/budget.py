@@ -1,0 +1,147 @@
+"""How many votes a task to buy."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.forecast import forecast
+from bayescrowd.arrays import generator
+from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
+from bayescrowd.results.fit import interval
+from bayescrowd.results.label_fit import LabelFit
+
+_ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
+
+
+class Choice(NamedTuple):
+    """One row of a plan."""
+
+    votes_per_task: int
+    cost: float
+    accuracy: float
+    accuracy_low: float
+    accuracy_high: float
+
+    def describe(self) -> str:
+        """Return the choice in words."""
+        ends = "" if np.isnan(self.accuracy_low) else f" ({self.accuracy_low:.1%} to {self.accuracy_high:.1%})"
+        return f"{plural(self.votes_per_task, 'vote')} a task: {self.accuracy:.1%} right{ends}, for {self.cost:,.2f}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BudgetPlan:
+    """What `plan_budget` forecasts.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        By ``votes_per_task``: the ``cost`` of all the tasks, and the ``accuracy`` with its interval.
+    n_tasks : int
+        The number of tasks that the costs are for.
+    notices : tuple of str
+        Why the forecast may be off.
+    """
+
+    table: pd.DataFrame
+    n_tasks: int
+    notices: tuple[str, ...]
+
+    def for_budget(self, budget: float) -> Choice:
+        """Return the most accurate choice that costs at most ``budget``."""
+        check_positive("budget", budget)
+        affordable = self.table[self.table["cost"] <= budget * _ROUNDING]
+        if affordable.empty:
+            raise DataError(
+                f"a budget of {budget:,g} does not pay for one vote on each of {plural(self.n_tasks, 'task')}, which "
+                f"costs {self.table['cost'].iloc[0]:,g}; raise it, or plan for fewer tasks."
+            )
+        return self._choice(affordable["accuracy"].idxmax())
+
+    def for_accuracy(self, accuracy: float) -> Choice:
+        """Return the cheapest choice whose expected accuracy is at least ``accuracy``."""
+        check_share("accuracy", accuracy)
+        enough = self.table[self.table["accuracy"] >= accuracy]
+        if enough.empty:
+            raise DataError(
+                f"up to {plural(len(self.table), 'vote')} a task, this crowd is not expected to reach {accuracy:.1%}, "
+                f"but only {self.table['accuracy'].max():.1%}; raise max_votes (--max-votes), aim lower, or find "
+                "better workers or clearer instructions."
+            )
+        return self._choice(enough.index[0])
+
+    def _choice(self, votes_per_task: object) -> Choice:
+        row = self.table.reset_index()[self.table.index == votes_per_task].iloc[0]
+        return Choice(int(row.iloc[0]), *map(float, row.iloc[1:]))
+
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_plan(self)
+
+    def __repr__(self) -> str:
+        table = self.table.dropna(axis=1).to_string(float_format="{:.3f}".format, formatters={"cost": "{:,.2f}".format})
+        return "\n".join([f"<Budget plan for {plural(self.n_tasks, 'task')}>", table, *self.notices])
+
+
+def plan_budget(
+    fit: LabelFit,
+    cost_per_vote: float = 1.0,
+    *,
+    n_tasks: int | None = None,
+    max_votes: int = 15,
+    ci_prob: float = 0.9,
+    seed: int | None = 0,
+    progress: bool = True,
+) -> BudgetPlan:
+    """Return the accuracy to expect, and the cost, if new tasks like these get 1, 2, 3... votes from this crowd.
+
+    The forecast is as sure of itself as the fit is. Intervals need a posterior.
+
+    Parameters
+    ----------
+    n_tasks
+        The number of tasks to pay for; by default as many as the fit has.
+    max_votes
+        The most votes a task to consider.
+
+    Examples
+    --------
+    >>> from bayescrowd import OneCoin
+    >>> votes = OneCoin(prior_accuracy=0.8, prior_strength=1000).simulate(n_classes=2).data
+    >>> plan_budget(OneCoin().fit(votes), cost_per_vote=0.05).for_accuracy(0.93)[:2]
+    (5, 125.0)
+    """
+    check_fit("plan_budget", fit)
+    check_positive("cost_per_vote", cost_per_vote)
+    n_tasks = fit.data.n_tasks if n_tasks is None else n_tasks
+    check_count("n_tasks", n_tasks)
+    check_count("max_votes", max_votes)
+    check_share("ci_prob", ci_prob)
+    draws = forecast(fit, max_votes, generator(seed), progress)
+    # Another vote cannot hurt, so any dip is the simulation's noise.
+    accuracy, low, high = np.maximum.accumulate([draws.mean(axis=0), *interval(draws, ci_prob)], axis=1)
+    votes_per_task = pd.RangeIndex(1, max_votes + 1, name="votes_per_task")
+    columns = {
+        "cost": votes_per_task * n_tasks * float(cost_per_vote),
+        "accuracy": accuracy,
+        "accuracy_low": low,
+        "accuracy_high": high,
+    }
+    return BudgetPlan(pd.DataFrame(columns, votes_per_task), n_tasks, _notices(fit, max_votes))
+
+
+def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
+    notices = []
+    if not fit.calibration:
+        notices.append(
+            "This model leaves out the errors that all workers share, so on real crowds its forecast is too high. "
+            "That of the default model (auto) allows for them."
+        )
+    if max_votes > fit.data.n_workers:
+        notices.append(f"More than {plural(fit.data.n_workers, 'vote')} a task need further workers like these.")
+    if not fit.converged:
+        notices.append("The fit did not converge.")
+    return tuple(notices)

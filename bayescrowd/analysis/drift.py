@@ -1,0 +1,79 @@
+"""Whether workers get better or worse as a project goes on."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
+from bayescrowd.analysis.track_record import TrackRecord
+from bayescrowd.data.matches import number_rows
+from bayescrowd.errors import DataError, check_share
+from bayescrowd.models.crowd import FittedCrowd
+from bayescrowd.results.label_fit import LabelFit
+
+_CLEAR = 0.99  # Among many workers, some 90% intervals part by luck.
+
+
+def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
+    """Return, by worker and batch, ``n_votes`` and the ``accuracy`` of those votes with its interval.
+
+    A batch's votes are judged by the gold and the other workers' votes alone, so that a worker's past does not
+    hide a change. Accuracy is NaN where there are neither. The intervals come from the number of votes, so every
+    method has them.
+
+    Parameters
+    ----------
+    by
+        A Series or dict from task to batch, such as a week. By default the batches are those that ``fit.update``
+        or `Votes.concat` joined, numbered from 1.
+    """
+    check_fit("drift", fit)
+    check_share("ci_prob", ci_prob)
+    votes, crowd = fit.data, FittedCrowd.of(fit)
+    if by is not None:
+        of_task, names = group_tasks(by, votes.tasks)
+        batches = of_task[votes.task_codes]
+    elif len(votes.batch_sizes) > 1:
+        batches, names = votes.batch_codes, pd.Index(np.arange(1, len(votes.batch_sizes) + 1))
+    else:
+        raise DataError(
+            "the votes came in one batch; add more with update (--update), or group the tasks with by= (--by)."
+        )
+    used = np.flatnonzero(batches >= 0)
+    cells, example = number_rows(votes.worker_codes[used], batches[used])
+    checked = crowd.is_checked()[used]
+    judged = used[checked]
+    record = TrackRecord.of(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
+    low, high = record.accuracy.interval(ci_prob)
+    codes: Any = [votes.worker_codes[used[example]], batches[used[example]]]
+    levels: Any = [votes.workers, names]
+    index = pd.MultiIndex(levels, codes, names=["worker", "batch"])
+    table = pd.DataFrame({"accuracy": record.accuracy.value, "accuracy_low": low, "accuracy_high": high}, index)
+    table[np.bincount(cells, checked) == 0] = np.nan
+    table.insert(0, "n_votes", np.bincount(cells))
+    return table
+
+
+def clear_changes(fit: LabelFit, by: Groups | None = None) -> pd.DataFrame:
+    """Return the `largest_changes` that luck can hardly explain."""
+    return largest_changes(drift(fit, by=by, ci_prob=_CLEAR)).query("gap > 0")
+
+
+def largest_changes(table: pd.DataFrame) -> pd.DataFrame:
+    """Return by worker the batches of highest and lowest accuracy, in their order, with the clearest change first.
+
+    ``gap`` is the distance between the two intervals, and is negative where they overlap.
+    """
+    judged = table.dropna().reset_index()
+    by_worker = judged.groupby("worker", sort=False)
+    best, worst = by_worker["accuracy_low"].idxmax(), by_worker["accuracy_high"].idxmin()
+    earlier, later = (judged.iloc[pick(best, worst)] for pick in (np.minimum, np.maximum))
+    columns = {
+        "before": earlier["batch"].array,
+        "accuracy_before": earlier["accuracy"].array,
+        "after": later["batch"].array,
+        "accuracy_after": later["accuracy"].array,
+        "gap": np.where(best == worst, -1, by_worker["accuracy_low"].max() - by_worker["accuracy_high"].min()),
+    }
+    return pd.DataFrame(columns, best.index).sort_values("gap", ascending=False, kind="stable")

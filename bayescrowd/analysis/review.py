@@ -1,0 +1,92 @@
+"""Where the next votes will do most good."""
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.analysis import pair_review
+from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.uncalibrated import Uncalibrated
+from bayescrowd.arrays import Floats, draw_categorical, kernel, softmax
+from bayescrowd.errors import check_amount, check_count
+from bayescrowd.models.crowd import FittedCrowd
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
+
+MIN_GAIN = 0.01
+
+# One more vote seldom overturns a label, so its gain alone is mostly zero.
+_HORIZONS = np.array([1, 2, 3, 5, 8])
+_FUTURES = 2000
+_SETTLED = 1e-6  # A probability of error too small to be worth looking ahead for.
+
+
+def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: float = MIN_GAIN) -> pd.DataFrame:
+    """Return the ``n`` tasks on which further votes should prevent most errors, best first. Gold is left out.
+
+    Beside ``label``, ``probability`` and ``n_votes``, the table has ``gain``: the fall in the task's probability of
+    error for each vote bought, if ``more_votes`` are bought from this crowd. ``worth_it`` says whether that reaches
+    ``min_gain``. Stop buying when no row is worth it.
+
+    For a ranking the rows are pairs, by ``left`` and ``right`` item, with the probability ``p_swapped`` that the
+    ranking has them in the wrong order; that is the error which ``gain`` refers to.
+
+    Parameters
+    ----------
+    n
+        The number of rows, or None for all.
+    min_gain
+        The cost of a vote divided by the cost of an error. The default pays up to 100 votes to prevent one.
+
+    Examples
+    --------
+    >>> from bayescrowd import DawidSkene
+    >>> fit = DawidSkene().fit(DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate().data)
+    >>> list(review_queue(fit, n=10))
+    ['label', 'probability', 'n_votes', 'more_votes', 'gain', 'worth_it']
+    """
+    check_fit("review_queue", fit, rankings=True)
+    check_amount("min_gain", min_gain)
+    if n is not None:
+        check_count("n", n, least=0)
+    table = _of_tasks(fit) if isinstance(fit, LabelFit) else pair_review.of_pairs(fit)
+    return table.assign(worth_it=(table["gain"] >= min_gain) & (table["gain"] > 0)).iloc[:n]
+
+
+def _of_tasks(fit: LabelFit) -> pd.DataFrame:
+    probabilities, kept = Uncalibrated.of(fit)
+    doubt = 1 - probabilities.max(axis=1)
+    gains = np.zeros((len(doubt), len(_HORIZONS)))
+    gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(FittedCrowd.of(fit)))
+    by_vote = (kept * gains / _HORIZONS).round(12).clip(0)
+    table = fit.tasks()[["label", "probability", "n_votes"]]
+    table = table.assign(more_votes=_HORIZONS[by_vote.argmax(axis=1)], gain=by_vote.max(axis=1))
+    order = np.lexsort((-doubt, -table["gain"]))
+    return table.iloc[order[~fit.data.is_gold[order]]]
+
+
+def _futures(crowd: FittedCrowd) -> Floats:
+    """Return the probability of each of some runs of further votes, by horizon, true class and run.
+
+    The runs are drawn from all classes alike, and weighted to stand for the distribution under each one.
+    """
+    rng, n_classes = np.random.default_rng(0), crowd.votes.n_classes
+    truth = np.repeat(np.arange(n_classes), -(-_FUTURES // n_classes))
+    workers = crowd.hire((len(truth), _HORIZONS[-1]), rng)
+    labels = draw_categorical(crowd.confusion[workers, truth[:, None]].reshape(-1, n_classes), rng)
+    weights = softmax(crowd.evidence(workers, labels.reshape(workers.shape)).cumsum(axis=1)[:, _HORIZONS - 1])
+    return np.ascontiguousarray((weights / weights.sum(axis=0)).transpose(1, 2, 0))
+
+
+@kernel
+def _gains(probabilities: Floats, futures: Floats) -> Floats:
+    """Return by task and horizon the chance that the best label will then be right, less that chance now."""
+    n_horizons, n_classes, n_runs = futures.shape
+    gains, best = np.empty((len(probabilities), n_horizons)), np.empty(n_runs)
+    for task in range(len(probabilities)):
+        for horizon in range(n_horizons):
+            best[:] = 0
+            for c in range(n_classes):
+                for run in range(n_runs):
+                    best[run] = max(best[run], probabilities[task, c] * futures[horizon, c, run])
+            gains[task, horizon] = best.sum() - probabilities[task].max()
+    return gains

@@ -1,0 +1,138 @@
+"""The commands that answer a question about a saved fit."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bayescrowd as bc
+from bayescrowd.analysis.drift import clear_changes
+from bayescrowd.analysis.review import MIN_GAIN
+from bayescrowd.analysis.verdicts import FLAGS
+from bayescrowd.cli import options
+from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.saved import load_kind
+from bayescrowd.data.readers import read_groups
+from bayescrowd.display import tables
+from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
+
+_SHOWN = 20
+_FOR_INTERVALS = "For intervals, fit with --method posterior."
+
+
+def review(
+    file: options.Fit,
+    n: Annotated[int, Option("-n", metavar="N", help="The length of the queue.")] = 100,
+    min_gain: Annotated[float, Option(metavar="X", help="The cost of a vote over the cost of an error.")] = MIN_GAIN,
+    output: options.Output = None,
+) -> None:
+    """List the tasks, or the pairs of items, most worth more votes."""
+    check_count("-n", n)
+    outputs, fit = Outputs.checked([file], output), bc.load(file)
+    queue = bc.review_queue(fit, None, min_gain=min_gain)
+    noun, n_worth = "task" if isinstance(fit, bc.LabelFit) else "pair", int(queue["worth_it"].sum())
+    advice = (
+        f"More votes are worth their cost on {plural(n_worth, noun)}. Buy some, add them with --update, and ask again."
+    )
+    if not n_worth:
+        advice = f"Stop: on no {noun} is a vote expected to prevent {min_gain:g} of an error."
+    outputs.answer(queue.head(n), tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
+
+
+def workers(
+    file: options.Fit,
+    min_accuracy: options.MinAccuracy = 0.7,
+    versus: Annotated[
+        str | None, Option(metavar="WORKER", help="Add the chance of being better than this one.")
+    ] = None,
+    output: options.Output = None,
+) -> None:
+    """Flag spammers and adversarial, biased or inaccurate workers, and measure the agreement."""
+    outputs, fit = Outputs.checked([file], output), bc.load(file)
+    table = bc.verdicts(fit, min_accuracy, versus=versus)
+    sizes = table["flag"].value_counts()
+    lines = ["Flags: " + ", ".join(f"{sizes[flag]:,} {flag}" for flag in FLAGS if flag in sizes) + "."]
+    with suppress(DataError):  # No two votes meet.
+        alphas = [f"{value:z.2f} {name[6:]}" for name, value in bc.agreement(fit.data).items() if "alpha" in name]
+        lines.append(f"Krippendorff's alpha: {', '.join(alphas)}.")
+    outputs.answer(table, tables.workers(table, min_accuracy, _SHOWN), "Workers, worst first", *lines, *_doubts(fit))
+
+
+def drift(file: options.Fit, by: options.By = None, output: options.Output = None) -> None:
+    """Give each worker's accuracy batch by batch."""
+    outputs, fit = Outputs.checked([file, by], output), load_kind(file, bc.LabelFit)
+    groups = None if by is None else read_groups(by, fit.data)
+    with _telling():
+        table = bc.drift(fit, by=groups)
+    changes = clear_changes(fit, groups)
+    summary = (
+        f"{len(changes):,} of {plural(fit.data.n_workers, 'worker')} did clearly better in one batch than in another."
+    )
+    outputs.answer(table, tables.changes(changes, _SHOWN), "Clear changes", summary, *_doubts(fit))
+
+
+def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0, output: options.Output = None) -> None:
+    """Estimate how common each class is, overall or in groups of tasks."""
+    outputs, fit = Outputs.checked([file, by], output), load_kind(file, bc.LabelFit)
+    with _telling():
+        table = bc.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
+    hints = [] if fit._is_posterior else [_FOR_INTERVALS]
+    outputs.answer(table, tables.shares(table, 2 * _SHOWN), "Prevalence", *hints, *_doubts(fit))
+
+
+def plan(
+    file: options.Fit,
+    cost_per_vote: Annotated[float, Option(metavar="X", help="What one vote costs.")] = 1.0,
+    budget: Annotated[float | None, Option(metavar="X", help="Find the best accuracy for this much.")] = None,
+    accuracy: Annotated[float | None, Option(metavar="P", help="Find the least budget for this accuracy.")] = None,
+    n_tasks: Annotated[int | None, Option(metavar="N", help="The tasks to pay for; by default as in the fit.")] = None,
+    max_votes: Annotated[int, Option(metavar="N", help="The most votes a task to consider.")] = 15,
+    seed: options.Seed = 0,
+    output: options.Output = None,
+) -> None:
+    """Forecast the accuracy and the cost of 1, 2, 3... votes a task from this crowd."""
+    if budget is not None:
+        check_positive("--budget", budget)
+    if accuracy is not None:
+        check_share("--accuracy", accuracy)
+    outputs, fit = Outputs.checked([file], output), load_kind(file, bc.LabelFit)
+    result = bc.plan_budget(fit, cost_per_vote, n_tasks=n_tasks, max_votes=max_votes, seed=seed)
+    lines = []
+    for goal, choose, heading in (
+        (budget, result.for_budget, "The best for the budget"),
+        (accuracy, result.for_accuracy, "The cheapest for the accuracy"),
+    ):
+        try:
+            lines += [] if goal is None else [f"{heading} is {choose(goal).describe()}."]
+        except DataError as reason:  # That a goal is out of reach is an answer too.
+            lines.append(f"Out of reach: {reason}")
+    lines += [*result.notices, *([] if fit._is_posterior else [_FOR_INTERVALS])]
+    outputs.answer(result.table, tables.plan(result.table), f"Forecast for {plural(result.n_tasks, 'task')}", *lines)
+
+
+def report(
+    file: options.Fit,
+    min_accuracy: options.MinAccuracy = 0.7,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="HTML", help="The page; by default FIT's name with .html.")
+    ] = None,
+) -> None:
+    """Write one page for a browser: whether to trust the fit, the result, and workers and tasks to look at."""
+    fit, page = bc.load(file), output or file.with_suffix(".html")
+    Outputs.checked([file], None, report=page)
+    bc.report(fit, page, min_accuracy=min_accuracy)
+    tell(f"Wrote {page}.")
+
+
+def _doubts(fit: bc.LabelFit | bc.RankFit) -> list[str]:
+    return [f"Warning: {problem}" for problem in fit.diagnostics.problems]
+
+
+@contextmanager
+def _telling() -> Iterator[None]:
+    """Show warnings about the data, which here no notice repeats."""
+    with warnings.catch_warnings(action="always", category=bc.DataWarning):
+        yield

@@ -1,0 +1,76 @@
+"""What a notebook shows for data and results."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from bayescrowd.analysis.budget import BudgetPlan
+from bayescrowd.analysis.checks import PredictiveCheck
+from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.votes import Votes
+from bayescrowd.display import tables
+from bayescrowd.display.pages import Table, counts, render, with_range
+from bayescrowd.errors import plural
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
+
+_MOST_ROWS = 10
+_WORST = 5
+
+
+def of_votes(votes: Votes) -> str:
+    by_label = pd.Series(votes.tally().sum(axis=0).astype(int), votes.classes)
+    spreads = [
+        _spread(f"Votes a {name}", codes)
+        for name, codes in (("task", votes.task_codes), ("worker", votes.worker_codes))
+    ]
+    return _page("Votes", [votes.describe(), *spreads, *votes.notices], _counted("label", "votes", by_label))
+
+
+def of_comparisons(pairs: Comparisons) -> str:
+    sides = pd.concat([pd.Series(pairs.counts, codes) for codes in (pairs.left_codes, pairs.right_codes)])
+    by_item = sides.groupby(level=0).sum()
+    by_item.index = pairs.items[by_item.index]
+    return _page("Comparisons", [pairs.describe(), *pairs.notices], _counted("item", "comparisons", by_item))
+
+
+def of_labels(fit: LabelFit) -> str:
+    workers = fit.workers().nsmallest(_WORST, "accuracy")
+    worst = {"least accurate workers": workers.index, "votes": counts(workers["n_votes"])}
+    by_label = fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
+    of_workers = Table(worst | {"accuracy": with_range(workers, "accuracy")}, ("least accurate workers",))
+    return _fit_page(fit, _counted("label", "tasks", by_label), of_workers)
+
+
+def of_ranking(fit: RankFit) -> str:
+    return _fit_page(fit, tables.ranking(fit.ranking(), _MOST_ROWS))
+
+
+def of_plan(plan: BudgetPlan) -> str:
+    return _page(f"Budget plan for {plural(plan.n_tasks, 'task')}", plan.notices, tables.plan(plan.table))
+
+
+def of_check(result: PredictiveCheck) -> str:
+    summary = result.summary
+    cells = {str(name): summary[name].map("{:.3g}".format) for name in summary.columns.drop("passed")}
+    table = Table({"statistic": summary.index, **cells, "passed": summary["passed"]}, ("statistic",))
+    return _page(f"Predictive check: {'passed' if result.passed else 'FAILED'}", result.problems, table)
+
+
+def _fit_page(fit: Fit, *shown: Table) -> str:
+    return _page(f"{type(fit).__name__}: {fit.describe()}", fit._repr_lines(), *shown)
+
+
+def _page(title: str, lines: Iterable[str], *shown: Table) -> str:
+    return render("repr.html", title=title, lines=lines, tables=shown)
+
+
+def _counted(name: str, unit: str, totals: pd.Series) -> Table:
+    rows = totals if len(totals) <= _MOST_ROWS else totals.nlargest(_MOST_ROWS)
+    return Table({name: rows.index, unit: counts(rows)}, (name,), len(totals) - len(rows))
+
+
+def _spread(name: str, codes: Iterable[int]) -> str:
+    sizes = pd.Series(codes).value_counts()
+    return f"{name}: least {sizes.min():,}, median {sizes.median():,.10g}, most {sizes.max():,}"

@@ -1,0 +1,66 @@
+"""Plots of a ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
+from bayescrowd.display import canvas
+from bayescrowd.display.worker_plots import flagged_points
+from bayescrowd.errors import DataError, check_count
+from bayescrowd.results.rank_fit import RankFit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_RANGES = 30
+
+
+def ranking(
+    fit: RankFit,
+    *,
+    top: int | None = 30,
+    anchor: Hashable | None = None,
+    scale: Literal["logit", "elo"] = "logit",
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the scores of the ``top`` items, or of all for None, with their 90% intervals. A colour marks a group."""
+    check_fit("plot.ranking", fit, labels=False, rankings=True)
+    if top is not None:
+        check_count("top", top)
+    table = fit.ranking(anchor=anchor, scale=scale).iloc[:top]
+    ax, y = canvas.axes(ax, canvas.size_for_rows(len(table))), np.arange(len(table))
+    colours = [canvas.COLOURS[(group - 1) % len(canvas.COLOURS)] for group in table["group"]]
+    area, opacity = canvas.weight(len(table))
+    ax.hlines(y, table["score_low"], table["score_high"], colours, alpha=opacity)
+    ax.scatter(table["score"], y, min(area, 20), colours, linewidths=0, zorder=3)
+    canvas.name_ticks(ax.yaxis, table.index)
+    ax.grid(axis="x", alpha=0.3)
+    label = "Elo score" if scale == "elo" else "score, in logits"
+    ax.set(ylim=(len(table) - 0.3, -0.7), xlabel=label + (", with 90% interval" if fit._is_posterior else ""))
+    if len(table) < fit.data.n_items:
+        ax.set_title(f"The best {len(table):,} of {fit.data.n_items:,} items", fontsize="medium")
+    return ax
+
+
+def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
+    """Plot each NoisyBT worker's reliability against the side that they pick when they do not read."""
+    check_fit("plot.bias", fit, labels=False, rankings=True)
+    table = verdicts(fit, min_accuracy)
+    if not fit.data.sided:
+        raise DataError("the comparisons do not say which item was on the left, so there is no bias; use plot.workers.")
+    ax, sides = canvas.axes(ax), fit.workers().reindex(table.index)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="picks the left when not reading", ylabel="reliability")
+    ax.axvline(0.5, color="black", linewidth=0.8, linestyle=":")
+    # The bias of a worker who always reads is unknown, and many such intervals would hide the rest.
+    ranged = sides if len(sides) <= _MOST_RANGES else sides[table["flag"].isin(PROBLEMS)]
+    colours = [canvas.FLAG_STYLES[flag][0] for flag in table["flag"][table.index.isin(ranged.index)]]
+    opacity = canvas.weight(len(table))[1]
+    ax.hlines(ranged["reliability"], ranged["left_bias_low"], ranged["left_bias_high"], colours, alpha=opacity, lw=1)
+    flagged_points(ax, table, sides["left_bias"].to_numpy(), "reliability")
+    canvas.percent(ax.xaxis, ax.yaxis)
+    return ax

@@ -1,0 +1,129 @@
+"""One page about a fit, for someone who is no statistician."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayescrowd import plot
+from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.budget import plan_budget
+from bayescrowd.analysis.class_shares import prevalence
+from bayescrowd.analysis.drift import clear_changes, drift
+from bayescrowd.analysis.review import review_queue
+from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
+from bayescrowd.display import canvas, tables, trust
+from bayescrowd.display.pages import Table, counts, picture, render
+from bayescrowd.errors import DataError, check_share, plural
+from bayescrowd.files import PathLike, as_path, atomic_write, check_writable
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.version import __version__
+
+_SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
+_PLOTTED_ITEMS = 30
+
+
+def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
+    """Write one HTML page that needs no other file, no script and no network, and return its path.
+
+    It says what was read, whether to trust the fit, the labels or the ranking, which workers fall short of
+    ``min_accuracy``, and where more votes would help.
+    """
+    check_fit("report", fit, rankings=True)
+    check_share("min_accuracy", min_accuracy)
+    target = check_report_path(path)
+    queue = review_queue(fit, None)
+    worth_it = queue[queue["worth_it"]]
+    page = render(
+        "labels.html" if isinstance(fit, LabelFit) else "ranking.html",
+        fit=fit,
+        version=__version__,
+        points=trust.points(fit, progress),
+        routine=trust.routine_notices(fit),
+        workers=_workers(fit, min_accuracy),
+        n_to_review=len(worth_it),
+        queue=tables.queue(worth_it if len(worth_it) else queue[queue["gain"] > 0], _SHOWN),
+        **(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit)),
+    )
+    with atomic_write(path) as scratch:
+        scratch.write_bytes(page.encode(errors="backslashreplace"))
+    return target
+
+
+def check_report_path(path: PathLike) -> Path:
+    """Return the file that a report would replace, refusing a name that may be a slip for one of data."""
+    if as_path(path).suffix.lower() not in (".html", ".htm"):
+        raise DataError(f"cannot write the report as {path}; end the name in .html.")
+    return check_writable(path)
+
+
+def _of_labels(fit: LabelFit, progress: bool) -> dict[str, Any]:
+    votes, tasks = fit.data, fit.tasks()
+    inferred, typical = tasks["probability"][~votes.is_gold], round(votes.n_votes / votes.n_tasks)
+    plan = plan_budget(fit, max_votes=int(np.clip(2 * typical, 10, 30)), progress=progress)
+    sections: dict[str, Any] = {
+        "facts": {
+            "Votes": f"{votes.n_votes:,}",
+            "Tasks": f"{votes.n_tasks:,}"
+            + f", {votes.is_gold.sum():,} with a known answer" * bool(votes.is_gold.any()),
+            "Workers": f"{votes.n_workers:,}",
+            "Votes a task": _spread(tasks["n_votes"].to_numpy()),
+        },
+        "expected": inferred.mean() if len(inferred) and fit.method != "count" else None,
+        "shares": tables.shares(prevalence(fit, progress=progress), 100),
+        "confusion": picture(plot.confusion, fit, (5.6, 4.8)) if votes.n_classes > 1 else None,
+        "plan": plan,
+        "budget": picture(plot.budget, plan, (7, 3.6)),
+        "drift": None,
+    }
+    if len(votes.batch_sizes) > 1:
+        clear = clear_changes(fit)
+        sections["facts"]["Votes by batch"] = ", ".join(counts(votes.batch_sizes))
+        sections["drift"] = {
+            "n": len(clear),
+            "table": tables.changes(clear, _SHOWN),
+            "plot": picture(plot.drift, drift(fit)),
+        }
+    return sections
+
+
+def _of_ranking(fit: RankFit) -> dict[str, Any]:
+    pairs, ranking = fit.data, fit.ranking(scale="elo")
+    sizes = {"Comparisons": pairs.n_votes, "Ties among them": pairs.n_ties, "Items": pairs.n_items}
+    sizes |= {"Workers": pairs.n_workers, "Tasks": pairs.n_tasks}
+    size = canvas.size_for_rows(min(pairs.n_items, _PLOTTED_ITEMS))
+    return {
+        "facts": {name: f"{n:,}" for name, n in sizes.items() if n},
+        "best": ranking.index[ranking["rank"] == 1][:3],
+        "p_best": ranking["p_best"].iloc[0],
+        "ranking": tables.ranking(ranking, _PLOTTED_ITEMS, digits=0),
+        "whole_ranking": tables.ranking(ranking, _FOLDED, digits=0),
+        "plot": picture(plot.ranking, fit, size, top=_PLOTTED_ITEMS, scale="elo"),
+    }
+
+
+def _workers(fit: LabelFit | RankFit, min_accuracy: float) -> dict[str, Any] | None:
+    try:
+        table = verdicts(fit, min_accuracy)
+    except DataError:  # One class, or a model without workers.
+        return None
+    flagged = table[table["flag"].isin(PROBLEMS)].sort_values("n_votes", ascending=False, kind="stable")
+    present = [flag for flag in FLAGS if flag in set(table["flag"])]
+    by_flag = table.groupby("flag")["n_votes"].agg(["size", "sum"]).loc[present]
+    columns = {"flag": present, "the worker": map(tables.FLAG_MEANINGS.get, present)}
+    return {
+        "bar": min_accuracy,
+        "n_flagged": len(flagged),
+        "vote_share": flagged["n_votes"].sum() / table["n_votes"].sum(),
+        "flags": Table(columns | {"workers": counts(by_flag["size"]), "votes": counts(by_flag["sum"])}, tuple(columns)),
+        "flagged": tables.workers(flagged, min_accuracy, _SHOWN),
+        "all": tables.workers(table, min_accuracy, _FOLDED),
+        "plot": picture(plot.workers, fit, min_accuracy=min_accuracy),
+    }
+
+
+def _spread(n_votes: np.ndarray) -> str:
+    if n_votes.min() == n_votes.max():
+        return f"{n_votes[0]:,}"
+    return f"{n_votes.mean():,.1f} on average, from {n_votes.min():,} to {plural(n_votes.max(), 'vote')}"

@@ -1,0 +1,94 @@
+"""The results as tables in plain words, for the report, notebooks and the terminal alike."""
+
+import pandas as pd
+
+from bayescrowd.display.pages import Table, counts, share, with_range
+
+FLAG_MEANINGS = {
+    "adversarial": "is wrong more often than guessing would be; may have the labels mixed up",
+    "spammer": "gives answers that do not depend on the task",
+    "biased": "pays attention, but gives one answer too often",
+    "inaccurate": "pays attention, but falls short of the bar",
+    "too few votes": "cannot be judged yet",
+    "reliable": "follows the task, and is near the bar or above it",
+}
+
+
+def shares(prevalence: pd.DataFrame, most: int) -> Table:
+    """Return a prevalence table, or its commonest classes."""
+    rows = prevalence if len(prevalence) <= most else prevalence.nlargest(most, "n_tasks")
+    names = {str(name): rows.index.get_level_values(str(name)) for name in rows.index.names}
+    columns = {"tasks": counts(rows["n_tasks"]), "estimated share": with_range(rows, "prevalence", "{:.1%}".format)}
+    return Table(names | columns, tuple(names), len(prevalence) - len(rows))
+
+
+def workers(verdicts: pd.DataFrame, min_accuracy: float, most: int) -> Table:
+    """Return the first rows of the verdicts."""
+    rows, name = verdicts.head(most), "accuracy" if "accuracy" in verdicts else "reliability"
+    columns = {
+        "worker": rows.index,
+        "flag": rows["flag"],
+        "votes": counts(rows["n_votes"]),
+        name: with_range(rows, name),
+        f"under {100 * min_accuracy:.3g}%": map(share, rows["p_below"]),
+    }
+    if "p_better" in rows:
+        columns["is better"] = map(share, rows["p_better"])
+    if name == "accuracy":
+        mistakes = rows[["true_label", "given_label", "confusion"]].itertuples(index=False)
+        columns["commonest mistake"] = [
+            "" if pd.isna(p) else f"{true} → {given} ({share(p)})" for true, given, p in mistakes
+        ]
+    elif rows["favours"].notna().any():
+        columns["overuses"] = rows["favours"].fillna("")
+    return Table(columns, ("worker", "flag", "commonest mistake", "overuses"), len(verdicts) - len(rows))
+
+
+def changes(largest: pd.DataFrame, most: int) -> Table:
+    """Return the first rows of the largest changes."""
+    rows = largest.head(most)
+    columns = {
+        "worker": rows.index,
+        "in batch": rows["before"],
+        "was right": map(share, rows["accuracy_before"]),
+        "but in batch": rows["after"],
+        "right": map(share, rows["accuracy_after"]),
+    }
+    return Table(columns, ("worker", "in batch", "but in batch"), len(largest) - len(rows))
+
+
+def queue(review: pd.DataFrame, most: int) -> Table:
+    """Return the first rows of a review queue, of tasks or of pairs."""
+    rows = review.head(most)
+    if "label" in rows:
+        names = {"task": rows.index, "label": rows["label"]}
+        doubt = {"chance that it is right": map(share, rows["probability"])}
+    else:
+        names = {"ahead": rows.index.get_level_values(0), "behind": rows.index.get_level_values(1)}
+        doubt = {"chance of the reverse": map(share, rows["p_swapped"])}
+    votes = {"votes": counts(rows["n_votes"]), "votes to add": counts(rows["more_votes"])}
+    return Table(names | doubt | votes, tuple(names), len(review) - len(rows))
+
+
+def plan(table: pd.DataFrame) -> Table:
+    columns = {
+        "votes a task": table.index,
+        "cost": table["cost"].map("{:,.2f}".format),
+        "expected accuracy": with_range(table, "accuracy", "{:.1%}".format),
+    }
+    return Table(columns)
+
+
+def ranking(table: pd.DataFrame, most: int, digits: int = 2) -> Table:
+    """Return the first rows of a ranking."""
+    rows = table.head(most)
+    columns = {
+        "item": rows.index,
+        "rank": with_range(rows, "rank", "{:.0f}".format),
+        "score": with_range(rows, "score", lambda score: f"{score:z.{digits}f}"),
+    }
+    if table["p_best"].notna().any():
+        columns["is best"] = map(share, rows["p_best"])
+    if table["group"].max() > 1:
+        columns["group"] = rows["group"]
+    return Table(columns, ("item",), len(table) - len(rows))

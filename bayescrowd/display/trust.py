@@ -1,0 +1,124 @@
+"""Whether to trust a fit, in words for someone who is no statistician."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayescrowd.analysis.alpha import agreement
+from bayescrowd.analysis.checks import check
+from bayescrowd.display.pages import share
+from bayescrowd.errors import DataError, plural
+from bayescrowd.models.crowd import FittedCrowd
+from bayescrowd.results.fit import Fit
+from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.results.rank_fit import RankFit
+
+# Notices that only say what was done. Any other is a reason for care.
+_ROUTINE = ("Chose ", "Softened ", "To stay within ", "Labelled with ", "Left out ", "The sides are unknown")
+_CHANCE_ALPHA, _LOW_ALPHA = 0.05, 0.4
+_FEW_COMPARISONS = 10
+
+
+class Point(NamedTuple):
+    """One finding: how it bears on trust, a headline and its explanation."""
+
+    status: Literal["good", "note", "care", "problem"]
+    headline: str
+    detail: str
+
+
+def routine_notices(fit: Fit) -> list[str]:
+    return [notice for notice in fit.notices if notice.startswith(_ROUTINE)]
+
+
+def points(fit: LabelFit | RankFit, progress: bool) -> list[Point]:
+    """Return the findings, the gravest first."""
+    found = [_computation(fit), *(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit))]
+    found += [Point("care", "The fit has a caveat.", text) for text in fit.notices if text not in routine_notices(fit)]
+    return sorted(found, key=lambda point: ("problem", "care", "good", "note").index(point.status))
+
+
+def _computation(fit: Fit) -> Point:
+    if fit.converged:
+        return Point("good", "The calculation finished properly.", "It passed its checks.")
+    return Point(
+        "problem", "The calculation did not settle, so the numbers may be off.", " ".join(fit.diagnostics.problems)
+    )
+
+
+def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
+    votes = fit.data
+    n_checked = len(np.unique(votes.task_codes[FittedCrowd.of(fit).is_checked()]))
+    overlap = f"{n_checked:,} of {plural(votes.n_tasks, 'task')} had a second worker or a known answer."
+    if n_checked >= votes.n_tasks / 2:
+        yield Point("good", "Workers can be checked against each other.", overlap)
+    else:
+        yield Point("care" if n_checked else "problem", "Most labels rest on one person's word.", overlap)
+    yield from _agreement(fit)
+
+    if fit.method == "count":
+        yield Point(
+            "care", "The chances here are only shares of votes.", "Majority vote does not weigh how sure a label is."
+        )
+    elif not fit.calibration:
+        detail = "This model does not allow for mistakes that all workers share. The default model does."
+        yield Point("care", "The chances here are probably too high.", detail)
+    n_gold, n_right = (counts.sum() for counts in votes.gold_record())
+    if n_gold:
+        tasks = plural(votes.is_gold.sum(), "task")
+        detail = f"On {tasks} with a known answer, {share(n_right / n_gold)} of the votes were right."
+        if n_right / n_gold > 1 / votes.n_classes or votes.n_classes == 1:
+            yield Point("good", "Known answers anchor the result.", detail)
+        else:
+            yield Point("care", "Votes on known answers are no better than guesses.", detail)
+    else:
+        detail = "If most workers make the same mistake, nothing here can reveal it. A few dozen known answers would."
+        yield Point("note", "No task has a known answer.", detail)
+
+    if fit._is_posterior and fit.log_density is not None and np.diff(votes.by_task.offsets).max() > 1:
+        result = check(fit, progress=progress)
+        if result.passed:
+            yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")
+        else:
+            yield Point(
+                "note", "The model misses some patterns, as is usual with real votes.", " ".join(result.problems)
+            )
+
+
+def _of_ranking(fit: RankFit) -> Iterator[Point]:
+    pairs = fit.data
+    n_met = np.bincount(np.append(pairs.left_codes, pairs.right_codes), np.tile(pairs.counts, 2))
+    if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
+        detail = f"{n_thin:,} of {plural(pairs.n_items, 'item')} had under {_FEW_COMPARISONS} comparisons."
+        yield Point("care", "Some places in the ranking rest on little.", detail)
+    else:
+        yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} comparisons.")
+    if not fit._is_posterior:
+        detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
+        yield Point("care", "This ranking does not show how sure it is.", detail)
+    yield from _agreement(fit)
+
+
+def _agreement(fit: LabelFit | RankFit) -> Iterator[Point]:
+    try:
+        measures = agreement(fit.data)
+    except DataError:  # No two votes meet.
+        return
+    if np.isnan(alpha := measures["alpha_nominal"]):
+        yield Point(
+            "care", "All the votes that can be compared are the same.", "So they cannot show who pays attention."
+        )
+        return
+    detail = (
+        f"Two votes on the same question agree {share(measures['observed'])} of the time. On a scale from 0 for "
+        f"chance to 1 for full agreement (Krippendorff's alpha), that is {alpha:z.2f}"
+    )
+    ordinal = measures.get("alpha_ordinal", alpha)
+    detail += "." if round(ordinal, 2) == round(alpha, 2) else f", or {ordinal:z.2f} if near misses count for less."
+    if max(alpha, ordinal) < _CHANCE_ALPHA:
+        yield Point("care", "Workers agree no more than by chance.", detail)
+    elif max(alpha, ordinal) < _LOW_ALPHA:
+        yield Point("note", "Single votes are noisy, so an answer needs several.", detail)
+    else:
+        yield Point("good", "Workers largely agree.", detail)

@@ -1,0 +1,80 @@
+"""Print how many real votes each way of choosing tasks needs to come near the accuracy of all the votes."""
+
+import warnings
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+import bayescrowd as bc
+from bayescrowd.arrays import Floats
+from benchmarks.public import print_table
+from benchmarks.replay import Replay
+
+ORDERS = 20
+FIRST_VOTES = 2
+ROUND = 0.25  # The share of the tasks that get one more vote before the next fit.
+NEAR = 0.005
+
+Priority = Callable[[bc.LabelFit], pd.Series]
+PRIORITIES: dict[str, Priority] = {
+    "even spread": lambda fit: -fit.tasks()["n_votes"],
+    "least confident first": lambda fit: -fit.tasks()["probability"],
+    "review queue": lambda fit: -bc.review_queue(fit, None).assign(place=range(fit.data.n_tasks))["place"].sort_index(),
+}
+
+
+def curve(replay: Replay, model: str, priority: Priority) -> Floats:
+    """Return the accuracy after each round, until every vote is bought."""
+    bought, accuracies = np.full(replay.votes.n_tasks, FIRST_VOTES), []
+    per_round = ROUND * len(bought)
+    for n_rounds in range(1, 2 + round((replay.votes.n_votes - bought.sum()) / per_round)):
+        fit = bc.aggregate(replay.first(bought), model, progress=False)
+        accuracies.append(replay.accuracy(fit))
+        order = np.lexsort((replay.rng.random(len(bought)), -priority(fit).to_numpy()))
+        for _ in range(replay.available.max()):  # At the end, few tasks have votes left, and each gets several.
+            due = round(n_rounds * per_round) - (bought - FIRST_VOTES).sum()
+            bought[order[(bought < replay.available)[order]][:due]] += 1
+    return np.array(accuracies)
+
+
+def needed(accuracies: Floats) -> float:
+    """Return the votes a task at which a curve first comes near its end."""
+    target = accuracies[-1] - NEAR
+    first = int(np.argmax(accuracies >= target))
+    return FIRST_VOTES + ROUND * float(np.interp(target, accuracies[first - 1 : first + 1], [first - 1, first]))
+
+
+def until_told_to_stop(replay: Replay, model: str) -> tuple[float, float]:
+    """Return the votes a task and the accuracy, when a vote is bought for every task that is worth it until none is."""
+    bought = np.full(replay.votes.n_tasks, FIRST_VOTES)
+    while True:
+        fit = bc.aggregate(replay.first(bought), model, progress=False)
+        wanted = bc.review_queue(fit, None)["worth_it"].sort_index().to_numpy() & (bought < replay.available)
+        if not wanted.any():
+            return float(bought.mean()), replay.accuracy(fit)
+        bought += wanted
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", bc.DataWarning)
+    rows = {}
+    for name, model in product(("rte", "dog"), ("auto", "ds")):
+        curves = {
+            way: np.mean([curve(Replay(name, order), model, priority) for order in range(ORDERS)], axis=0)
+            for way, priority in PRIORITIES.items()
+        }
+        even, *others = map(needed, curves.values())
+        n_votes, accuracy = np.mean([until_told_to_stop(Replay(name, order), model) for order in range(ORDERS)], axis=0)
+        cells = [f"{even:.1f}", *(f"{n:.1f} ({1 - n / even:.0%} fewer)" for n in others)]
+        rows[f"{name}, {model}"] = {
+            "all votes": f"{curves['even spread'][-1]:.1%}",
+            **dict(zip(PRIORITIES, cells, strict=True)),
+            "the queue stops at": f"{n_votes:.1f}, with {accuracy:.1%}",
+        }
+    print_table(pd.DataFrame(rows).T, "data, model")
+
+
+if __name__ == "__main__":
+    main()

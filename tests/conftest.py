@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -36,6 +37,13 @@ def crowd():
 
 
 @pytest.fixture(scope="session")
+def large_crowd():
+    """Enough votes for any model to learn the workers and the uneven classes."""
+    model = bc.OneCoin(prior_accuracy=0.78, prior_strength=30, prevalence=(0.55, 0.3, 0.15))
+    return model.simulate(n_tasks=600, n_workers=12, n_classes=3, votes_per_task=5, seed=0)
+
+
+@pytest.fixture(scope="session")
 def named_votes(crowd):
     """The same crowd with ids and labels as users have them."""
     table = crowd.data.to_frame()
@@ -53,3 +61,17 @@ def named_votes(crowd):
 @pytest.fixture(scope="session")
 def posterior(named_votes):
     return bc.DawidSkene().sample(named_votes, draws=400, tune=100)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch, named_votes):
+    """Run a command in a folder that holds votes.csv; return its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+    named_votes.to_frame().to_csv("votes.csv", index=False)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

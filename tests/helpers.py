@@ -11,6 +11,7 @@ from bayescrowd.inference.density import without_c_compiler
 
 N_KEPT, THIN = 19, 10  # The draws among which a calibration run ranks the truth.
 LEVEL = 0.001  # For all the quantities of one calibration test together.
+AWKWARD = ["<script>alert(1)</script>", "$x^2$", "李明さん", "_$\\bad{$ &amp;", "{{ 7*7 }}\x01" + "long " * 30]
 
 
 def table(task, worker, label):
@@ -21,6 +22,18 @@ def unanimous(labels, n_workers=3):
     """Every worker gives task t the label labels[t]."""
     rows = [(task, worker, label) for task, label in enumerate(labels) for worker in range(n_workers)]
     return table(*zip(*rows, strict=True))
+
+
+def awkward_votes():
+    """Votes whose ids and labels would be markup or mathematics, or need other fonts."""
+    rows = bc.OneCoin(prior_accuracy=0.8).simulate(n_tasks=120, n_workers=5, votes_per_task=5).data.to_frame()
+    names = np.array(AWKWARD, object)
+    return table("<i>" + rows["task"].astype(str), names[rows["worker"]], names[rows["label"]])
+
+
+def awkward_pairs():
+    rows = bc.NoisyBradleyTerry().simulate(n_items=5, n_workers=5, n_comparisons=400).data.to_frame()
+    return rows.assign(**{role: np.array(AWKWARD, object)[rows[role]] for role in ("left", "right", "worker")})
 
 
 def estimate(fit):
@@ -103,5 +116,6 @@ def assert_fits_equal(one, other):
     else:
         pd.testing.assert_frame_equal(one.tasks(), other.tasks())
         xr.testing.assert_identical(one.probabilities, other.probabilities)
-        assert one.calibration == other.calibration
+        assert (one.calibration, one._requested) == (other.calibration, other._requested)
+        assert one.data.batch_sizes == other.data.batch_sizes
     assert one.data.notices == other.data.notices

@@ -9,22 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.cli import main
 from tests.helpers import unanimous
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch, named_votes):
-    """Run a command in a folder that holds votes.csv; return its exit code, output and messages."""
-    monkeypatch.chdir(tmp_path)
-    named_votes.to_frame().to_csv("votes.csv", index=False)
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(map(str, arguments)))
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.both_stacks

@@ -52,7 +52,7 @@ def test_ids_and_labels_of_any_usual_type_survive(ids, path):
 def test_xarray_alone_can_read_the_file(posterior, path):
     posterior.save(path)
     tree = xr.load_datatree(path, engine="h5netcdf")
-    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 1
+    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 2
     assert tree["posterior"]["accuracy"].sel(worker="李").mean() == pytest.approx(
         posterior.workers().loc["李", "accuracy"]
     )
@@ -94,6 +94,23 @@ def test_a_ranking_saved_in_format_1_still_opens():
     assert fit.to_arviz(log_likelihood=True).log_likelihood["votes"].shape == (2, 10, 4)
 
 
+def test_a_fit_of_auto_saved_in_format_1_is_updated_by_auto():
+    """This file too must never be written again."""
+    fit = bc.load(SAVED / "format-1-auto.nc")
+    assert (type(fit.model), fit.data.batch_sizes) == (bc.Hierarchical, ())
+    updated = fit.update(fit.data.to_frame().assign(task=lambda rows: rows["task"] + 100))
+    assert updated.calibration == bc.aggregate(updated.data).calibration != {}
+    assert updated.data.batch_sizes == (60, 60)
+
+
+def test_a_fit_saved_in_format_2_still_opens():
+    """This file too must never be written again."""
+    fit = bc.load(SAVED / "format-2.nc")
+    assert fit.data.batch_sizes == (45, 15)
+    assert (fit._requested, fit.model.gamma) == (bc.MMCE(gamma="cv"), 0.25)
+    assert bc.drift(fit)["n_votes"].groupby("batch").sum().to_dict() == {1: 45, 2: 15}
+
+
 def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
     path.write_text("old")
 
@@ -110,7 +127,7 @@ def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
 def test_a_newer_format_says_to_upgrade(posterior, path):
     posterior.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayescrowd"] = json.dumps({"format_version": 2})
+        file.attrs["bayescrowd"] = json.dumps({"format_version": 3})
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
         bc.load(path)
 

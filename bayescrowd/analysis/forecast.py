@@ -1,6 +1,7 @@
 """The accuracy that more or fewer votes a task would bring, by simulating the fitted crowd on new tasks."""
 
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from bayescrowd.data.votes import NO_GOLD
 from bayescrowd.models.crowd import FittedCrowd
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.majority_vote import MajorityVote
+from bayescrowd.models.starts import rough_fit
 from bayescrowd.progress import Progress
 from bayescrowd.results.label_fit import LabelFit, most_probable
 
@@ -22,9 +24,11 @@ _SHARED_ERRORS_SHAPE = 4.0  # Of the Gamma with mean 1 that scales them in each 
 def forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator, progress: bool) -> Floats:
     """Return the accuracy by draw and number of votes. A point estimate has one draw."""
     crowd, n_runs = FittedCrowd.of(fit), _DRAWS if fit._is_posterior else _REPEATS
-    runs = []
+    draws, runs = fit._some_draws(n_runs, rng), []
+    if isinstance(fit.model, MajorityVote):  # It measures workers by labels that they helped choose, and so flatters.
+        draws = repeat(rough_fit(DawidSkene()._steps, fit.data), n_runs)
     with Progress("Simulating the crowd", n_runs, shown=progress) as counter:
-        for params in fit._some_draws(n_runs, rng):
+        for params in draws:
             runs.append(_accuracies(fit, crowd, params, max_votes, rng))
             counter.advance()
     accuracy = np.array(runs) if fit._is_posterior else np.mean(runs, axis=0, keepdims=True)

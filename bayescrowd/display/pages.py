@@ -41,10 +41,15 @@ def picture(
 
 
 def share(value: float) -> str:
-    """Return a probability as a percentage that never rounds to certainty."""
+    """Return a share as a percentage that does not round to all or none."""
     if pd.isna(value):
         return ""
     return ">99%" if 0.995 <= value < 1 else "<1%" if 0 < value <= 0.005 else f"{value:.0%}"
+
+
+def chance(value: float) -> str:
+    """Return a probability as a percentage. That every draw agrees is still no certainty."""
+    return share(min(max(value, 0.001), 0.999))
 
 
 def with_range(table: pd.DataFrame, name: str, spell: Callable[[float], str] = share) -> list[str]:
@@ -68,6 +73,6 @@ def _environment() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"share": share, "number": "{:,}".format}
+    environment.filters |= {"share": share, "chance": chance, "number": "{:,}".format}
     environment.globals["zip"] = zip
     return environment

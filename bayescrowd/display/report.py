@@ -72,7 +72,9 @@ def _of_labels(fit: LabelFit, progress: bool) -> dict[str, Any]:
         },
         "expected": inferred.mean() if len(inferred) and fit.method != "count" else None,
         "shares": tables.shares(prevalence(fit, progress=progress), 100),
-        "confusion": picture(plot.confusion, fit, (5.6, 4.8)) if votes.n_classes > 1 else None,
+        "confusion": picture(plot.confusion, fit, (5.6, 4.8 if votes.n_classes > 4 else 3.4))
+        if votes.n_classes > 1
+        else None,
         "plan": plan,
         "budget": picture(plot.budget, plan, (7, 3.6)),
         "drift": None,

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayescrowd.display.pages import Table, counts, share, with_range
+from bayescrowd.display.pages import Table, chance, counts, share, with_range
 
 FLAG_MEANINGS = {
     "adversarial": "is wrong more often than guessing would be; may have the labels mixed up",
@@ -30,10 +30,10 @@ def workers(verdicts: pd.DataFrame, min_accuracy: float, most: int) -> Table:
         "flag": rows["flag"],
         "votes": counts(rows["n_votes"]),
         name: with_range(rows, name),
-        f"under {100 * min_accuracy:.3g}%": map(share, rows["p_below"]),
+        f"under {100 * min_accuracy:.3g}%": map(chance, rows["p_below"]),
     }
     if "p_better" in rows:
-        columns["is better"] = map(share, rows["p_better"])
+        columns["is better"] = map(chance, rows["p_better"])
     if name == "accuracy":
         mistakes = rows[["true_label", "given_label", "confusion"]].itertuples(index=False)
         columns["commonest mistake"] = [
@@ -65,7 +65,7 @@ def queue(review: pd.DataFrame, most: int) -> Table:
         doubt = {"chance that it is right": map(share, rows["probability"])}
     else:
         names = {"ahead": rows.index.get_level_values(0), "behind": rows.index.get_level_values(1)}
-        doubt = {"chance of the reverse": map(share, rows["p_swapped"])}
+        doubt = {"chance of the reverse": map(chance, rows["p_swapped"])}
     votes = {"votes": counts(rows["n_votes"]), "votes to add": counts(rows["more_votes"])}
     return Table(names | doubt | votes, tuple(names), len(review) - len(rows))
 
@@ -88,7 +88,7 @@ def ranking(table: pd.DataFrame, most: int, digits: int = 2) -> Table:
         "score": with_range(rows, "score", lambda score: f"{score:z.{digits}f}"),
     }
     if table["p_best"].notna().any():
-        columns["is best"] = map(share, rows["p_best"])
+        columns["is best"] = map(chance, rows["p_best"])
     if table["group"].max() > 1:
         columns["group"] = rows["group"]
     return Table(columns, ("item",), len(table) - len(rows))

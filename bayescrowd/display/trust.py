@@ -1,5 +1,6 @@
 """Whether to trust a fit, in words for someone who is no statistician."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -35,8 +36,13 @@ def routine_notices(fit: Fit) -> list[str]:
 def points(fit: LabelFit | RankFit, progress: bool) -> list[Point]:
     """Return the findings, the gravest first."""
     found = [_computation(fit), *(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit))]
-    found += [Point("care", "The fit has a caveat.", text) for text in fit.notices if text not in routine_notices(fit)]
+    found += [_caveat(notice) for notice in fit.notices if not notice.startswith(_ROUTINE)]
     return sorted(found, key=lambda point: ("problem", "care", "good", "note").index(point.status))
+
+
+def _caveat(notice: str) -> Point:
+    headline, *rest = re.split(r"(?<=[a-z)]\.) (?=[A-Z])", notice, maxsplit=1)
+    return Point("care", headline, "".join(rest))
 
 
 def _computation(fit: Fit) -> Point:

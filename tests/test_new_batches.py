@@ -1,0 +1,139 @@
+"""predict and update."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from tests.cases import CASES, cases, task_likelihoods
+from tests.helpers import assert_fits_equal, estimate, table
+
+
+@pytest.fixture(scope="module")
+def batches():
+    story = bc.DawidSkene(prior_accuracy=0.75, prior_strength=6, prevalence_strength=10)
+    rows = story.simulate(n_tasks=400, n_workers=10, votes_per_task=4).data.to_frame()
+    return rows[rows["task"] < 300], rows[rows["task"] >= 300]
+
+
+@cases("ds-uniform", "one-coin", "mace", "hierarchical")
+def test_predict_is_bayes_rule_under_the_old_parameters(case, batches):
+    old, new = batches
+    fit, new = case.model.fit(old), new[new["worker"] > 2]
+    params, votes = estimate(fit), bc.Votes.from_frame(new)
+    as_before = replace(votes, worker_codes=votes.workers.to_numpy()[votes.worker_codes])
+    joint = params["prevalence"] * task_likelihoods(case, params, as_before)
+    predicted = fit.predict(new)
+    assert_allclose(predicted.probabilities, joint / joint.sum(axis=1, keepdims=True), atol=1e-9)
+    assert_allclose(predicted.workers()["accuracy"], fit.workers()["accuracy"][3:])
+
+
+def test_predict_averages_over_a_new_tasks_difficulty(batches):
+    old, new = batches
+    fit, votes = bc.GLAD().fit(old), bc.Votes.from_frame(new)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(11)
+    params = [estimate(fit) | {"difficulty": np.full(votes.n_tasks, node)} for node in nodes]
+    joint = weights[:, None, None] * [task_likelihoods(CASES["glad"], each, votes) for each in params]
+    joint /= joint.sum(axis=(0, 2), keepdims=True)
+    predicted = fit.predict(new)
+    assert_allclose(predicted.probabilities, joint.sum(axis=0), atol=0.01)
+    assert_allclose(predicted.tasks()["difficulty"], nodes @ joint.sum(axis=2), atol=0.05)
+
+
+def test_an_unseen_worker_is_the_average_one(batches):
+    fit = bc.DawidSkene().fit(batches[0])
+    predicted, params = fit.predict(table(["t"], "new", [2])), estimate(fit)
+    joint = params["prevalence"] * params["confusion"].mean(axis=0)[:, 2]
+    assert_allclose(predicted.probabilities[0], joint / joint.sum())
+    assert "Took 1 unseen worker for average ones: 'new'" in repr(predicted)
+
+
+def test_a_posterior_predicts_its_own_votes_as_it_fitted_them(named_votes, tmp_path):
+    with warnings.catch_warnings(action="ignore", category=bc.ConvergenceWarning):
+        posterior = bc.DawidSkene().sample(named_votes, draws=100, tune=50)  # Few enough for predict to use them all.
+    assert_allclose(posterior.predict(named_votes).probabilities, posterior.probabilities, atol=1e-9)
+    predicted = posterior.predict(table("new", ["ann", "zed"], "mid"))
+    width = predicted.workers().eval("accuracy_high - accuracy_low")
+    assert width["zed"] > width["ann"]
+    assert list(predicted.probabilities["label"]) == ["low", "mid", "high"]
+    predicted.save(tmp_path / "fit.nc")
+    assert_fits_equal(bc.load(tmp_path / "fit.nc"), predicted)
+
+
+def test_predict_calibrates_as_auto_did(batches):
+    fit = bc.aggregate(batches[0].groupby("task").head(3))
+    assert fit.calibration["correlation"] > 0.1
+    assert_allclose(fit.predict(fit.data).probabilities, fit.probabilities, atol=1e-9)
+
+
+@pytest.mark.parametrize("model", bc.models.MODELS)
+def test_every_model_predicts_and_updates_a_saved_fit(model, batches, tmp_path):
+    old, new = batches
+    new = bc.Votes.from_frame(new.assign(worker=new["worker"].replace(9, 10)), gold={300: 0})
+    bc.aggregate(old, model).save(tmp_path / "fit.nc")
+    fit, whole = bc.load(tmp_path / "fit.nc"), bc.aggregate(bc.Votes.concat([old, new]), model)
+    predicted, updated = fit.predict(new), fit.update(new)
+    assert predicted.probabilities[0, 0] == 1
+    assert (predicted.labels == whole.labels[300:]).mean() >= 0.85
+    assert len(bc.review_queue(predicted)) == 99
+    assert (updated.model, updated.calibration, updated.data) == (whole.model, whole.calibration, whole.data)
+    assert_allclose(updated.probabilities, whole.probabilities, atol=1e-4)
+    assert updated.data.batch_sizes == (1200, 400)
+
+
+def test_update_starts_warm_and_stays_in_the_fits_mode(batches):
+    old, new = batches
+    fit = bc.DawidSkene().fit(old)
+    updated, cold = fit.update(new[:4]), bc.DawidSkene().fit(pd.concat([old, new[:4]]))
+    assert updated.diagnostics.n_iterations < cold.diagnostics.n_iterations
+    assert updated.diagnostics.objective[0] == pytest.approx(cold.log_density, abs=0.1)
+    assert cold.diagnostics.objective[0] < cold.log_density - 10
+
+
+def test_a_posterior_updates_to_a_posterior(posterior):
+    new = table("new", ["ann", "bo", "zed"], "mid")
+    updated = posterior.update(new)
+    assert (updated.method, updated.tree["posterior"].sizes["draw"]) == ("gibbs", 400)
+    assert updated.labels["new"] == "mid"
+    assert list(updated.data.classes) == ["low", "mid", "high"]
+    assert updated.data.gold.equals(posterior.data.gold)
+    assert posterior.update(new, method="em").method == "em"
+
+
+def test_a_new_class_is_refused_by_predict_and_learned_by_update(batches):
+    fit, new = bc.Hierarchical().fit(batches[0]), table(np.repeat(range(500, 530), 4), [0, 1, 2, 3] * 30, 3)
+    with pytest.raises(bc.DataError, match="the new votes use 3, but the fit knows only 0, 1, 2"):
+        fit.predict(new)
+    assert fit.update(new).labels[500] == 3
+
+
+def test_a_download_that_includes_the_old_votes_is_noticed(batches):
+    fit, everything = bc.MajorityVote().fit(batches[0]), pd.concat(batches)
+    with pytest.warns(bc.DataWarning, match="repeats 1,200 earlier votes"):
+        assert fit.update(everything).data.n_votes == 2800
+    first = fit.update(everything.assign(label=0), repeats="first").data
+    assert first == bc.Votes.concat([batches[0], batches[1].assign(label=0)])
+    assert first.batch_sizes == (1200, 400)
+    assert fit.update(everything, repeats="last").data.batch_sizes == (1600,)
+
+
+def test_ids_typed_differently_are_the_same_workers(batches):
+    old, new = batches
+    fit, as_text = bc.DawidSkene().fit(old), new.astype(str)
+    assert_allclose(fit.predict(as_text).probabilities, fit.predict(new).probabilities)
+    assert fit.update(as_text).data.n_workers == 10
+
+
+def test_a_ranking_updates_to_the_fit_of_all_comparisons():
+    model = bc.NoisyBradleyTerry(covariates=["length"])
+    rows = model.simulate(n_items=8, n_workers=6, n_comparisons=600, ties=True).data.to_frame()
+    late = (rows["left"] == 0) | (rows["right"] == 0) | (rows["worker"] == 2)
+    updated = model.fit(rows[~late]).update(rows[late])
+    assert updated.data == bc.Comparisons.from_frame(rows)
+    assert_allclose(updated.scores, model.fit(rows).scores, atol=1e-6)
+    with pytest.raises(bc.DataError, match="give both the same columns"):
+        updated.update(rows.drop(columns="worker"))

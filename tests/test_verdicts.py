@@ -1,0 +1,146 @@
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import bayescrowd as bc
+from bayescrowd.analysis import worker_kinds
+from bayescrowd.analysis.verdicts import PROBLEMS
+from bayescrowd.models.crowd import FittedCrowd
+from benchmarks.planted import planted_crowd
+from tests.helpers import table, unanimous
+
+
+def crowd_of(confusions, n_tasks=400, prevalence=None):
+    """Every worker labels every task by their own matrix."""
+    rng, n_classes = np.random.default_rng(0), len(next(iter(confusions.values())))
+    truth = rng.choice(n_classes, n_tasks, p=prevalence)
+    answers = {
+        name: [rng.choice(n_classes, p=np.array(rows)[true]) for true in truth] for name, rows in confusions.items()
+    }
+    return bc.Votes.from_wide(pd.DataFrame(answers))
+
+
+def even(accuracy, n_classes=3):
+    return np.where(np.eye(n_classes), accuracy, (1 - accuracy) / (n_classes - 1))
+
+
+GOOD = {f"good{n}": even(0.88) for n in range(5)}
+ODD = {
+    "spammer": even(1 / 3),
+    "adversarial": even(0.03),
+    "inaccurate": even(0.58),
+    "biased": [[0.95, 0.03, 0.02], [0.7, 0.28, 0.02], [0.03, 0.02, 0.95]],
+}
+
+
+@pytest.mark.parametrize(("n_classes", "votes_per_task"), [(2, 5), (3, 4), (10, 5)])
+def test_planted_workers_with_50_votes_are_flagged_and_honest_ones_are_not(n_classes, votes_per_task):
+    flags = []
+    for seed in range(10):
+        votes, kinds = planted_crowd(n_classes, votes_per_task, 50, seed)
+        flags.append(bc.verdicts(bc.DawidSkene().fit(votes))["flag"].sort_index().set_axis(kinds))
+    flagged = pd.concat(flags).isin(PROBLEMS)
+    assert flagged.drop("honest").mean() >= 0.9
+    assert flagged["honest"].mean() <= 0.05
+
+
+@pytest.mark.parametrize("model", bc.models.MODELS)
+def test_every_model_names_each_kind_of_worker(model):
+    votes = bc.Votes.concat([crowd_of(GOOD | ODD), table([0, 1], "too few votes", [0, 1])])
+    found = bc.verdicts(bc.aggregate(votes, model))
+    assert found["flag"].to_dict() == dict.fromkeys(GOOD, "reliable") | {name: name for name in (*ODD, "too few votes")}
+    assert list(found.index[:3]) == ["adversarial", "spammer", "biased"]
+    assert found.loc["spammer", "p_uninformative"] > 0.9 > 0.01 > found["p_uninformative"][list(GOOD)].max()
+    assert tuple(found.loc["biased", ["true_label", "given_label"]]) == (1, 0)
+    assert found.loc["biased", "confusion"] == pytest.approx(0.7, abs=0.12)
+
+
+def test_always_giving_the_common_label_is_accurate_but_spam():
+    honest = {f"good{n}": even(0.92, 2) for n in range(5)}
+    found = bc.verdicts(bc.DawidSkene().fit(crowd_of(honest | {"lazy": [[1, 0], [1, 0]]}, prevalence=[0.9, 0.1])))
+    assert found.loc["lazy", "accuracy"] > 0.85
+    assert found["flag"].to_dict() == dict.fromkeys(honest, "reliable") | {"lazy": "spammer"}
+
+
+def test_a_bias_that_the_whole_crowd_shares_flags_nobody():
+    votes = crowd_of(dict.fromkeys("abcdef", ((0.99, 0.01), (0.48, 0.52))), 1000, prevalence=[0.7, 0.3])
+    assert set(bc.verdicts(bc.DawidSkene().fit(votes))["flag"]) == {"reliable"}
+
+
+def test_workers_whom_nobody_checked_are_not_judged():
+    alone = table(range(100), "ann", [0, 1] * 50)
+    assert bc.verdicts(bc.MajorityVote().fit(alone))["flag"].tolist() == ["too few votes"]
+    with_gold = bc.Votes.from_frame(alone, gold=dict(enumerate([0, 1] * 20)))
+    assert bc.verdicts(bc.DawidSkene().fit(with_gold))["flag"].tolist() == ["reliable"]
+
+
+def test_a_posterior_counts_its_draws_and_a_point_estimate_comes_close():
+    story = bc.OneCoin(prior_accuracy=0.78, prior_strength=15)
+    votes = story.simulate(n_tasks=400, n_workers=20, n_classes=3, votes_per_task=4).data
+    posterior = bc.OneCoin().sample(votes, draws=500, tune=50)
+    exact, rough = (bc.verdicts(fit, 0.75, versus=3).sort_index() for fit in (posterior, bc.OneCoin().fit(votes)))
+    draws = posterior.tree["posterior"]["accuracy"]
+    assert_allclose(exact["p_below"], (draws < 0.75).mean(["chain", "draw"]))
+    assert_allclose(exact["p_better"].drop(3), (draws > draws.sel(worker=3)).mean(["chain", "draw"]).drop_sel(worker=3))
+    assert exact["p_below"].between(0.1, 0.9).sum() >= 5
+    assert_allclose(rough[["p_below", "p_better"]], exact[["p_below", "p_better"]], atol=0.08)
+
+
+def test_second_opinions_leave_out_all_of_a_workers_own_votes():
+    rows = table([0, 0, 0, 0, 1, 1, 2, 2], list("aabcabbc"), [0, 1, 0, 1, 1, 1, 0, 0])
+    votes = bc.Votes.from_frame(rows, gold={2: 1})
+    crowd = FittedCrowd.of(bc.DawidSkene().fit(votes))
+    for vote, opinion in enumerate(crowd.second_opinions()[:6]):
+        odds = crowd.prevalence.copy()
+        for task, worker, label in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
+            if task == votes.task_codes[vote] and worker != votes.worker_codes[vote]:
+                odds *= crowd.confusion[worker, :, label]
+        assert_allclose(opinion, odds / odds.sum())
+    assert_allclose(crowd.second_opinions()[6:], [[0, 1], [0, 1]])
+
+
+@pytest.mark.parametrize(("doubt", "tolerance"), [(0, 1e-9), (0.15, 0.05)])
+def test_a_hypothesis_has_the_evidence_that_enumeration_gives(doubt, tolerance):
+    truth, labels = np.array([0, 1, 2, 0, 1]), np.array([0, 1, 0, 0, 2])
+    opinions, (priors, leans) = even(1 - doubt)[truth], worker_kinds._priors(3)
+    found = worker_kinds._log_evidence(np.array([0, 5]), labels, opinions, np.array([1]), priors, leans)[0]
+    for log_evidence, prior, lean in zip(found, priors, leans, strict=True):
+        total = 0.0
+        for classes in itertools.product(range(3), repeat=5):
+            urns, probability = prior + lean * np.eye(3)[1], 1.0
+            for true, given, opinion in zip(classes, labels, opinions, strict=True):
+                probability *= opinion[true] * urns[true, given] / urns[true].sum()
+                urns[true, given] += 1
+            total += probability
+        assert log_evidence == pytest.approx(math.log(total), rel=tolerance)
+
+
+@pytest.mark.parametrize("sided", [True, False])
+def test_verdicts_on_those_who_compare(sided):
+    rng, n = np.random.default_rng(0), 4000
+    scores, left, worker = np.linspace(-4, 4, 12), rng.integers(12, size=n), rng.integers(10, size=n)
+    right = (left + rng.integers(1, 12, n)) % 12
+    read = 1 / (1 + np.exp(scores[right] - scores[left]))
+    left_wins = rng.random(n) < np.select([worker == 0, worker == 1, worker == 2], [1, 0.5, 1 - read], read)
+    columns = {"left": left, "right": right, "winner": np.where(left_wins, "left", "right")}
+    if not sided:
+        columns = {"winner": np.where(left_wins, left, right), "loser": np.where(left_wins, right, left)}
+    found = bc.verdicts(bc.NoisyBradleyTerry().fit(pd.DataFrame(columns).assign(worker=worker))).sort_index()
+    assert found["flag"].tolist() == ["spammer", "spammer", "adversarial", *["reliable"] * 7]
+    assert found["favours"].dropna().to_dict() == ({0: "left"} if sided else {})
+
+
+def test_what_has_no_verdicts_says_why(posterior):
+    for call, message in [
+        (lambda: bc.verdicts(posterior.data), "takes a fit, not a Votes"),
+        (lambda: bc.verdicts(posterior, 70), "min_accuracy must be"),
+        (lambda: bc.verdicts(posterior, versus="zed"), "'zed' is not a worker"),
+        (lambda: bc.verdicts(bc.MajorityVote().fit(unanimous("aaa"))), "same label"),
+        (lambda: bc.verdicts(bc.BradleyTerry().fit(bc.BradleyTerry().simulate().data)), "noisy-bt"),
+    ]:
+        with pytest.raises(bc.DataError, match=message):
+            call()

@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
-.PHONY: demo test test-slow lint accuracy memory paper paper-posterior paper-quick
+.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions memory paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -16,6 +16,9 @@ test: $(VENV)/installed-dev
 
 test-slow: $(VENV)/installed-dev
 	$(PYTEST) -m slow $(TESTS)
+
+test-notebooks: $(VENV)/installed-dev
+	$(PYTEST) -m notebooks $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -30,6 +33,12 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).modes
 	$(BENCHMARK).intervals
 	$(BENCHMARK).rankings
+
+decisions: $(VENV)/installed
+	$(BENCHMARK).verdicts
+	$(BENCHMARK).review
+	$(BENCHMARK).budget
+	$(BENCHMARK).prevalence
 
 memory: $(VENV)/installed
 	$(BIN)/python benchmarks/memory.py

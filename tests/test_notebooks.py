@@ -1,0 +1,81 @@
+"""The notebooks, as committed and run afresh. `python -m tests.test_notebooks [FILE...]` renews their outputs."""
+
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[1] / "notebooks"
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+MACHINE_PATH = re.compile(r"/(work|tmp|root|home|Users)/|site-packages|[A-Z]:\\Users")
+
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def execute(path, folder):
+    """Return the notebook, run in `folder` by this interpreter."""
+    notebook = nbformat.read(path, as_version=4)
+    # With no folders to search, "python3" can only mean the ipykernel of this interpreter.
+    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = NotebookClient(notebook, manager, timeout=900, record_timing=False, coalesce_streams=True)
+    return client.execute(cwd=str(folder), cleanup_kc=True)
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def outputs(notebook):
+    return [output for cell in code_cells(notebook) for output in cell.outputs]
+
+
+def has_figure(notebook):
+    return any("image/png" in output.get("data", {}) for output in outputs(notebook))
+
+
+def texts(notebook):
+    yield from (cell.source for cell in notebook.cells)
+    for output in outputs(notebook):
+        yield output.get("text", "")
+        yield from (value for kind, value in output.get("data", {}).items() if kind.startswith("text/"))
+
+
+def test_the_readme_lists_every_notebook():
+    listed = re.findall(r"\]\((\S+\.ipynb)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
+    assert NOTEBOOKS
+    assert listed == [path.name for path in NOTEBOOKS]
+
+
+@each_notebook
+def test_committed_notebook_is_a_clean_run(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    counts = [cell.execution_count for cell in code_cells(notebook)]
+    assert counts == list(range(1, len(counts) + 1))
+    assert not [out for out in outputs(notebook) if out.output_type == "error" or out.get("name") == "stderr"]
+    assert not [text for text in texts(notebook) if MACHINE_PATH.search(text)]
+    assert has_figure(notebook)
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert notebook.cells[-1].cell_type == "markdown"
+    assert notebook.cells[-1].source.startswith("## What to conclude\n")
+
+
+@pytest.mark.notebooks
+@pytest.mark.usefixtures("public_data")
+@each_notebook
+def test_notebook_runs_in_quick_mode(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYESCROWD_QUICK", "1")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.delenv("MPLBACKEND", raising=False)  # It would keep the figures out of the notebook.
+    assert has_figure(execute(path, tmp_path))
+
+
+if __name__ == "__main__":
+    for path in map(Path, sys.argv[1:] or NOTEBOOKS):
+        print(path.name, flush=True)
+        nbformat.write(execute(path, path.parent), path)

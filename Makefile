@@ -20,6 +20,9 @@ test-slow: $(VENV)/installed-dev
 test-notebooks: $(VENV)/installed-dev
 	$(PYTEST) -m notebooks $(TESTS)
 
+notebooks: $(VENV)/installed-dev
+	$(BIN)/python -m tests.test_notebooks
+
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

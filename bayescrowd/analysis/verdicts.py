@@ -29,7 +29,9 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     probability ``confusion``. For NoisyBT, ``reliability`` takes the place of accuracy, and ``favours`` names an
     outcome that the worker overuses.
 
-    A posterior's draws give ``p_below``; for a point estimate it is an approximation.
+    The flags are ``adversarial``, ``spammer``, ``biased``, ``inaccurate``, ``too few votes`` and ``reliable``, which
+    allows for five points under the bar. docs/workers.md has their rules. A posterior's draws give ``p_below``;
+    for a point estimate it is an approximation.
 
     Parameters
     ----------

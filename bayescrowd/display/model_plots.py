@@ -32,7 +32,8 @@ def calibration(fit: LabelFit, truth: Known, *, ax: Axes | None = None) -> Axes:
     ax.plot(table["probability"], table["accuracy"], "o-", color=canvas.BLUE)
     ax.set(xlim=(table["probability"].min() - 0.1, 1.03), ylim=(max(low.min() - 0.1, -0.02), 1.03))
     for probability, accuracy, n in table.itertuples(index=False):
-        ax.annotate(f"{n:,}", (probability, accuracy), (4, -11), textcoords="offset points", size="small")
+        offset = (4, -11) if 0.1 < accuracy < probability else (-4 - 6 * len(f"{n:,}"), 5)  # Away from the diagonal.
+        ax.annotate(f"{n:,}", (probability, accuracy), offset, textcoords="offset points", size="small")
     ax.text(0.98, 0.02, "below the line: too sure", transform=ax.transAxes, ha="right", color="dimgrey", size="small")
     canvas.percent(ax.xaxis, ax.yaxis)
     ax.set(xlabel="probability of the label", ylabel="share right")

@@ -63,4 +63,6 @@ def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> 
     ax.hlines(ranged["reliability"], ranged["left_bias_low"], ranged["left_bias_high"], colours, alpha=opacity, lw=1)
     flagged_points(ax, table, sides["left_bias"].to_numpy(), "reliability")
     canvas.percent(ax.xaxis, ax.yaxis)
+    if fit._is_posterior:
+        ax.set_ylabel("reliability, with 90% intervals")
     return ax

@@ -87,7 +87,7 @@ def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None 
         matrix, title = np.average(matrices, axis=0, weights=n_votes), "All workers"
     else:
         position = locate_worker("worker", worker, votes.workers)
-        matrix, title = matrices[position], votes.workers[position]
+        matrix, title = matrices[position], f"Worker {votes.workers[position]}"
     ax = canvas.axes(ax, (5.6, 4.8))
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     if votes.n_classes <= _MOST_WRITTEN:

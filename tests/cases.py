@@ -145,6 +145,12 @@ def cases(*names):
 
 
 every_case = cases(*CASES)
+# For costly checks: one case of each kind of steps runs every time, and its variants with the slow suite.
+_VARIANTS = ("ds-uniform", "mmce", "mmce-paper", "mmce-paper-ordinal", "mmce-2012", "hierarchical-ordinal")
+every_case_in_time = pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, id=name, marks=[pytest.mark.slow] * (name in _VARIANTS)) for name, case in CASES.items()],
+)
 
 
 def labelings(votes):

@@ -117,5 +117,5 @@ def assert_fits_equal(one, other):
         pd.testing.assert_frame_equal(one.tasks(), other.tasks())
         xr.testing.assert_identical(one.probabilities, other.probabilities)
         assert (one.calibration, one._requested) == (other.calibration, other._requested)
-        assert one.data.batch_sizes == other.data.batch_sizes
+        assert (one.data.batch_sizes, one._predicted) == (other.data.batch_sizes, other._predicted)
     assert one.data.notices == other.data.notices

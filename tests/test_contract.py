@@ -15,7 +15,7 @@ from bayescrowd.inference.density import Density
 from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.models import model_classes
 from bayescrowd.models.base import GraphModel
-from tests.cases import CASES, cases, enumerate_labels, every_case, mean_answer
+from tests.cases import CASES, cases, enumerate_labels, every_case, every_case_in_time, mean_answer
 from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc, table
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
@@ -134,7 +134,7 @@ def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 
-@every_case
+@every_case_in_time
 @short_chains
 def test_row_order_changes_nothing(case, votes):
     shuffled = bc.Votes.from_frame(votes.to_frame().sample(frac=1, random_state=0), gold=votes.gold)
@@ -212,7 +212,7 @@ def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
     assert_same_posterior(*fits)
 
 
-@every_case
+@every_case_in_time
 @short_chains
 def test_a_seed_repeats(case, votes):
     first, again, other = (case.model.sample(votes, draws=20, tune=20, chains=2, seed=seed) for seed in (1, 1, 2))
@@ -228,7 +228,7 @@ def test_a_seed_repeats(case, votes):
     assert case.generator.simulate(seed=1).data != case.generator.simulate(seed=2).data
 
 
-@every_case
+@every_case_in_time
 @short_chains
 @pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
 def test_a_saved_fit_loads_equal(case, votes, method, tmp_path):
@@ -237,7 +237,7 @@ def test_a_saved_fit_loads_equal(case, votes, method, tmp_path):
     assert_fits_equal(bc.load(tmp_path / "fit.nc"), fit)
 
 
-@every_case
+@every_case_in_time
 @short_chains
 def test_every_method_reports_the_same_things(case, votes):
     point, posterior = case.model.fit(votes), case.model.sample(votes, draws=20, tune=20)

@@ -87,3 +87,12 @@ def test_drift_on_gold_is_the_plain_count_and_unknown_without_any_check():
     assert_allclose(found.loc[0, ["accuracy_low", "accuracy_high"]], beta.ppf([0.05, 0.95], 9, 3))
     with pytest.raises(bc.DataError, match="one batch"):
         bc.drift(fit)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(["week 10", "week 9", "week 11"], ["week 9", "week 10", "week 11"]), (["May", "June", "July"],) * 2],
+)
+def test_batches_named_in_text_come_in_their_order(posterior, given, expected):
+    by = pd.Series(np.repeat(given, 40), posterior.data.tasks)
+    assert list(bc.drift(posterior, by=by).loc["ann"].index) == expected

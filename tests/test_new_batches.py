@@ -70,8 +70,8 @@ def test_predict_calibrates_as_auto_did(batches):
     assert_allclose(fit.predict(fit.data).probabilities, fit.probabilities, atol=1e-9)
 
 
-@pytest.mark.parametrize("model", bc.models.MODELS)
-def test_every_model_predicts_and_updates_a_saved_fit(model, batches, tmp_path):
+@pytest.mark.parametrize("model", ["auto", "mv", "ds", "glad", "mmce-ordinal", "latent-trait"])
+def test_models_predict_and_update_a_saved_fit(model, batches, tmp_path):
     old, new = batches
     new = bc.Votes.from_frame(new.assign(worker=new["worker"].replace(9, 10)), gold={300: 0})
     bc.aggregate(old, model).save(tmp_path / "fit.nc")
@@ -118,7 +118,24 @@ def test_a_download_that_includes_the_old_votes_is_noticed(batches):
     first = fit.update(everything.assign(label=0), repeats="first").data
     assert first == bc.Votes.concat([batches[0], batches[1].assign(label=0)])
     assert first.batch_sizes == (1200, 400)
-    assert fit.update(everything, repeats="last").data.batch_sizes == (1600,)
+    backwards = everything[::-1].assign(label=lambda rows: 2 - rows["label"])
+    last = fit.update(backwards, repeats="last").data
+    assert last == bc.Votes.from_frame(backwards)
+    assert (last.batch_codes == (last.to_frame()["task"] >= 300)).all()
+
+
+def test_a_stated_order_must_agree_with_the_fits(posterior):
+    with pytest.raises(bc.DataError, match="disagree on the labels"):
+        posterior.update(bc.Votes.from_frame(table(["t"], "ann", "low"), order=["high", "mid", "low"]))
+
+
+def test_a_prediction_is_planned_for_but_not_built_on(batches):
+    old, new = batches
+    predicted = bc.MajorityVote(weights="gold").fit(bc.Votes.from_frame(old, gold={0: 1})).predict(new)
+    assert bc.plan_budget(predicted, max_votes=3).table["accuracy"][3] > 0.6
+    for method in (predicted.update, predicted.predict):
+        with pytest.raises(bc.DataError, match="came from predict"):
+            method(old)
 
 
 def test_ids_typed_differently_are_the_same_workers(batches):

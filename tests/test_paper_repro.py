@@ -57,6 +57,7 @@ def test_the_quick_form_reproduces_tables_2_and_3(public_data, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:The fit has collapsed")
+@pytest.mark.slow
 def test_a_price_file_gives_table_4_and_figure_4(price_rows, small, tmp_path):
     price_rows.to_csv(tmp_path / "price.csv", index=False)
     price = studies.price(tmp_path / "price.csv")
@@ -95,6 +96,7 @@ def test_a_bad_price_file_names_its_fault(price_rows, spoil, message, tmp_path):
 
 
 @short_chains
+@pytest.mark.slow
 def test_the_posterior_section_outlasts_a_run_without_it(small, tmp_path):
     small = replace(small, validation_sizes=range(10, 11))
     with_draws = page.write(tmp_path, small, None, n_trials=2, draws=20).read_text(encoding="utf-8")

@@ -43,6 +43,8 @@ def test_every_model_puts_doubtful_tasks_first_and_leaves_out_gold(model, named_
 def test_the_queue_says_stop_once_votes_are_plenty():
     story = bc.OneCoin(prior_accuracy=0.85, prior_strength=200)
     few, many = (bc.OneCoin().fit(story.simulate(votes_per_task=n, n_tasks=200).data) for n in (3, 25))
+    one_each = bc.MajorityVote().fit(story.simulate(votes_per_task=1, n_tasks=200).data)
+    assert bc.review_queue(one_each)["worth_it"].all()
     assert bc.review_queue(few)["worth_it"].sum() > 20
     assert not bc.review_queue(many)["worth_it"].any()
 

@@ -78,6 +78,31 @@ def test_workers_whom_nobody_checked_are_not_judged():
     assert bc.verdicts(bc.DawidSkene().fit(with_gold))["flag"].tolist() == ["reliable"]
 
 
+def test_guessers_who_agree_by_luck_are_not_called_reliable():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        workers = rng.random((300, 10)).argsort(axis=1)[:, :3]
+        fit = bc.DawidSkene().fit(table(np.repeat(range(300), 3), workers.ravel(), rng.integers(2, size=900)))
+        with pytest.warns(bc.DataWarning, match="more than guessers would"):
+            assert set(bc.verdicts(fit)["flag"]) == {"too few votes"}
+    assert "more than guessers would" in bc.plan_budget(fit, max_votes=1).notices[0]
+
+
+@pytest.mark.parametrize("model", ["mv", "ds"])
+def test_gold_shows_up_a_majority_of_adversaries(model):
+    votes = crowd_of({n: even(0.9 if n < 3 else 0.1, 2) for n in range(9)})
+    honest_majority = bc.MajorityVote().fit(votes.to_frame().query("worker < 3")).labels
+    found = bc.verdicts(bc.aggregate(votes.with_gold(honest_majority[:60]), model)).sort_index()
+    assert found["flag"].tolist() == ["reliable"] * 3 + ["adversarial"] * 6
+
+
+def test_a_prediction_judges_the_new_votes():
+    fit = bc.DawidSkene().fit(crowd_of(GOOD | {"ann": even(0.95)}))
+    found = bc.verdicts(fit.predict(crowd_of(GOOD | {"ann": even(0.55), "new": even(1 / 3)})))
+    assert found["flag"][:2].to_dict() == {"new": "spammer", "ann": "inaccurate"}
+    assert found.loc["ann", "accuracy"] == pytest.approx(0.55, abs=0.07)
+
+
 def test_a_posterior_counts_its_draws_and_a_point_estimate_comes_close():
     story = bc.OneCoin(prior_accuracy=0.78, prior_strength=15)
     votes = story.simulate(n_tasks=400, n_workers=20, n_classes=3, votes_per_task=4).data

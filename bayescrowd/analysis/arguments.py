@@ -1,5 +1,6 @@
 """Checks on what the functions of a fit are given."""
 
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -40,11 +41,22 @@ def group_tasks(by: Groups, tasks: pd.Index) -> tuple[Codes, pd.Index]:
     if known.empty:
         raise DataError("the grouping is empty; give a Series or dict from task to group.")
     positions, groups = ids.encode(known)
-    if isinstance(by, pd.Series) and isinstance(by.dtype, pd.CategoricalDtype):
-        order = ids.locate(groups, by.cat.categories).argsort()
-        positions, groups = order.argsort()[positions], groups[order]
+    order = _in_order(groups, pd.Series(by))
+    positions, groups = order.argsort()[positions], groups[order]
     codes = np.full(len(tasks), -1)
     codes[known.index] = positions
     if len(left_out := tasks[codes < 0]):
         warn(f"Left out {plural(len(left_out), 'task')} without a group: {listing(left_out, 3)}.", DataWarning)
     return codes, groups
+
+
+def _in_order(groups: pd.Index, by: pd.Series) -> Codes:
+    """Return the order of sorted groups: a Categorical's, "week 9" before "week 10", and other text as first given."""
+    if isinstance(by.dtype, pd.CategoricalDtype):
+        return ids.locate(groups, by.cat.categories).argsort()
+    if groups.inferred_type != "string":
+        return np.arange(len(groups))
+    parts = [re.split(r"([0-9]+)", group) for group in groups]
+    if len({tuple(pieces[::2]) for pieces in parts}) == 1:
+        return np.array(sorted(range(len(parts)), key=lambda n: [int(piece) for piece in parts[n][1::2]]))
+    return pd.Index(by.unique()).get_indexer(groups).argsort()

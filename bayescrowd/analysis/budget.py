@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.forecast import forecast
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.arrays import generator
 from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
 from bayescrowd.results.fit import interval
@@ -135,6 +136,8 @@ def plan_budget(
 
 def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
     notices = []
+    if fit.data.n_classes > 1 and not beats_chance(fit.data):
+        notices.append(CHANCE_NOTICE)
     if not fit.calibration:
         notices.append(
             "This model leaves out the errors that all workers share, so on real crowds its forecast is too high. "

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
+from bayescrowd.analysis.overlap import is_checked
 from bayescrowd.analysis.track_record import TrackRecord
 from bayescrowd.data.matches import number_rows
 from bayescrowd.errors import DataError, check_share
@@ -42,7 +43,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
         )
     used = np.flatnonzero(batches >= 0)
     cells, example = number_rows(votes.worker_codes[used], batches[used])
-    checked = crowd.is_checked()[used]
+    checked = is_checked(votes)[used]
     judged = used[checked]
     record = TrackRecord.of(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
     low, high = record.accuracy.interval(ci_prob)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
 from bayescrowd.analysis.track_record import Rate, TrackRecord, with_imagined
 from bayescrowd.analysis.worker_kinds import Kinds, worker_kinds
 from bayescrowd.arrays import Codes, Floats, normalise
 from bayescrowd.data.winners import LEFT, OUTCOMES, RIGHT, TIE
-from bayescrowd.errors import DataError
+from bayescrowd.errors import DataError, DataWarning, warn
 from bayescrowd.models.crowd import FittedCrowd, sums
 from bayescrowd.models.starts import rough_climb
 from bayescrowd.results import tree as trees
@@ -31,6 +32,7 @@ class Findings(NamedTuple):
     name: str  # The fit's variable for a worker's quality.
     n_votes: np.ndarray
     n_checked: np.ndarray
+    draws: Floats  # Of that variable; one for a point estimate.
     quality: Rate  # Around the fit's own estimate.
     record: Rate  # Without the model's prior, which can drag a good worker down.
     kinds: Kinds
@@ -44,10 +46,15 @@ def of_labels(fit: LabelFit) -> Findings:
         raise DataError(
             "every vote has the same label, so nothing tells the workers apart; add tasks of other classes."
         )
-    checked = crowd.is_checked()
+    checked, on_gold = is_checked(votes), votes.is_gold[votes.task_codes]
+    if (checked & ~on_gold).sum() >= 2 * LEAST_VOTES and not beats_chance(votes):
+        warn(f"{CHANCE_NOTICE} The flags rest on the gold alone.", DataWarning)
+        checked = on_gold
     workers, labels, opinions = (a[checked] for a in (votes.worker_codes, votes.label_codes, crowd.second_opinions()))
     record = TrackRecord.of(workers, votes.n_workers, labels, opinions)
-    accuracy = trees.posterior_mean(fit.tree, "accuracy").to_numpy()
+    # A count flatters its workers, and a prediction describes their earlier votes.
+    draws = record.accuracy.value[None] if fit.method == "count" or fit._predicted else fit._draws("accuracy")
+    accuracy = draws[0] if len(draws) == 1 else trees.posterior_mean(fit.tree, "accuracy").to_numpy()
 
     mistakes = (record.counts * (1 - np.eye(votes.n_classes))).reshape(votes.n_workers, -1)
     true, given = np.divmod(mistakes.argmax(axis=1), votes.n_classes)
@@ -61,6 +68,7 @@ def of_labels(fit: LabelFit) -> Findings:
         "accuracy",
         n_votes=np.bincount(votes.worker_codes, minlength=votes.n_workers),
         n_checked=np.bincount(workers, minlength=votes.n_workers),
+        draws=draws,
         quality=record.accuracy._replace(value=accuracy),
         record=record.accuracy,
         kinds=_unless_above_chance(worker_kinds(workers, votes.n_workers, labels, opinions), record.counts),
@@ -127,6 +135,7 @@ def of_comparisons(fit: RankFit) -> Findings:
         "reliability",
         n_votes=pairs.votes_by_worker(),
         n_checked=n_checked,
+        draws=fit._draws("reliability"),
         quality=quality,
         record=quality,
         kinds=worker_kinds(workers, pairs.n_workers, outcomes, opinions),

@@ -12,7 +12,6 @@ from bayescrowd.data.votes import NO_GOLD
 from bayescrowd.models.crowd import FittedCrowd
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.majority_vote import MajorityVote
-from bayescrowd.models.starts import rough_fit
 from bayescrowd.progress import Progress
 from bayescrowd.results.label_fit import LabelFit, most_probable
 
@@ -25,8 +24,8 @@ def forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator, progress: 
     """Return the accuracy by draw and number of votes. A point estimate has one draw."""
     crowd, n_runs = FittedCrowd.of(fit), _DRAWS if fit._is_posterior else _REPEATS
     draws, runs = fit._some_draws(n_runs, rng), []
-    if isinstance(fit.model, MajorityVote):  # It measures workers by labels that they helped choose, and so flatters.
-        draws = repeat(rough_fit(DawidSkene()._steps, fit.data), n_runs)
+    if isinstance(fit.model, MajorityVote):
+        draws = repeat({"prevalence": crowd.prevalence, "confusion": crowd.confusion}, n_runs)
     with Progress("Simulating the crowd", n_runs, shown=progress) as counter:
         for params in draws:
             runs.append(_accuracies(fit, crowd, params, max_votes, rng))
@@ -45,7 +44,7 @@ def _accuracies(fit: LabelFit, crowd: FittedCrowd, params: Params, max_votes: in
     workers = crowd.hire((_TASKS, max_votes), rng)
     truth, labels = _simulated(fit, params, workers, rng)
     by_counting = isinstance(fit.model, MajorityVote)
-    weights = fit.model._weights(fit.data) if isinstance(fit.model, MajorityVote) else None
+    weights = fit.model._weights(fit.data) if isinstance(fit.model, MajorityVote) and not fit._predicted else None
     scores = np.zeros((_TASKS, fit.data.n_classes)) + (0 if by_counting else np.log(crowd.prevalence))
     tasks, accuracies = np.arange(_TASKS), []
     for worker, label in zip(workers.T, labels.T, strict=True):

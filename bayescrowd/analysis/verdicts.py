@@ -9,6 +9,7 @@ from bayescrowd.analysis.arguments import check_fit, locate_worker
 from bayescrowd.analysis.findings import LEAST_VOTES, SURE, Findings, of_comparisons, of_labels
 from bayescrowd.arrays import Floats
 from bayescrowd.errors import check_share
+from bayescrowd.results.fit import interval
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.rank_fit import RankFit
 
@@ -48,12 +49,14 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     check_fit("verdicts", fit, rankings=True)
     check_share("min_accuracy", min_accuracy)
     found = of_labels(fit) if isinstance(fit, LabelFit) else of_comparisons(fit)
-    draws, estimates = fit._draws(found.name), fit._with_interval(found.name, 0.9)
+    draws, (low, high) = found.draws, interval(found.draws, 0.9)
     p_below = (draws < min_accuracy).mean(axis=0) if len(draws) > 1 else found.quality.below(min_accuracy)
     columns = {
         "flag": _flags(found, p_below, min_accuracy),
         "n_votes": found.n_votes,
-        **estimates,
+        found.name: found.quality.value,
+        f"{found.name}_low": low,
+        f"{found.name}_high": high,
         "p_below": p_below,
         "p_uninformative": found.kinds.guessing,
         "p_adversarial": found.kinds.contrary,
@@ -72,7 +75,8 @@ def _flags(found: Findings, p_below: Floats, min_accuracy: float) -> np.ndarray:
     inaccurate = (by_record >= SURE) & (p_below >= _LIKELY)
     # A worker who is probably under the bar anyway needs less evidence. One label can be accurate by its prevalence.
     useless = 1 - kinds.honest >= np.where(by_record >= _LIKELY, _LIKELY, SURE)
-    good_enough = np.maximum(found.quality.value, found.record.value) >= min_accuracy - _NEAR
+    near = min_accuracy - _NEAR
+    good_enough = ((found.quality.value >= near) & (by_record < SURE)) | (found.record.below(near) <= 1 - SURE)
     rules = [
         (found.n_checked < LEAST_VOTES, "too few votes"),
         (useless & (kinds.contrary > _CLEAR_ODDS * kinds.guessing), "adversarial"),

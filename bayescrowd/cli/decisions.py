@@ -52,7 +52,8 @@ def workers(
 ) -> None:
     """Flag spammers and adversarial, biased or inaccurate workers, and measure the agreement."""
     outputs, fit = Outputs.checked([file], output), bc.load(file)
-    table = bc.verdicts(fit, min_accuracy, versus=versus)
+    with _telling():
+        table = bc.verdicts(fit, min_accuracy, versus=versus)
     sizes = table["flag"].value_counts()
     lines = ["Flags: " + ", ".join(f"{sizes[flag]:,} {flag}" for flag in FLAGS if flag in sizes) + "."]
     with suppress(DataError):  # No two votes meet.

@@ -29,12 +29,15 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats) -> Votes:
             "batch, set repeats (--repeats) to 'first' or 'last'."
         )
     kept = ~in_both | (is_new == (repeats == "last"))
-    sizes = np.bincount(votes.batch_codes[kept])
+    # A vote stays in the batch that first had its worker and task.
+    _, first, of_vote = np.unique(pairs, return_index=True, return_inverse=True)
+    batches = np.where(in_both, votes.batch_codes[first[of_vote]], votes.batch_codes)[kept]
+    rows, sizes = np.flatnonzero(kept)[batches.argsort(kind="stable")], np.bincount(batches)
     other = "earlier" if repeats == "first" else "new"
     notice = f"Set aside {plural((~kept).sum(), 'vote')} that the {other} batch has too."
     return replace(
         votes,
-        **{name: getattr(votes, name)[kept] for name in ("task_codes", "worker_codes", "label_codes")},
+        **{name: getattr(votes, name)[rows] for name in ("task_codes", "worker_codes", "label_codes")},
         batch_sizes=tuple(sizes[sizes > 0].tolist()),
         reading_notices=(*votes.reading_notices, notice),
     )
@@ -86,6 +89,7 @@ def _known(pairs: Comparisons) -> list[str]:
 
 
 def _on_scale_of(old: Votes, batch: Votes) -> Votes:
-    """Return a batch with the old classes, if it has no others. Alone, it may have read them as another type."""
+    """Return a batch with the old classes, unless it has others or states an order, which must then agree."""
     positions = ids.locate(batch.classes, old.classes)
-    return batch if (positions < 0).any() else batch._in_classes(old, positions)
+    states_order = batch.ordered and not (ids.is_numeric(batch.classes) and batch.classes.is_monotonic_increasing)
+    return batch if states_order or (positions < 0).any() else batch._in_classes(old, positions)

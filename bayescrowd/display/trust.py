@@ -8,9 +8,9 @@ import numpy as np
 
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.checks import check
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
 from bayescrowd.display.pages import share
 from bayescrowd.errors import DataError, plural
-from bayescrowd.models.crowd import FittedCrowd
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.rank_fit import RankFit
@@ -55,12 +55,14 @@ def _computation(fit: Fit) -> Point:
 
 def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     votes = fit.data
-    n_checked = len(np.unique(votes.task_codes[FittedCrowd.of(fit).is_checked()]))
+    n_checked = len(np.unique(votes.task_codes[is_checked(votes)]))
     overlap = f"{n_checked:,} of {plural(votes.n_tasks, 'task')} had a second worker or a known answer."
     if n_checked >= votes.n_tasks / 2:
         yield Point("good", "Workers can be checked against each other.", overlap)
     else:
         yield Point("care" if n_checked else "problem", "Most labels rest on one person's word.", overlap)
+    if n_checked and votes.n_classes > 1 and not votes.is_gold.any() and not beats_chance(votes):
+        yield Point("problem", "The workers could all be guessing.", CHANCE_NOTICE)
     yield from _agreement(fit)
 
     if fit.method == "count":
@@ -82,7 +84,7 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
         detail = "If most workers make the same mistake, nothing here can reveal it. A few dozen known answers would."
         yield Point("note", "No task has a known answer.", detail)
 
-    if fit._is_posterior and fit.log_density is not None and np.diff(votes.by_task.offsets).max() > 1:
+    if fit._is_posterior and not fit._predicted and np.diff(votes.by_task.offsets).max() > 1:
         result = check(fit, progress=progress)
         if result.passed:
             yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")

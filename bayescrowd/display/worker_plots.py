@@ -64,9 +64,10 @@ def flagged_points(ax: Axes, table: pd.DataFrame, x: Floats, name: str) -> None:
     canvas.legend(ax, list(handles.values()), handles)
     for handle in ax.get_legend().legend_handles:  # type: ignore[union-attr]
         handle.set(sizes=[30], alpha=1)  # type: ignore[union-attr]
-    named = np.argsort(-table["n_votes"].to_numpy(), kind="stable")
+    flagged = table["flag"].isin(PROBLEMS).to_numpy()
+    named = np.lexsort((-table["n_votes"], ~flagged))
     if len(table) > _ALL_NAMED:
-        named = named[table["flag"].isin(PROBLEMS).to_numpy()[named]][:_MOST_NAMED]
+        named = named[flagged[named]][:_MOST_NAMED]
     canvas.name_points(ax, x[named], table[name].to_numpy()[named], table.index[named])
 
 

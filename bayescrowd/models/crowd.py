@@ -1,5 +1,6 @@
 """Any label fit as class shares and one confusion matrix a worker, which is all that most decisions need."""
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from bayescrowd.arrays import Codes, Floats, normalise, softmax
 from bayescrowd.data.matches import number_rows
 from bayescrowd.data.votes import Votes
+from bayescrowd.models.dawid_skene import DawidSkene
+from bayescrowd.models.starts import best_climb, rough_climb
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.tree import posterior_mean
 
@@ -22,8 +25,12 @@ class FittedCrowd(NamedTuple):
 
     @classmethod
     def of(cls, fit: LabelFit) -> Self:
-        prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
         votes = fit.data
+        if fit.method == "count":
+            # Majority vote measures workers by labels that they helped to choose, and takes no heed of the gold.
+            estimate = best_climb(partial(rough_climb, DawidSkene()._steps(votes)), votes, DawidSkene()._steps)[1]
+            return cls(votes, estimate.params["prevalence"], estimate.params["confusion"])
+        prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
         if min(prevalence.min(), confusion.min()) < _IMPOSSIBLE:
             # Without a prior, what was never seen counts as impossible. One imagined vote a row mends that.
             n_seen = np.bincount(votes.worker_codes, minlength=votes.n_workers)[:, None, None] * prevalence[:, None]
@@ -50,13 +57,6 @@ class FittedCrowd(NamedTuple):
         opinions, gold = softmax(np.log(self.prevalence) + of_others), votes.gold_codes[votes.task_codes]
         opinions[gold >= 0] = np.eye(votes.n_classes)[gold[gold >= 0]]
         return opinions
-
-    def is_checked(self) -> np.ndarray:
-        """Return for each vote whether its task has gold or a second worker."""
-        votes = self.votes
-        _, first = number_rows(votes.task_codes, votes.worker_codes)
-        n_workers = np.bincount(votes.task_codes[first], minlength=votes.n_tasks)
-        return ((n_workers > 1) | votes.is_gold)[votes.task_codes]
 
 
 def sums(rows: Floats, groups: Codes, n_groups: int = 0) -> Floats:

@@ -28,6 +28,7 @@ _MOST_INTEGRALS = 32  # Draws at which the tasks' own effects are averaged out, 
 
 def predict(fit: LabelFit, batch: Votes) -> LabelFit:
     """Return a fit to a new batch in which nothing was learned but its tasks."""
+    fit._refuse_prediction("predict from")
     batch = in_classes_of(fit.data, batch)
     known = ids.locate(batch.workers, fit.data.workers)
     draws = _some_draws(fit)
@@ -48,6 +49,7 @@ def predict(fit: LabelFit, batch: Votes) -> LabelFit:
         tree=trees.draws_tree(of_batch, fit.model._dims, batch, stats),
         log_density=None,
         components={},
+        _predicted=True,
         notices=_notices(fit.data, batch, known),
     )
     if not fit.calibration:

@@ -23,6 +23,7 @@ def refit_labels(
     fit: LabelFit, votes: Votes, method: Method | None, draws: int | None, seed: int | None, progress: bool
 ) -> LabelFit:
     """Return the fit of the model that was asked for to votes that include the fit's own."""
+    fit._refuse_prediction("update")
     method, draws, chains = _like(fit, method, draws)
     model, start = fit._requested or fit.model, _warm_start(fit, votes)
     if method != "posterior":
@@ -61,7 +62,7 @@ def _like(fit: Fit, method: Method | None, draws: int | None) -> tuple[Method, i
 
 def _warm_start(fit: LabelFit, votes: Votes) -> Floats | None:
     """Return class probabilities for all the tasks by the fit's confusion matrices, unless the classes changed."""
-    if not votes.classes.equals(fit.data.classes):
+    if fit.method == "count" or not votes.classes.equals(fit.data.classes):
         return None
     _, prevalence, confusion = FittedCrowd.of(fit)
     confusion = np.concatenate([confusion, [confusion.mean(axis=0)]])[ids.locate(votes.workers, fit.data.workers)]

@@ -54,6 +54,7 @@ class LabelFit(Fit):
     components: Mapping[str, Component] = field(default_factory=dict)
     calibration: Mapping[str, Any] = field(default_factory=dict)
     _requested: LabelModel | None = None  # The model before the votes settled any of its settings.
+    _predicted: bool = False  # Whether the workers were learned from other votes than these.
 
     @property
     def converged(self) -> bool:
@@ -165,6 +166,10 @@ class LabelFit(Fit):
         from bayescrowd.display import notebook
 
         return notebook.of_labels(self)
+
+    def _refuse_prediction(self, verb: str) -> None:
+        if self._predicted:
+            raise DataError(f"this fit came from predict and lacks the earlier votes; {verb} the fit that made it.")
 
     def _component(self, name: str | None) -> LabelFit:
         if not self.components:

@@ -104,6 +104,7 @@ def _add_fit(fit: Fit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, 
     if isinstance(fit, LabelFit):
         own[_FIT] = fit.probabilities.to_dataset(name="probabilities")
         header["calibration"] = codec.encode(fit.calibration)
+        header["predicted"] = fit._predicted
         if fit._requested is not None:
             header["requested"] = _model_header(fit._requested)
         header["components"] = [
@@ -150,6 +151,7 @@ def _read_fit(node: xr.DataTree, header: dict[str, Any], data: stored_data.Data)
         probabilities=groups[_FIT]["probabilities"],
         calibration=codec.decode(header["calibration"]),
         _requested=_read_model(header["requested"]) if "requested" in header else None,
+        _predicted=header.get("predicted", False),
         components={
             part["name"]: Component(part["weight"], _read_fit(node.children[f"{_COMPONENT}{n}"], part, data))
             for n, part in enumerate(header["components"])

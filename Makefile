@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
-.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions memory paper paper-posterior paper-quick
+.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions reading memory paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -42,6 +42,9 @@ decisions: $(VENV)/installed
 	$(BENCHMARK).review
 	$(BENCHMARK).budget
 	$(BENCHMARK).prevalence
+
+reading: $(VENV)/installed
+	$(BIN)/python -m benchmarks.reading
 
 memory: $(VENV)/installed
 	$(BIN)/python benchmarks/memory.py

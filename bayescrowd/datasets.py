@@ -12,7 +12,8 @@ from bayescrowd.data.catalogue import CATALOGUE, PAIRS, Source
 from bayescrowd.data.comparison_reader import read_comparisons
 from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.known import match_known
-from bayescrowd.data.readers import read_known, read_votes
+from bayescrowd.data.known_reader import read_known
+from bayescrowd.data.readers import read_votes
 from bayescrowd.errors import DataError, DataWarning, check_choice
 
 __all__ = ["load", "names"]
@@ -49,7 +50,7 @@ def load(name: str) -> Dataset:
     assert entry.truth is not None
     # The files number their classes, but only some of those numbers are a scale.
     votes = replace(read_votes(_fetch(entry.votes)), ordered=entry.ordered, reading_notices=())
-    labels, _ = match_known(read_known(_fetch(entry.truth), votes), votes.tasks, "truth")
+    labels, _ = match_known(read_known(_fetch(entry.truth), votes, []), votes.tasks, "truth")
     truth = labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label")
     return Dataset(name, votes, truth, entry.credit)
 

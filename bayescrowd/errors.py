@@ -32,6 +32,12 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def note(notices: list[str], notice: str) -> None:
+    """Record what was set aside or may be misread, and warn of it."""
+    notices.append(notice)
+    warn(notice, DataWarning)
+
+
 def show(value: object) -> str:
     """Return a value as a message quotes it: without NumPy's wrapper, and cut short if long."""
     text = repr(value.item() if isinstance(value, np.generic) else value)
@@ -44,7 +50,7 @@ def listing(values: Collection[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def plural(n: int, noun: str) -> str:
+def plural(n: int | np.integer, noun: str) -> str:
     """Return a count with its noun, such as ``1 vote`` or ``2,000 classes``."""
     ending = "" if n == 1 else "es" if noun.endswith("s") else "s"
     return f"{n:,} {noun}{ending}"

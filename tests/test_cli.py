@@ -71,17 +71,6 @@ def test_a_device_is_written_to_and_not_replaced(run):
     assert Path(os.devnull).is_char_device()
 
 
-def test_output_reads_back_as_gold(run):
-    rows = unanimous(["=SUM(A1)", "-1"]).assign(task=lambda rows: rows["task"].map({0: "007", 1: "@home"}))
-    rows.to_csv("odd.csv", index=False)
-    run("aggregate", "odd.csv", "--model", "mv", "-o", "labels.csv")
-    assert pd.read_csv("labels.csv", dtype=str).iloc[:, :2].to_numpy().tolist() == [
-        ["007", "'=SUM(A1)"],
-        ["'@home", "-1"],
-    ]
-    assert bc.read_votes("odd.csv", gold="labels.csv").gold.to_dict() == {"007": "=SUM(A1)", "@home": "-1"}
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -98,7 +87,9 @@ def test_output_reads_back_as_gold(run):
         ("votes.csv -o ./votes.csv", "also an input"),
         ("votes.csv -o a.csv --save a.csv", "another output"),
         ("votes.csv -o a.csv --save nowhere/fit.nc", "folder does not exist"),
-        ("votes.csv -o labels.xlsx", "end the name in .csv or .tsv"),
+        ("votes.csv -o labels.xls", "end the name in .csv, .tsv, .xlsx"),
+        ("- --gold -", "only one input can come from standard input"),
+        ("votes.csv --layout tall", "choose one of 'long'"),
     ],
 )
 def test_bad_input_exits_2_with_one_message_and_writes_nothing(run, tmp_path, arguments, message):

@@ -1,43 +1,26 @@
+"""Long and wide tables, the spelling of ids and labels, and gold files."""
+
+import io
+
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.data.tables import read_cells, to_text
 from tests.helpers import table
 
 CLEAN = "task,worker,label\n1,ann,cat\n1,bo,dog\n2,ann,cat\n"
-EXPECTED = bc.Votes.from_frame(table([1, 1, 2], ["ann", "bo", "ann"], ["cat", "dog", "cat"]))
+WIDE = "task,ann,bo,cy\n1,cat,cat,dog\n2,dog,,dog\n3,cat,dog,cat\n4,,dog,dog\n5,dog,dog,cat\n6,cat,cat,\n"
+LONG = pd.read_csv(io.StringIO(WIDE)).melt("task", var_name="worker", value_name="label").dropna()
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="votes.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
+def labelled(*labels, separator=","):
+    return "task,worker,label\n".replace(",", separator) + "".join(
+        separator.join(["1", f"w{n}", f"{label}\n"]) for n, label in enumerate(labels)
+    )
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        CLEAN,
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace(",", ";"),
-        CLEAN.replace(",", " , "),
-        CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
-        CLEAN.replace("\n", ",\n"),
-        "\ufeff" + CLEAN,
-        "\n\n" + CLEAN + "\n,,\n",
-        CLEAN.replace("task,worker,label", "Item,Annotator,Answer"),
-        CLEAN.replace("task,worker,label\n", ""),
-        CLEAN.replace("2,ann", "task,worker,label\n2,ann"),
-        '"a;b;c;d;e",label,worker,task\n"x,\ny",cat,ann,1\n,dog,bo,1\n,cat,ann,2',
-    ],
-)
-def test_ordinary_files_give_the_same_votes(write, content):
-    assert bc.read_votes(write(content)) == EXPECTED
+def with_column(content, name, *cells):
+    return "".join(f"{line},{cell}\n" for line, cell in zip(content.splitlines(), (name, *cells), strict=True))
 
 
 def test_ids_and_labels_stay_as_typed(write):
@@ -45,81 +28,184 @@ def test_ids_and_labels_stay_as_typed(write):
     assert votes.to_frame().to_numpy().tolist() == [["007", 9007199254740993, "NA"], ["7", 9007199254740992, "None"]]
 
 
-def test_numeric_labels_are_numbers(write):
-    votes = bc.read_votes(write("task,worker,label\n1,a,3\n1,b,3.0\n1,c,-2\n1,d,+10\n"))
-    assert (votes.classes.tolist(), votes.ordered) == ([-2, 3, 10], True)
-
-
-@pytest.mark.parametrize("closing", ['a 12" pizza', 'size 12"', "none"])
-def test_a_stray_quote_in_tsv_swallows_no_rows(write, closing):
-    rows = f'task\tworker\tlabel\ttext\n1\tann\tcat\t"so good\n1\tbo\tdog\tx\n2\tann\tcat\t{closing}\n'
-    assert bc.read_votes(write(rows)) == EXPECTED
-
-
-def test_labels_that_only_seem_to_be_numbers_stay_text(write):
-    assert bc.read_votes(write("task,worker,label\n1,a,1.1\n1,b,1.10\n")).classes.tolist() == ["1.1", "1.10"]
-
-
-def test_guesses_get_a_notice(write):
-    votes = bc.read_votes(write("id,image,worker,label\n1,x,a,1\n2,x,b,NA\n"))
-    assert votes.notices[0] == "Read column 'id' of votes.csv as the task."
-    assert "Counted 'NA' as a class" in votes.notices[1]
+@pytest.mark.parametrize("odd", ["007", "-0", "0x1F", "+7", "7.0", "1e3", str(10**18), str(2**64)])
+def test_one_odd_id_far_down_keeps_all_as_typed(write, odd):
+    tasks = [*map(str, range(150)), odd]
+    assert bc.read_votes(write(table(tasks, "a", "x").to_csv(index=False))).to_frame()["task"].tolist() == tasks
 
 
 def test_several_files_share_their_ids(write):
     votes = bc.read_votes([write(CLEAN), write("label\ttask\tworker\ndog\t2\tbo\ncat\tx\tbo\n", "more.tsv")])
     assert votes.to_frame()["task"].tolist() == ["1", "1", "2", "2", "x"]
+    assert bc.read_votes([write(CLEAN), write("task,worker,label\n2.0,bo,dog\n", "more.csv")]).tasks.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
-    "content", ["task,label\n2,dog\n1,\n", "item,truth\n2.0,dog\n", "2\tdog\n", "task,label,gold\n2,cat,dog\n"]
+    ("content", "classes", "notice"),
+    [
+        (labelled("3", "3.0", " -2", "+10", "2.5e+00"), [-2, 2.5, 3, 10], None),
+        (labelled("1.1", "1.10"), ["1.1", "1.10"], None),
+        (labelled("3", "3.0", "unsure"), ["3", "unsure"], None),
+        (labelled("1,5", "2", separator=";"), [1.5, 2], "with a decimal comma"),
+        (labelled('"1,5"', "2"), ["1,5", "2"], "write them with a point"),
+        (labelled("1", "2", "about 3"), ["1", "2", "about 3"], "numbers but for 'about 3'"),
+        (labelled("cat", "cat."), ["cat", "cat."], "look alike"),
+        (labelled("cat", "null"), ["cat", "null"], "Counted 'null' as a class"),
+        (labelled("cat ", "dog "), ["cat", "dog"], None),
+    ],
 )
-def test_gold_files(write, content):
-    assert bc.read_votes(write(CLEAN), gold=write(content, "gold.csv")).gold.to_dict() == {2: "dog"}
+def test_the_types_of_labels(write, content, classes, notice):
+    votes = bc.read_votes(write(content))
+    assert votes.classes.tolist() == classes
+    assert [notice in text for text in votes.notices] == ([True] if notice else [])
 
 
-def test_a_gold_file_may_use_the_votes_column_names(write):
-    path = write("doc,part,who,says\nd,1,ann,x\nd,2,ann,y\n")
-    gold = write("part,doc,says\n2,d,x\n", "gold.csv")
-    votes = bc.read_votes(path, task=["doc", "part"], worker="who", label="says", gold=gold)
-    assert votes.gold.to_dict() == {"d|2": "x"}
+def test_case_and_spaces_are_merged_unless_told_otherwise(write):
+    path = write(labelled("Big cat", "Big cat", "big\xa0cat", " Big cat", "dog"))
+    with pytest.warns(bc.DataWarning, match=r"Merged .* as 'Big cat'.*--no-merge-labels"):
+        assert bc.read_votes(path).classes.tolist() == ["Big cat", "dog"]
+    with pytest.warns(bc.DataWarning, match="as 'BIG CAT'"):
+        assert bc.read_votes(path, order=["dog", "BIG CAT"]).tally().tolist() == [[1, 4]]
+    assert bc.read_votes(path, merge_labels=False).n_classes == 4
+    assert bc.read_votes(write(labelled("a", "A", "A")), order=["a", "A"]).tally().tolist() == [[1, 2]]
 
 
-def test_messages_give_the_row_of_the_file(write):
-    with pytest.warns(bc.DataWarning, match=r"first at row 7 of .*votes\.csv"):
-        bc.read_votes(write("\n" + CLEAN + "\n3,bo,\n"))
+def test_words_for_no_answer_are_set_aside_on_request(write):
+    with pytest.warns(bc.DataWarning, match="Set aside 2 cells of 'NA', 'skip' as no answer .*row 3"):
+        votes = bc.read_votes(write(labelled("1", "NA", "skip", "2")), missing=["NA", "skip"])
+    assert (votes.classes.tolist(), votes.ordered) == ([1, 2], True)
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("id,image,worker,label\n1,x,a,1\n2,x,b,2\n", "id"),
+        ("id,item,worker,label\n1,x,a,1\n2,x,b,2\n", "item"),
+        ("item,question,worker,label\nx,Is x red?,a,1\nx,Is x red?,b,2\n", "item"),
+        ("id,question,worker,label\n1,Red?,a,x\n1,Red?,b,x\n2,Red?,b,x\n", "id"),
+        ("item,item_id,worker,label\nx,1,a,1\nx,2,b,2\n", "item_id"),
+    ],
+)
+def test_a_guessed_task_column_gets_a_notice(write, content, column):
+    assert bc.read_votes(write(content)).notices == (f"Read column '{column}' of votes.csv as the task.",)
+
+
+def test_several_questions_in_a_long_table(write):
+    path = write("item,question,rater,rating\n1,fluent,a,5\n1,true,a,2\n1,fluent,b,4\n")
+    with pytest.raises(bc.DataError, match=r"'fluent' \('5', '4'\), 'true' \('2'\).*--question fluent"):
+        bc.read_votes(path)
+    votes = bc.read_votes(path, question="fluent")
+    assert votes.classes.tolist() == [4, 5]
+    assert "left out those to 'true'" in votes.notices[0]
+    assert bc.read_votes(path, task=["item", "question"]).tasks.tolist() == ["1|fluent", "1|true"]
+
+
+def test_columns_are_carried_by_task_and_saved(write, tmp_path):
+    path = write(with_column(CLEAN, "text", "one", "one", "007"))
+    fit = bc.aggregate(bc.read_votes(path, carry="text"), "mv")
+    more = bc.read_votes(write("task,worker,label,text\nx,bo,dog,\ny,bo,dog,why\n", "more.csv"), carry="inputs")
+    fit.update(more).save(tmp_path / "fit.nc")
+    assert bc.load(tmp_path / "fit.nc").data.carried["text"].dropna().to_dict() == {"1": "one", "2": "007", "y": "why"}
+    with pytest.warns(bc.DataWarning, match="'worker' can differ within a task"):
+        bc.read_votes(path, carry="worker")
+    with pytest.raises(bc.DataError, match="no column 'url' to carry; choose among 'text'"):
+        bc.read_votes(path, carry="url")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (WIDE, {}),
+        (WIDE.replace("task", "Picture"), {}),
+        ("Pets\n,Raters,,\n" + WIDE.replace("task", ""), {}),
+        ("What,Who,Who,Who\n" + WIDE, {}),
+        ("".join(line.partition(",")[2] + "\n" for line in WIDE.splitlines()), {}),
+        (with_column(WIDE, "caption", *"uvwxyz"), {}),
+        (with_column(WIDE, "Majority", *["cat"] * 6), {}),
+        (with_column(WIDE, "site", *"xxxyyy"), {"worker": ["ann", "bo", "cy"]}),
+        (with_column(WIDE, "site", *"xxxyyy"), {"carry": "site"}),
+        (LONG.pivot(index="worker", columns="task", values="label").to_csv(), {}),
+    ],
+)
+def test_wide_tables(write, content, options):
+    assert bc.read_votes(write(content), **options) == bc.Votes.from_frame(LONG)
+
+
+def test_numbered_raters_are_the_only_workers(write):
+    votes = bc.read_votes(write("doc,level,Rater 1,Rater 2\n7,1,1,2\n8,2,3,4\n"))
+    assert votes.workers.tolist() == ["Rater 1", "Rater 2"]
+    assert "Did not take 'level' for votes" in votes.notices[1]
+
+
+def test_numbers_as_workers_do_not_make_a_wide_table_triples(write):
+    assert bc.read_votes(write("task,1,2\n5,1,2\n6,2,2\n")).n_votes == 4
+
+
+def test_na_fills_the_gaps_of_a_wide_table_only_if_it_has_no_others(write):
+    from_r = write(LONG.pivot(index="task", columns="worker", values="label").to_csv(na_rep="NA"))
+    with pytest.warns(bc.DataWarning, match="Set aside 3 cells of 'NA'.*--missing ''"):
+        assert bc.read_votes(from_r) == bc.Votes.from_frame(LONG)
+    assert "NA" in bc.read_votes(from_r, missing=[]).classes
+    assert "NA" in bc.read_votes(write(WIDE.replace("2,dog,,", "2,dog,NA,"))).classes
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "is empty"),
-        ("task,worker,label\n", "no votes"),
         ("task,who,label\n1,a,x\n", "votes.csv has no column 'worker'"),
-        ("a,b,c\n1,ann,cat\n", "no column 'task'"),
+        ("a,b,c\n1,ann,cat\n", "no column 'task'.*'triples'"),
+        ("doc,who,says\n1,1,2\n1,2,2\n2,1,1\n2,2,1\n3,1,2\n4,1,2\n5,1,1\n6,2,2\n7,1,1\n", "no column 'task'"),
         ("task,worker,label,label\n1,a,x,y\n", "give each its own name"),
-        ("task,worker,label\n1,a,x,y\n", "Expected 3 fields in line 2"),
-        ('task,worker,label\n1,a,"so good\n2,a,x\n3,a,12" pizza\n', "a quote in row 2"),
+        ("task,worker,answer,rating\n1,a,x,y\n", "'answer', 'rating'.*--label"),
         ("task,worker,label\n1,,x\n", "worker is missing.*row 2"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        (CLEAN.replace("cat", "café").encode("cp1252"), "not UTF-8"),
+        (WIDE.replace("cy", "bo"), "several columns called 'bo'"),
+        ("1,cat,dog,fox\n2,cat,dog,dog\n3,fox,fox,fox\n4,dog,cat,cat\n", "seems to lack a header"),
+        (with_column(WIDE, "site", *"xxxyyy"), "the values of 'site' are not the labels"),
+        (
+            WIDE + "".join(f"{n},cat,cat,dog\n" for n in range(7, 20)) + "task,di,ed,bo\n1,cat,cat,cat\n",
+            "another table",
+        ),
+        ("task,worker1,label1,worker2,label2\n1,a,x,b,x\n2,b,y,a,y\n", "hold other values"),
+        ("task,cat,dog,fox\n1,3,0,0\n2,1,2,0\n3,0,0,3\n4,2,1,0\n5,0,2,1\n", "counts of votes"),
+        ("left,right,winner\nx,y,x\ny,x,x\n", "use bc.rank"),
     ],
 )
-def test_bad_files_name_their_cause(write, content, message):
+def test_bad_tables_name_their_cause(write, content, message):
     with pytest.raises(bc.DataError, match=message):
         bc.read_votes(write(content))
 
 
-def test_bad_paths_name_their_cause(write, tmp_path):
-    with pytest.raises(bc.DataError, match="No such file"):
-        bc.read_votes(tmp_path / "absent.csv")
-    with pytest.raises(bc.DataError, match="given twice"):
-        bc.read_votes([write(CLEAN)] * 2)
+@pytest.mark.parametrize(
+    "content",
+    [
+        "task,label\n2,dog\n1,\n",
+        "item,truth\n2.0,dog \n",
+        "2\tdog\n",
+        "task,label,gold\n2,cat,dog\n",
+        "Checked answers\n\npicture;species\n2;dog\n",
+        "id,question,answer\n2,Is it a dog?,dog\n",
+        '{"2": "dog"}',
+        '{"task": 2.0, "label": "dog"}\n',
+    ],
+)
+def test_gold_files(write, content):
+    assert bc.read_votes(write(CLEAN), gold=write(content, "gold")).gold.to_dict() == {2: "dog"}
 
 
-def test_written_text_is_no_formula_and_reads_back(write):
-    cells = ["=1+1", "@x", "+a", "-a", "'=b", "'plain", "-1", "a,b"]
-    text, n_guarded = to_text(pd.DataFrame({"label": cells}, index=pd.Index(range(-8, 0), name="task")))
-    assert text.splitlines()[1:8] == ["-8,'=1+1", "-7,'@x", "-6,'+a", "-5,'-a", "-4,''=b", "-3,'plain", "-2,-1"]
-    assert n_guarded == 5
-    assert read_cells(write(text))[1].tolist() == ["label", *cells]
+def test_gold_is_spelled_as_the_votes_are(write):
+    votes = write("task,worker,label\n7,a,cat\n007,a,3\ncafé,a,cat\n")
+    with pytest.warns(bc.DataWarning, match="'CAT' as 'cat'"):
+        gold = bc.read_votes(votes, gold=write("task,label\n7.0,CAT\n007,3.0\ncafe\u0301,cat\n", "gold.csv")).gold
+    assert gold.to_dict() == {"007": "3", "7": "cat", "café": "cat"}
+
+
+def test_gold_that_lost_its_zeros_is_not_guessed_at(write):
+    with pytest.raises(bc.DataError, match="'7' is not '007'; a spreadsheet"):
+        bc.read_votes(write("task,worker,label\n007,a,x\n"), gold=write("task,label\n7,x\n", "gold.csv"))
+
+
+def test_a_gold_file_may_use_the_votes_column_names(write):
+    path = write("doc,part,who,says\nd,1,ann,x\nd,2,ann,y\n")
+    gold = write("Part,Doc,Says,note\n2,d,x,hi\n", "gold.csv")
+    votes = bc.read_votes(path, task=["doc", "part"], worker="WHO", label="says", gold=gold)
+    assert votes.gold.to_dict() == {"d|2": "x"}

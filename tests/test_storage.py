@@ -107,6 +107,7 @@ def test_a_fit_saved_in_format_2_still_opens():
     """This file too must never be written again."""
     fit = bc.load(SAVED / "format-2.nc")
     assert fit.data.batch_sizes == (45, 15)
+    assert fit.data.carried["text"].iloc[:2].fillna("").tolist() == ["", "é 1"]
     assert (fit._requested, fit.model.gamma) == (bc.MMCE(gamma="cv"), 0.25)
     assert bc.drift(fit)["n_votes"].groupby("batch").sum().to_dict() == {1: 45, 2: 15}
 
@@ -129,6 +130,17 @@ def test_a_newer_format_says_to_upgrade(posterior, path):
     with h5py.File(path, "r+") as file:
         file.attrs["bayescrowd"] = json.dumps({"format_version": 3})
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
+        bc.load(path)
+    posterior.save(path)
+    path.write_bytes(path.read_bytes().replace(b'"format_version": 2', b'"format_version": 3'))
+    with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
+        bc.load(path)
+
+
+def test_damage_to_text_is_noticed_too(posterior, path):
+    posterior.save(path)
+    path.write_bytes(path.read_bytes().replace(b'"ordered": true', b'"ordered": null'))
+    with pytest.raises(bc.DataError, match="has changed since it was saved"):
         bc.load(path)
 
 

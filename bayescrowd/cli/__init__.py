@@ -10,13 +10,14 @@ from bayescrowd.cli.aggregate import aggregate
 from bayescrowd.cli.compare import compare
 from bayescrowd.cli.decisions import drift, plan, prevalence, report, review, workers
 from bayescrowd.cli.demo import demo
+from bayescrowd.cli.inspection import inspect
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
 from bayescrowd.errors import DataError, DataWarning
 from bayescrowd.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (aggregate, rank, compare, review, workers, drift, prevalence, plan, report, demo):
+for command in (aggregate, rank, inspect, compare, review, workers, drift, prevalence, plan, report, demo):
     app.command()(command)
 
 

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Annotated, cast
 
 import pandas as pd
-from typer import Argument, Option
+from typer import Option
 
 from bayescrowd import api
 from bayescrowd.cli import options
-from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.inputs import Files, VoteOptions
+from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.cli.saved import load_kind
 from bayescrowd.data.batches import add_votes, in_classes_of
 from bayescrowd.data.encoding import Repeats
-from bayescrowd.data.readers import parse_order, read_known, read_votes
 from bayescrowd.errors import check_choice
 from bayescrowd.inference.record import DRAWS
 from bayescrowd.models import MODELS
@@ -21,16 +21,12 @@ from bayescrowd.results.fit import Method
 from bayescrowd.results.label_fit import LabelFit
 
 
+@options.grouped
 def aggregate(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a vote.")],
+    files: Files,
+    source: VoteOptions,
     model: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}; auto by default.")] = None,
     method: options.Method = None,
-    gold: options.Gold = None,
-    order: options.Order = None,
-    task: options.Task = None,
-    worker: options.Worker = None,
-    label: options.Label = None,
-    repeats: options.Repeats = "all",
     draws: options.Draws = None,
     seed: options.Seed = 0,
     output: options.Output = None,
@@ -50,20 +46,15 @@ def aggregate(
         options.refuse_beside("--update", "keeps the fit's model", model=model)
     model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
-    outputs = Outputs.checked([*files, gold, predict], output, workers_out, save, report, update)
-    votes = read_votes(
-        files,
-        task=task,
-        worker=worker,
-        label=label,
-        order=None if order is None else parse_order(order),
-        repeats=cast(Repeats, repeats),
-    )
+    outputs = Outputs.checked([*files, source.gold, predict], output, workers_out, save, report, update)
     earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
+    reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
+    votes = reading.votes
     if earlier is not None:
-        votes = add_votes(earlier.data, votes, cast(Repeats, repeats)) if update else in_classes_of(earlier.data, votes)
-    if gold is not None:
-        votes = votes.with_gold(read_known(gold, votes, task=task, label=label))
+        repeats = cast(Repeats, source.repeats)
+        votes = add_votes(earlier.data, votes, repeats) if update else in_classes_of(earlier.data, votes)
+    votes = source.with_gold(votes, reading)
+    outputs.check_room(with_carried(pd.DataFrame(index=votes.tasks), votes), votes.workers, votes.n_classes + 2)
     for notice in votes.notices:
         tell(notice)
 
@@ -84,4 +75,4 @@ def aggregate(
 def _label_table(fit: LabelFit) -> pd.DataFrame:
     names = [f"p_{label}" for label in fit.data.classes]
     by_class = pd.DataFrame(fit.probabilities.to_numpy(), index=fit.data.tasks, columns=names)
-    return pd.concat([fit.tasks()[["label", "probability"]], by_class], axis=1)
+    return with_carried(pd.concat([fit.tasks()[["label", "probability"]], by_class], axis=1), fit.data)

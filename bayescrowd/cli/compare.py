@@ -1,21 +1,20 @@
 """``bayescrowd compare``."""
 
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import pandas as pd
-from typer import Argument, Option
+from typer import Option
 
 from bayescrowd.analysis import comparison
 from bayescrowd.cli import options
+from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
-from bayescrowd.data.comparison_reader import has_comparisons, read_comparisons, read_scores
 from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.encoding import Repeats
-from bayescrowd.data.readers import parse_order, read_known, read_votes
+from bayescrowd.data.known_reader import read_scores
+from bayescrowd.data.readers import Reading
 from bayescrowd.data.votes import Votes
-from bayescrowd.data.winners import WinnerIs
-from bayescrowd.errors import DataError, check_choice
+from bayescrowd.errors import check_choice
 from bayescrowd.models import MODELS, RANK_MODELS
 
 _USUAL = ["mv", "one-coin", "mace", "ds", "glad", "mmce", "hierarchical"]
@@ -28,23 +27,14 @@ _FORMATS = {
 _CLEAR = 2.0  # Standard errors.
 
 
+@options.grouped
 def compare(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files of votes or of comparisons.")],
+    files: Files,
+    of_votes: VoteOptions,
+    of_pairs: PairOptions,
     models: Annotated[str | None, Option(metavar="A,B,...", help="The models; by default all that suit.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True labels or scores, only to add accuracy.")] = None,
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
-    task: options.Task = None,
-    worker: options.Worker = None,
-    label: options.Label = None,
-    gold: options.Gold = None,
-    order: options.Order = None,
-    repeats: options.Repeats = "all",
-    left: options.Left = None,
-    right: options.Right = None,
-    winner: options.Winner = None,
-    loser: options.Loser = None,
-    count: options.Count = None,
-    winner_is: options.WinnerIs = None,
     output: options.Output = None,
 ) -> None:
     """Compare models by how well they predict held-out votes. No truth is needed.
@@ -54,26 +44,15 @@ def compare(
     names = [] if models is None else [name.strip() for name in models.split(",")]
     for name in names:
         check_choice("--models", name, MODELS | RANK_MODELS)
-    path = Outputs.checked([*files, gold, truth], output).table
-    of_labels = any((label, gold, order, repeats != "all", set(names) - set(RANK_MODELS)))
-    of_pairs = any((left, right, winner, loser, count, winner_is, set(names) - set(MODELS)))
-    if of_labels and of_pairs:
-        raise DataError("some models or options are for labels and others for comparisons; use those of one kind.")
-
+    path = Outputs.checked([*files, of_votes.gold, truth], output).table
+    reading = read_either(files, of_votes, of_pairs, not set(names) <= set(RANK_MODELS), not set(names) <= set(MODELS))
     data: Votes | Comparisons
-    if of_pairs or (not of_labels and has_comparisons(files[0])):
-        data = read_comparisons(
-            files, left=left, right=right, winner=winner, loser=loser, winner_is=cast(WinnerIs, winner_is),
-            **options.optional_columns(worker, task, count),
-        )  # fmt: skip
-        known = None if truth is None else read_scores(truth)
+    of_truth: list[str] = []
+    if isinstance(reading, Reading):
+        data, known = reading.votes, None if truth is None else of_votes.known(truth, reading, of_truth)
     else:
-        data = read_votes(
-            files, task=task, worker=worker, label=label, order=None if order is None else parse_order(order),
-            gold=gold, repeats=cast(Repeats, repeats),
-        )  # fmt: skip
-        known = None if truth is None else read_known(truth, data, task=task, label=label)
-    for notice in data.notices:
+        data, known = reading.pairs, None if truth is None else read_scores(truth)
+    for notice in (*data.notices, *of_truth):
         tell(notice)
 
     table = comparison.compare(names or _suitable(data), data, truth=known, folds=folds)

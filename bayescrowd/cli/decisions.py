@@ -13,9 +13,9 @@ from bayescrowd.analysis.drift import clear_changes
 from bayescrowd.analysis.review import MIN_GAIN
 from bayescrowd.analysis.verdicts import FLAGS
 from bayescrowd.cli import options
-from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.cli.saved import load_kind
-from bayescrowd.data.readers import read_groups
+from bayescrowd.data.known_reader import read_groups
 from bayescrowd.display import tables
 from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
 
@@ -39,7 +39,8 @@ def review(
     )
     if not n_worth:
         advice = f"Stop: on no {noun} is a vote expected to prevent {min_gain:g} of an error."
-    outputs.answer(queue.head(n), tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
+    table = with_carried(queue.head(n), fit.data) if isinstance(fit, bc.LabelFit) else queue.head(n)
+    outputs.answer(table, tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
 
 
 def workers(
@@ -50,7 +51,10 @@ def workers(
     ] = None,
     output: options.Output = None,
 ) -> None:
-    """Flag spammers and adversarial, biased or inaccurate workers, and measure the agreement."""
+    """Flag spammers and other doubtful workers.
+
+    Also measures the workers' agreement.
+    """
     outputs, fit = Outputs.checked([file], output), bc.load(file)
     with _telling():
         table = bc.verdicts(fit, min_accuracy, versus=versus)
@@ -76,7 +80,7 @@ def drift(file: options.Fit, by: options.By = None, output: options.Output = Non
 
 
 def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0, output: options.Output = None) -> None:
-    """Estimate how common each class is, overall or in groups of tasks."""
+    """Estimate how common each class is, also by group."""
     outputs, fit = Outputs.checked([file, by], output), load_kind(file, bc.LabelFit)
     with _telling():
         table = bc.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
@@ -94,7 +98,7 @@ def plan(
     seed: options.Seed = 0,
     output: options.Output = None,
 ) -> None:
-    """Forecast the accuracy and the cost of 1, 2, 3... votes a task from this crowd."""
+    """Forecast accuracy and cost by votes a task."""
     if budget is not None:
         check_positive("--budget", budget)
     if accuracy is not None:
@@ -121,7 +125,10 @@ def report(
         Path | None, Option("-o", "--output", metavar="HTML", help="The page; by default FIT's name with .html.")
     ] = None,
 ) -> None:
-    """Write one page for a browser: whether to trust the fit, the result, and workers and tasks to look at."""
+    """Write one page for a browser.
+
+    It gives the result, whether to trust it, and workers and tasks to look at.
+    """
     fit, page = bc.load(file), output or file.with_suffix(".html")
     Outputs.checked([file], None, report=page)
     bc.report(fit, page, min_accuracy=min_accuracy)

@@ -1,5 +1,9 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +14,11 @@ from bayescrowd.errors import DataError
 Method = Annotated[
     str | None, Option(metavar="em|map|posterior", help="A point estimate (em, the default), or intervals too.")
 ]
-Task = Annotated[list[str] | None, Option(metavar="COL", help="The task column; repeat it for several.")]
-Worker = Annotated[str | None, Option(metavar="COL", help="The worker column.")]
 Draws = Annotated[int | None, Option(metavar="N", help="Posterior draws in each of four chains; 1000 by default.")]
 Seed = Annotated[int, Option(metavar="N", help="The random seed.")]
 Output = Annotated[
-    Path | None, Option("-o", "--output", metavar="OUT", help="Write the result (.csv, .tsv, or - for stdout).")
+    Path | None,
+    Option("-o", "--output", metavar="OUT", help="Write the result: .csv, .xlsx, .parquet, .json, or - for stdout."),
 ]
 WorkersOut = Annotated[Path | None, Option(metavar="OUT", help="Write what was learned of the workers.")]
 Save = Annotated[Path | None, Option(metavar="FIT", help="Save the whole fit as netCDF.")]
@@ -24,22 +27,26 @@ Update = Annotated[Path | None, Option(metavar="FIT", help="Add the files to a s
 Fit = Annotated[Path, Argument(metavar="FIT", help="A fit that aggregate or rank wrote with --save.")]
 MinAccuracy = Annotated[float, Option(metavar="P", help="The accuracy, or reliability, that a worker should reach.")]
 By = Annotated[Path | None, Option(metavar="FILE", help="Two columns: each task and its group.")]
-Gold = Annotated[Path | None, Option(metavar="FILE", help="Known labels, in columns task and label.")]
-Order = Annotated[str | None, Option(metavar="A,B,C", help="Every label, from lowest to highest.")]
-Label = Annotated[str | None, Option(metavar="COL", help="The label column.")]
-Repeats = Annotated[str, Option(metavar="all|first|last", help="Which of a worker's several votes on a task count.")]
-Left = Annotated[str | None, Option(metavar="COL", help="The left item's column.")]
-Right = Annotated[str | None, Option(metavar="COL", help="The right item's column.")]
-Winner = Annotated[str | None, Option(metavar="COL", help="The winner's column: an item, a side or a tie.")]
-Loser = Annotated[str | None, Option(metavar="COL", help="The loser's column, if there are no sides.")]
-Count = Annotated[str | None, Option(metavar="COL", help="The column with each row's number of votes.")]
-WinnerIs = Annotated[str | None, Option(metavar="item|side", help="What winners name, if unclear.")]
 
 
-def optional_columns(worker: str | None, task: list[str] | None, count: str | None) -> dict[str, Any]:
-    """Return the arguments for reading comparisons, where an empty name means that there is no such column."""
-    named = {"worker": worker, "task": task, "count": count}
-    return {role: False if name in ("", [""]) else name for role, name in named.items()}
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Return a command that has an option for each field of its dataclass arguments, which may share fields."""
+    own = signature(command).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    flat = {
+        option.name: option.replace(kind=Parameter.KEYWORD_ONLY)
+        for p in own
+        for option in (signature(groups[p.name]).parameters.values() if p.name in groups else [p])
+    }
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        built = {name: group(**{f.name: given[f.name] for f in fields(group)}) for name, group in groups.items()}
+        command(**{p.name: built[p.name] if p.name in groups else given[p.name] for p in own})
+
+    run.__signature__ = Signature(list(flat.values()))  # type: ignore[attr-defined]
+    run.__annotations__ = {name: option.annotation for name, option in flat.items()}
+    return run
 
 
 def refuse_beside(option: str, reason: str, **others: object) -> None:

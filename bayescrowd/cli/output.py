@@ -1,5 +1,6 @@
 """Where the commands' results and messages go."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
@@ -8,7 +9,9 @@ from typing import Self
 
 import pandas as pd
 
-from bayescrowd.data.tables import to_text
+from bayescrowd.data.columns import USUAL_NAMES, folded
+from bayescrowd.data.formats import writing
+from bayescrowd.data.votes import Votes
 from bayescrowd.display.pages import Table
 from bayescrowd.display.report import check_report_path, report
 from bayescrowd.errors import DataError, plural
@@ -16,8 +19,7 @@ from bayescrowd.files import as_path, atomic_write, check_writable
 from bayescrowd.results.label_fit import LabelFit
 from bayescrowd.results.rank_fit import RankFit
 
-STDOUT = Path("-")
-_SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+STDOUT = STDIN = Path("-")
 
 
 def tell(message: str) -> None:
@@ -47,6 +49,13 @@ class Outputs:
         if report is not None:
             check_report_path(report)
         return cls(table, workers, fit, report)
+
+    def check_room(self, rows: pd.DataFrame, workers: pd.Index, n_more_columns: int = 0) -> None:
+        """Refuse, before fitting, a format that cannot hold a table of these rows, or of these workers."""
+        if self.table is not None:
+            writing.check_room(self.table, rows, n_more_columns)
+        if self.workers is not None:
+            writing.check_room(self.workers, pd.DataFrame(index=workers))
 
     def answer(self, table: pd.DataFrame, shown: Table, title: str, *lines: str) -> None:
         """Write a table. A terminal gets a short form of it, and the lines go wherever the table does not."""
@@ -105,8 +114,9 @@ class Outputs:
 def _check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], others: Sequence[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace another file in use."""
     for path in filter(None, tables):
-        if path.suffix.lower() not in _SEPARATORS:
-            raise DataError(f"cannot write {path} as {path.suffix}; end the name in .csv or .tsv.")
+        writing.check_suffix(path)
+    if inputs.count(STDIN) > 1:
+        raise DataError("only one input can come from standard input (-); give the others as files.")
     if STDOUT in others or tables.count(STDOUT) > 1:
         raise DataError("only one table can go to standard output (-); give the other outputs file names.")
     taken = [as_path(path).resolve() for path in filter(None, inputs)]
@@ -114,24 +124,41 @@ def _check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None],
         if path == STDOUT or (path in tables and _is_stream(path)):
             continue
         target = check_writable(path)
-        if any(target == other or (target.exists() and other.exists() and target.samefile(other)) for other in taken):
+        is_taken = target in taken or (target.exists() and any(x.exists() and target.samefile(x) for x in taken))
+        if is_taken or (STDIN in inputs and _feeds_stdin(target)):
             raise DataError(f"cannot write {path}: it is also an input or another output. Choose another name.")
         taken.append(target)
 
 
+def _feeds_stdin(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+    except OSError:
+        return False
+
+
+def with_carried(table: pd.DataFrame, votes: Votes) -> pd.DataFrame:
+    """Return a table by task with the carried columns last, renamed where they could pass for its own or for gold."""
+    if votes.carried is None:
+        return table
+    taken = {*map(folded, (*table.columns, "task", "label", "probability", *USUAL_NAMES["gold"]))}
+    names = {name: f"input_{name}" for name in votes.carried.columns if folded(name) in taken}
+    return table.join(votes.carried.rename(columns=names))
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table in UTF-8: as CSV or TSV by the file's ending, or as CSV to standard output."""
-    text, n_guarded = to_text(table, _SEPARATORS[path.suffix.lower()])
-    if n_guarded:
+    """Write a table in the format that the file's ending stands for, or as CSV to standard output."""
+    content = writing.to_bytes(table, path)
+    if n_guarded := writing.n_guarded(table, path):
         tell(f"Put an apostrophe before {plural(n_guarded, 'cell')} that a spreadsheet would run as a formula.")
     if path == STDOUT:
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     elif _is_stream(path):
-        path.write_bytes(text.encode())
+        path.write_bytes(content)
     else:
         with atomic_write(path) as scratch:
-            scratch.write_bytes(text.encode())
+            scratch.write_bytes(content)
 
 
 def _is_stream(path: Path) -> bool:

@@ -1,18 +1,17 @@
 """``bayescrowd rank``."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, cast
 
-from typer import Argument, Option
+import pandas as pd
+from typer import Option
 
 from bayescrowd import api
 from bayescrowd.cli import options
+from bayescrowd.cli.inputs import Files, PairOptions
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.cli.saved import load_kind
 from bayescrowd.data.batches import add_comparisons
-from bayescrowd.data.comparison_reader import read_comparisons
-from bayescrowd.data.winners import WinnerIs
 from bayescrowd.errors import DataError, check_choice
 from bayescrowd.inference.record import DRAWS
 from bayescrowd.models import RANK_MODELS
@@ -22,18 +21,12 @@ from bayescrowd.results.fit import Method
 from bayescrowd.results.rank_fit import RankFit, locate_anchor
 
 
+@options.grouped
 def rank(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="CSV or TSV files with one row a comparison.")],
+    files: Files,
+    source: PairOptions,
     model: Annotated[str | None, Option(metavar="|".join(RANK_MODELS), help="The model; auto by default.")] = None,
     method: options.Method = None,
-    left: options.Left = None,
-    right: options.Right = None,
-    winner: options.Winner = None,
-    loser: options.Loser = None,
-    worker: options.Worker = None,
-    task: options.Task = None,
-    count: options.Count = None,
-    winner_is: options.WinnerIs = None,
     ties: Annotated[
         str | None, Option(metavar="model|half|drop", help="An outcome (default), half a win, or unused.")
     ] = None,
@@ -60,18 +53,11 @@ def rank(
     model = "auto" if model is None else model
     check_choice("--model", model, RANK_MODELS)
     outputs = Outputs.checked(files, output, workers_out, save, report, update)
-    pairs = read_comparisons(
-        files,
-        left=left,
-        right=right,
-        winner=winner,
-        loser=loser,
-        winner_is=cast(WinnerIs, winner_is),
-        **options.optional_columns(worker, task, count),
-    )
+    pairs = source.read(source.open(files, source.left, source.right, source.winner, source.loser)).pairs
     earlier = None if update is None else load_kind(update, RankFit)
     if earlier is not None:
         pairs = add_comparisons(earlier.data, pairs)
+    outputs.check_room(pd.DataFrame(index=pairs.items), pairs.workers)
     for notice in pairs.notices:
         tell(notice)
     if anchor is not None:

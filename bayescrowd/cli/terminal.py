@@ -1,6 +1,6 @@
 """Lines and tables for a terminal."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from rich import box
 from rich.console import Console
@@ -26,6 +26,16 @@ def print_table(
         table.add_row(*map(_plain, row))
     if table.row_count:
         Console().print("", Text(title, style="bold"), table, sep="\n")
+
+
+def print_facts(sections: Iterable[tuple[str, Mapping[str, str] | Sequence[str]]]) -> None:
+    """Print headings, each with named facts or a list below it."""
+    console = Console()
+    for position, (heading, facts) in enumerate(sections):
+        lines = [f"{name:<16}{text}" for name, text in facts.items()] if isinstance(facts, Mapping) else facts
+        console.print(Text("\n" * bool(position)) + _plain(heading), style="bold", soft_wrap=True)
+        for line in lines:
+            console.print(_plain(f"  {line}"), soft_wrap=True)
 
 
 def show(title: str, table: pages.Table) -> None:

@@ -1,6 +1,7 @@
 """Finding the task, worker and label columns of a table."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections.abc import Hashable, Sequence
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from bayescrowd.errors import DataError, listing, show
 
 Column = Hashable
 TaskColumns = Hashable | Sequence[Hashable]
+Names = str | Sequence[str] | None
 
 USUAL_NAMES = {
     "task": ("task", "task_id", "item", "item_id", "question", "id"),
@@ -16,30 +18,34 @@ USUAL_NAMES = {
     "label": ("label", "answer", "rating", "response"),
     "gold": ("gold", "truth", "true_label", "gold_label"),
 }
+_FURTHER_NAMES = {
+    "task": ("question_id",),
+    "worker": ("rater_id", "coder_id", "judge_id", "performer", "user", "user_id"),
+}
+
+
+def folded(name: object) -> str:
+    """Return the spelling under which ``Task ID``, ``taskId`` and ``task_id`` are one name."""
+    return re.sub(r"[\s_-]", "", str(name)).casefold()
 
 
 def columns_like(frame: pd.DataFrame, role: str) -> list[Column]:
     """Return the columns that carry the role's own name or, failing that, another usual one."""
-    for names in (USUAL_NAMES[role][:1], USUAL_NAMES[role]):
-        found = [column for column in frame.columns if str(column).strip().casefold() in names]
-        if found:
+    for names in (USUAL_NAMES[role][:1], USUAL_NAMES[role], _FURTHER_NAMES.get(role, ())):
+        if found := [column for column in frame.columns if folded(column) in map(folded, names)]:
             return list(found)
     return []
 
 
-def guessed_columns(frame: pd.DataFrame, named: Mapping[str, object], source: str) -> list[str]:
-    """Return a notice for each role that the user did not name and that a column of another name will play."""
-    return [
-        f"Read column {show(column)} of {source} as the {role}."
-        for role, name in named.items()
-        for column in columns_like(frame, role)
-        if name is None and str(column).casefold() != role
-    ]
+def columns_named(frame: pd.DataFrame, name: Column) -> list[Column]:
+    """Return the columns with exactly this name or, failing that, with another spelling of it."""
+    exact: list[Column] = [column for column in frame.columns if column == name]
+    return exact or [column for column in frame.columns if isinstance(name, str) and folded(column) == folded(name)]
 
 
 def pick(frame: pd.DataFrame, role: str, named: Column | None, source: str) -> pd.Series:
     """Return the column that plays a role: the one the user named, or the one with a usual name."""
-    found = columns_like(frame, role) if named is None else [c for c in frame.columns if c == named]
+    found = columns_like(frame, role) if named is None else columns_named(frame, named)
     option = f"{role}= (--{role} on the command line)"
     if not found:
         raise DataError(
@@ -52,6 +58,11 @@ def pick(frame: pd.DataFrame, role: str, named: Column | None, source: str) -> p
     return frame[found].iloc[:, 0]
 
 
+def as_names(given: object) -> tuple[str, ...]:
+    """Return an option that takes one name or several as a tuple."""
+    return () if given is None else tuple(map(str, given)) if isinstance(given, list | tuple) else (str(given),)
+
+
 def task_columns(task: TaskColumns | None) -> list[Column | None]:
     """Return the names that ``task=`` stands for; a lone None means the usual name."""
     return (list(task) or [None]) if isinstance(task, list | tuple) else [task]
@@ -61,15 +72,24 @@ def pick_votes(
     frame: pd.DataFrame, task: TaskColumns | None, worker: Column | None, label: Column | None, source: str
 ) -> pd.DataFrame:
     """Return just the columns ``task``, ``worker`` and ``label``, under those names."""
-    if label is None and "winner" in map(str.casefold, map(str, frame.columns)) and not columns_like(frame, "label"):
-        raise DataError(f"{source} has a winner but no label; for comparisons, use bc.rank (bayescrowd rank).")
+    if label is None:
+        refuse_comparisons(frame, source)
     parts = [pick(frame, "task", name, source) for name in task_columns(task)]
     workers, labels = pick(frame, "worker", worker, source), pick(frame, "label", label, source)
-    used = pd.Index([column.name for column in (*parts, workers, labels)], tupleize_cols=False)
+    require_distinct([column.name for column in (*parts, workers, labels)], source)
+    tasks = join_columns(pd.concat(parts, axis=1))
+    return pd.DataFrame({"task": tasks, "worker": workers, "label": labels}, copy=False)
+
+
+def require_distinct(names: Sequence[Column], source: str) -> None:
+    used = pd.Index(list(names), dtype=object, tupleize_cols=False)
     if used.has_duplicates:
         raise DataError(
             f"column {show(used[used.duplicated()][0])} of {source} would play two roles; "
             "name different columns for the task, the worker and the label."
         )
-    tasks = join_columns(pd.concat(parts, axis=1))
-    return pd.DataFrame({"task": tasks, "worker": workers, "label": labels})
+
+
+def refuse_comparisons(frame: pd.DataFrame, source: str) -> None:
+    if any(folded(name) in ("winner", "winnermodela") for name in frame.columns) and not columns_like(frame, "label"):
+        raise DataError(f"{source} has a winner but no label; for comparisons, use bc.rank (bayescrowd rank).")

@@ -8,21 +8,22 @@ import pandas as pd
 
 from bayescrowd.arrays import Codes
 from bayescrowd.data import ids
-from bayescrowd.errors import DataError, DataWarning, check_choice, listing, plural, show, warn
+from bayescrowd.errors import DataError, DataWarning, check_choice, listing, note, plural, show, warn
 
 Repeats = Literal["all", "first", "last"]
+
+MOST_CLASSES, _FEW_CLASSES = 2000, 50
 
 
 def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, list[str]]:
     """Return the rows that are votes, and a notice for each kind of row that is not."""
     check_choice("repeats", repeats, ("all", "first", "last"))
-    notices = []
+    notices: list[str] = []
     blank = is_blank(rows["label"])
     if blank.all():
         raise DataError("there are no votes: every label is empty. Check that the right column is the label.")
     if blank.any():
-        notices.append(f"Set aside {plural(blank.sum(), 'row')} without a label ({first_row(rows, blank)}).")
-        warn(notices[-1], DataWarning)
+        note(notices, f"Set aside {plural(blank.sum(), 'row')} without a label ({first_row(rows, blank)}).")
         rows = rows[~blank]
     require_filled(rows, ("task", "worker"), "label")
     if repeats != "all":
@@ -45,6 +46,10 @@ def require_filled(rows: pd.DataFrame, roles: Iterable[str], answer: str) -> Non
 
 
 def is_blank(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "iufb":
+        return column.isna().to_numpy()
+    if column.dtype == ids.TEXT:
+        return ~((column.str.strip() if ids.may_have_spaces(column) else column) > "").to_numpy(bool)
     try:
         empty_text = [value for value in column.unique() if isinstance(value, str) and not value.strip()]
     except TypeError as error:
@@ -64,13 +69,17 @@ def first_row(rows: pd.DataFrame | pd.Series, marked: np.ndarray) -> str:
 def encode_ids(column: pd.Series) -> tuple[Codes, pd.Index]:
     """Return a code for each task or worker in a column, and the ids that the codes stand for."""
     codes, distinct = ids.encode(column)
+    warn_of_mixed_types(distinct, column.name)
+    return codes, distinct
+
+
+def warn_of_mixed_types(distinct: pd.Index, role: object) -> None:
     if alike := ids.spelled_alike(distinct):
         warn(
-            f"The {column.name} ids {listing(alike)} differ only in type and count as different; "
+            f"The {role} ids {listing(alike)} differ only in type and count as different; "
             "if they are the same, convert the column with astype(str).",
             DataWarning,
         )
-    return codes, distinct
 
 
 def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes, pd.Index, bool]:
@@ -82,7 +91,7 @@ def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes
         raise DataError("a label is infinite; give each class a finite number or a name.")
 
     if order is not None:
-        classes, ordered = _check_order(order), True
+        classes, ordered = check_order(order), True
     elif isinstance(labels.dtype, pd.CategoricalDtype) and labels.dtype.ordered:
         classes, ordered = ids.as_index(labels.dtype.categories), True
     else:
@@ -99,7 +108,21 @@ def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes
     return positions.astype(np.int32)[codes], classes, ordered
 
 
-def _check_order(order: Sequence[Any]) -> pd.Index:
+def refuse_free_text(codes: Codes, classes: pd.Index) -> None:
+    """Refuse labels that are too many, or too seldom shared, to be classes."""
+    if len(classes) <= _FEW_CLASSES:
+        return
+    n_unique = int((np.bincount(codes) == 1).sum())
+    if len(classes) > MOST_CLASSES or n_unique > len(codes) / 2:
+        raise DataError(
+            f"the labels look like free text or measurements, not classes: {plural(len(codes), 'vote')} have "
+            f"{len(classes):,} different ones ({listing(classes, 3)}), of which {n_unique:,} occur once. Name the "
+            "column of classes with label= (--label), or group the answers first. If they are classes, list them "
+            "all with order= (--order), or pass a Categorical."
+        )
+
+
+def check_order(order: Sequence[Any]) -> pd.Index:
     order = list(order) if isinstance(order, Iterator) else order
     if isinstance(order, str | set | frozenset) or not np.iterable(order) or any(isinstance(x, list) for x in order):
         raise DataError(f"order must be a list of the labels from lowest to highest, not {show(order)}.")

@@ -1,23 +1,26 @@
-"""Users' ids and labels: reading them from text, numbering them, and finding them again."""
+"""Users' ids and labels: numbering them, and finding them again."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayescrowd.arrays import Codes
 
-# Only spellings that an int64 gives back unchanged: 007 and +7 are not among them.
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
+TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
+
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)\.0+")
 
 
 def as_index(values: Iterable[Any]) -> pd.Index:
     """Return values under the plainest dtype that holds them exactly; whole floats become integers."""
+    if isinstance(values, pd.Index | pd.Series) and values.dtype == TEXT and len(values):
+        return pd.Index(values.array)
     if not (isinstance(values, pd.Index | pd.Series) and isinstance(values.dtype, np.dtype)):
         values = pd.Index(list(values), dtype=object, tupleize_cols=False)
     index = pd.Index(values.to_numpy(), dtype=values.dtype, tupleize_cols=False).infer_objects()
@@ -30,9 +33,16 @@ def as_index(values: Iterable[Any]) -> pd.Index:
 
 def as_text(value: object) -> str:
     """Return the spelling under which 7, 7.0, "7" and "7.0" are one, and "007" another."""
-    text = str(value)
+    text = unicodedata.normalize("NFC", str(value))
     whole = _WHOLE_DECIMAL.fullmatch(text)
     return whole[1] if whole else text
+
+
+def may_have_spaces(text: pd.Series) -> bool:
+    """Return False if no cell of a column of text has a space of any kind. This is much faster than trimming."""
+    # As signed bytes, every space is below 33, and so is all that is not ASCII.
+    buffers = [chunk.buffers()[2] for chunk in pa.chunked_array(pa.array(text)).chunks]
+    return any(np.frombuffer(buffer, np.int8).min() < 33 for buffer in buffers if buffer)
 
 
 def is_numeric(index: pd.Index) -> bool:
@@ -45,13 +55,28 @@ def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
 
     Sorting makes the numbering, and so every result, independent of the order of the rows.
     """
+    if values.dtype.kind == "i" and len(values):
+        return _encode_integers(values.to_numpy(np.int64))
     codes, found = pd.factorize(values)
     distinct = as_index(found)
     try:
         order = distinct.argsort()
     except TypeError:  # Numbers and text have no order in common.
         order = np.array([f"{type(value).__name__} {value}" for value in distinct]).argsort()
-    return order.argsort().astype(np.int32)[codes], distinct[order]
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    return ranks[codes], distinct[order]
+
+
+def _encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
+    least, most = int(values.min()), int(values.max())
+    if most - least > 2 * len(values):
+        codes, distinct = pd.factorize(values, sort=True)
+        return codes.astype(np.int32), pd.Index(distinct)
+    # A table by value is several times faster than hashing.
+    offsets, present = values - least if least else values, np.zeros(most - least + 1, bool)
+    present[offsets] = True
+    return (present.cumsum(dtype=np.int32) - 1)[offsets], pd.Index(np.flatnonzero(present) + least)
 
 
 def locate(wanted: pd.Index, known: pd.Index) -> Codes:
@@ -77,8 +102,8 @@ def spelled_alike(index: pd.Index) -> list[Any]:
 
 
 def look_alike(index: pd.Index) -> list[Any]:
-    """Return values that differ only in case, surrounding spaces or Unicode form."""
-    folded = pd.Index([unicodedata.normalize("NFKC", str(value)).casefold().strip() for value in index])
+    """Return values that differ only in case, surrounding spaces, Unicode form or a final full stop."""
+    folded = pd.Index([unicodedata.normalize("NFKC", str(v)).casefold().strip().removesuffix(".") for v in index])
     return list(index[folded.duplicated(keep=False)])
 
 
@@ -87,30 +112,22 @@ def join_columns(columns: pd.DataFrame) -> pd.Series:
     if columns.shape[1] == 1:
         return columns.iloc[:, 0]
 
-    def spell(part: object) -> str:
-        text = part if isinstance(part, str) else as_text(part)
-        return text.replace("\\", "\\\\").replace("|", "\\|")
-
-    joined = ["|".join(map(spell, row)) for row in columns.itertuples(index=False)]
-    return pd.Series(joined, index=columns.index, dtype=object).mask(columns.isna().any(axis=1))
-
-
-def parse_ids(text: pd.Series) -> pd.Series:
-    """Return a column of text as integers if every cell survives the round trip, and as typed otherwise."""
-    if all(_PLAIN_INTEGER.fullmatch(cell) for cell in text.dropna().unique()):
-        return text.astype("Int64")
-    return text
+    parts = [
+        (column if column.dtype == TEXT else column.astype(object).map(_as_part).astype(TEXT))
+        .str.replace("\\", "\\\\")
+        .str.replace("|", "\\|")
+        for _, column in columns.items()
+    ]
+    return reduce(lambda joined, part: joined + "|" + part, parts).mask(columns.isna().any(axis=1)).rename(None)
 
 
-def parse_labels(text: pd.Series) -> pd.Series:
-    """Return a column of text as numbers if every cell is one (3 and 3.0 alike), and as typed otherwise."""
-    cells = text.dropna().unique()
-    if not all(_PLAIN_NUMBER.fullmatch(cell) for cell in cells):
-        return text
-    numbers = {cell: float(cell) for cell in cells}
-    fractions = [number for number in numbers.values() if not number.is_integer()]
-    # 1.1 and 1.10 side by side are codes, such as section numbers.
-    return text if len(set(fractions)) < len(fractions) else text.map(numbers)
+def join_filled(columns: pd.DataFrame) -> pd.Series:
+    """Return one id a row from columns of text, of which all but one may be empty."""
+    return join_columns(columns.fillna("")).mask(columns.isna().all(axis=1).to_numpy())
+
+
+def _as_part(value: object) -> str:
+    return value if isinstance(value, str) else as_text(value)
 
 
 def as_coordinate(index: pd.Index) -> np.ndarray:

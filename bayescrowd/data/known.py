@@ -33,10 +33,19 @@ def match_known(known: Known, tasks: pd.Index, name: str) -> tuple[pd.Series, pd
     if len(series) and not found.any():
         raise DataError(
             f"no task of the {name} ({listing(keys, most=3)}) is among the votes' tasks "
-            f"({listing(tasks, most=3)}); use the same task ids in both."
+            f"({listing(tasks, most=3)}); use the same task ids in both.{zeros_hint(keys, tasks)}"
         )
     matched = pd.Series(ids.as_index(series[found]), index=positions[found])
     return one_label_a_task(matched, tasks, name), keys[~found].unique()
+
+
+def zeros_hint(strangers: pd.Index, tasks: pd.Index) -> str:
+    """Return a sentence for ids that are tasks but for their leading zeros, if there are any."""
+    padded = {ids.as_text(task).lstrip("0"): task for task in tasks}
+    for stranger in strangers:
+        if (bare := ids.as_text(stranger).lstrip("0")) in padded:
+            return f" {show(stranger)} is not {show(padded[bare])}; a spreadsheet may have removed leading zeros."
+    return ""
 
 
 def one_label_a_task(labels: pd.Series, tasks: pd.Index, name: str) -> pd.Series:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from bayescrowd.data.columns import USUAL_NAMES, Column, pick, task_columns
+from bayescrowd.data.columns import USUAL_NAMES, Column, columns_named, folded, pick, task_columns
 from bayescrowd.data.ids import join_columns
+from bayescrowd.data.winners import read_marks
 from bayescrowd.errors import DataError, listing, show
 
 # The first name that a table has wins.
@@ -21,6 +23,7 @@ ROLES = {
     "tie": ("tie", "is_tie", "tied", "draw", "is_draw"),
 }
 OPTIONAL = ("worker", "task", "count")
+_ONE_HOT = {"winnermodela": "left", "winnermodelb": "right", "winnertie": "tie"}
 _NOUNS = {"left": "left item", "right": "right item", "tie": "mark of a tie"}
 
 
@@ -31,10 +34,13 @@ class Picked(NamedTuple):
     others: pd.DataFrame
     words: dict[str, str]  # Further words for the outcomes, which the item columns' own names suggest.
     notices: list[str]
+    columns: dict[str, Any]  # The table's own name for each role.
 
 
 def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str) -> Picked:
     """Return the columns that the user named for each role, or else those with a usual name. False means none."""
+    if named.get("winner") is None:
+        frame = _with_one_winner(frame, source)
     unwanted = [role for role in OPTIONAL if named.get(role) is False]
     taken = [column for role, name in named.items() if role not in unwanted for column in task_columns(name)]
     found = {role: _usual(frame, role, taken) if named.get(role) is None else named[role] for role in ROLES}
@@ -62,7 +68,7 @@ def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str)
     used = pd.Index([column.name for columns in parts.values() for column in columns], tupleize_cols=False)
     if used.has_duplicates:
         raise DataError(f"column {show(used[used.duplicated()][0])} of {source} would play two roles; name another.")
-    others = frame.loc[:, ~frame.columns.isin([*used, *ROLES]) & ~frame.columns.duplicated(keep=False)]
+    others = frame.loc[:, ~frame.columns.isin([*used, *ROLES, ""]) & ~frame.columns.duplicated(keep=False)]
     return Picked(
         pd.DataFrame({role: join_columns(pd.concat(columns, axis=1)) for role, columns in parts.items()}),
         others.rename(columns=str),
@@ -72,7 +78,20 @@ def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str)
             for role, name in found.items()
             if named.get(role) is None and str(name).casefold() != role
         ],
+        found,
     )
+
+
+def _with_one_winner(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Return a table in which marks under ``winner_model_a``, ``winner_model_b`` and ``winner_tie`` are one column."""
+    marks = {_ONE_HOT[folded(name)]: name for name in frame.columns if folded(name) in _ONE_HOT}
+    if not {"left", "right"} <= marks.keys() or columns_named(frame, "winner"):
+        return frame
+    ticks = np.column_stack([read_marks(pick(frame, "winner", name, source)) for name in marks.values()])
+    if (several := ticks.sum(axis=1) > 1).any():
+        raise DataError(f"row {frame.index[int(several.argmax())]} of {source} marks several winners; keep one a row.")
+    winner = pd.Series(np.array(list(marks))[ticks.argmax(axis=1)], frame.index).where(ticks.any(axis=1))
+    return frame.drop(columns=list(marks.values())).assign(winner=winner.array)
 
 
 def _words(names: dict[str, str]) -> dict[str, str]:
@@ -84,5 +103,5 @@ def _words(names: dict[str, str]) -> dict[str, str]:
 
 
 def _usual(frame: pd.DataFrame, role: str, taken: list[Column]) -> Column | None:
-    free = {str(column).strip().casefold(): column for column in frame.columns if column not in taken}
-    return next((free[name] for name in ROLES[role] if name in free), None)
+    free = {folded(column): column for column in frame.columns if column not in taken}
+    return next((free[name] for name in map(folded, ROLES[role]) if name in free), None)

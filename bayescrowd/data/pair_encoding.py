@@ -9,8 +9,8 @@ from bayescrowd.arrays import Codes, Floats
 from bayescrowd.data import ids
 from bayescrowd.data.encoding import encode_ids, first_row, is_blank, require_filled
 from bayescrowd.data.pair_columns import OPTIONAL, Picked
-from bayescrowd.data.winners import LEFT, OUTCOMES, TIE, WinnerIs, read_outcomes, read_ties, tie_words
-from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
+from bayescrowd.data.winners import LEFT, OUTCOMES, TIE, WinnerIs, read_marks, read_outcomes, tie_words
+from bayescrowd.errors import DataError, DataWarning, listing, note, plural, show, warn
 
 # If one side wins this share of at least this many votes, the table lists its winners first, or last.
 _ONE_SIDED, _ENOUGH_VOTES = 0.95, 10
@@ -23,7 +23,7 @@ def encode(table: Picked, winner_is: WinnerIs) -> dict[str, Any]:
     rows, sided, notices = table.roles, "left" in table.roles, list(table.notices)
     if rows.empty:
         raise DataError("there are no comparisons: the table is empty. Give it at least two items and a winner.")
-    tied = read_ties(rows["tie"]) if "tie" in rows else np.zeros(len(rows), bool)
+    tied = read_marks(rows["tie"]) if "tie" in rows else np.zeros(len(rows), bool)
     if sided and tied.any():
         rows = rows.assign(winner=rows["winner"].astype(object).mask(tied, "tie"))
     sides = ["left", "right"] if sided else ["winner", "loser"]
@@ -39,12 +39,12 @@ def encode(table: Picked, winner_is: WinnerIs) -> dict[str, Any]:
     else:
         outcomes = np.where(tied[kept], TIE, LEFT)
         if suspects := tie_words(items):
-            _warn(notices, f"Counted {listing(suspects)} as an item. Mark ties with true in a column 'tie' instead.")
+            note(notices, f"Counted {listing(suspects)} as an item. Mark ties with true in a column 'tie' instead.")
     (worker_codes, workers), (task_codes, tasks) = (_optional_ids(rows, role) for role in ("worker", "task"))
     numbers = table.others.select_dtypes(["number", "bool"], exclude=["timedelta", "complex"])
     for name in () if "count" in rows else numbers.columns:
         if name.casefold() in _LIKE_COUNTS:
-            _warn(notices, f"Each row is one vote. If column {show(name)} counts votes, name it with count= (--count).")
+            note(notices, f"Each row is one vote. If column {show(name)} counts votes, name it with count= (--count).")
     return {
         "items": items.rename("item"),
         "workers": workers,
@@ -72,7 +72,7 @@ def _usable_counts(rows: pd.DataFrame, sides: list[str], notices: list[str]) -> 
             kept[marked] = False
             if not kept.any():
                 raise DataError(f"there are no comparisons left. {notice} Check that the right columns are used.")
-            _warn(notices, notice)
+            note(notices, notice)
 
     set_aside(is_blank(rows["winner"]), "without a winner")
     require_filled(rows[kept], sides, "winner")
@@ -101,11 +101,6 @@ def _sides_matter(outcomes: Codes, counts: Codes, notices: list[str]) -> bool:
     if wins.min():
         warn(notices[-1], DataWarning)
     return False
-
-
-def _warn(notices: list[str], notice: str) -> None:
-    notices.append(notice)
-    warn(notice, DataWarning)
 
 
 def _stacked(rows: pd.DataFrame, sides: list[str]) -> pd.Series:

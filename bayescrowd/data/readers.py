@@ -1,145 +1,185 @@
-"""Votes and known labels from files."""
+"""Votes from files."""
 
 import csv
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from bayescrowd.data import ids
-from bayescrowd.data.columns import (
-    USUAL_NAMES,
-    TaskColumns,
-    columns_like,
-    guessed_columns,
-    pick,
-    pick_votes,
-    task_columns,
-)
-from bayescrowd.data.encoding import Repeats
+from bayescrowd.data import ids, layouts, questions, spelling
+from bayescrowd.data.columns import Names, as_names
+from bayescrowd.data.encoding import Repeats, check_order
+from bayescrowd.data.formats import File, open_files
+from bayescrowd.data.gathering import CARRIED, gather
 from bayescrowd.data.known import Known
-from bayescrowd.data.tables import distinct_paths, read_cells, under_header
+from bayescrowd.data.known_reader import read_known
+from bayescrowd.data.layouts.layout import Choices, Layout, Shape
 from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, listing
+from bayescrowd.errors import check_flag, listing, note, plural
 from bayescrowd.files import PathLike
+
+# What R, pandas, spreadsheets and databases write in place of an empty cell.
+_GAPS = ("NA", "NaN", "nan", "<NA>", "#N/A", "NULL", "null")
 
 
 def read_votes(
     path: PathLike | Sequence[PathLike],
     *,
-    task: str | Sequence[str] | None = None,
-    worker: str | None = None,
+    task: Names = None,
+    worker: Names = None,
     label: str | None = None,
     order: Sequence[Any] | None = None,
     gold: PathLike | Known | None = None,
     repeats: Repeats = "all",
+    question: Names = None,
+    carry: Names = None,
+    keep_rejected: bool = False,
+    merge_labels: bool = True,
+    missing: Names = None,
+    layout: Shape = None,
+    sheet: Names = None,
+    encoding: str | None = None,
 ) -> Votes:
-    """Return the votes in a CSV or TSV file with one row a vote, or in several such files.
+    """Return the votes in a file, or in several read as one. ``votes.notices`` says what was assumed or set aside.
 
-    A file of three columns without a header is read as task, worker, label.
+    A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped; ``"-"`` is standard input. It holds a row
+    a vote, or a column a worker, or is an export of MTurk, Toloka, Label Studio, Zooniverse or Prodigy.
 
     Parameters
     ----------
     task, worker, label
-        Column names, if they are not the usual ones. ``task`` may be a list of columns.
+        Column names, if they are not the usual ones. ``task`` may be several columns, or ``"inputs"`` for all of an
+        export's input columns. Several ``worker`` columns are the workers of a wide table.
     order
         Every label from lowest to highest, including levels that nobody used.
     gold
         Known labels: a file with a task and a label column, or a Series from task to label.
     repeats
         Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
+    question
+        The question to read, where a file has answers to several.
+    carry
+        Columns to keep by task in ``votes.carried``, or ``"inputs"`` for all that describe the task.
+    keep_rejected
+        Whether rejected work counts.
+    merge_labels
+        Whether labels that differ only in case or spaces are one.
+    missing
+        Labels that mean no answer, such as ``"NA"``.
+    layout
+        ``"long"``, ``"wide"`` or ``"triples"``, for a table that is not recognised.
+    sheet
+        The sheets to read, where several of a workbook's hold votes.
+    encoding
+        The encoding of text that is not Unicode; Windows-1252 by default.
     """
-    tables, notices = {}, []
-    for file in distinct_paths(path, "Votes"):
-        cells = read_cells(file)
-        if task is worker is label is None and _lacks_header(cells):
-            table = cells.set_axis(["task", "worker", "label"], axis=1)
-            notices.append(f"{Path(file).name} has no header; read its columns as task, worker, label.")
-        else:
-            table = under_header(cells)
-            notices += guessed_columns(table, {"task": task, "worker": worker, "label": label}, Path(file).name)
-        tables[str(file)] = pick_votes(table, task, worker, label, str(file))
-
-    # Types are settled over all the files at once, so that an id means the same in each.
-    rows = pd.concat(tables, names=["file", "row"])
-    rows = rows.assign(
-        task=ids.parse_ids(rows["task"]),
-        worker=ids.parse_ids(rows["worker"]),
-        label=ids.parse_labels(rows["label"]),
-    )
-    votes = Votes.from_frame(rows, order=order, repeats=repeats)
-    votes = replace(votes, reading_notices=(*notices, *votes.reading_notices))
+    choices = Choices.checked(
+        task=task, worker=worker, label=label, question=question, carry=carry, layout=layout,
+        keep_rejected=keep_rejected,
+    )  # fmt: skip
+    reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
+    reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
     if isinstance(gold, str | os.PathLike):
-        gold = read_known(gold, votes, task=task, label=label)
-    return votes if gold is None else votes.with_gold(gold)
+        return reader.with_gold(reading.votes, gold, reading.layouts)
+    return reading.votes if gold is None else reading.votes.with_gold(gold)
 
 
-def read_known(path: PathLike, votes: Votes, *, task: TaskColumns | None = None, label: str | None = None) -> pd.Series:
-    """Return a file's labels by task. ``task`` and ``label`` are the votes' columns, used if it has them."""
-    cells = read_cells(path)
-    # A header would name neither a task nor a label of the votes.
-    first_task, first_label = (pd.Index([cell]) for cell in cells.iloc[0, [0, -1]])
-    is_data = ids.locate(first_task, votes.tasks)[0] >= 0 or ids.locate(first_label, votes.classes)[0] >= 0
-    headerless = cells.shape[1] == 2 and is_data
-    table = cells.set_axis(["task", "label"], axis=1) if headerless else under_header(cells)
-
-    names = task_columns(task)
-    if not all(name in table.columns for name in names):
-        usual = columns_like(table, "task")
-        names = [usual[0]] if len(usual) == 1 else []
-    label_names = columns_like(table, "gold") or ([label] if label in table else columns_like(table, "label"))
-    if not names or len(label_names) != 1:
-        raise DataError(
-            f"cannot tell the task and the label among the columns of {path} ({listing(table.columns)}); "
-            "call them 'task' and 'label'."
-        )
-    tasks = ids.join_columns(pd.concat([pick(table, "task", name, str(path)) for name in names], axis=1))
-    labels = pick(table, "label", label_names[0], str(path))
-    orphans = tasks.isna() & labels.notna()
-    if orphans.any():
-        raise DataError(f"row {orphans.idxmax()} of {path} has a label but no task; fill it in or remove it.")
-    if labels.isna().all():
-        raise DataError(f"{path} has no labels; give at least one row with a task and its label.")
-    tasks, labels = tasks[labels.notna()], labels.dropna()
-    if ids.is_numeric(votes.tasks):
-        tasks = ids.parse_ids(tasks)
-    if ids.is_numeric(votes.classes):
-        labels = ids.parse_labels(labels)
-    return pd.Series(ids.as_index(labels), index=ids.as_index(tasks).rename("task"), name="label")
+class Reading(NamedTuple):
+    votes: Votes
+    layouts: list[Layout]
 
 
-def read_groups(path: PathLike, votes: Votes) -> pd.Series:
-    """Return the groups by task in a file of two columns, with or without a header."""
-    cells = read_cells(path)
-    if cells.shape[1] != 2:
-        raise DataError(f"{path} must have two columns, a task and its group, not {cells.shape[1]}.")
-    has_header = ids.locate(pd.Index(cells.iloc[:1, 0]), votes.tasks)[0] < 0
-    if has_header and len(named := columns_like(under_header(cells), "task")) == 1:
-        cells = cells if named[0] == cells.iloc[0, 0] else cells.iloc[:, ::-1]
-    tasks, groups = (column for _, column in cells.iloc[int(has_header) :].items())
-    if (orphans := tasks.isna() & groups.notna()).any():
-        raise DataError(f"row {orphans.idxmax()} of {path} has a group but no task; fill it in or remove it.")
-    return pd.Series(ids.parse_ids(groups).array, tasks.to_numpy())
+@dataclass(frozen=True)
+class VoteReader:
+    """The options of `read_votes` that apply once the files are open."""
+
+    choices: Choices
+    order: Sequence[Any] | None = None
+    repeats: Repeats = "all"
+    merge_labels: bool = True
+    missing: Names = None
+    encoding: str | None = None
+
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+        """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes."""
+        check_flag("merge_labels", self.merge_labels)
+        order = None if self.order is None else list(check_order(self.order))
+        notices: list[str] = []
+        found = [layout for file in files for layout in file.read(lambda table: layouts.recognise(table, self.choices))]
+        found = questions.choose(found, self.choices, notices)
+        rows = self._answered(gather(found, self.choices, notices), found, order or earlier, notices)
+
+        # Types are settled over all the files at once, so that an id means the same in each.
+        has_gold = "gold" in rows and bool(rows["gold"].notna().any())
+        of_ids: list[str] = []
+        with ThreadPoolExecutor(1) as pool:
+            parsing = {role: pool.submit(spelling.parse_ids, rows[role], of_ids) for role in ("task", "worker")}
+            labels = spelling.parse_labels(
+                pd.concat([rows["label"], rows["gold"]], ignore_index=True) if has_gold else rows["label"],
+                notices,
+                merge=self.merge_labels,
+                known=order or earlier,
+                decimal_comma=any(layout.table.decimal_comma for layout in found),
+            )
+        typed, notices = {role: column.result() for role, column in parsing.items()}, notices + of_ids
+        given, gold = labels.iloc[: len(rows)], labels.iloc[len(rows) :]
+        if has_gold and order is None and labels.nunique() > given.nunique():  # A right answer that nobody gave.
+            given = given.astype(pd.CategoricalDtype(labels.dropna().unique()))
+        columns = {role: column.array for role, column in (typed | {"label": given}).items()}
+        table = pd.DataFrame(columns, rows.index, copy=False)
+        votes = Votes.from_frame(table, order=order, repeats=self.repeats)
+        spelling.refuse_rounded(votes.tasks)
+        spelling.refuse_rounded(votes.workers)
+
+        if has_gold:
+            known = pd.Series(gold.array, typed["task"].array).dropna()
+            votes = votes.with_gold(known[votes.tasks.get_indexer(known.index) >= 0])
+            notices.append(f"Took the golden answers of {plural(int(votes.is_gold.sum()), 'task')} as gold.")
+        carried = _carried(rows, typed["task"], votes, notices) if self.choices.carry else None
+        return Reading(replace(votes, reading_notices=(*notices, *votes.reading_notices), carried=carried), found)
+
+    def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
+        """Return the labels by task in a file that may name its columns as the votes' files do."""
+        columns = list(map(str, found[0].task_columns(self.choices).columns))
+        labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
+        return read_known(
+            path, votes, notices, task=columns, labels=labels, merge=self.merge_labels,
+            missing=as_names(self.missing), encoding=self.encoding,
+        )  # fmt: skip
+
+    def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout]) -> Votes:
+        notices = list(votes.reading_notices)
+        known = self.known(path, votes, found, notices)
+        return replace(votes, reading_notices=tuple(notices)).with_gold(known)
+
+    def _answered(
+        self, rows: pd.DataFrame, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]
+    ) -> pd.DataFrame:
+        """Return the rows whose labels are not words for no answer."""
+        if self.missing is not None:
+            return spelling.without(rows, as_names(self.missing), notices)
+        if any(layout.has_gaps for layout in found):
+            return rows
+        why = " The table has no empty cell. To count such words as labels, set missing to [] (--missing '')."
+        return spelling.without(rows, [word for word in _GAPS if word not in classes], notices, why)
 
 
 def parse_order(text: str) -> list[Any]:
     """Return the labels in a comma-separated list, typed as they would be in a file."""
-    cells = pd.Series(
-        [cell.strip() or None for cell in next(csv.reader([",".join(text.splitlines())], skipinitialspace=True))],
-        dtype=object,
-    )
-    return list(ids.as_index(ids.parse_labels(cells)))
+    cells = [cell.strip() or None for cell in next(csv.reader([",".join(text.splitlines())], skipinitialspace=True))]
+    return list(ids.as_index(spelling.parse_labels(pd.Series(cells, dtype=ids.TEXT), [], merge=False)))
 
 
-def _lacks_header(cells: pd.DataFrame) -> bool:
-    """Return whether three columns start with a vote: all numbers, or values that later rows use too."""
-    first = cells.iloc[0]
-    if len(first) != 3 or first.isna().any():
-        return False
-    if any(cell.casefold() in names for cell in first for names in USUAL_NAMES.values()):
-        return False
-    others = cells[(cells != first).any(axis=1)]
-    return bool(ids.parse_labels(first).dtype.kind == "f" or (others == first).any().sum() >= 2)
+def _carried(rows: pd.DataFrame, tasks: pd.Series, votes: Votes, notices: list[str]) -> pd.DataFrame:
+    columns = rows[[name for name in rows.columns if name.startswith(CARRIED)]]
+    positions = votes.tasks.get_indexer(pd.Index(tasks))
+    by_task = columns.rename(columns=lambda name: name.removeprefix(CARRIED)).groupby(positions)
+    if len(
+        varying := (counts := by_task.nunique().drop(index=-1, errors="ignore")).columns[np.asarray(counts.max() > 1)]
+    ):
+        note(notices, f"The carried {listing(varying)} can differ within a task; kept each task's first value.")
+    return by_task.first().reindex(range(votes.n_tasks)).set_axis(votes.tasks)

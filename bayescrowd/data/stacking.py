@@ -19,6 +19,12 @@ def stack_ids(columns: list[pd.Series]) -> pd.Series:
     return pd.concat(columns, ignore_index=True)
 
 
+def stack_carried(tables: list[pd.DataFrame | None], tasks: pd.Index) -> pd.DataFrame | None:
+    """Return each task's first value in each column of several tables by task."""
+    parts = [table.set_axis(ids.locate(table.index, tasks)) for table in tables if table is not None]
+    return pd.concat(parts).groupby(level=0).first().reindex(range(len(tasks))).set_axis(tasks) if parts else None
+
+
 def _typed_differently(indexes: list[pd.Index]) -> bool:
     """Return whether some hold numbers and others text, as two files with the same ids may."""
     return len({index.dtype.kind in "iufb" for index in indexes}) > 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,9 +14,16 @@ import pandas as pd
 from bayescrowd.arrays import Codes, Floats
 from bayescrowd.data import ids
 from bayescrowd.data.columns import Column, TaskColumns, columns_like, pick, pick_votes
-from bayescrowd.data.encoding import Repeats, encode_ids, encode_labels, usable_rows
-from bayescrowd.data.known import Known, match_known, one_label_a_task
-from bayescrowd.data.stacking import stack
+from bayescrowd.data.encoding import (
+    Repeats,
+    encode_ids,
+    encode_labels,
+    refuse_free_text,
+    usable_rows,
+    warn_of_mixed_types,
+)
+from bayescrowd.data.known import Known, match_known, one_label_a_task, zeros_hint
+from bayescrowd.data.stacking import stack, stack_carried
 from bayescrowd.errors import DataError, DataWarning, listing, plural, warn
 
 NO_GOLD = -1
@@ -47,6 +55,8 @@ class Votes:
         Whether the classes form a scale: they are numbers, an ordered Categorical, or came with ``order=``.
     batch_sizes : tuple of int
         The number of votes in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
+    carried : pandas.DataFrame or None
+        The columns that `read_votes` was told to ``carry``, as text by task.
 
     Examples
     --------
@@ -65,6 +75,7 @@ class Votes:
     gold_codes: Codes
     reading_notices: tuple[str, ...] = ()
     batch_sizes: tuple[int, ...] = ()
+    carried: pd.DataFrame | None = None
 
     @classmethod
     def from_frame(
@@ -93,9 +104,14 @@ class Votes:
         """
         _check_frame(frame)
         rows, notices = usable_rows(pick_votes(frame, task, worker, label, "the table"), repeats)
-        task_codes, tasks = encode_ids(rows["task"])
-        worker_codes, workers = encode_ids(rows["worker"])
-        label_codes, classes, ordered = encode_labels(rows["label"], order)
+        with ThreadPoolExecutor(1) as pool:  # The tasks take as long as all the rest, and hashing frees the GIL.
+            of_tasks = pool.submit(ids.encode, rows["task"])
+            worker_codes, workers = encode_ids(rows["worker"])
+            label_codes, classes, ordered = encode_labels(rows["label"], order)
+        task_codes, tasks = of_tasks.result()
+        warn_of_mixed_types(tasks, "task")
+        if order is None and not isinstance(rows["label"].dtype, pd.CategoricalDtype):
+            refuse_free_text(label_codes, classes)
         votes = cls(
             tasks=tasks.rename("task"),
             workers=workers.rename("worker"),
@@ -145,7 +161,8 @@ class Votes:
         notices = tuple(text for part in parts for text in part.reading_notices)
         sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_votes,))
         ordered = votes.ordered and any(part.ordered for part in parts)
-        return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes)
+        carried = stack_carried([part.carried for part in parts], votes.tasks)
+        return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes, carried=carried)
 
     def with_gold(self, gold: Known) -> Votes:
         """Return these votes with known labels added, from task to label.
@@ -166,8 +183,8 @@ class Votes:
         gold_codes[labels.index] = positions
         votes = replace(self, gold_codes=gold_codes)
         if len(unknown_tasks):
-            count = plural(len(unknown_tasks), "task")
-            return votes._warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.")
+            count, hint = plural(len(unknown_tasks), "task"), zeros_hint(unknown_tasks, self.tasks)
+            return votes._warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.{hint}")
         return votes
 
     def without_gold(self) -> Votes:
@@ -196,7 +213,7 @@ class Votes:
     def notices(self) -> tuple[str, ...]:
         """What was set aside or assumed while reading, and what in the votes may be an accident."""
         notices = list(self.reading_notices)
-        if n_repeats := self.n_votes - len(np.unique(self._pair_codes())):
+        if n_repeats := self._n_repeats():
             notices.append(
                 f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
                 "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
@@ -204,7 +221,7 @@ class Votes:
         if alike := ids.look_alike(self.classes):
             notices.append(f"The labels {listing(alike)} look alike but count as different classes.")
         if suspects := [label for label in self.classes if str(label).casefold() in _WORDS_FOR_MISSING]:
-            notices.append(f"Counted {listing(suspects)} as a class. If it means no answer, leave those cells empty.")
+            notices.append(f"Counted {listing(suspects)} as a class. If it means no answer, set missing (--missing).")
         return tuple(notices)
 
     @property
@@ -274,6 +291,10 @@ class Votes:
             f"{plural(self.n_votes, 'vote')} on {plural(self.n_tasks, 'task')}{gold} by "
             f"{plural(self.n_workers, 'worker')}; {plural(self.n_classes, kind)}: {listing(self.classes)}"
         )
+
+    def _n_repeats(self) -> int:
+        pairs = np.sort(self._pair_codes())
+        return int((pairs[1:] == pairs[:-1]).sum())
 
     def _pair_codes(self) -> Codes:
         return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes

@@ -60,16 +60,21 @@ def read_outcomes(
     return outcomes
 
 
-def read_ties(column: pd.Series) -> np.ndarray:
-    """Return which rows a column of yes and no marks as ties."""
+def read_marks(column: pd.Series) -> np.ndarray:
+    """Return which rows a column of yes and no marks."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     marks = np.array([0 if pd.isna(value) else _MARKS.get(_folded(value), _UNREAD) for value in distinct])[codes]
     if (unread := marks == _UNREAD).any():
         raise DataError(
-            f"the column of ties must hold true or false, not {show(column.iloc[unread.argmax()])} "
+            f"the column {show(column.name)} must hold true or false, not {show(column.iloc[unread.argmax()])} "
             f"({first_row(column, unread)}); correct it, or rename the column if it means something else."
         )
     return marks == 1
+
+
+def is_outcome(value: object) -> bool:
+    """Return whether a value is a word for a side or a tie."""
+    return _folded(value) in _WORDS
 
 
 def tie_words(items: pd.Index) -> list[object]:

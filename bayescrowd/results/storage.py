@@ -1,8 +1,11 @@
 """Saved fits: netCDF with a JSON header and no pickle. docs/saved-fits.md describes the format."""
 
 import json
+import mmap
+import re
 from collections.abc import Hashable
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,7 @@ from bayescrowd.errors import DataError
 from bayescrowd.files import PathLike, as_path, atomic_write
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.models import model_classes
-from bayescrowd.results import codec, stored_data
+from bayescrowd.results import codec, seal, stored_data
 from bayescrowd.results.fit import Fit
 from bayescrowd.results.label_fit import Component, LabelFit
 from bayescrowd.results.rank_fit import RankFit
@@ -44,6 +47,7 @@ def save(fit: Fit, path: PathLike) -> None:
     checksums = {f"/{name}": _checksums(group) for name, group in groups.items() if group}
     with atomic_write(path) as scratch:
         xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf", encoding=checksums)
+        seal.add(scratch)
 
 
 def load(path: PathLike) -> LabelFit | RankFit:
@@ -52,15 +56,8 @@ def load(path: PathLike) -> LabelFit | RankFit:
     if not file.is_file():
         raise DataError(f"cannot read {path}: there is no such file. Check the path.")
     try:
+        header = _read_header(file)
         tree = xr.load_datatree(file, engine="h5netcdf", phony_dims="access")
-        if _HEADER not in tree.attrs:
-            raise DataError(f"{path} is not a saved bayescrowd fit; load opens only what fit.save wrote.")
-        header = json.loads(tree.attrs[_HEADER])
-        if header["format_version"] > FORMAT_VERSION:
-            raise DataError(
-                f"{path} has format version {header['format_version']}, and this bayescrowd reads up to "
-                f"version {FORMAT_VERSION}; upgrade bayescrowd."
-            )
         if header["format_version"] == 1:
             _upgrade_format_1(header)
         data = stored_data.read(_KINDS[header["kind"]], tree[_VOTES].to_dataset(), header["votes"])
@@ -72,6 +69,31 @@ def load(path: PathLike) -> LabelFit | RankFit:
             f"{path} is damaged or is not a saved bayescrowd fit ({type(error).__name__}: {error}); "
             "restore it from a copy, or fit again and keep the fit with save (--save)."
         ) from error
+
+
+def _read_header(file: Path) -> dict[str, Any]:
+    import h5py
+
+    if seal.is_broken(file):
+        # A later format may be sealed in another way.
+        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            versions = re.findall(rb'\{"format_version": ([0-9]{1,4})[,}]', content)
+        _refuse_newer(file, max(map(int, versions), default=0))
+        raise OSError("it has changed since it was saved")
+    with h5py.File(file) as root:
+        if _HEADER not in root.attrs:
+            raise DataError(f"{file} is not a saved bayescrowd fit; load opens only what fit.save wrote.")
+        header = json.loads(root.attrs[_HEADER])
+    _refuse_newer(file, header["format_version"])
+    return header
+
+
+def _refuse_newer(file: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise DataError(
+            f"{file} has format version {version}, and this bayescrowd reads up to version {FORMAT_VERSION}; "
+            "upgrade bayescrowd."
+        )
 
 
 def _upgrade_format_1(header: dict[str, Any]) -> None:

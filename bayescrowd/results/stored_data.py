@@ -40,6 +40,9 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
         else:
             text = json.dumps(codec.encode(list(index)))
             group[f"{name}_json"] = (f"{name}_byte", np.frombuffer(text.encode(), np.uint8))
+    if isinstance(data, Votes) and data.carried is not None:
+        cells = data.carried.astype(object).where(data.carried.notna(), None).to_dict("list")
+        group["carried_json"] = ("carried_byte", np.frombuffer(json.dumps(cells).encode(), np.uint8))
     batches = {"batch_sizes": data.batch_sizes} if isinstance(data, Votes) else {}
     return group, {flag: getattr(data, flag), "notices": data.reading_notices, **batches}
 
@@ -51,8 +54,12 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
         return ids.as_index(codec.decode(json.loads(group[f"{name}_json"].to_numpy().tobytes()))).rename(dim)
 
     id_fields, arrays, flag = _LAYOUTS[kind]
+    fields: dict[str, Any] = {name: read_ids(name, dim) for name, dim in id_fields.items()}
+    if "carried_json" in group:
+        cells = json.loads(group["carried_json"].to_numpy().tobytes())
+        fields["carried"] = pd.DataFrame(cells, fields["tasks"], dtype=ids.TEXT)
     return kind(
-        **{name: read_ids(name, dim) for name, dim in id_fields.items()},
+        **fields,
         **{
             name: group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
             for name in arrays

@@ -1,0 +1,111 @@
+"""The options that say how files are read, which several commands take as a group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import pandas as pd
+from typer import Argument, Option
+
+from bayescrowd.data import comparison_reader
+from bayescrowd.data.encoding import Repeats
+from bayescrowd.data.formats import File, open_files
+from bayescrowd.data.layouts.layout import Choices, Shape
+from bayescrowd.data.readers import Reading, VoteReader, parse_order
+from bayescrowd.data.votes import Votes
+from bayescrowd.data.winners import WinnerIs
+from bayescrowd.errors import DataError
+
+Files = Annotated[
+    list[Path], Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
+]
+
+
+def _one(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    task: Annotated[list[str] | None, _one("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
+    worker: Annotated[list[str] | None, _one("COL", "The worker column, or each one of a wide table.")] = None
+    keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
+    sheet: Annotated[list[str] | None, _one("NAME", "A workbook's sheet; repeatable.")] = None
+    encoding: Annotated[str | None, _one("NAME", "For text that is not Unicode; cp1252 by default.")] = None
+
+    @property
+    def are_given(self) -> bool:
+        """Whether any option is set that only this kind of data has."""
+        return any(getattr(self, f.name) != f.default for f in fields(self)[len(fields(FileOptions)) :])
+
+    def open(self, paths: Sequence[Path], *named: str | None) -> list[File]:
+        names = [*(self.task or ()), *(self.worker or ()), *filter(None, named)]
+        return open_files(list(paths), "Votes", named=names, sheet=self.sheet, encoding=self.encoding)
+
+
+@dataclass(frozen=True)
+class VoteOptions(FileOptions):
+    label: Annotated[str | None, _one("COL", "The label column.")] = None
+    question: Annotated[list[str] | None, _one("NAME", "The question to read, if there are several.")] = None
+    gold: Annotated[Path | None, _one("FILE", "Known labels, in columns task and label.")] = None
+    order: Annotated[str | None, _one("A,B,C", "Every label, from lowest to highest.")] = None
+    repeats: Annotated[str, _one("all|first|last", "Which of a worker's several votes on a task count.")] = "all"
+    carry: Annotated[list[str] | None, _one("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
+    missing: Annotated[list[str] | None, _one("TEXT", "A label that means no answer; repeatable.")] = None
+    no_merge_labels: Annotated[bool, Option("--no-merge-labels", help="Keep 'Cat' and 'cat ' apart.")] = False
+    layout: Annotated[str | None, _one("long|wide|triples", "The layout, if it is not recognised.")] = None
+
+    @property
+    def _reader(self) -> VoteReader:
+        choices = Choices.checked(
+            task=self.task, worker=self.worker, label=self.label, question=self.question, carry=self.carry,
+            layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
+        )  # fmt: skip
+        order = None if self.order is None else parse_order(self.order)
+        repeats = cast(Repeats, self.repeats)
+        return VoteReader(choices, order, repeats, not self.no_merge_labels, self.missing, self.encoding)
+
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+        """Return the votes, as yet without the gold file."""
+        return self._reader.read(files, earlier)
+
+    def with_gold(self, votes: Votes, reading: Reading) -> Votes:
+        return votes if self.gold is None else self._reader.with_gold(votes, self.gold, reading.layouts)
+
+    def known(self, path: Path, reading: Reading, notices: list[str]) -> pd.Series:
+        return self._reader.known(path, reading.votes, reading.layouts, notices)
+
+
+@dataclass(frozen=True)
+class PairOptions(FileOptions):
+    left: Annotated[str | None, _one("COL", "The left item's column.")] = None
+    right: Annotated[str | None, _one("COL", "The right item's column.")] = None
+    winner: Annotated[str | None, _one("COL", "The winner's column: an item, a side or a tie.")] = None
+    loser: Annotated[str | None, _one("COL", "The loser's column, if there are no sides.")] = None
+    count: Annotated[str | None, _one("COL", "The column with each row's number of votes.")] = None
+    winner_is: Annotated[str | None, _one("item|side", "What winners name, if unclear.")] = None
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The column named for each role. An empty name means that there is no such column."""
+        optional = {"worker": self.worker and self.worker[-1], "task": self.task, "count": self.count}
+        required = {"left": self.left, "right": self.right, "winner": self.winner, "loser": self.loser}
+        return required | {role: False if name in ("", [""]) else name for role, name in optional.items()}
+
+    def read(self, files: Sequence[File]) -> comparison_reader.Reading:
+        return comparison_reader.read(files, self.columns, cast(WinnerIs, self.winner_is), self.keep_rejected)
+
+
+def read_either(
+    paths: Sequence[Path], votes: VoteOptions, pairs: PairOptions, of_labels: bool = False, of_pairs: bool = False
+) -> Reading | comparison_reader.Reading:
+    """Return votes with their gold, or comparisons: as the options say, or else as the first file's header does."""
+    of_labels, of_pairs = of_labels or votes.are_given, of_pairs or pairs.are_given
+    if of_labels and of_pairs:
+        raise DataError("some models or options are for labels and others for comparisons; use those of one kind.")
+    files = votes.open(paths, votes.label, pairs.left, pairs.right, pairs.winner, pairs.loser)
+    if of_pairs or (not of_labels and comparison_reader.has_comparisons(files[0])):
+        return pairs.read(files)
+    reading = votes.read(files)
+    return reading._replace(votes=votes.with_gold(reading.votes, reading))

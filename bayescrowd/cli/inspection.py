@@ -1,0 +1,104 @@
+"""``bayescrowd inspect``."""
+
+from typing import Any
+
+import numpy as np
+
+from bayescrowd.cli import options
+from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
+from bayescrowd.data import comparison_reader, readers
+from bayescrowd.data.columns import as_names
+from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.formats.table import Table
+from bayescrowd.data.layouts.layout import Choices, Layout
+from bayescrowd.data.votes import Votes
+from bayescrowd.data.winners import OUTCOMES
+from bayescrowd.errors import listing, plural, show
+
+_MOST_CLASSES = 30
+
+Facts = dict[str, str]
+
+
+@options.grouped
+def inspect(files: Files, of_votes: VoteOptions, of_pairs: PairOptions) -> None:
+    """Show how files are read, without fitting anything."""
+    from bayescrowd.cli.terminal import print_facts
+
+    reading = read_either(files, of_votes, of_pairs)
+    sections: list[tuple[str, Facts | list[str]]]
+    data: Votes | Comparisons
+    if isinstance(reading, readers.Reading):
+        choices = Choices(task=as_names(of_votes.task), worker=as_names(of_votes.worker))
+        sections = [(layout.table.source, _of_layout(layout, choices)) for layout in reading.layouts]
+        data, facts = reading.votes, _of_votes(reading)
+    else:
+        sections = [(part.table.source, _of_part(part)) for part in reading.parts]
+        data, facts = reading.pairs, _of_pairs(reading)
+    aside = [notice for notice in data.notices if notice.startswith("Set aside")]
+    notes = [notice for notice in data.notices if notice not in aside]
+    sections += [
+        (data.describe(), facts),
+        ("Set aside" if aside else "Nothing was set aside.", [notice.removeprefix("Set aside ") for notice in aside]),
+        *([("Notes", notes)] if notes else []),
+    ]
+    print_facts(sections)
+
+
+def _of_table(table: Table, layout: str, roles: Facts, unused: list[str]) -> Facts:
+    size = f"{plural(len(table.rows), 'row')}, {plural(len(table.header), 'column')}"
+    return {"format": f"{table.format}; {size}", "layout": layout, **roles, "other columns": listing(unused) or "none"}
+
+
+def _of_layout(layout: Layout, choices: Choices) -> Facts:
+    tasks = list(layout.task_columns(choices).columns)
+    columns: dict[str, list[Any]] = {
+        "task": tasks,
+        "worker": [layout.worker_column(choices).name],
+        "label": list(dict.fromkeys(answers.name for answers in layout.questions.values())),
+        "gold": [gold.name for name, gold in layout.gold.items() if name in layout.questions],
+    }
+    roles = {role: listing(names) for role, names in columns.items() if names}
+    used = {name for names in columns.values() for name in names}
+    if layout.across:
+        roles = {role: text for role, text in roles.items() if text != show("(column)")}
+        roles |= {"worker" if "task" in roles else "task": listing(layout.across), "label": "the cells"}
+        roles["task"] = roles["task"].replace(show("(row)"), "the row's number")
+    unused = layout.inputs if layout.is_export or layout.across else layout.table.header
+    return _of_table(layout.table, layout.name, roles, [name for name in unused if name not in used])
+
+
+def _of_part(part: comparison_reader.Part) -> Facts:
+    roles = {role: listing(as_names(name)) for role, name in part.picked.columns.items()}
+    return _of_table(part.table, part.layout, roles, list(part.picked.others.columns))
+
+
+def _of_votes(reading: readers.Reading) -> Facts:
+    votes = reading.votes
+    counts = np.bincount(votes.label_codes, minlength=votes.n_classes)
+    classes = [f"{show(label)} {count:,}" for label, count in zip(votes.classes, counts, strict=True)]
+    return {
+        "votes by class": ", ".join(classes[:_MOST_CLASSES]) + ", ..." * (len(classes) > _MOST_CLASSES),
+        "tasks": listing(votes.tasks, 3),
+        "workers": listing(votes.workers, 3),
+        "votes a task": _spread(np.bincount(votes.task_codes)),
+        "votes a worker": _spread(np.bincount(votes.worker_codes)),
+        "repeated votes": f"{votes._n_repeats():,}",
+    }
+
+
+def _of_pairs(reading: comparison_reader.Reading) -> Facts:
+    pairs = reading.pairs
+    wins = np.bincount(pairs.outcome_codes, pairs.counts, len(OUTCOMES))
+    by_item = sum(np.bincount(side, pairs.counts, pairs.n_items) for side in (pairs.left_codes, pairs.right_codes))
+    facts = {"items": listing(pairs.items, 5), "votes an item": _spread(np.asarray(by_item))}
+    if pairs.sided:
+        facts["outcomes"] = ", ".join(f"{name} {count:,.0f}" for name, count in zip(OUTCOMES, wins, strict=True))
+    if pairs.n_workers:
+        facts["votes a worker"] = _spread(pairs.votes_by_worker())
+    return facts
+
+
+def _spread(counts: np.ndarray) -> str:
+    least, middle, most = np.quantile(counts, [0, 0.5, 1], method="lower")
+    return f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}, median {middle:,.0f}"

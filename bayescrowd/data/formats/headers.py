@@ -1,0 +1,56 @@
+"""Finding the header among the titles and notes that people put above a table."""
+
+from collections.abc import Collection, Sequence
+from statistics import median_high
+
+from bayescrowd.data.columns import USUAL_NAMES, folded
+from bayescrowd.data.pair_columns import ROLES
+
+ROWS_SEARCHED = 40
+
+_SIDES = {role: ROLES[role][:4] for role in ("left", "right", "loser")} | {"winner": ("winner",)}
+_ROLE_OF = {folded(name): role for role, names in (_SIDES | USUAL_NAMES).items() for name in names}
+
+Row = Sequence[str]
+
+
+def roles_in(row: Row, named: Collection[str] = ()) -> set[str]:
+    """Return the roles that a row's cells would name, if it were a header."""
+    role_of = _ROLE_OF | {folded(name): name for name in named}
+    return {role_of[name] for name in map(folded, row) if name in role_of}
+
+
+def header_position(rows: Sequence[Row], named: Collection[str]) -> int:
+    """Return the position of the row that starts the table, among a file's first rows of trimmed cells.
+
+    That is the first row as wide as the table, unless a row near it names more roles.
+    """
+    used = [position for position, row in enumerate(rows) if any(row)]
+    if not used:
+        return 0
+    reach = median_high(_reach(rows[position]) for position in used[len(used) // 2 :])
+    start = next((p for p in used if _filled(rows[p]) > 2 or (_filled(rows[p]) > 1 and _reach(rows[p]) >= reach)), None)
+    if start is None:
+        return used[0]
+
+    def n_roles(position: int) -> int:
+        row = rows[position]
+        # A word such as 'question' that other rows use too is a label.
+        elsewhere = {cell for other in rows[position + 1 :] if sorted(other) != sorted(row) for cell in other}
+        roles = roles_in([cell for cell in row if cell not in elsewhere], named)
+        above = [p for p in used if start <= p < position]
+        if len(roles) > 1:
+            follows_notes = len(above) < 2 or not any(rows[position - 1]) or max(_filled(rows[p]) for p in above) < 3
+            return len(roles) * follows_notes
+        starts_wide = len(above) == 1 and roles == {"task"} and roles_in([next(filter(None, row))])
+        return len(roles) if position == start or starts_wide else 0
+
+    return max([start, *used], key=n_roles)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _reach(row: Row) -> int:
+    return max(position for position, cell in enumerate(row) if cell)

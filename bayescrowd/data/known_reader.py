@@ -1,0 +1,113 @@
+"""Files that say something of each task or item: its known label, its group or its true score."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from bayescrowd.data import ids, spelling
+from bayescrowd.data.columns import USUAL_NAMES, columns_like, columns_named, folded, pick
+from bayescrowd.data.encoding import require_filled
+from bayescrowd.data.formats import open_file
+from bayescrowd.data.formats.headers import roles_in
+from bayescrowd.data.formats.table import Table
+from bayescrowd.data.gathering import stacked
+from bayescrowd.data.layouts.layout import short_name
+from bayescrowd.data.votes import Votes
+from bayescrowd.errors import DataError, listing, plural, show
+from bayescrowd.files import PathLike
+
+
+def read_known(
+    path: PathLike,
+    votes: Votes,
+    notices: list[str],
+    *,
+    task: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    merge: bool = True,
+    missing: Collection[str] = (),
+    encoding: str | None = None,
+) -> pd.Series:
+    """Return a file's labels by task. ``task`` and ``labels`` are the votes' columns, used if it has them."""
+    file = open_file(path, task, encoding)
+    sheets = [table for table in file.tables if folded(table.sheet) in map(folded, USUAL_NAMES["gold"])]
+    table, rows = replace(file, tables=sheets or file.tables).read(lambda t: _known_rows(t, votes, task, labels))[0]
+    notices += table.notices
+    rows = spelling.without(rows, missing, notices)
+    if (unknown := rows["label"].str.strip().fillna("") == "").all():
+        raise DataError(f"{table.source} has no labels; give at least one row with a task and its label.")
+    if unknown.any():
+        notices.append(f"Found no label in {plural(unknown.sum(), 'row')} of {table.name}.")
+    rows = rows[~unknown]
+    require_filled(rows, ["task"], "label")
+    tasks = spelling.parse_ids(rows["task"]) if ids.is_numeric(votes.tasks) else rows["task"]
+    spelling.refuse_rounded(pd.Index(tasks, name="task"))
+    known = spelling.as_classes(rows["label"], votes.classes, notices, merge=merge, decimal_comma=table.decimal_comma)
+    return pd.Series(ids.as_index(known), index=ids.as_index(tasks).rename("task"), name="label")
+
+
+def _known_rows(table: Table, votes: Votes, task: Sequence[str], labels: Sequence[str]) -> tuple[Table, pd.DataFrame]:
+    if len(table.header) == 2 and table.header_row is not None and len(roles_in(table.header, task)) < 2:
+        # A header would name neither a task nor a label of the votes.
+        first_task, first_label = table.header
+        is_label = first_label.lower() in {ids.as_text(label).lower() for label in votes.classes}
+        if _n_found(pd.Series([first_task]), votes.tasks) or is_label:
+            table = table.without_header(["task", "label"])
+    rows = table.rows
+    tasks = max(_task_candidates(table, task), key=lambda columns: _n_found(ids.join_filled(columns), votes.tasks),
+                default=rows[[]])  # fmt: skip
+    others = table.untrimmed_rows.drop(columns=tasks.columns)
+    named = [column for name in labels for column in columns_named(others, name)][:1]
+    found = columns_like(others, "gold") or named or columns_like(others, "label") or list(others.columns)
+    if tasks.shape[1] == 0 or len(found) != 1:
+        raise DataError(
+            f"cannot tell the task and the label among the columns of {table.source} ({listing(table.header)}); "
+            "call them 'task' and 'label'."
+        )
+    if found[0] not in (*columns_like(others, "gold"), *columns_like(others, "label"), *named):
+        table = table.noting(f"Read column {show(found[0])} of {table.name} as the known label.")
+    known = pd.DataFrame({"task": ids.join_filled(tasks), "label": pick(others, "label", found[0], table.source)})
+    return table, stacked({table.source: known})
+
+
+def _task_candidates(table: Table, task: Sequence[str]) -> list[pd.DataFrame]:
+    """Return each set of columns that may name the tasks: as the votes do, by a usual name, or by coming first."""
+    rows = table.rows.loc[:, ~table.rows.columns.duplicated(keep=False)]
+    candidates = [rows[[name]] for name in columns_like(rows, "task")]
+    own = [(columns_named(rows, name) or columns_named(rows, short_name(name)))[:1] for name in task]
+    if own and all(own):
+        candidates.insert(0, rows[[name for (name,) in own]])
+    return candidates or ([rows.iloc[:, :1]] if rows.shape[1] == 2 else [])
+
+
+def _n_found(values: pd.Series, known: pd.Index) -> int:
+    return int((ids.locate(pd.Index(values.dropna().unique()[:1000]), known) >= 0).sum())
+
+
+def read_groups(path: PathLike, votes: Votes) -> pd.Series:
+    """Return the groups by task in a file of two columns, with or without a header."""
+    table = open_file(path).read(lambda table: _two_columns(table, "a task and its group"))[0]
+    if table.header_row is not None and _n_found(pd.Series(table.header[:1]), votes.tasks):
+        table = table.without_header(["task", "group"])
+    is_reversed = columns_like(table.rows, "task") == table.header[1:]
+    tasks, groups = (column for _, column in table.rows.iloc[:, :: -1 if is_reversed else 1].items())
+    if (orphans := tasks.isna() & groups.notna()).any():
+        raise DataError(f"row {orphans.idxmax()} of {table.source} has a group but no task; fill it in or remove it.")
+    return pd.Series(spelling.parse_ids(groups).array, tasks.to_numpy())
+
+
+def read_scores(path: PathLike) -> pd.Series:
+    """Return the numbers by item in a file of two columns, with or without a header."""
+    table = open_file(path).read(lambda table: _two_columns(table, "an item and its true score"))[0]
+    if table.header_row is not None and pd.to_numeric(pd.Series(table.header[1:]), errors="coerce").notna().all():
+        table = table.without_header(["item", "score"])
+    items, scores = (column for _, column in table.rows.items())
+    scores = scores.str.replace(",", ".") if table.decimal_comma else scores
+    return pd.Series(scores.to_numpy(object), ids.as_index(spelling.parse_ids(items)))
+
+
+def _two_columns(table: Table, what: str) -> Table:
+    if len(table.header) != 2:
+        raise DataError(f"{table.source} must have two columns, {what}, not {len(table.header)}.")
+    return table

@@ -122,13 +122,31 @@ def test_columns_are_carried_by_task_and_saved(write, tmp_path):
         ("".join(line.partition(",")[2] + "\n" for line in WIDE.splitlines()), {}),
         (with_column(WIDE, "caption", *"uvwxyz"), {}),
         (with_column(WIDE, "Majority", *["cat"] * 6), {}),
-        (with_column(WIDE, "site", *"xxxyyy"), {"worker": ["ann", "bo", "cy"]}),
-        (with_column(WIDE, "site", *"xxxyyy"), {"carry": "site"}),
+        (with_column(WIDE, "site", *"xxxyyy"), {}),
+        (with_column(WIDE, "why", "hard to see", *[""] * 5), {}),
+        (with_column(WIDE, "model", *["cat", "dog"] * 3), {"worker": ["ann", "bo", "cy"]}),
+        (with_column(WIDE, "model", *["cat", "dog"] * 3), {"carry": "model"}),
         (LONG.pivot(index="worker", columns="task", values="label").to_csv(), {}),
     ],
 )
 def test_wide_tables(write, content, options):
     assert bc.read_votes(write(content), **options) == bc.Votes.from_frame(LONG)
+
+
+def test_a_worker_with_odd_labels_is_still_a_worker(write):
+    assert bc.read_votes(write(with_column(WIDE, "di", "cat", *["fox"] * 5))).n_workers == 4
+    assert bc.read_votes(write(with_column(WIDE, "di", "fox", *[""] * 5))).n_workers == 4
+
+
+def test_ids_that_r_wrote_with_an_exponent_are_whole_numbers(write):
+    assert bc.read_votes(write("task,worker,label\n99999,a,x\n1e+05,a,x\n")).tasks.tolist() == [99999, 100000]
+
+
+def test_ids_that_look_alike_stay_apart_with_a_notice(write):
+    assert bc.read_votes(write("task,worker,label\n1,Ann,x\n\uff11,ann,x\n")).notices == (
+        "The task ids '1', '\uff11' look alike but count as different.",
+        "The worker ids 'Ann', 'ann' look alike but count as different.",
+    )
 
 
 def test_numbered_raters_are_the_only_workers(write):
@@ -160,7 +178,6 @@ def test_na_fills_the_gaps_of_a_wide_table_only_if_it_has_no_others(write):
         ("task,worker,label\n1,,x\n", "worker is missing.*row 2"),
         (WIDE.replace("cy", "bo"), "several columns called 'bo'"),
         ("1,cat,dog,fox\n2,cat,dog,dog\n3,fox,fox,fox\n4,dog,cat,cat\n", "seems to lack a header"),
-        (with_column(WIDE, "site", *"xxxyyy"), "the values of 'site' are not the labels"),
         (
             WIDE + "".join(f"{n},cat,cat,dog\n" for n in range(7, 20)) + "task,di,ed,bo\n1,cat,cat,cat\n",
             "another table",

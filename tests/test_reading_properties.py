@@ -24,7 +24,8 @@ seeded = settings(
 
 # Files have no types, so a column of plain numbers comes back as numbers, and any other as trimmed text.
 words = st.text("abcxyzé李ß ,;|\t\n\"'=-.0", min_size=1, max_size=6).map(str.strip).filter(lambda x: x.strip("0.-'"))
-words = words.filter(lambda word: not word.startswith("'"))  # An apostrophe may guard a formula.
+# An apostrophe may guard a formula, and a cell with both a tab and a line end may be rows of TSV.
+words = words.filter(lambda word: not word.startswith("'") and not {"\t", "\n"} <= set(word))
 texts = words | st.sampled_from(["007", "NA", "None", "null", "1e5", "9223372036854775807", "=1+1", "true"])
 
 

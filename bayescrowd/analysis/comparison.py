@@ -69,6 +69,9 @@ def compare(
         raise DataError(f"{plural(data.n_votes, 'vote')} cannot fill {folds} folds; use more votes, or fewer folds.")
     if truth is not None:  # Before the work, not after it.
         match_known(truth, data.tasks if isinstance(data, Votes) else data.items, "truth")
+    if isinstance(data, Votes):
+        for model in named.values():
+            model._require_memory(data)
     dealt = LabelFolds(data, folds) if isinstance(data, Votes) else PairFolds(data, folds)
 
     # A first fit loads libraries, which no model should be charged for.

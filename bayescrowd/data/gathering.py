@@ -52,8 +52,10 @@ def gather(layouts: Sequence[Layout], choices: Choices, notices: list[str], of_t
 def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Return tables end to end, indexed by file and row. This is `pd.concat` with keys, less its hashing of rows."""
     numbers = np.concatenate([table.index for table in tables.values()], dtype=np.int32)
-    files = np.repeat(np.arange(len(tables), dtype=np.min_scalar_type(-len(tables))), [len(table) for table in tables.values()])
-    levels = [pd.Index(list(tables), dtype=object), pd.RangeIndex(numbers.max(initial=0) + 1)]
+    files = np.repeat(
+        np.arange(len(tables), dtype=np.min_scalar_type(-len(tables))), [len(table) for table in tables.values()]
+    )
+    levels = [pd.Index(list(tables), dtype=object), pd.RangeIndex(int(numbers.max(initial=0)) + 1)]
     index = pd.MultiIndex(levels, [files, numbers], names=["file", "row"], verify_integrity=False)  # type: ignore
     return pd.concat(tables.values(), ignore_index=True).set_axis(index)
 

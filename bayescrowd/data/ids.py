@@ -102,9 +102,12 @@ def spelled_alike(index: pd.Index) -> list[Any]:
 
 
 def look_alike(index: pd.Index) -> list[Any]:
-    """Return values that differ only in case, surrounding spaces, Unicode form or a final full stop."""
-    folded = pd.Index([unicodedata.normalize("NFKC", str(v)).casefold().strip().removesuffix(".") for v in index])
-    return list(index[folded.duplicated(keep=False)])
+    """Return values that differ only in case, surrounding spaces, Unicode form, or a final full stop or ``.0``."""
+    if index.dtype.kind != "O":
+        return []
+    text = pd.Series(index.astype(TEXT))
+    plain = text.str.normalize("NFKC").str.strip() if may_have_spaces(text) else text
+    return list(index[plain.str.lower().str.replace(r"\.0*$", "", regex=True).duplicated(keep=False).to_numpy()])
 
 
 def join_columns(columns: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,6 @@
 """Choosing one among the questions that files ask."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -74,7 +75,8 @@ def _listed(answered: dict[str, Layout]) -> str:
 
 
 def _how(answered: dict[str, Layout]) -> str:
-    return f"Pick one with question= (--question {next(iter(answered))}); name several only to read them as one."
+    first = shlex.quote(next(iter(answered)))
+    return f"Pick one with question= (--question {first}); name several only to read them as one."
 
 
 def _narrowed(layout: Layout, chosen: list[str]) -> Layout:

@@ -19,6 +19,7 @@ from bayescrowd.errors import DataError, listing, note, plural, show
 # Only spellings that an int64 gives back unchanged: 007 and +7 are not among them.
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]0?[0-9])?")
+_EXPONENT = r"[0-9](?:\.[0-9]+)?[eE]\+0[0-9]"
 _ROUNDED = r"[1-9](?:[.,][0-9]+)?[eE]\+[1-9][0-9]"
 _MOST_MERGED = 100_000  # More spellings than this are free text, which is refused later.
 
@@ -28,12 +29,14 @@ def parse_ids(text: pd.Series, notices: list[str] | None = None) -> pd.Series:
     text = text.astype(TEXT)
     if (numbers := _integers(text)) is not None:
         return numbers
-    first = text.iloc[text.notna().argmax()]
-    if re.fullmatch(rf"{_INTEGER}(\.0+)?", first):  # pandas writes 7 as 7.0 in a column that once had a gap.
-        numbers = _integers(text.str.replace(r"\.0+$", "", regex=True))
-        if numbers is not None and not _spelled_twice(text, numbers):
+    # pandas writes 7 as 7.0 in a column that once had a gap, and R writes 100000 as 1e+05.
+    if _NUMBER.fullmatch(text.iloc[text.notna().argmax()]):
+        plain = text.str.replace(r"^(-?[0-9]{1,15})\.0+$", r"\1", regex=True)
+        if (marked := text.str.fullmatch(_EXPONENT, na=False).to_numpy()).any():
+            plain[marked] = np.array([f"{float(cell):.17g}" for cell in text[marked]], object)
+        if (numbers := _integers(plain)) is not None and not _spelled_twice(text, numbers):
             if notices is not None:
-                example = text[text.str.contains(".", regex=False, na=False)].iloc[0]
+                example = text[text.notna() & (plain != text)].iloc[0]
                 notices.append(f"Read {text.name} ids such as {show(example)} as whole numbers.")
             return numbers
     return text if pc.all(pc.string_is_ascii(pa.array(text))).as_py() else _in_one_form(text)

@@ -220,6 +220,9 @@ class Votes:
             )
         if alike := ids.look_alike(self.classes):
             notices.append(f"The labels {listing(alike)} look alike but count as different classes.")
+        for index in (self.tasks, self.workers):
+            if index.dtype == ids.TEXT and (alike := ids.look_alike(index)):
+                notices.append(f"The {index.name} ids {listing(alike)} look alike but count as different.")
         if suspects := [label for label in self.classes if str(label).casefold() in _WORDS_FOR_MISSING]:
             notices.append(f"Counted {listing(suspects)} as a class. If it means no answer, set missing (--missing).")
         return tuple(notices)

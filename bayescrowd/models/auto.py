@@ -17,6 +17,7 @@ from bayescrowd.models.base import GraphModel, LabelModel
 from bayescrowd.models.calibration import VOTE_SHARE, Calibration, correlation_by_gold, correlation_by_votes
 from bayescrowd.models.dawid_skene import DawidSkene
 from bayescrowd.models.dependence import error_correlation
+from bayescrowd.models.footprint import Sampling
 from bayescrowd.models.hierarchical import Hierarchical
 from bayescrowd.models.mace import MACE
 from bayescrowd.progress import Progress
@@ -69,6 +70,7 @@ class Auto(LabelModel):
     def _fit(
         self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
     ) -> LabelFit:
+        self._require_memory(votes)
         model, notices = self._settled(votes, progress)
         return _finished(model._fit(votes, method, max_iter, tol, progress, start), notices)
 
@@ -76,9 +78,13 @@ class Auto(LabelModel):
         self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
         memory_budget_mb: float, progress: bool, start: Floats | None = None,
     ) -> LabelFit:  # fmt: skip
+        self._require_memory(votes, Sampling(chains, draws, memory_budget_mb))
         model, notices = self._settled(votes, progress)
         fit = model._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress, start)
         return _finished(fit, notices)
+
+    def _require_memory(self, votes: Votes, sampling: Sampling | None = None) -> None:
+        (MACE() if votes.n_classes > _MOST_CLASSES else Hierarchical())._require_memory(votes, sampling)
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[GraphModel, tuple[str, ...]]:
         if votes.n_classes > _MOST_CLASSES:

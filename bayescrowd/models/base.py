@@ -24,6 +24,7 @@ from bayescrowd.inference.nuts import run_nuts
 from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
 from bayescrowd.inference.steps import Estimate, GibbsSteps, GradientSteps, LabelSteps
 from bayescrowd.models import settings, starts
+from bayescrowd.models.footprint import Sampling, require_for_labels
 from bayescrowd.models.graph import Priors
 from bayescrowd.models.label_graph import LabelGraph, holds
 from bayescrowd.models.prevalence import ClassPrior
@@ -83,6 +84,9 @@ class LabelModel(ABC):
     ) -> LabelFit:  # fmt: skip
         raise self._no_posterior()
 
+    def _require_memory(self, votes: Votes, sampling: Sampling | None = None) -> None:
+        require_for_labels(type(self).__name__, self._dims, votes, sampling)
+
     def _no_posterior(self) -> DataError:
         name = type(self).__name__
         return DataError(f"{name} has no posterior; use another model, such as 'ds', or the method 'em'.")
@@ -137,6 +141,7 @@ class GraphModel(LabelModel):
     def _fit(
         self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
     ) -> LabelFit:
+        self._require_memory(votes)
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
         climb: Callable[[Floats], Estimate]
@@ -186,6 +191,7 @@ class GraphModel(LabelModel):
         memory_budget_mb: float, progress: bool, start: Floats | None = None,
     ) -> LabelFit:  # fmt: skip
         self._require_priors()
+        self._require_memory(votes, Sampling(chains, draws, memory_budget_mb))
         check_choice("sampler", sampler, ["auto", "nuts"] + ["gibbs"] * isinstance(self._steps(votes), GibbsSteps))
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
@@ -221,7 +227,7 @@ class GraphModel(LabelModel):
             Replacements by variable name. Each is a distribution from ``.dist()``, or a function that is
             called inside the model as ``prior(name, dims=dims)`` and returns the variable.
         """
-        votes = as_votes(votes)
+        self._require_memory(votes := as_votes(votes))
         model, _ = self._settled(votes, progress=True)
         graph = LabelGraph(votes, self._dims, priors or {})
         with graph.model:

@@ -51,6 +51,7 @@ class MajorityVote(LabelModel):
     def _fit(
         self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
     ) -> LabelFit:
+        self._require_memory(votes)
         shares = vote_shares(votes, self._weights(votes))
         return LabelFit(
             model=self,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
+from bayescrowd import memory
 from bayescrowd.arrays import Floats, Params
 from bayescrowd.compat import tree_for_arviz
 from bayescrowd.errors import check_share, plural
@@ -110,6 +111,8 @@ class Fit:
         draws = trees.complete_draws(self.tree)
         shape, kept = (draws.sizes["chain"], draws.sizes["draw"]), draws["draw"].to_numpy()
         row = np.dtype((float, pointwise(next(trees.each_draw(draws))).shape))
+        work = f"the log-likelihood of {plural(shape[0] * shape[1], 'draw')} by {plural(row.shape[0], dim)}"
+        memory.require(shape[0] * shape[1] * row.itemsize, work, "Use fewer draws, or bc.compare, which needs none.")
         values = np.fromiter(map(pointwise, trees.each_draw(draws)), row, shape[0] * shape[1]).reshape(*shape, -1)
         groups = {
             name: group.to_dataset().sel(draw=kept) if name == "sample_stats" else group.to_dataset()

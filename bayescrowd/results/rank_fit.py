@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd import memory
 from bayescrowd.arrays import Codes, Floats, generator
 from bayescrowd.data import ids
 from bayescrowd.data.batches import add_comparisons
@@ -153,6 +154,8 @@ class RankFit(Fit):
         return self.model._steps(self.data, posterior=self._is_posterior)
 
     def _head_to_head(self) -> list[xr.DataArray]:
+        work = f"a table of {self.data.n_items:,} by {self.data.n_items:,} items"
+        memory.require(6 * 8 * self.data.n_items**2, work, "Work from the draws of the scores in fit.tree instead.")
         draws = trees.complete_draws(self.tree)
         scores = draws["score"].to_numpy().reshape(-1, self.data.n_items)
 

@@ -18,9 +18,9 @@ _NOT_WORKERS = {
     *("majority", "majorityvote", "consensus", "final", "finallabel", "adjudicated", "groundtruth", "expected"),
     *("correct", "agreement", "total", "sum", "mean", "average", "median", "count", "batch", "split", "date"),
     *("timestamp", "note", "notes", "comment", "comments", "text", "sentence", "title", "prompt", "image", "url"),
-    *("file", "filename"),
+    *("file", "filename", "remark", "remarks"),
 }
-_ENOUGH_CELLS = 5
+_ENOUGH_CELLS, _MOST_ODD_LABELS = 5, 3
 _HOW = "Name each worker's column with worker= (--worker), or set layout (--layout) to 'wide' to read them all."
 
 
@@ -59,13 +59,10 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         return None
 
     require_distinct_names(table)
-    n_cells, is_prose = others.count(), others.nunique() > others.count() / 2
-    voters = others.loc[:, shared | (n_cells < min(_ENOUGH_CELLS, len(rows)))]
-    if len(doubtful := others.columns.difference(voters.columns).difference(others.columns[is_prose])):
-        raise DataError(
-            f"{table.source} seems to have a column a worker, but the values of {listing(doubtful)} are not the "
-            f"labels of {listing(voters.columns, 3)}. {_HOW}"
-        )
+    labels = set(pd.concat([column.dropna().str.lower() for _, column in others.loc[:, shared].items()]).unique())
+    voters = others.loc[
+        :, [known or _may_vote(column, labels) for known, (_, column) in zip(shared, others.items(), strict=True)]
+    ]
     _refuse_lookalikes(table, voters, keys)
     return _melted(table, keys, list(voters.columns), by_worker=bool(by_worker))
 
@@ -76,6 +73,15 @@ def share_labels(columns: pd.DataFrame) -> pd.Series:
     n_columns = np.bincount(np.unique(label * columns.shape[1] + position) // columns.shape[1])
     n_shared, n_cells = (np.bincount(position, w, columns.shape[1]) for w in (n_columns[label] > 1, None))
     return pd.Series(2 * n_shared >= n_cells, columns.columns)
+
+
+def _may_vote(column: pd.Series, labels: set[str]) -> bool:
+    """Return whether a column with values of its own is a worker with odd labels, and not a text or a remark."""
+    values = set(column.dropna().str.lower().unique())
+    if len(strangers := values - labels) > _MOST_ODD_LABELS:
+        return False
+    is_short = all(len(value) <= 2 * max(map(len, labels), default=0) for value in strangers)
+    return strangers != values or (is_short and column.count() < min(_ENOUGH_CELLS, len(column)))
 
 
 def _cells(columns: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

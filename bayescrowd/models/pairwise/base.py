@@ -20,6 +20,7 @@ from bayescrowd.inference.map import WORTH_COMPILING, Mode
 from bayescrowd.inference.nuts import Target, run_nuts
 from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
 from bayescrowd.models import settings, starts
+from bayescrowd.models.footprint import Sampling, require_for_ranking
 from bayescrowd.models.graph import Priors, Tensor
 from bayescrowd.models.pairwise import simulation
 from bayescrowd.models.pairwise.density import PairDensity
@@ -102,6 +103,7 @@ class RankModel(ABC):
         check_choice("sampler", sampler, ("auto", "nuts"))
         self._require_priors()
         pairs, rng = as_comparisons(pairs), generator(seed)
+        require_for_ranking(type(self).__name__, pairs, Sampling(chains, draws, memory_budget_mb))
         steps, without_tasks = (self._steps(pairs, posterior=posterior) for posterior in (True, False))
         params = steps.m_step(steps.start) | starts.rough_climb(without_tasks, without_tasks.start).params
         density: Target = PairDensity(steps)

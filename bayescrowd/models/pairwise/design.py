@@ -140,7 +140,7 @@ def _values(pairs: Comparisons, covariates: Sequence[str]) -> Floats:
         if position < 0:
             raise DataError(
                 f"the comparisons have no numeric column {show(name)} (found {listing(pairs.covariates) or 'none'}); "
-                "a covariate is a column of numbers, such as the left answer's length less the right one's."
+                "a covariate has a plain number in every cell, such as the left answer's length less the right one's."
             )
         if n_gaps := int((~np.isfinite(pairs.covariate_values[:, position])).sum()):
             raise DataError(f"the covariate {show(name)} is empty or infinite in {plural(n_gaps, 'row')}; fill it in.")

@@ -61,6 +61,16 @@ SAVED = {
     "accents apart once": CLEAN.replace("2,Zoë,café", "2,Zoe\u0308,cafe\u0301"),
     "other separators in quotes": '"a;b;c;d;e",label,worker,task\n"x,\ny",café,Zoë,1\n,dog,bo,1\n,café,Zoë,2',
     "a very long cell": f'task,worker,label,text\n1,Zoë,café,"{"x" * 200_000}"\n1,bo,dog\n2,Zoë,café\n',
+    "markdown": "| task | worker | label |\n|---|:--|---:|\n| 1 | Zoë | café |\n| 1 | bo | dog |\n| 2 | Zoë | café |\n",
+    **{
+        f"R's row names before {mark!r}": '"task" "worker" "label"\n"1" 1 "Zoë" "café"\n"2" 1 "bo" "dog"\n'
+        '"3" 2 "Zoë" "café"\n'.replace(" ", mark)
+        for mark in " \t,"
+    },
+    "invisible marks around ids": CLEAN.replace("2,Zoë", "2\u200b,\u200eZoë"),
+    "text that looks like rows": 'task,worker,label,text\n1,Zoë,café,"Add\n1,bo,dog,4"\n1,bo,dog,"Add\n1,bo,dog,4"\n'
+    '2,Zoë,café,"Dear Bo,\nyes, no, well, so"\n',
+    "prose that lines up": 'task,worker,label,text\n1,Zoë,café,"Hi\nyes, bo, dog, so"\n1,bo,dog,\n2,Zoë,café,\n',
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
     "parquet": ROWS.to_parquet(),
     "parquet of categories and floats": ROWS.astype({"task": float, "label": "category"}).to_parquet(),
@@ -133,6 +143,38 @@ def test_labels_that_are_also_column_names_start_no_table(write):
     assert votes.n_votes == 4
     votes = bc.read_votes(write("id,ann,bo\n1,question,answer\n2,answer,answer\n3,question,question\n"))
     assert votes.n_votes == 6
+    for task in ("item", "doc", ""):
+        votes = bc.read_votes(
+            write(f"{task},ann,bo\nd1,question,answer\nd2,other,other\nd3,other,statement\n"), layout="wide"
+        )
+        assert (votes.workers.tolist(), votes.n_votes) == (["ann", "bo"], 6)
+
+
+def test_comment_lines_are_set_aside_but_headings_are_tasks(write):
+    with pytest.warns(bc.DataWarning, match="Set aside 1 comment line .*row 5"):
+        assert bc.read_votes(write(CLEAN + "# note, foo, bar\n")) == EXPECTED
+    assert bc.read_votes(write(CLEAN + "# A heading,bo,cat\n")).n_votes == 4
+
+
+def test_an_invisible_mark_makes_no_class(write):
+    with pytest.warns(bc.DataWarning, match="Merged .* as 'café'"):
+        assert bc.read_votes(write(CLEAN.replace("café", "café\u200b", 1))) == EXPECTED
+
+
+GRID = pd.DataFrame({"ann": [*"xyx"], "bo": [*"xyy"], "cy": [*"yyx"]}, ["img1", "img2", "img3"])
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+@pytest.mark.parametrize("rows", [GRID, GRID[:2], GRID.reset_index(drop=True), GRID.assign(gold="x")])
+def test_a_wide_table_from_pandas_keeps_its_index(write, rows, orient):
+    expected = bc.Votes.from_wide(rows[list(GRID)])
+    assert bc.read_votes(write(rows.to_json(orient=orient), "votes.json")) == expected
+
+
+def test_json_that_may_be_transposed_gets_a_warning(write):
+    rows = GRID.set_axis(["oak", "elm", "ash"])[["ann", "bo"]]
+    with pytest.warns(bc.DataWarning, match="Took 'oak', 'elm', 'ash' for the rows"):
+        assert bc.read_votes(write(rows.to_json(), "votes.json")) == bc.Votes.from_wide(rows)
 
 
 @pytest.mark.parametrize("name", ["votes.jsonl", "votes.parquet"])
@@ -150,6 +192,17 @@ REFUSED = {
     "row 102 .* more cells": ["task,worker,label\n" + "1,a,x\n" * 100 + extra for extra in ("1,a,x,y", "1,a,x,y,z")],
     "a quote in row 2": ['task,worker,label\n1,a,"so good\n2,a,x\n3,a,12" pizza\n', 'task,worker,label\n1,a,"cut sh'],
     "row 5 .* another order": [CLEAN + "label,worker,task\ndog,bo,2\n"],
+    "row 3 .* swallows the rows": [
+        'task,worker,label,note\nt1,a,cat,blurry\nt2,a,dog,"\nt3,a,cat,"\nt4,a,dog,\n',
+        'task;note;worker;label\r\nt1;;a;cat\r\nt2;"big;a;dog\r\nt3;;a;cat\r\nt4;12";a;dog\r\n',
+        'task,worker,label,note\nt1,a,cat\nt2,a,dog,"\nt3,b,dog\nt4,a,cat,"\n',
+    ],
+    "row 3 .* starts another table": [
+        "task,worker,label,time\n1,a,x,3\ntask,worker,label,date\n2,a,x,4\n",
+        "task,worker,label\n1,a,x\nItem ID,annotator,answer\n2,a,x\n",
+        "HITId,WorkerId,Answer.kind\nh,w,cat\nHITId,WorkerId,Answer.colour\ni,w,red\n",
+        "INPUT:a,OUTPUT:r,ASSIGNMENT:worker_id\nu,x,w\nINPUT:b,OUTPUT:r,ASSIGNMENT:worker_id\nv,x,w\n",
+    ],
     "NUL character in line 5": [CLEAN + "\0\0\0"],
     "mixes encodings.* line 5": [CLEAN.encode() + "3,bo,café\n".encode("cp1252")],
     "is damaged": [CLEAN.encode("utf-16")[:-1]],

@@ -22,11 +22,30 @@ _FURTHER_NAMES = {
     "task": ("question_id",),
     "worker": ("rater_id", "coder_id", "judge_id", "performer", "user", "user_id"),
 }
+CRITERIA = ("criterion", "aspect", "dimension")
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+CONTENTS = ("text", "sentence", "title", "prompt", "image", "audio", "video", "html", "url", "file", "filename")
+
+_NUMBERED_WORKER = re.compile(r"((worker|annotator|rater|coder|judge)(id)?|r)\d+")
+_TASK_NAME = re.compile(
+    r"(q|question|item|task|img|image|pic|picture|photo|clip|video|stimulus|document|tweet)\d+"
+    r"|.*\?(\[.*\])?|.*\.(jpe?g|png|gif|wav|mp[34])"
+)
 
 
 def folded(name: object) -> str:
     """Return the spelling under which ``Task ID``, ``taskId`` and ``task_id`` are one name."""
     return re.sub(r"[\s_-]", "", str(name)).casefold()
+
+
+def names_a_worker(name: str) -> bool:
+    """Return whether a name is like ``Rater 2``."""
+    return bool(_NUMBERED_WORKER.fullmatch(folded(name)))
+
+
+def names_a_task(name: str) -> bool:
+    """Return whether a name is like ``img2`` or ``Q2``, or is a question or a picture's file."""
+    return bool(_TASK_NAME.fullmatch(folded(name)))
 
 
 def columns_like(frame: pd.DataFrame, role: str) -> list[Column]:

@@ -84,7 +84,8 @@ def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, k
     notices: list[str] = []
     parts = [part for part in found if isinstance(part, Part)]
     for part in parts:
-        notices += [*part.table.notices, *part.picked.notices]
+        part.table.report(notices)
+        notices += part.picked.notices
     if exports := [layout for layout in found if isinstance(layout, Layout)]:
         parts += _from_exports(exports, named, choices, notices)
     for part in parts:

@@ -32,7 +32,8 @@ def gather(layouts: Sequence[Layout], choices: Choices, notices: list[str], of_t
     """
     parts: dict[str, list[pd.DataFrame]] = {}
     for layout in layouts:
-        notices += [*layout.table.notices, *layout.notices]
+        layout.table.report(notices)
+        notices += layout.notices
         parts[layout.table.source] = _answers(layout, choices)
         if not parts[layout.table.source]:
             note(notices, f"Found no answers to use in {layout.table.name}.")

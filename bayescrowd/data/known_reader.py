@@ -33,7 +33,7 @@ def read_known(
     file = open_file(path, task, encoding)
     sheets = [table for table in file.tables if folded(table.sheet) in map(folded, USUAL_NAMES["gold"])]
     table, rows = replace(file, tables=sheets or file.tables).read(lambda t: _known_rows(t, votes, task, labels))[0]
-    notices += table.notices
+    table.report(notices)
     rows = spelling.without(rows, missing, notices)
     if (unknown := rows["label"].str.strip().fillna("") == "").all():
         raise DataError(f"{table.source} has no labels; give at least one row with a task and its label.")

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from bayescrowd.data import ids
 from bayescrowd.data.encoding import first_row
+from bayescrowd.data.formats.table import SPACES
 from bayescrowd.data.ids import TEXT
 from bayescrowd.errors import DataError, listing, note, plural, show
 
@@ -103,7 +104,7 @@ def as_classes(
     """Return known labels spelled as the votes' classes are. Any that is no class stays as it is."""
     if ids.is_numeric(classes):
         return parse_labels(text, [], merge=False, decimal_comma=decimal_comma)
-    spellings = {cell: cell if cell in classes else cell.strip() for cell in text.unique()}
+    spellings = {cell: cell if cell in classes else cell.strip(SPACES) for cell in text.unique()}
     strangers = {cell: 1 for cell in spellings.values() if cell not in classes}
     merged = _merged(strangers, _loose if merge else _strict, list(classes), notices)
     return text.map({cell: merged.get(spelling, spelling) for cell, spelling in spellings.items()})
@@ -126,7 +127,7 @@ def parse_labels(
     if len(distinct) > _MOST_MERGED:
         return text
     counts = np.bincount(codes if codes.min(initial=0) >= 0 else codes[codes >= 0], minlength=len(distinct))
-    uses = {cell: int(count) for cell, count in zip(distinct, counts, strict=True) if cell.strip()}
+    uses = {cell: int(count) for cell, count in zip(distinct, counts, strict=True) if cell.strip(SPACES)}
     meanings: dict[str, Any] | None = _numbers(uses, decimal_comma, notices)
     if meanings is None:
         meanings = _merged(uses, _loose if merge else _strict, known, notices)
@@ -142,7 +143,7 @@ def parse_labels(
 
 
 def _numbers(cells: Collection[str], decimal_comma: bool, notices: list[str]) -> dict[str, float] | None:
-    spelled = {cell: cell.strip().replace(",", ".") if decimal_comma else cell.strip() for cell in cells}
+    spelled = {cell: cell.strip(SPACES).replace(",", ".") if decimal_comma else cell.strip(SPACES) for cell in cells}
     if not all(_NUMBER.fullmatch(text) for text in spelled.values()):
         return None
     # 1.1 and 1.10 side by side are codes, such as section numbers.
@@ -159,7 +160,7 @@ def _strict(label: object) -> str:
 
 
 def _loose(label: object) -> str:
-    return ids.as_text(" ".join(str(label).split())).lower()
+    return ids.as_text(" ".join(str(label).strip(SPACES).split())).lower()
 
 
 def _merged(
@@ -175,12 +176,12 @@ def _merged(
     merges = []
     for name, cells in groups.items():
         if len(preferred[name]) > 1:  # The user tells these apart.
-            meanings |= {cell: cell if cell in preferred[name] else cell.strip() for cell in cells}
+            meanings |= {cell: cell if cell in preferred[name] else cell.strip(SPACES) for cell in cells}
             continue
-        label = preferred[name][0] if preferred[name] else cells[0].strip() if key is _loose else cells[0]
+        label = preferred[name][0] if preferred[name] else cells[0].strip(SPACES) if key is _loose else cells[0]
         meanings |= dict.fromkeys(cells, label)
         others = [cell for cell in cells if _strict(cell) != _strict(label)]
-        if others and (len(cells) > 1 or _strict(cells[0].strip()) != _strict(label)):
+        if others and (len(cells) > 1 or _strict(cells[0].strip(SPACES)) != _strict(label)):
             merges.append(f"{listing(others, 3)} as {show(label)}")
     if merges:
         more = f"; and {len(merges) - 4:,} more" if len(merges) > 4 else ""

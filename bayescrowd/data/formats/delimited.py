@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayescrowd.data.formats import strays
 from bayescrowd.data.formats.formulas import unguarded
 from bayescrowd.data.formats.headers import ROWS_SEARCHED, header_position, roles_in
 from bayescrowd.data.formats.sources import Text
@@ -38,6 +39,9 @@ class _Sample(NamedTuple):
 def read(text: Text, named: Collection[str]) -> Table:
     """Return the table in delimited text, from its header on."""
     sample = _best_sample(text.utf8, named)
+    if _has_row_names(text.utf8, sample):
+        text = text._replace(utf8=b'""' + sample.separator.encode() + text.utf8)
+        sample = _best_sample(text.utf8, named)
     start = header_position(sample.rows, named)
     format = f"{text.encoding} text, separated by {_SEPARATORS[sample.separator]}"
     if not any(map(any, sample.rows)) and not text.utf8.strip(b" \r\n" + sample.separator.encode()):
@@ -49,7 +53,7 @@ def read(text: Text, named: Collection[str]) -> Table:
     if b"'" in content:
         cells = cells.apply(unguarded)
     table = replace(Table.of(cells, text.source, format), decimal_comma=sample.separator == ";")
-    return table.noting(*text.notices).after_titles(sample.rows[:start])
+    return strays.without_comments(strays.without_rule(table)).noting(*text.notices).after_titles(sample.rows[:start])
 
 
 def _best_sample(content: bytes, named: Collection[str]) -> _Sample:
@@ -78,6 +82,16 @@ def _sample(lines: list[bytes], separator: str) -> _Sample:
             rows.append([cell.strip() for cell in row])
             offsets.append(sum(map(len, lines[: reader.line_num])))
     return _Sample(separator, rows, offsets)
+
+
+def _has_row_names(content: bytes, sample: _Sample) -> bool:
+    """Return whether R's ``write.table`` has put a quoted name before each row, and none before the header."""
+    if len(sample.rows) < 3:
+        return False
+    header, *rows = sample.rows
+    are_longer = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    are_quoted = all(content.startswith(b'"', offset) for offset in sample.offsets[:-1])
+    return are_longer and are_quoted and len(header) > 1 and len({row[0] for row in rows}) == len(rows)
 
 
 def _refuse_overflow(cells: pd.DataFrame, width: int, source: str) -> None:
@@ -115,6 +129,11 @@ class _Parser(NamedTuple):
             cells = self._parse_ragged(quoted=True, spaced=not is_tidy.result())
         if self.separator == "\t" and any(self._holds_rows(column) for _, column in cells.items()):
             return unquoted if (unquoted := self._parse_regular(quoted=False)) is not None else cells
+        if self.separator != " " and (row := strays.swallowing_row(cells, self.separator)):
+            raise DataError(
+                f"a quote in row {row} of {self.source} is closed only in a later row, so that one cell swallows the "
+                f"rows between. {_HOW_TO_QUOTE} If the cell is meant so, save the table as xlsx or Parquet."
+            )
         return cells
 
     def _parse_unquoted(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayescrowd.data.columns import names_a_task, names_a_worker
 from bayescrowd.data.formats.headers import roles_in
 from bayescrowd.data.formats.sources import Text, require_room
 from bayescrowd.data.formats.table import Table
@@ -101,7 +102,7 @@ def _document(value: Any, source: str, named: Collection[str]) -> Table:
         raise _no_table(source)
     lists = {key: part for key, part in value.items() if isinstance(part, list)}
     if {"columns", "data"} <= lists.keys() and all(isinstance(row, list) for row in lists["data"]):
-        return _listed(dict(enumerate([lists["columns"], *lists["data"]])), source, "JSON", named)
+        return _indexed(lists["columns"], lists.get("index", []), lists["data"], source, named)
     n_roles = len(roles_in(list(value), named))
     if value and len(lists) == len(value) and not any(isinstance(x, dict) for part in lists.values() for x in part):
         if len(set(map(len, lists.values()))) > 1:
@@ -109,16 +110,61 @@ def _document(value: Any, source: str, named: Collection[str]) -> Table:
         rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
         return _document(rows, source, named)
     if all(isinstance(part, dict) for part in value.values()):
-        if n_roles:  # As pandas writes a table by default: from column to row to cell.
-            keys = dict.fromkeys(key for part in value.values() for key in part)
-            return _document([{name: part.get(key) for name, part in value.items()} for key in keys], source, named)
-        return _document([{"": key, **part} for key, part in value.items()], source, named)
+        return _nested(value, source, named)
     tables = [key for key, part in lists.items() if part and all(isinstance(x, dict) for x in part)]
     if n_roles > 1 or {"task", "data", "_task_hash"} & (value.keys() - tables):  # A lone record.
         return _document([value], source, named)
     if len(tables) > 1:
         raise DataError(f"{source} holds several lists of records ({listing(tables)}); save one as a file of its own.")
     return _document(lists[tables[0]] if tables else [{"task": k, "label": v} for k, v in value.items()], source, named)
+
+
+def _nested(value: dict[str, dict[str, Any]], source: str, named: Collection[str]) -> Table:
+    """Return the table in an object from row to column to cell or, as pandas writes by default, from column to row."""
+    outer, inner = list(value), list(dict.fromkeys(key for part in value.values() for key in part))
+    by_column, is_sure = bool(roles_in(outer, named)), True
+    # pandas leaves out no cell.
+    if inner and not by_column and not roles_in(inner, named) and all(len(x) == len(inner) for x in value.values()):
+        by_names, by_size = _like_tasks(inner) - _like_tasks(outer), len(inner) - len(outer)
+        # Names say more than sizes do, unless all they show is digits, which the ids of workers have too.
+        is_weak = by_names == 0 or (by_names == 1 and by_size < 0)
+        by_column = by_size > 0 if is_weak else by_names > 0
+        is_sure = not is_weak or (by_names == 0 and by_size < 0)
+    if by_column:
+        records = [{name: part.get(key) for name, part in value.items()} for key in inner]
+        if _needs_index(outer, inner, [record[outer[0]] for record in records], named):
+            records = [{"": key, **record} for key, record in zip(inner, records, strict=True)]
+    else:
+        records = [{"": key, **part} for key, part in value.items()]
+    table = _document(records, source, named)
+    if is_sure:
+        return table
+    rows, columns = (inner, outer) if by_column else (outer, inner)
+    return table.doubting(
+        f"Took {listing(rows, 3)} for the rows of {table.name} and {listing(columns, 3)} for its columns, but the file "
+        "does not say which are which. If they are swapped, save it as CSV or as a list of records."
+    )
+
+
+def _like_tasks(keys: list[str]) -> int:
+    """Return how much keys look like the ids of tasks, and not like the names of workers."""
+    if any(map(names_a_worker, keys)):
+        return -2
+    return 3 if all(map(names_a_task, keys)) else int(all(any(map(str.isdigit, key)) for key in keys))
+
+
+def _indexed(columns: list[Any], index: list[Any], rows: list[list[Any]], source: str, named: Collection[str]) -> Table:
+    """Return the table that pandas writes with ``orient="split"``."""
+    if len(index) == len(rows) and _needs_index(columns, index, [row[:1] for row in rows], named):
+        columns, rows = ["", *columns], [[key, *row] for key, row in zip(index, rows, strict=True)]
+    return _listed(dict(enumerate([columns, *rows])), source, "JSON", named)
+
+
+def _needs_index(columns: list[Any], index: list[Any], first_column: list[Any], named: Collection[str]) -> bool:
+    """Return whether pandas' index may be all that names the rows."""
+    if roles_in(columns) & {"task", "worker", "left", "loser"} or len(roles_in(columns, named) & set(named)) > 1:
+        return False
+    return index != list(map(str, range(len(index)))) or len(set(map(str, first_column))) < len(index)
 
 
 def _listed(values: dict[int, Any], source: str, format: str, named: Collection[str]) -> Table:

@@ -10,9 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayescrowd.data.formats.headers import roles_in
+from bayescrowd.data.formats.headers import is_another_header, roles_in, spellings
 from bayescrowd.data.ids import TEXT, may_have_spaces
-from bayescrowd.errors import DataError, plural, show
+from bayescrowd.errors import DataError, note, plural, show
+
+# Spaces of every kind, with the invisible marks that pasted text brings along.
+SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\u2060\ufeff"
+_MOST_SUSPECTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,8 @@ class Table:
     sheet: str | None = None
     decimal_comma: bool = False
     remarks: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # Notices that come with a warning, once the table is used.
+    error_cells: tuple[tuple[int, int], ...] = ()  # The row and column of each cell such as #REF!, which is empty here.
 
     @classmethod
     def of(cls, cells: pd.DataFrame, path: str, format: str, names: Sequence[str] | None = None) -> Table:
@@ -65,10 +71,13 @@ class Table:
     def untrimmed_rows(self) -> pd.DataFrame:
         return self._named(self.untrimmed)
 
-    @property
-    def notices(self) -> list[str]:
-        repeated = f"Skipped {plural(len(self._repeated_headers), 'repeated header')} in {self.name}."
-        return [*self.remarks, *([repeated] if self._repeated_headers else [])]
+    def report(self, notices: list[str]) -> None:
+        """Add what was assumed of this table to ``notices``, and warn of what is doubtful."""
+        notices += self.remarks
+        if self._repeated_headers:
+            notices.append(f"Skipped {plural(len(self._repeated_headers), 'repeated header')} in {self.name}.")
+        for doubt in self.doubts:
+            note(notices, doubt)
 
     def after_titles(self, titles: Sequence[Sequence[str]]) -> Table:
         """Return this table with a notice of the rows that stood above it."""
@@ -78,6 +87,12 @@ class Table:
 
     def noting(self, *notices: str) -> Table:
         return replace(self, remarks=(*self.remarks, *notices))
+
+    def doubting(self, *doubts: str) -> Table:
+        return replace(self, doubts=(*self.doubts, *doubts))
+
+    def without_rows(self, numbers: pd.Index) -> Table:
+        return replace(self, body=self.body.drop(index=numbers), untrimmed=self.untrimmed.drop(index=numbers))
 
     def without_header(self, names: list[str]) -> Table:
         """Return this table under ``names``, with what was taken for its header as the first row."""
@@ -95,23 +110,27 @@ class Table:
         if self.header_row is None:
             return []
         header = [name.lower() for name in self.header]
-        spellings = {case(name) for name in self.header for case in (str, str.lower, str.upper, str.title)}
-        probe = self.body.iloc[:, int(np.argmax([bool(name) for name in header]))]
-        if not (suspects := probe.isin(spellings).to_numpy()).any():
+        probe = self.body.iloc[:, int(np.argmax([_tells_headers(name) for name in header]))]
+        words = spellings(self.header)
+        if not (suspects := probe.isin(words).to_numpy()).any():
             return []
-        repeated = []
-        for number, *cells in self.body[suspects].fillna("").itertuples():
-            row = [cell.lower() for cell in cells]
-            if row == header:
-                repeated.append(number)
-            elif len(roles_in(row)) > 1 and set(filter(None, row)) <= set(header) and len(set(row)) == len(row):
+        rows = self.body[suspects]
+        rows = rows[rows.isin(words).sum(axis=1) >= min(2, sum(map(bool, header)))].fillna("")
+        is_same = (rows.apply(lambda column: column.str.lower()) == header).all(axis=1)
+        for number, *cells in rows[~is_same].drop_duplicates().head(_MOST_SUSPECTS).itertuples():
+            if is_another_header(cells, self.header):
                 raise DataError(
-                    f"row {number} of {self.source} starts another table, with its columns in another order; "
+                    f"row {number} of {self.source} starts another table, with other columns or in another order; "
                     "give the tables as separate files."
                 )
-        return repeated
+        return list(rows.index[is_same])
+
+
+def _tells_headers(name: str) -> int:
+    """Return how well a column shows a later header: one of ids is best, since labels may be any word."""
+    return bool(name) + ("worker" in name or bool(roles_in([name]) & {"task", "worker"}))
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
-    trimmed = column.str.strip() if may_have_spaces(column) else column
+    trimmed = column.str.strip(SPACES) if may_have_spaces(column) else column
     return trimmed.mask(blank) if (blank := trimmed == "").any() else trimmed

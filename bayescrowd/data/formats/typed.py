@@ -2,11 +2,13 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from xml.etree import ElementTree
 
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +21,7 @@ from bayescrowd.errors import DataError
 
 _EXACT_DIGITS = 15
 _BYTES_A_CELL = 40
+_ERROR_CELL = re.compile(rb'<(?:\w+:)?c(?=[^>]* t="e")[^>]* r="([A-Z]+)([0-9]+)"')
 
 
 def spell(value: Any) -> str | None:
@@ -53,7 +56,32 @@ def read_workbook(content: bytes, source: str, named: Collection[str]) -> list[T
             _check_archive(content, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {name: _cells_of(book.get_sheet_by_name(name), source) for name in book.sheet_names}
-    return [replace(from_rows(rows, source, "workbook", named), sheet=name) for name, rows in sheets.items()]
+        errors = _error_cells(content) if content.startswith(b"PK") else {}
+    return [
+        replace(from_rows(rows, source, "workbook", named), sheet=name, error_cells=errors.get(name, ()))
+        for name, rows in sheets.items()
+    ]
+
+
+def _error_cells(content: bytes) -> dict[str, tuple[tuple[int, int], ...]]:
+    """Return where each sheet of an xlsx file has errors such as #REF!, which calamine gives as empty cells."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    parts, indexes = set(archive.namelist()), ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+    if not parts.issuperset(indexes):
+        return {}
+    book, links = (ElementTree.fromstring(archive.read(part)) for part in indexes)
+    targets = {link.get("Id"): "xl/" + link.get("Target", "").removeprefix("/xl/") for link in links}
+    found = {}
+    for sheet in book.iterfind(".//{*}sheet"):
+        part = next((targets.get(link) for key, link in sheet.items() if key.endswith("}id")), None)
+        if part in parts and b' t="e"' in (xml := archive.read(part)):
+            cells = _ERROR_CELL.findall(xml)
+            found[sheet.get("name", "")] = tuple((int(row), _column_number(letters)) for letters, row in cells)
+    return found
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(reversed(letters))) - 1
 
 
 def _check_archive(content: bytes, source: str) -> None:

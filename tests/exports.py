@@ -1,7 +1,9 @@
 """A table of votes as each labelling tool would export it. The fields follow the tools' documentation."""
 
+import io
 import json
 
+import openpyxl
 import pandas as pd
 
 
@@ -101,6 +103,19 @@ def prodigy_lines(votes):
         }
         for n, (task, worker, label) in _numbered(votes)
     ]
+
+
+def workbook(merged=(), **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
 
 
 def json_lines(records):

@@ -7,11 +7,11 @@ import sys
 import zipfile
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from tests.exports import workbook
 from tests.helpers import table
 
 ROWS = table([1, 1, 2], ["Zoë", "bo", "Zoë"], ["café", "dog", "café"])
@@ -19,19 +19,6 @@ CLEAN = ROWS.to_csv(index=False)
 EXPECTED = bc.Votes.from_frame(ROWS)
 RECORDS = ROWS.to_dict("records")
 CELLS = [list(ROWS), *ROWS.to_numpy().tolist()]
-
-
-def workbook(merged=(), **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-        for cells in merged:
-            sheet.merge_cells(cells)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def archive():

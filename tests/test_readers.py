@@ -2,10 +2,12 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from tests.exports import workbook
 from tests.helpers import table
 
 CLEAN = "task,worker,label\n1,ann,cat\n1,bo,dog\n2,ann,cat\n"
@@ -21,6 +23,18 @@ def labelled(*labels, separator=","):
 
 def with_column(content, name, *cells):
     return "".join(f"{line},{cell}\n" for line, cell in zip(content.splitlines(), (name, *cells), strict=True))
+
+
+def long_in_numbers(n_docs, n_people):
+    rows = pd.MultiIndex.from_product([range(1, n_docs + 1), range(1, n_people + 1)], names=["doc", "person"])
+    scores = pd.Series(np.random.default_rng(0).integers(1, 6, len(rows)), rows, name="score")
+    return scores.sample(frac=1, random_state=0).reset_index().to_csv(index_label="id")
+
+
+def class_counts():
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(rng.integers(3, 7, 30), rng.dirichlet([0.5] * 3, 30))
+    return pd.DataFrame(counts, columns=["cat", "dog", "bird"]).to_csv(index_label="id")
 
 
 def test_ids_and_labels_stay_as_typed(write):
@@ -79,7 +93,7 @@ def test_words_for_no_answer_are_set_aside_on_request(write):
 @pytest.mark.parametrize(
     ("content", "column"),
     [
-        ("id,image,worker,label\n1,x,a,1\n2,x,b,2\n", "id"),
+        ("id,image,worker,label\n1,x,a,1\n2,y,b,2\n", "id"),
         ("id,item,worker,label\n1,x,a,1\n2,x,b,2\n", "item"),
         ("item,question,worker,label\nx,Is x red?,a,1\nx,Is x red?,b,2\n", "item"),
         ("id,question,worker,label\n1,Red?,a,x\n1,Red?,b,x\n2,Red?,b,x\n", "id"),
@@ -110,6 +124,8 @@ def test_columns_are_carried_by_task_and_saved(write, tmp_path):
         bc.read_votes(path, carry="worker")
     with pytest.raises(bc.DataError, match="no column 'url' to carry; choose among 'text'"):
         bc.read_votes(path, carry="url")
+    with pytest.raises(bc.DataError, match="no columns that describe the task; leave out carry"):
+        bc.read_votes(write(CLEAN), carry="inputs")
 
 
 @pytest.mark.parametrize(
@@ -122,6 +138,7 @@ def test_columns_are_carried_by_task_and_saved(write, tmp_path):
         ("".join(line.partition(",")[2] + "\n" for line in WIDE.splitlines()), {}),
         (with_column(WIDE, "caption", *"uvwxyz"), {}),
         (with_column(WIDE, "Majority", *["cat"] * 6), {}),
+        (with_column(WIDE, "prediction", *["cat", "dog"] * 3), {}),
         (with_column(WIDE, "site", *"xxxyyy"), {}),
         (with_column(WIDE, "why", "hard to see", *[""] * 5), {}),
         (with_column(WIDE, "model", *["cat", "dog"] * 3), {"worker": ["ann", "bo", "cy"]}),
@@ -131,6 +148,82 @@ def test_columns_are_carried_by_task_and_saved(write, tmp_path):
 )
 def test_wide_tables(write, content, options):
     assert bc.read_votes(write(content), **options) == bc.Votes.from_frame(LONG)
+
+
+RATINGS = "item,ann,bo,cy\nx,3,3,4\ny,1,1,1\nz,4,4,4\n"
+
+
+@pytest.mark.parametrize("name", ["avg", "Mean rating", "difficulty", "overall"])
+def test_a_summary_column_is_no_worker(write, name):
+    assert bc.read_votes(write(with_column(RATINGS, name, 3.33, 1, 4))) == bc.read_votes(write(RATINGS))
+
+
+def test_a_last_row_of_totals_is_no_task(write):
+    with pytest.warns(bc.DataWarning, match="Set aside the summary 'Total', 'Mean'"):
+        assert bc.read_votes(write(RATINGS + "Total,8,8,9\nMean,2.7,2.7,3\n")) == bc.read_votes(write(RATINGS))
+    assert "total" in bc.read_votes(write(RATINGS + "total,3,4,4\n")).tasks
+
+
+@pytest.mark.parametrize("n_levels", [2, 5, 10])
+def test_ratings_are_taken_for_neither_counts_nor_ids(write, n_levels):
+    rng = np.random.default_rng(0)
+    for n_tasks in (6, 12, 60):
+        levels = rng.integers(n_levels, size=(n_tasks, 1)) + rng.integers(-1, 2, (n_tasks, 3))
+        rows = pd.DataFrame(levels.clip(0, n_levels - 1), columns=["ann", "bo", "cy"])
+        assert bc.read_votes(write(rows.to_csv(index_label="id"))).n_votes == rows.size
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "respondent,img1,img2\nann,x,y\nbo,x,x\n",
+        "participant_id,Q1,Q2\nann,x,y\nbo,x,x\n",
+        "Timestamp,Email Address,Oak,Elm\n9:00,ann,x,y\n9:05,bo,x,x\n",
+        "Timestamp,Is it red?,Is it big?\nann,x,y\nbo,x,x\n",
+    ],
+)
+def test_a_survey_has_a_row_a_worker(write, content):
+    assert bc.read_votes(write(content)).workers.tolist() == ["ann", "bo"]
+
+
+@pytest.mark.parametrize("header", ["participant,oak,elm", "name,img1,img2"])
+def test_rows_that_may_be_workers_get_a_warning_until_named(write, header):
+    path, key = write(f"{header}\nann,x,y\nbo,x,x\n"), header.partition(",")[0]
+    with pytest.warns(bc.DataWarning, match="they may be workers"):
+        bc.read_votes(path)
+    assert bc.read_votes(path, worker=key).workers.tolist() == bc.read_votes(path, task=key).tasks.tolist()
+    assert bc.read_votes(write("participant,rater1,rater2\np,x,y\nq,x,x\n")).tasks.tolist() == ["p", "q"]
+
+
+@pytest.mark.parametrize(("yes", "no", "n_times"), [("Y", "N", 1), ("1", "0", 1), ("oui", "pas", 10)])
+def test_a_worker_with_other_words_gets_a_warning(write, yes, no, n_times):
+    rows = pd.DataFrame([["yes", "yes", yes], ["no", "no", no], ["yes", "no", yes]] * n_times, columns=[*"abc"])
+    with pytest.warns(bc.DataWarning, match="Set aside 'c' .*votes under other labels"):
+        bc.read_votes(write(rows.to_csv(index_label="item")))
+
+
+def test_a_workers_error_cell_gets_a_warning(write):
+    rows = [["item", "ann", "bo", "mean"], [1, "x", "x", "#DIV/0!"], [2, "y", "#REF!"], [3, "y", "y"]]
+    with pytest.warns(bc.DataWarning, match="Set aside 1 cell .*#REF!.*row 3"):
+        assert bc.read_votes(write(workbook(notes=[["Hi"]], votes=rows), "votes.xlsx")).n_votes == 5
+
+
+def test_numbered_rows_of_several_files_are_not_merged_unseen(write):
+    first = write("ann,bo\nx,y\nx,x\n")
+    with pytest.raises(bc.DataError, match="no task column"):
+        bc.read_votes([first, write("ann,bo\ny,y\ny,x\n", "more.csv")])
+    with pytest.warns(bc.DataWarning, match="same tasks in the same order"):
+        assert bc.read_votes([first, write("cy,di\ny,y\ny,x\n", "more.csv")]).n_tasks == 2
+
+
+def test_a_table_for_each_worker_and_two_columns_for_each_vote(write):
+    ann, bo = [["task", "label"], [1, "cat"], [2, "cat"]], [["task", "label"], [1, "dog"]]
+    files = [write("task,label\n1,cat\n2,cat\n", "ann.csv"), write("task,label,note\n1,dog,\n", "bo.csv")]
+    pairs = write("item,worker1,label1,worker2,label2\n1,bo,dog,ann,cat\n2,ann,cat,,\n", "pairs.csv")
+    for path in (files, write(workbook(ann=ann, bo=bo), "book.xlsx"), pairs):
+        assert bc.read_votes(path) == bc.read_votes(write(CLEAN))
+    with pytest.raises(bc.DataError, match="no column 'worker'"):
+        bc.read_votes([files[0], write("task,who,label\n1,cy,dog\n", "batch.csv")])
 
 
 def test_a_worker_with_odd_labels_is_still_a_worker(write):
@@ -182,7 +275,12 @@ def test_na_fills_the_gaps_of_a_wide_table_only_if_it_has_no_others(write):
             WIDE + "".join(f"{n},cat,cat,dog\n" for n in range(7, 20)) + "task,di,ed,bo\n1,cat,cat,cat\n",
             "another table",
         ),
-        ("task,worker1,label1,worker2,label2\n1,a,x,b,x\n2,b,y,a,y\n", "hold other values"),
+        ("task,who1,says1,who2,says2\n1,a,x,b,x\n2,b,y,a,y\n", "hold other values"),
+        ("id,image,annotator,label\n1,a,ann,x\n2,a,bo,x\n3,a,cy,y\n4,b,ann,y\n", "share each 'image'.*--task"),
+        ("doc,person,score\n1,1,3\n1,2,4\n2,1,3\n2,2,5\n3,1,1\n3,2,2\n", "'doc', 'person' seldom repeat"),
+        pytest.param(long_in_numbers(120, 5), "seldom repeat", id="long with many tasks"),
+        pytest.param(long_in_numbers(20, 30), "seldom repeat", id="long with many workers"),
+        pytest.param(class_counts(), "counts of votes", id="counts with uneven sums"),
         ("task,cat,dog,fox\n1,3,0,0\n2,1,2,0\n3,0,0,3\n4,2,1,0\n5,0,2,1\n", "counts of votes"),
         ("left,right,winner\nx,y,x\ny,x,x\n", "use bc.rank"),
     ],

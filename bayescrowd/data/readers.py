@@ -109,8 +109,7 @@ class VoteReader:
         check_flag("merge_labels", self.merge_labels)
         order = None if self.order is None else list(check_order(self.order))
         notices: list[str] = []
-        found = [layout for file in files for layout in file.read(lambda table: layouts.recognise(table, self.choices))]
-        found = questions.choose(found, self.choices, notices)
+        found = questions.choose(layouts.recognise_all(files, self.choices, notices), self.choices, notices)
         rows = self._answered(gather(found, self.choices, notices), found, order or earlier, notices)
 
         # Types are settled over all the files at once, so that an id means the same in each.

@@ -46,13 +46,13 @@ def swallowing_row(cells: pd.DataFrame, separator: str) -> int | None:
             continue
         spanning = column[column.str.contains("[\r\n]", na=False)]
         sample = spanning.head(_CELLS_SEARCHED)
-        aligned = {row: found for row, cell in sample.items() if (found := _aligned(cell, position, separator, cells))}
+        aligned = {row: found for row in sample.index if (found := _aligned(sample[row], position, separator, cells))}
         if 2 * len(aligned) < len(sample):
             continue
         for row, values in list(aligned.items())[:5]:
             n_known = sum(bool((cells.iloc[:, n] == value).any()) for n, value in values)
-            if n_known >= min(2, len(values) / 2) and (spanning == sample[row]).sum() == 1:
-                return int(str(row))
+            if n_known >= min(2, len(values) / 2) and (spanning == sample.loc[row]).sum() == 1:
+                return int(row)
     return None
 
 

@@ -75,10 +75,13 @@ class Layout:
                 found += self.inputs
             else:
                 found += [column for column in self.inputs if folded(short_name(column)) == folded(name)] or [name]
+        if role == "carry" and INPUTS in found and not columns_named(self.rows, INPUTS):
+            raise DataError(f"{self.table.source} has no columns that describe the task; leave out carry (--carry).")
         if role == "carry" and (absent := [name for name in found if not columns_named(self.rows, name)]):
+            every = ", or say 'inputs' for all of them" if self.inputs else ""
             raise DataError(
                 f"{self.table.source} has no column {listing(absent)} to carry; choose among "
-                f"{listing(self.inputs or self.rows.columns, 20)}, or say 'inputs' for all of them."
+                f"{listing(self.inputs or self.rows.columns, 20)}{every}."
             )
         return pd.concat([pick(self.rows, role, name, self.table.source) for name in dict.fromkeys(found)], axis=1)
 

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from bayescrowd.data.columns import columns_like, folded, pick, require_distinct
+from bayescrowd.data.columns import CRITERIA, REMARKS, columns_like, folded, pick, require_distinct
 from bayescrowd.data.formats.headers import roles_in
 from bayescrowd.data.formats.table import Table
-from bayescrowd.data.layouts import wide
+from bayescrowd.data.layouts import voters
 from bayescrowd.data.layouts.layout import Choices, Layout
 from bayescrowd.errors import DataError, show
 
-_QUESTION_COLUMNS = ("question", "questionid", "criterion", "aspect", "dimension")
+_QUESTION_COLUMNS = ("question", "questionid", *CRITERIA)
+_ROWS_SAMPLED = 10_000
 
 
 def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> Layout:
@@ -25,6 +26,8 @@ def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> La
         "label": (choices.label, label.name),
     }
     others = [column for column in rows.columns.drop_duplicates(keep=False) if column and column not in used]
+    if not choices.task and folded(tasks[0]) == "id":
+        _refuse_row_numbers(table, tasks[0], worker, others)
     asked = _asked(rows, others, tasks, worker, choices)
     return Layout(
         name=name,
@@ -60,7 +63,7 @@ def lacks_header(table: Table) -> bool:
     recurs = [bool((table.rows.iloc[:, n] == cell).any()) for n, cell in enumerate(first)]
     if any(roles_in([cell]) and not again for cell, again in zip(first, recurs, strict=True)):
         return False
-    return sum(recurs) >= 2 and (recurs[0] or not wide.share_labels(table.rows.iloc[:, 1:]).all())
+    return sum(recurs) >= 2 and (recurs[0] or not voters.share_labels(table.rows.iloc[:, 1:]).all())
 
 
 def _usual_task(rows: pd.DataFrame) -> str | None:
@@ -75,6 +78,22 @@ def _usual_task(rows: pd.DataFrame) -> str | None:
     if len(found) > 1:
         found = [column for column in found if folded(column) != "question"]
     return found[0] if len(found) == 1 else None
+
+
+def _refuse_row_numbers(table: Table, task: str, worker: str, others: list[str]) -> None:
+    """Refuse an id that no two votes share, if another column's values pass from worker to worker as tasks do."""
+    rows = table.rows
+    if not others or not rows[task].head(_ROWS_SAMPLED).is_unique or not rows[task].is_unique:
+        return
+    for name in others:
+        if folded(name) in REMARKS or rows[name].hasnans:
+            continue
+        n_values, n_pairs = rows[name].nunique(), len(rows[[name, worker]].drop_duplicates())
+        if n_values < 0.9 * n_pairs and n_pairs > 0.9 * len(rows):
+            raise DataError(
+                f"column {show(task)} of {table.source} differs in every row, so it may number the votes, while "
+                f"several workers share each {show(name)}; name the task's column with task= (--task)."
+            )
 
 
 def _asked(rows: pd.DataFrame, others: list[str], tasks: list[str], worker: str, choices: Choices) -> pd.Series | None:

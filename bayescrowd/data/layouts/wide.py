@@ -1,31 +1,34 @@
 """Tables with a row a task and a column a worker, or the other way round."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.data.columns import USUAL_NAMES, columns_like, folded, pick
+from bayescrowd.data.columns import USUAL_NAMES, columns_like, columns_named, folded, names_a_task, names_a_worker, pick
 from bayescrowd.data.formats.table import Table
 from bayescrowd.data.ids import TEXT
 from bayescrowd.data.layouts.layout import Choices, Layout, require_distinct_names
+from bayescrowd.data.layouts.voters import (
+    are_means,
+    is_no_worker,
+    may_vote,
+    refuse_lookalikes,
+    share_labels,
+    votes_in_other_words,
+    without_totals,
+)
 from bayescrowd.errors import DataError, listing, plural, show
 
-_WORKER_NAME = re.compile(rf"({'|'.join(map(folded, USUAL_NAMES['worker']))})\d+|r\d+")
 _LABEL_NAME = re.compile(rf"({'|'.join(USUAL_NAMES['label'])})\d+")
-_NOT_WORKERS = {
-    *(folded(name) for role in ("task", "label", "gold") for name in USUAL_NAMES[role]),
-    *("majority", "majorityvote", "consensus", "final", "finallabel", "adjudicated", "groundtruth", "expected"),
-    *("correct", "agreement", "total", "sum", "mean", "average", "median", "count", "batch", "split", "date"),
-    *("timestamp", "note", "notes", "comment", "comments", "text", "sentence", "title", "prompt", "image", "url"),
-    *("file", "filename", "remark", "remarks"),
-}
-_ENOUGH_CELLS, _MOST_ODD_LABELS = 5, 3
-_HOW = "Name each worker's column with worker= (--worker), or set layout (--layout) to 'wide' to read them all."
+_RESPONDENT = re.compile(r"(respondent|participant)(id)?|emailaddress|username|responseid|prolific(p?id)")
+_ROW_NUMBER = "(row)"
 
 
 def read(table: Table, choices: Choices) -> Layout:
     """Return the votes in the columns that the user named, or else in all but the task's and the carried ones."""
+    table = without_totals(table)
     rows = table.rows
     workers = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
     tasks = _task_columns(table, choices)
@@ -39,18 +42,22 @@ def read(table: Table, choices: Choices) -> Layout:
 
 def guess(table: Table, choices: Choices) -> Layout | None:
     """Return the votes if each row is another task and several columns draw on the same labels."""
-    rows, by_worker = table.rows, columns_like(table.rows, "worker")
-    keys = [str(name) for name in by_worker[:1]] or _task_columns(table, choices)
+    table = without_totals(table)
+    rows, by_worker = table.rows, _worker_column(table.rows, choices)
+    if choices.worker and not by_worker:
+        return None
+    keys = by_worker or _task_columns(table, choices)
     skipped = {*keys, *choices.carry}
-    others = rows.loc[:, [not (n in skipped or folded(n) in _NOT_WORKERS or _is_index(n)) for n in rows.columns]]
-    numbered = list(map(_is_numbered, others.columns))
+    others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or _is_index(n)) for n in rows.columns]]
+    numbered = list(map(names_a_worker, others.columns))
     are_named = sum(numbered) > 1 and not any(_LABEL_NAME.fullmatch(folded(name)) for name in others.columns)
     others = others.loc[:, numbered] if are_named else others
     if others.shape[1] < 2 or rows.empty:
         return None
+    others = others.loc[:, ~are_means(others)]
     shared = share_labels(others) | are_named
     first = rows.iloc[:, 0]
-    if not keys and not _is_numbered(rows.columns[0]) and (first.is_unique or not shared.all()):
+    if not keys and not names_a_worker(rows.columns[0]) and (first.is_unique or not shared.all()):
         keys = [rows.columns[0]]
         kept = others.columns != keys[0]
         others, shared = others.loc[:, kept], shared[kept]
@@ -61,62 +68,47 @@ def guess(table: Table, choices: Choices) -> Layout | None:
     require_distinct_names(table)
     labels = set(pd.concat([column.dropna().str.lower() for _, column in others.loc[:, shared].items()]).unique())
     voters = others.loc[
-        :, [known or _may_vote(column, labels) for known, (_, column) in zip(shared, others.items(), strict=True)]
+        :, [known or may_vote(column, labels) for known, (_, column) in zip(shared, others.items(), strict=True)]
     ]
-    _refuse_lookalikes(table, voters, keys)
+    refuse_lookalikes(table, voters, keys)
+    if odd := [n for n in others.columns if n not in voters and votes_in_other_words(others[n], voters, labels)]:
+        table = table.doubting(
+            f"Set aside {listing(odd)} of {table.name}, which may be votes under other labels. To count them, spell "
+            "their labels as the other columns do; to go without them, name each worker's column (--worker)."
+        )
+    may_be_people = keys and _RESPONDENT.fullmatch(folded(keys[0])) and not are_named
+    if keys and not (by_worker or choices.task) and (may_be_people or all(map(names_a_task, voters.columns))):
+        table = table.doubting(
+            f"Took the rows of {table.name} for tasks, though they may be workers. Name column {show(keys[0])} with "
+            "worker= (--worker) if they are, and else with task= (--task)."
+        )
     return _melted(table, keys, list(voters.columns), by_worker=bool(by_worker))
 
 
-def share_labels(columns: pd.DataFrame) -> pd.Series:
-    """Return which columns have values that another has too in at least half of their cells."""
-    position, label = _cells(columns)
-    n_columns = np.bincount(np.unique(label * columns.shape[1] + position) // columns.shape[1])
-    n_shared, n_cells = (np.bincount(position, w, columns.shape[1]) for w in (n_columns[label] > 1, None))
-    return pd.Series(2 * n_shared >= n_cells, columns.columns)
+def doubts_of_numbering(layouts: Sequence[Layout]) -> list[str]:
+    """Refuse several tables whose tasks are known only by their rows' numbers, unless they may be the same tasks."""
+    numbered = [layout.table.source for layout in layouts if layout.task == [_ROW_NUMBER]]
+    if not numbered or len(layouts) == 1:
+        return []
+    workers = pd.Index([name for layout in layouts for name in layout.across])
+    sizes = {len(layout.table.rows) for layout in layouts}
+    if len(numbered) < len(layouts) or len(sizes) > 1 or workers.has_duplicates:
+        raise DataError(
+            f"{numbered[0]} has no task column, so its rows cannot be told from the other tables' tasks; give each "
+            "table a column 'task', or name one with task= (--task)."
+        )
+    return ["Took the tables to list the same tasks in the same order. If they do not, give each a column 'task'."]
 
 
-def _may_vote(column: pd.Series, labels: set[str]) -> bool:
-    """Return whether a column with values of its own is a worker with odd labels, and not a text or a remark."""
-    values = set(column.dropna().str.lower().unique())
-    if len(strangers := values - labels) > _MOST_ODD_LABELS:
-        return False
-    is_short = all(len(value) <= 2 * max(map(len, labels), default=0) for value in strangers)
-    return strangers != values or (is_short and column.count() < min(_ENOUGH_CELLS, len(column)))
-
-
-def _cells(columns: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the column of each filled cell, and a number for its value in any spelling."""
-    filled = [column.dropna() for _, column in columns.items()]
-    codes, distinct = pd.factorize(pd.concat(filled, ignore_index=True))
-    alike = pd.factorize(distinct.str.lower().str.replace(r"\.0+$", "", regex=True))[0]
-    return np.repeat(np.arange(len(filled)), list(map(len, filled))), alike[codes]
-
-
-def _refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str]) -> None:
-    """Refuse tables whose columns share values for another reason than being workers."""
-    from scipy.sparse import coo_array, csgraph
-
-    position, label = _cells(voters)
-    size = voters.shape[1] + label.max(initial=0) + 1
-    links = coo_array((np.ones(len(label)), (position, voters.shape[1] + label)), (size, size))
-    groups = csgraph.connected_components(links, directed=False)[1][: voters.shape[1]]
-    numbers = voters.apply(pd.to_numeric, errors="coerce") if voters.notna().all(axis=None) else None
-    is_named = bool(keys) and (not keys[0] or folded(keys[0]) in map(folded, USUAL_NAMES["task"]))
-    if (np.bincount(groups) > 1).sum() > 1:
-        other = voters.columns[groups != groups[0]]
-        cause = f"the columns {listing(other, 3)} hold other values than {show(voters.columns[0])}"
-    elif not is_named and all(voters.eq(name).any(axis=None) for name in voters.columns):
-        cause = f"its first row ({listing(table.header, 4)}) holds labels, so it seems to lack a header"
-    elif numbers is not None and _are_counts(numbers):
-        cause = "every row has the same sum, as counts of votes by class have, and counts do not say who voted"
-    else:
-        return
-    raise DataError(f"cannot take the columns of {table.source} for workers: {cause}. {_HOW}")
-
-
-def _are_counts(numbers: pd.DataFrame) -> bool:
-    sums = numbers.sum(axis=1, skipna=False).round(6)
-    return len(numbers) >= _ENOUGH_CELLS and bool((sums == sums.iloc[0]).all() and (numbers.nunique() > 2).any())
+def _worker_column(rows: pd.DataFrame, choices: Choices) -> list[str]:
+    """Return the column that says whose answers each row holds, as in a survey, if there is one."""
+    found = columns_named(rows, choices.worker[0]) if choices.worker else columns_like(rows, "worker")
+    if found or choices.task or choices.worker:
+        return list(map(str, found[:1]))
+    people = [name for name in rows.columns if _RESPONDENT.fullmatch(folded(name))]
+    times = [name for name in rows.columns[:1] if folded(name) == "timestamp"]  # As Google Forms writes.
+    asks = sum(map(names_a_task, rows.columns)) > 1
+    return (people or times)[:1] if asks or (people and times) else []
 
 
 def _task_columns(table: Table, choices: Choices) -> list[str]:
@@ -133,10 +125,6 @@ def _is_index(name: str) -> bool:
     return name in ("", "Unnamed: 0")
 
 
-def _is_numbered(name: str) -> bool:
-    return bool(_WORKER_NAME.fullmatch(folded(name)))
-
-
 def _melted(table: Table, keys: list[str], voters: list[str], by_worker: bool = False) -> Layout:
     """Return a row for each filled cell of the ``voters``. ``keys`` name a row's task, or ``by_worker`` its worker."""
     require_distinct_names(table)
@@ -148,13 +136,17 @@ def _melted(table: Table, keys: list[str], voters: list[str], by_worker: bool = 
     if keys and keys[0] and (again := rows[keys[0]] == keys[0]).any():
         raise DataError(f"row {again.idxmax()} of {table.source} starts another table; give it as a separate file.")
     if not keys:
-        keys = ["(row)"]
+        keys = [_ROW_NUMBER]
         rows = rows.assign(**{keys[0]: pd.array(np.arange(1, len(rows) + 1), TEXT)})
         notices.append(f"{table.name} has no task column; numbered its rows from 1.")
     inputs = [name for name in rows.columns if name not in {*keys, *voters} and not _is_index(name)]
     if inputs:
         notices.append(f"Did not take {listing(inputs)} for votes. To choose, name each worker's column (--worker).")
 
+    positions = {n for n, name in zip(map(int, table.body.columns), table.header, strict=True) if name in voters}
+    if broken := [number for number, position in table.error_cells if position in positions and number in rows.index]:
+        what = f"{plural(len(broken), 'cell')} of {table.name}"
+        table = table.doubting(f"Set aside {what} with an error such as #REF! (first at row {broken[0]}).")
     row, column = np.nonzero(rows[voters].notna().to_numpy())
     if n_empty := len(rows) - len(np.unique(row)):
         notices.append(f"Set aside {plural(n_empty, down)} of {table.name} without any vote.")

@@ -5,17 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bayescrowd.data import ids
+from bayescrowd.data import downloads, ids
 from bayescrowd.data.columns import require_distinct
 from bayescrowd.data.encoding import first_row
 from bayescrowd.data.ids import TEXT
-from bayescrowd.data.layouts.layout import Choices, Layout
-from bayescrowd.errors import DataError, note, plural
+from bayescrowd.data.layouts.layout import Choices, Layout, combination
+from bayescrowd.errors import DataError, note, plural, show
 
 CARRIED = "carried:"  # Starts the name of each carried column.
 
-# A later download knows more of an assignment, whichever file is named first.
-_FINALITY = {"active": -1, "skipped": 1, "expired": 1, "cancelled": 1, "rejected": 2, "approved": 3, "accepted": 3}
 _UNUSED = {
     "rejected": "rejected answer",
     "skipped": "skipped task",
@@ -31,10 +29,13 @@ def gather(layouts: Sequence[Layout], choices: Choices, notices: list[str], of_t
     Without ``of_tasks``, the answers are winners and the tasks' ids do not matter.
     """
     parts: dict[str, list[pd.DataFrame]] = {}
+    names = downloads.worker_names(layouts)
+    if of_tasks and not choices.task:
+        downloads.check_task_ids(layouts, notices)
     for layout in layouts:
         layout.table.report(notices)
         notices += layout.notices
-        parts[layout.table.source] = _answers(layout, choices)
+        parts[layout.table.source] = _answers(layout, choices, names)
         if not parts[layout.table.source]:
             note(notices, f"Found no answers to use in {layout.table.name}.")
     if not any(len(part) for found in parts.values() for part in found):
@@ -43,10 +44,10 @@ def gather(layouts: Sequence[Layout], choices: Choices, notices: list[str], of_t
         {source: pd.concat(found) if len(found) > 1 else found[0] for source, found in parts.items() if found}
     )
     if "assignment" in rows:
-        rows = _usable(_once_each(rows, notices), choices.keep_rejected, notices)
+        rows = _usable(downloads.once_each(rows, notices), choices.keep_rejected, notices)
         if of_tasks:
             _note_reposts(rows, notices)
-            _note_combinations(rows["label"], notices)
+            rows = _with_combinations(rows, notices)
     return rows
 
 
@@ -61,15 +62,18 @@ def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables.values(), ignore_index=True).set_axis(index)
 
 
-def _answers(layout: Layout, choices: Choices) -> list[pd.DataFrame]:
+def _answers(layout: Layout, choices: Choices, names: dict[str, str]) -> list[pd.DataFrame]:
     """Return a table for each of a layout's questions."""
     tasks, workers = layout.tasks_and_workers(choices)
+    if names and layout.is_export and workers.name == "annotator":
+        workers = workers.map(names).fillna(workers).astype(TEXT)
     columns = {"task": tasks, "worker": workers}
     if choices.carry:
         columns |= {f"{CARRIED}{name}": column for name, column in layout.columns(choices.carry, "carry").items()}
     if layout.assignment is not None:
         empty = pd.Series(index=tasks.index, dtype=TEXT)
-        optional = {"assignment": layout.assignment, "status": layout.status, "updated": layout.updated}
+        optional = {"assignment": layout.assignment, "posting": layout.posting}
+        optional |= {"status": layout.status, "updated": layout.updated}
         columns |= {name: empty if column is None else column for name, column in optional.items()}
         if layout.inputs and not choices.task and layout.task[0] in ("HITId", "id"):
             columns["inputs"] = ids.join_filled(layout.rows[sorted(layout.inputs)])
@@ -80,22 +84,11 @@ def _answers(layout: Layout, choices: Choices) -> list[pd.DataFrame]:
         own = {"label": answers} | ({"gold": layout.gold[name]} if name in layout.gold else {})
         table = pd.DataFrame({role: column.array for role, column in (columns | own).items()}, tasks.index, copy=False)
         if layout.is_export:
-            table["assignment"] += f"|{name}"
+            table["question"] = pd.Series(name, table.index, TEXT).array
         if layout.asked is not None:  # A row that names no question goes with the first.
             table = table[((layout.asked == name) | (layout.asked.isna() & (not tables))).to_numpy()]
         tables.append(table)
     return tables
-
-
-def _once_each(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
-    """Return the latest row of each assignment's answer to each task."""
-    keys = rows[["assignment", "task", "worker", "updated"]].reset_index(drop=True)
-    keys["finality"] = rows["status"].map(_FINALITY).astype(float).fillna(0).to_numpy()
-    latest_last = keys[keys["assignment"].notna()].sort_values(["updated", "finality"], na_position="first")
-    stale = keys.index.isin(latest_last.index[latest_last.duplicated(["assignment", "task", "worker"], keep="last")])
-    if stale.any():
-        notices.append(f"Set aside {plural(stale.sum(), 'answer')} downloaded twice ({first_row(rows, stale)}).")
-    return rows[~stale]
 
 
 def _usable(rows: pd.DataFrame, keep_rejected: bool, notices: list[str]) -> pd.DataFrame:
@@ -125,6 +118,15 @@ def _note_reposts(rows: pd.DataFrame, notices: list[str]) -> None:
             )
 
 
-def _note_combinations(labels: pd.Series, notices: list[str]) -> None:
-    if n_several := int(labels.str.contains("|", regex=False, na=False).sum()):
-        notices.append(f"Found {plural(n_several, 'answer')} with several options. Each combination is a class.")
+def _with_combinations(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
+    """Return the rows with one spelling for the options that were ticked together, in whatever order."""
+    several = rows["label"][rows["label"].str.contains("|", regex=False, na=False).to_numpy(bool)]
+    if several.empty:
+        return rows
+    notices.append(f"Found {plural(len(several), 'answer')} with several options. Each combination is a class.")
+    ordered = pd.Series({label: combination(label.split("|")) for label in several.unique()})
+    twins = ordered[ordered.duplicated(keep=False) & (ordered != ordered.index)]
+    if twins.empty:
+        return rows
+    notices.append(f"Ignored the order of options, and read {show(twins.index[0])} as {show(twins.iloc[0])}.")
+    return rows.assign(label=rows["label"].replace(twins.to_dict()))

@@ -133,6 +133,7 @@ class VoteReader:
         votes = Votes.from_frame(table, order=order, repeats=self.repeats)
         spelling.refuse_rounded(votes.tasks)
         spelling.refuse_rounded(votes.workers)
+        spelling.refuse_lists(votes.workers)
 
         if has_gold:
             known = pd.Series(gold.array, typed["task"].array).dropna()

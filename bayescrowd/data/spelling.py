@@ -22,6 +22,8 @@ _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
 _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]0?[0-9])?")
 _EXPONENT = r"[0-9](?:\.[0-9]+)?[eE]\+0[0-9]"
 _ROUNDED = r"[1-9](?:[.,][0-9]+)?[eE]\+[1-9][0-9]"
+_REGION = r'^\[?\{.*"(?:start|startOffset|x|points|rle|ranges)": ?[-"\[0-9]'
+_STRUCTURED = r'^(?:\[(?:["{]|[0-9]+, ).*\]|\{".*\})$'
 _MOST_MERGED = 100_000  # More spellings than this are free text, which is refused later.
 
 
@@ -52,6 +54,15 @@ def refuse_rounded(distinct: pd.Index) -> None:
                 f"the {distinct.name} id {show(rounded[0])} is a long number that a spreadsheet or a float has "
                 "rounded, so different ids may look the same. Use the original export, or save the ids as text."
             )
+
+
+def refuse_lists(workers: pd.Index) -> None:
+    """Refuse workers that are lists, as where a record holds all of a task's votes."""
+    if workers.dtype == TEXT and len(lists := workers[workers.str.contains(_STRUCTURED)]):
+        raise DataError(
+            f"the worker {show(lists[0])} is a list or an object, not an id; give each vote a row of its own, as "
+            "pandas' explode does."
+        )
 
 
 def _integers(text: pd.Series) -> pd.Series | None:
@@ -124,6 +135,7 @@ def parse_labels(
     the ``known`` classes wins, and else the commonest.
     """
     codes, distinct = pd.factorize(text.astype(TEXT))
+    _check_plain(distinct[:_MOST_MERGED], notices)
     if len(distinct) > _MOST_MERGED:
         return text
     counts = np.bincount(codes if codes.min(initial=0) >= 0 else codes[codes >= 0], minlength=len(distinct))
@@ -140,6 +152,16 @@ def parse_labels(
     if codes.min(initial=0) >= 0 and (numbers[:-1] == numbers[:-1].round()).all():
         numbers = numbers[:-1].astype(np.int64)
     return pd.Series(numbers[codes], text.index, name=text.name, copy=False)
+
+
+def _check_plain(labels: pd.Index, notices: list[str]) -> None:
+    if len(regions := labels[labels.str.contains(_REGION)]):
+        raise DataError(
+            f"the answers are spans or regions ({show(regions[0])}), not a label a task; pick another question, or "
+            "give each span a row of its own, with the columns task, worker and label."
+        )
+    if len(structured := labels[labels.str.contains(_STRUCTURED)]):
+        notices.append(f"Labels such as {show(structured[0])} are lists or objects. Each different one is a class.")
 
 
 def _numbers(cells: Collection[str], decimal_comma: bool, notices: list[str]) -> dict[str, float] | None:

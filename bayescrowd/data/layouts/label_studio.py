@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayescrowd.data.columns import columns_like, folded
+from bayescrowd.data.columns import CONTENTS, REMARKS, columns_like, folded
 from bayescrowd.data.formats.records import flat_frame, parse_cells
 from bayescrowd.data.formats.table import Table
 from bayescrowd.data.formats.typed import spell
@@ -21,9 +21,10 @@ from bayescrowd.data.layouts.layout import (
     require_distinct_names,
     with_prefix,
 )
-from bayescrowd.errors import DataError, plural
+from bayescrowd.errors import DataError, listing, plural
 
 _BOOKKEEPING = ("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement", "history")
+_ENOUGH_TASKS = 5  # With this many, a column with another value for each task is their data.
 
 
 def read_json(table: Table, choices: Choices) -> Layout | None:
@@ -60,6 +61,7 @@ def read_json(table: Table, choices: Choices) -> Layout | None:
         status=rows["status"],
         assignment=rows["annotation_id"],
         updated=rows["updated_at"],
+        aliases=set(rows[["annotator_id", "annotator"]].dropna().itertuples(index=False, name=None)),
         notices=[marked] if n_marked else [],
     )
 
@@ -71,10 +73,11 @@ def read_csv(table: Table, choices: Choices) -> Layout | None:
     require_distinct_names(table)
     others = [name for name in rows.columns if name and folded(name) not in _BOOKKEEPING]
     candidates = rows[[name for name in others if not name.startswith("_data_")]]
-    # The file does not say which columns are the task's data, but those are the same in each of its rows.
-    by_task = candidates.groupby(first_of(rows, "id").array).nunique(dropna=False)
-    questions = [name for name in candidates.columns if (by_task[name] > 1).any()]
-    questions = questions or [str(name) for name in columns_like(candidates, "label")] or list(candidates.columns)
+    questions, constant = _questions(candidates, first_of(rows, "id"))
+    guess = (
+        f"Took {listing(questions)} for the answers in {table.name}, and {listing(constant)}, on which no annotators "
+        "differ, for data. To choose, name a column with label= (--label)."
+    )
     questions += [name for name in others if name in (choices.label, *choices.question) and name not in questions]
     return Layout(
         name="Label Studio CSV",
@@ -86,7 +89,29 @@ def read_csv(table: Table, choices: Choices) -> Layout | None:
         inputs=[name for name in others if name not in questions],
         assignment=first_of(rows, "annotation_id"),
         updated=first_of(rows, "updated_at"),
+        notices=[guess] if constant and not (choices.label or choices.question) else [],
     )
+
+
+def _questions(columns: pd.DataFrame, tasks: pd.Series) -> tuple[list[str], list[str]]:
+    """Return the columns that are taken for answers, and those of the rest that could be unanimous answers.
+
+    The file does not say which columns are the task's data, but those are the same in each of its rows.
+    """
+    by_task = columns.groupby(tasks.array)
+    varies, is_disputed = ((by_task.nunique(dropna=dropna) > 1).any() for dropna in (False, True))
+    varying, n_tasks = list(columns.columns[varies]), tasks.nunique()
+    remarks = [name for name in columns.columns if folded(name) in REMARKS]
+    constant = [
+        name
+        for name in columns.columns[~varies]
+        if folded(name) not in (*CONTENTS, *REMARKS)
+        and columns[name].notna().any()
+        and (columns[name].nunique() < max(n_tasks, _ENOUGH_TASKS) or columns_like(columns[[name]], "label"))
+    ]
+    if any(is_disputed[name] and name not in remarks for name in varying):
+        return varying, constant
+    return [*constant, *varying] or list(columns.columns), []
 
 
 def _record(annotation: dict[str, Any]) -> dict[str, Any]:
@@ -97,6 +122,7 @@ def _record(annotation: dict[str, Any]) -> dict[str, Any]:
             answers.setdefault(entry["from_name"], []).append(entry.get("value"))
     return {
         "annotator": (who.get("email") or who.get("id")) if isinstance(who, dict) else who,
+        "annotator_id": who.get("id") if isinstance(who, dict) and who.get("email") else None,
         "annotation_id": annotation.get("id"),
         "status": "cancelled" if annotation.get("was_cancelled") or annotation.get("skipped") else None,
         "ground_truth": annotation.get("ground_truth"),

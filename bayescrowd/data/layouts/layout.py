@@ -60,7 +60,9 @@ class Layout:
     gold: dict[str, pd.Series] = field(default_factory=dict)
     status: pd.Series | None = None  # Such as approved, rejected or skipped.
     assignment: pd.Series | None = None  # The same in each download of one piece of work.
+    posting: pd.Series | None = None  # Stands in for a missing assignment, where a worker may do a task only once.
     updated: pd.Series | None = None
+    aliases: set[tuple[str, str]] = field(default_factory=set)  # A worker's number, and the name that it stands for.
     across: list[str] = field(default_factory=list)  # The columns of a wide table that hold votes.
     has_gaps: bool = True  # False for a wide table without an empty cell, where a word may stand for no vote.
     notices: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Batch results from Amazon Mechanical Turk."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -25,6 +26,8 @@ from bayescrowd.errors import plural
 
 Numbered = dict[str, dict[int, str]]  # From a name without its number, to each number's column.
 
+_NUMBERED_QUESTION = re.compile(r"(q|question)[ _-]?(answer)?", re.IGNORECASE)
+
 
 def read(table: Table, choices: Choices) -> Layout | None:
     rows = table.rows
@@ -33,7 +36,7 @@ def read(table: Table, choices: Choices) -> Layout | None:
     require_distinct_names(table)
     rows, notices = _with_form_answers(rows, table.source), []
     inputs, answers = with_prefix(rows, "Input."), _answers(rows)
-    assignment = first_of(rows, "AssignmentId", "HITId")
+    assignment = first_of(rows, "AssignmentId")
     task = ["HITId"] if has(rows, "HITId") else sorted(inputs.values())
     if page := _page(inputs, answers, [*choices.named, *choices.question]):
         rows, answers, assignment = _unstacked(rows, answers, assignment, *page)
@@ -41,6 +44,12 @@ def read(table: Table, choices: Choices) -> Layout | None:
         task = sorted(inputs.values())
         n_items = len(next(iter(page[1].values())))
         notices.append(f"Unstacked {plural(n_items, 'numbered item')} a page of {table.name}, known by their inputs.")
+        if n_items == 2 and any(_NUMBERED_QUESTION.fullmatch(stem) for stem in page[1]):
+            first = next(iter(next(iter(page[1].values())).values()))
+            table = table.doubting(
+                f"The numbered answers in {table.name} may be two questions on one pair of inputs, and not a page of "
+                f"two items. To read one of them, name it with label= (--label {shlex.quote(first)})."
+            )
 
     status = first_of(rows, "AssignmentStatus").str.lower()
     is_marked = first_of(rows, "RejectionTime", "Reject").notna() & first_of(rows, "ApprovalTime").isna()
@@ -54,6 +63,7 @@ def read(table: Table, choices: Choices) -> Layout | None:
         inputs=list(inputs.values()),
         status=status.mask(is_marked & (status != "approved"), "rejected"),
         assignment=assignment,
+        posting=first_of(rows, "HITId"),
         notices=notices,
     )
 
@@ -77,7 +87,7 @@ def _answers(rows: pd.DataFrame) -> dict[str, pd.Series]:
         if dot and option != "label" and rows[column].dropna().str.lower().isin(("true", "false")).all():
             options[question][option] = column
         else:
-            answers[name.removesuffix(".label")] = rows[column]
+            answers[name.removesuffix(".label")] = rows[column].mask(rows[column] == "{}")  # An empty field.
     for question, columns in options.items():
         if len(columns) == 1:  # A lone checkbox.
             answers[question] = rows[next(iter(columns.values()))]

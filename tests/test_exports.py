@@ -138,6 +138,83 @@ def test_numbered_questions_on_one_pair_are_no_page(write):
         bc.read_votes(write(csv(HITId=["H", "I"], WorkerId="ann", **pair)))
 
 
+def test_two_numbered_questions_that_may_be_a_page_get_a_warning(write):
+    pair = {"Input__text1": ["a", "b"], "Input__text2": ["c", "d"], "Answer__q1": [*"xy"], "Answer__q2": [*"yx"]}
+    path = write(csv(HITId=["H", "I"], WorkerId="ann", **pair))
+    assert read_warned("two questions on one pair.*--label q1", path).n_tasks == 4
+    assert bc.read_votes(path, label="q1").tasks.tolist() == ["H", "I"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_trimmed_copy_of_a_batch_counts_once(write, step):
+    trimmed = write(csv(HITId=ROWS["task"], WorkerId=ROWS["worker"], Answer__kind=ROWS["label"]), "trimmed.csv")
+    whole = write(exports.mturk(ROWS, AssignmentStatus=["Approved"] * 3 + ["Rejected"]))
+    assert read_warned("1 rejected answer", [trimmed, whole][::step]) == BUT_LAST
+
+
+def test_mturks_empty_braces_are_no_answer_and_its_options_have_no_order(write):
+    path = write(exports.mturk(ROWS.assign(label=["red|big", "big|red", "red", "{}"])))
+    assert read_warned("1 row without a label", path).classes.tolist() == ["big|red", "red"]
+
+
+def test_label_studio_projects_that_share_ids_are_not_merged(write):
+    first = write(exports.label_studio_json(ROWS), "first.json")
+    other = write(exports.label_studio_json(ROWS).replace("pictures", "drawings"), "other.json")
+    with pytest.raises(bc.DataError, match=r"other inputs under 2 task ids.*'inputs'"):
+        bc.read_votes([first, other])
+    assert bc.read_votes([first, other], task="inputs").n_votes == 8
+    edited = write(exports.label_studio_json(ROWS).replace("2.png", "2.jpg"), "edited.json")
+    assert read_warned("took them to be edited", [first, edited]) == ALL
+    signed = [
+        exports.label_studio_json(ROWS).replace('"pic', '"https://pic').replace("png", f"png?sig={n}") for n in "ab"
+    ]
+    assert bc.read_votes([write(content, f"{n}.json") for n, content in enumerate(signed)]) == ALL
+    changed = write(exports.label_studio_json(ROWS).replace("dog", "fox"), "changed.json")
+    assert read_warned("1 answer that another download gives differently", [changed, first]) == ALL
+
+
+def test_label_studio_knows_an_annotator_by_number_and_by_address(write):
+    paths = []
+    for n, who in enumerate([1, {"id": 1, "email": "ann"}]):
+        tasks = exports.label_studio_tasks(ROWS)
+        tasks[0]["annotations"][0]["completed_by"] = who
+        paths.append(write(json.dumps(tasks), f"{n}.json"))
+    assert bc.read_votes(paths) == ALL
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "annotation_id,annotator,id,label,sentiment,text\n1,1,1,0,Pos,foo\n3,1,2,1,Neg,bar\n",
+        "annotation_id,annotator,comment,id,sentiment,text\n1,1,,1,Pos,foo\n2,2,hard,1,Pos,foo\n3,1,,2,Neg,bar\n",
+    ],
+)
+def test_label_studios_csv_without_disagreement_lists_the_candidates(write, content):
+    with pytest.raises(bc.DataError, match=r"several questions: .*'sentiment'"):
+        bc.read_votes(write(content))
+    assert bc.read_votes(write(content), label="sentiment").classes.tolist() == ["Neg", "Pos"]
+
+
+def test_label_studios_csv_names_the_column_that_it_chose(write):
+    votes = bc.read_votes(write(exports.label_studio_csv(ROWS, source="web")))
+    assert votes == ALL
+    assert "Took 'label' for the answers in votes.csv, and 'source'" in votes.notices[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        exports.label_studio_json(ROWS).replace('"choices": ["dog"]', '"start": 0, "end": 3, "labels": ["PER"]'),
+        exports.label_studio_csv(ROWS, label='[{"start": 0, "end": 3, "labels": ["PER"]}]'),
+        exports.zooniverse(ROWS, annotations='[{"task": "T0", "value": [{"x": 1, "y": 2}]}]'),
+    ],
+    ids=["label studio json", "label studio csv", "zooniverse"],
+)
+def test_spans_and_regions_are_refused(write, content):
+    with pytest.raises(bc.DataError, match="spans or regions"):
+        bc.read_votes(write(content))
+
+
 def test_tolokas_golden_answers_are_gold_even_if_nobody_gave_one(write):
     content = exports.toloka(ROWS, **{"GOLDEN:kind": ["", "", "fox", "fox"], "INPUT:hint": ["", "", "red", "red"]})
     votes = bc.read_votes(write(content.replace("\n2", "\n\t\t\t\n2")))
@@ -232,3 +309,22 @@ def test_side_by_side_exports_are_comparisons(write):
 )
 def test_files_of_comparisons(write, content):
     assert bc.read_comparisons(write(content, "pairs")) == bc.Comparisons.from_frame(PAIRS)
+
+
+def test_an_answer_may_name_the_input_that_won(write):
+    content = csv(HITId=[1, 2], WorkerId="w", Input__text1="x", Input__text2="y", Answer__best=["Text 2", "Text 1"])
+    assert bc.read_comparisons(write(content)).to_frame()["winner"].tolist() == ["right", "left"]
+
+
+def test_pooled_criteria_and_overlapping_files_get_a_notice(write):
+    content = "worker,left,right,criterion,winner\nw,x,y,fluency,x\nw,x,y,accuracy,y\n"
+    pooled, overlap = bc.read_comparisons([write(content), write(content, "again.csv")]).notices
+    assert "Pooled the comparisons on 'fluency', 'accuracy'" in pooled
+    assert "2 rows that an earlier file has too" in overlap
+    days = [write(PAIRS[n : n + 2].to_csv(index=False), f"{n}.csv") for n in (0, 1)]
+    assert bc.read_comparisons(days).notices == ()
+
+
+def test_tolokas_control_tasks_are_a_gold_file(write):
+    gold = write("INPUT:url\tGOLDEN:size\tGOLDEN:kind\tHINT:text\n2\tbig\tdog\tLook again\n", "gold.tsv")
+    assert bc.read_votes(write(exports.toloka(ROWS)), gold=gold).gold.to_dict() == {2: "dog"}

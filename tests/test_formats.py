@@ -201,6 +201,7 @@ REFUSED = {
     "not valid JSON.* line 2": ['{"task": 1}\n{"task": 2,}\n'],
     "the key 'label' twice": ['[{"task": 1, "worker": 1, "label": 1, "label": 2}]'],
     "nested too deeply": ["[" * 100_000],
+    "the worker .* is a list": ['{"id": 1, "annotator": ["a", "b"], "label": ["x", "y"]}'],
     "holds no table": ["[1, 2, 3]"],
     "rounded, so different ids may look the same": [
         "task,worker,label\n1.23457E+18,a,x\n",

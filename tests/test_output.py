@@ -121,3 +121,5 @@ def test_inspect_knows_wide_tables_and_comparisons(run):
     text = " ".join(run("inspect", "pairs.csv")[1].split())
     assert "left 'model_a' right 'model_b'" in text
     assert "outcomes left 1, right 0, tie 1" in text
+    Path("pairs.csv").write_text("worker,left,right,winner\nw,x,y,x\nw,y,x,x\nv,x,y,y\n")
+    assert "repeated votes 1" in " ".join(run("inspect", "pairs.csv")[1].split())

@@ -65,6 +65,7 @@ def test_several_files_share_their_ids(write):
         (labelled("1", "2", "about 3"), ["1", "2", "about 3"], "numbers but for 'about 3'"),
         (labelled("cat", "cat."), ["cat", "cat."], "look alike"),
         (labelled("cat", "null"), ["cat", "null"], "Counted 'null' as a class"),
+        (labelled('"[1, 2]"', "x"), ["[1, 2]", "x"], "are lists or objects"),
         (labelled("cat ", "dog "), ["cat", "dog"], None),
     ],
 )
@@ -297,6 +298,10 @@ def test_bad_tables_name_their_cause(write, content, message):
         "item,truth\n2.0,dog \n",
         "2\tdog\n",
         "task,label,gold\n2,cat,dog\n",
+        "task,label,ground_truth\n2,cat,dog\n",
+        "task,label,Correct label\n2,cat,dog\n",
+        "species,picture\ndog,2\n",
+        "dog,2\n",
         "Checked answers\n\npicture;species\n2;dog\n",
         "id,question,answer\n2,Is it a dog?,dog\n",
         '{"2": "dog"}',
@@ -305,6 +310,17 @@ def test_bad_tables_name_their_cause(write, content, message):
 )
 def test_gold_files(write, content):
     assert bc.read_votes(write(CLEAN), gold=write(content, "gold")).gold.to_dict() == {2: "dog"}
+
+
+def test_a_gold_column_that_was_passed_over_gets_a_warning(write):
+    with pytest.warns(bc.DataWarning, match="and not 'expert_label'"):
+        bc.read_votes(write(CLEAN), gold=write("task,label,expert_label\n2,cat,dog\n", "gold.csv"))
+
+
+def test_a_first_row_that_the_votes_do_not_know_is_no_header(write):
+    votes = write("task,worker,label\n1,a,1\n2,a,2\n")
+    with pytest.warns(bc.DataWarning, match="9"):
+        assert bc.read_votes(votes, gold=write("9,3\n1,1\n2,2\n", "gold.csv")).is_gold.all()
 
 
 def test_gold_is_spelled_as_the_votes_are(write):

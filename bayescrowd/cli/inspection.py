@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
@@ -96,6 +97,9 @@ def _of_pairs(reading: comparison_reader.Reading) -> Facts:
         facts["outcomes"] = ", ".join(f"{name} {count:,.0f}" for name, count in zip(OUTCOMES, wins, strict=True))
     if pairs.n_workers:
         facts["votes a worker"] = _spread(pairs.votes_by_worker())
+        sides = np.sort([pairs.left_codes, pairs.right_codes], axis=0)
+        n_distinct = len(pd.DataFrame(np.vstack([sides, pairs.worker_codes, pairs.task_codes]).T).drop_duplicates())
+        facts["repeated votes"] = f"{pairs.n_votes - n_distinct:,}"
     return facts
 
 

@@ -16,7 +16,10 @@ USUAL_NAMES = {
     "task": ("task", "task_id", "item", "item_id", "question", "id"),
     "worker": ("worker", "worker_id", "annotator", "annotator_id", "rater", "coder", "judge"),
     "label": ("label", "answer", "rating", "response"),
-    "gold": ("gold", "truth", "true_label", "gold_label"),
+    "gold": (
+        *("gold", "truth", "true_label", "gold_label", "ground_truth", "ground_truth_label", "correct_label"),
+        *("gold_answer", "true_answer", "correct_answer", "gold_standard"),
+    ),
 }
 _FURTHER_NAMES = {
     "task": ("question_id",),

@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from bayescrowd.data import layouts, questions, spelling
-from bayescrowd.data.columns import Names, as_names, columns_named, folded
+from bayescrowd.data.columns import CRITERIA, Names, as_names, columns_named, folded
 from bayescrowd.data.comparisons import Comparisons
+from bayescrowd.data.encoding import first_row
 from bayescrowd.data.formats import File, open_files
 from bayescrowd.data.formats.table import Table
 from bayescrowd.data.gathering import CARRIED, gather, stacked
@@ -18,7 +19,7 @@ from bayescrowd.data.layouts.layout import INPUTS, Choices, Layout, short_name
 from bayescrowd.data.pair_columns import ROLES, Picked, pick_comparisons
 from bayescrowd.data.pair_encoding import encode
 from bayescrowd.data.winners import WinnerIs, is_outcome
-from bayescrowd.errors import DataError, listing
+from bayescrowd.errors import DataError, listing, plural, show
 from bayescrowd.files import PathLike
 
 _TRUTH_VALUES = dict.fromkeys(("True", "true", "TRUE"), "1") | dict.fromkeys(("False", "false", "FALSE"), "0")
@@ -105,6 +106,9 @@ def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, k
         if roles[0] in rows and len(rows):
             parsed = spelling.parse_ids(pd.concat([rows[role] for role in roles]).rename(name), notices).array
             rows = rows.assign(**{role: parsed[n * len(rows) : (n + 1) * len(rows)] for n, role in enumerate(roles)})
+    _note_criteria(parts, notices)
+    if len(tables) > 1:
+        _note_overlap(rows, notices)
     others = pd.concat([_with_numbers(part.picked.others, part.table.decimal_comma) for part in parts])
     words = {word: outcome for part in parts for word, outcome in part.picked.words.items()}
     pairs = Comparisons(**encode(Picked(rows, others.infer_objects(), words, notices, {}), winner_is))
@@ -114,6 +118,28 @@ def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, k
 
 
 _ALONE = (("worker", ["worker"]), ("task", ["task"]))
+
+
+def _note_criteria(parts: list[Part], notices: list[str]) -> None:
+    columns = [column for part in parts for name, column in part.picked.others.items() if folded(name) in CRITERIA]
+    if columns and len(asked := list(pd.concat(columns).dropna().unique())) > 1:
+        notices.append(
+            f"Pooled the comparisons on {listing(asked)} (column {show(columns[0].name)}). To rank by one of them, "
+            "keep only its rows."
+        )
+
+
+def _note_overlap(rows: pd.DataFrame, notices: list[str]) -> None:
+    """Say so if files share rows. Without workers, different votes may look the same, so all of a file's rows must."""
+    files = pd.Series(pd.factorize(rows.index.get_level_values("file"))[0])
+    groups = rows.groupby(list(rows.columns), dropna=False, sort=False).ngroup().to_numpy()
+    first, last = (files.groupby(groups).transform(end) for end in ("min", "max"))
+    again = (files != first).to_numpy()
+    if again.any() and ("worker" in rows or (first != last).groupby(files).all().any()):
+        notices.append(
+            f"Found {plural(again.sum(), 'row')} that an earlier file has too ({first_row(rows, again)}). Every one "
+            "counts; if the files overlap, remove the copies."
+        )
 
 
 def _plain(table: Table, named: Mapping[str, Any]) -> Part:
@@ -145,8 +171,12 @@ def _from_exports(exports: list[Layout], named: Mapping[str, Any], choices: Choi
         if not (named["left"] or named["right"]):
             roles |= _sides(list(inputs.values()), layout.table.source)
             notices.append(f"Read the inputs {listing([roles['left'], roles['right']])} as the left and right items.")
-        parts.append(Part(layout.table, layout.name, pick_comparisons(table, roles, layout.table.name)))
-        notices += parts[-1].picked.notices
+        picked = pick_comparisons(table, roles, layout.table.name)
+        # A button may show an input's name in another spelling, such as 'Text 1' for text1.
+        sides = {folded(picked.columns[side]): side for side in ("left", "right") if side in picked.columns}
+        words = {x.casefold(): sides[folded(x)] for x in table["winner"].dropna().unique() if folded(x) in sides}
+        parts.append(Part(layout.table, layout.name, picked._replace(words=picked.words | words)))
+        notices += picked.notices
     return parts
 
 

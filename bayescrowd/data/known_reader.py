@@ -1,5 +1,6 @@
 """Files that say something of each task or item: its known label, its group or its true score."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -12,10 +13,14 @@ from bayescrowd.data.formats import open_file
 from bayescrowd.data.formats.headers import roles_in
 from bayescrowd.data.formats.table import Table
 from bayescrowd.data.gathering import stacked
-from bayescrowd.data.layouts.layout import short_name
+from bayescrowd.data.layouts.layout import short_name, with_prefix
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, listing, plural, show
 from bayescrowd.files import PathLike
+
+_LIKE_GOLD = re.compile(
+    r"(golden|true|correct|expected|expert|actual|reference|gt)([ _-]?(label|answer|class))?$", re.I
+)
 
 
 def read_known(
@@ -48,27 +53,59 @@ def read_known(
 
 
 def _known_rows(table: Table, votes: Votes, task: Sequence[str], labels: Sequence[str]) -> tuple[Table, pd.DataFrame]:
-    if len(table.header) == 2 and table.header_row is not None and len(roles_in(table.header, task)) < 2:
-        # A header would name neither a task nor a label of the votes.
-        first_task, first_label = table.header
-        is_label = first_label.lower() in {ids.as_text(label).lower() for label in votes.classes}
-        if _n_found(pd.Series([first_task]), votes.tasks) or is_label:
-            table = table.without_header(["task", "label"])
+    if len(table.header) == 2 and len(roles_in(table.header, task)) < 2:
+        is_reversed = _has_label_first(table.rows if len(table.rows) else pd.DataFrame([table.header]), votes)
+        step = -1 if is_reversed else 1
+        if table.header_row is not None and _lacks_header(table.header[::step], table.rows.iloc[:, ::step], votes):
+            table = table.without_header(["task", "label"][::step])
+        elif is_reversed:
+            task = table.header[1:]
     rows = table.rows
     tasks = max(_task_candidates(table, task), key=lambda columns: _n_found(ids.join_filled(columns), votes.tasks),
                 default=rows[[]])  # fmt: skip
     others = table.untrimmed_rows.drop(columns=tasks.columns)
-    named = [column for name in labels for column in columns_named(others, name)][:1]
-    found = columns_like(others, "gold") or named or columns_like(others, "label") or list(others.columns)
+    spelled = [*(f"GOLDEN:{name}" for name in labels), *labels]  # Toloka's control tasks have the prefix.
+    named = [column for name in spelled for column in columns_named(others, name)][:1]
+    plain = named or columns_like(others, "label")
+    found = columns_like(others, "gold") or plain or list(with_prefix(others, "GOLDEN:").values()) or list(others)
     if tasks.shape[1] == 0 or len(found) != 1:
         raise DataError(
             f"cannot tell the task and the label among the columns of {table.source} ({listing(table.header)}); "
             "call them 'task' and 'label'."
         )
-    if found[0] not in (*columns_like(others, "gold"), *columns_like(others, "label"), *named):
-        table = table.noting(f"Read column {show(found[0])} of {table.name} as the known label.")
+    choice = f"Read column {show(found[0])} of {table.name} as the known label"
+    if found == plain and (rivals := [name for name in others.columns if name not in found and _LIKE_GOLD.match(name)]):
+        table = table.doubting(f"{choice}, and not {listing(rivals)}. To use another, call it 'gold'.")
+    elif plain and found != plain:
+        table = table.noting(f"{choice}, and not {listing(plain)}.")
+    elif not (plain or columns_like(others, "gold")):
+        table = table.noting(f"{choice}.")
     known = pd.DataFrame({"task": ids.join_filled(tasks), "label": pick(others, "label", found[0], table.source)})
     return table, stacked({table.source: known})
+
+
+def _has_label_first(rows: pd.DataFrame, votes: Votes) -> bool:
+    """Return whether the first of two columns holds classes, and the second tasks."""
+    first, second = (column.dropna().drop_duplicates().head(1000) for _, column in rows.items())
+    if not _are_classes(first, votes) or _are_classes(second, votes) or columns_like(rows.iloc[:, :1], "task"):
+        return False
+    # Small numbers may be both classes and tasks, but a task has only one row.
+    is_no_task = not _n_found(first, votes.tasks) or rows.iloc[:, 0].duplicated().any()
+    return bool(is_no_task and _n_found(second, votes.tasks) > len(second) / 2)
+
+
+def _lacks_header(first: list[str], rows: pd.DataFrame, votes: Votes) -> bool:
+    """Return whether the first row holds a task or a label: one of the votes', or one like those below it."""
+    task, label = first
+    if _n_found(pd.Series([task]), votes.tasks) or _are_classes(pd.Series([label]), votes):
+        return True
+    shapes = rows.iloc[:1000, 0].str.replace("[0-9]+", "0", regex=True)
+    is_like_an_id = re.search("[0-9]", task) and (shapes == re.sub("[0-9]+", "0", task)).any()
+    return not roles_in(first) and bool(is_like_an_id or (rows.iloc[:, 1] == label).any())
+
+
+def _are_classes(values: pd.Series, votes: Votes) -> bool:
+    return {ids.as_text(value).lower() for value in values} <= {ids.as_text(label).lower() for label in votes.classes}
 
 
 def _task_candidates(table: Table, task: Sequence[str]) -> list[pd.DataFrame]:

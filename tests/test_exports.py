@@ -170,7 +170,7 @@ def test_label_studio_projects_that_share_ids_are_not_merged(write):
     ]
     assert bc.read_votes([write(content, f"{n}.json") for n, content in enumerate(signed)]) == ALL
     changed = write(exports.label_studio_json(ROWS).replace("dog", "fox"), "changed.json")
-    assert read_warned("1 answer that another download gives differently", [changed, first]) == ALL
+    assert read_warned("1 answer that another copy gives differently", [changed, first]) == ALL
 
 
 def test_label_studio_knows_an_annotator_by_number_and_by_address(write):

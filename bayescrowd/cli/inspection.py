@@ -17,6 +17,9 @@ from bayescrowd.data.winners import OUTCOMES
 from bayescrowd.errors import listing, plural, show
 
 _MOST_CLASSES = 30
+# What the columns that layouts add stand for.
+_MADE_UP = {"(row)": "the row's number", "(table)": "the table's name"}
+_MADE_UP |= dict.fromkeys(("(workers)", "(labels)"), "the numbered columns")
 
 Facts = dict[str, str]
 
@@ -59,13 +62,14 @@ def _of_layout(layout: Layout, choices: Choices) -> Facts:
         "label": list(dict.fromkeys(answers.name for answers in layout.questions.values())),
         "gold": [gold.name for name, gold in layout.gold.items() if name in layout.questions],
     }
-    roles = {role: listing(names) for role, names in columns.items() if names}
+    roles = {role: _MADE_UP.get(names[0]) or listing(names) for role, names in columns.items() if names}
     used = {name for names in columns.values() for name in names}
     if layout.across:
         roles = {role: text for role, text in roles.items() if text != show("(column)")}
         roles |= {"worker" if "task" in roles else "task": listing(layout.across), "label": "the cells"}
-        roles["task"] = roles["task"].replace(show("(row)"), "the row's number")
-    unused = layout.inputs if layout.is_export or layout.across else layout.table.header
+    unused = (
+        layout.inputs if layout.is_export or layout.across else [n for n in layout.table.header if n in layout.rows]
+    )
     return _of_table(layout.table, layout.name, roles, [name for name in unused if name not in used])
 
 

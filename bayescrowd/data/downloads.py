@@ -65,7 +65,7 @@ def once_each(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     if at_odds.any():
         note(
             notices,
-            f"Set aside {plural(at_odds.sum(), 'answer')} that another download gives differently, with no time to "
+            f"Set aside {plural(at_odds.sum(), 'answer')} that another copy gives differently, with no time to "
             f"tell which is later ({first_row(rows, at_odds)}). If the files are of different projects, read each "
             "alone and join them with Votes.concat.",
         )

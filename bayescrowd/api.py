@@ -1,5 +1,7 @@
 """From votes or comparisons to a fit in one call."""
 
+from concurrent.futures import Executor
+
 import pandas as pd
 
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
@@ -22,6 +24,7 @@ def aggregate(
     *,
     draws: int = DRAWS,
     seed: int | None = 0,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> LabelFit:
     """Return the labels that a model infers from votes.
@@ -35,16 +38,18 @@ def aggregate(
         ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals.
     draws, seed
         For a posterior: the draws kept by each chain, after half as many to warm up, and their seed.
+    executor
+        Where chains and folds run, if not on this machine's cores: any `concurrent.futures.Executor`.
     progress
         Whether long work reports on standard error.
     """
     check_choice("method", method, ("em", "map", "posterior"))
     model = label_model(model)
     if method != "posterior":
-        return model.fit(votes, method=method, progress=progress)
+        return model.fit(votes, method=method, executor=executor, progress=progress)
     if not isinstance(model, GraphModel | Auto):
         raise model._no_posterior()
-    return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, progress=progress)
+    return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, executor=executor, progress=progress)
 
 
 def rank(
@@ -54,6 +59,7 @@ def rank(
     *,
     draws: int = DRAWS,
     seed: int | None = 0,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> RankFit:
     """Return the ranking that a model infers from comparisons. The arguments are those of `aggregate`.
@@ -67,4 +73,4 @@ def rank(
     model = rank_model(model, pairs)
     if method != "posterior":
         return model.fit(pairs, method=method, progress=progress)
-    return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, progress=progress)
+    return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, executor=executor, progress=progress)

@@ -1,32 +1,17 @@
-"""Array types, the compiler decorator, and the arithmetic and random draws that every model needs."""
+"""Array types, and the arithmetic and random draws that every model needs."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from bayescrowd.compiled import kernel
 from bayescrowd.errors import check_count
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.signedinteger[Any]]
 Params = dict[str, Floats]
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function of arrays so that it runs without the GIL and is cached on disk.
-
-    Numba's cache watches only the kernel's own file, so a kernel calls no kernel of another module.
-    """
-    compile_ = numba.njit
-    try:
-        return cast(Function, compile_(function, nogil=True, error_model="numpy", cache=True))
-    except RuntimeError:  # There is no writable place for the cache.
-        return cast(Function, compile_(function, nogil=True, error_model="numpy"))
 
 
 def generator(seed: int | None) -> np.random.Generator:
@@ -46,6 +31,12 @@ def logistic(logits: Floats) -> Floats:
     """Return the probabilities that log odds stand for."""
     with np.errstate(over="ignore"):
         return 1 / (1 + np.exp(-logits))
+
+
+def logs(probabilities: Floats) -> Floats:
+    """Return the logs of probabilities, which may be 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
 
 
 def softmax(logits: Floats) -> Floats:

@@ -6,6 +6,7 @@ Delete this module when Python 3.11 is dropped.
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import xarray as xr
@@ -25,6 +26,14 @@ def import_arviz() -> Any:
     with quiet_old_stack():
         import arviz
     return arviz
+
+
+@cache  # Threads call this, and must not swap the warning filters.
+def import_nutpie() -> Any:
+    """Return the nutpie module, which imports ArviZ."""
+    with quiet_old_stack():
+        import nutpie.compiled_pyfunc
+    return nutpie
 
 
 def import_pymc() -> Any:

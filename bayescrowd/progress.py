@@ -3,7 +3,10 @@
 import sys
 import threading
 import time
+from contextlib import ExitStack
 from typing import Self
+
+from bayescrowd.compiled import CompileNotice
 
 _QUIET_SECONDS = 2.0
 _LOG_SECONDS = 10.0
@@ -16,30 +19,32 @@ class Progress:
     """
 
     def __init__(self, description: str, total: int | None = None, *, shown: bool = True) -> None:
-        self._description, self._total, self._shown = description, total, shown
-        self._done = 0
+        self._description, self.total, self._shown = description, total, shown
+        self._done, self._notices = 0, ExitStack()
         self._started = time.monotonic()
         self._finished = threading.Event()
         self._thread = threading.Thread(target=self._display, daemon=True)
 
-    def advance(self) -> None:
-        """Count one step."""
-        self._done += 1
+    def advance(self, steps: int = 1) -> None:
+        """Count steps as done."""
+        self._done += steps
 
     def __enter__(self) -> Self:
         if self._shown and sys.stderr is not None:
+            self._notices.enter_context(CompileNotice().installed())
             self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._finished.set()
+        self._notices.close()
         if self._thread.is_alive():
             self._thread.join()
 
     def _status(self) -> str:
         seconds = f"{time.monotonic() - self._started:.0f} s"
-        if self._total:
-            return f"{min(self._done / self._total, 1):.0%}, {seconds}"
+        if self.total:
+            return f"{min(self._done / self.total, 1):.0%}, {seconds}"
         return f"step {self._done:,}, {seconds}" if self._done else seconds
 
     def _display(self) -> None:
@@ -63,6 +68,6 @@ class Progress:
             transient=True,
             redirect_stdout=False,
         ) as bar:
-            task = bar.add_task("", total=self._total, status=self._status())
+            task = bar.add_task("", total=self.total, status=self._status())
             while not self._finished.wait(0.1):
                 bar.update(task, completed=self._done, status=self._status())

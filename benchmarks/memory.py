@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import bayescrowd as bc
 
@@ -24,7 +25,10 @@ def peer() -> None:
 
 
 def peak_gigabytes(run: Callable[[], None]) -> float:
+    """Return the most memory that this process has held by the end of a run."""
     run()
+    if (status := Path("/proc/self/status")).exists():  # On Linux, ru_maxrss would count the parent's peak too.
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 

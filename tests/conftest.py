@@ -5,6 +5,9 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli import main
+from bayescrowd.compiled import CompileNotice
+
+CompileNotice.told = True  # What a command prints must not depend on the cache.
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -94,3 +94,17 @@ def test_gibbs_is_exact_on_tasks_with_many_votes(n_workers):
     fit = bc.DawidSkene().sample(table(0, range(n_workers), labels), draws=2000)
     mean, error = mean_and_error(probabilities_by_draw(fit))
     assert abs(mean[1] - 1.5**lead / (1 + 1.5**lead)) < 4 * error[1] < 0.03
+
+
+@pytest.mark.parametrize("n_workers", [2, 7])
+def test_gibbs_is_exact_on_many_classes_with_repeated_votes(n_workers):
+    """With one task, a class's weight is the chance of each worker's answers under that row's Dirichlet."""
+    answers = [[9, 9, 1], [1, 1, 10]] * 3 + [[9, 1, 0]]
+    rows = table(0, np.repeat(range(n_workers), 3), np.ravel(answers[:n_workers]))
+    fit = bc.DawidSkene(prior_accuracy=0.3, prior_strength=1).sample(bc.Votes.from_frame(rows, order=range(11)))
+    prior = 1.07 + 0.23 * np.eye(11)
+    tallies = [np.bincount(each, minlength=11) for each in answers[:n_workers]]
+    weights = np.exp([sum(log_beta(row + tally) for tally in tallies) for row in prior])
+    mean, error = mean_and_error(probabilities_by_draw(fit))
+    assert (np.abs(mean - weights / weights.sum()) < 4 * error).all()
+    assert error.max() < 0.01

@@ -1,15 +1,15 @@
 """Comparing models without truth."""
 
-import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd import parallel
 from bayescrowd.analysis.held_out import LabelFolds, PairFolds
 from bayescrowd.analysis.scoring import order_accuracy, score
 from bayescrowd.arrays import Floats, normalise
@@ -34,6 +34,7 @@ def compare(
     *,
     truth: Known | None = None,
     folds: int = 5,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Return how well each model predicts held-out votes, best first.
@@ -47,6 +48,8 @@ def compare(
         Label models or pairwise models, or their command-line names: a dict by name, or a list.
     truth
         True labels by task or, for comparisons, true scores by item. It only adds the column ``accuracy``.
+    executor
+        Where each model's folds run, if not on this machine's cores. The fits that are timed stay here.
 
     Returns
     -------
@@ -74,14 +77,14 @@ def compare(
             model._require_memory(data)
     dealt = LabelFolds(data, folds) if isinstance(data, Votes) else PairFolds(data, folds)
 
-    # A first fit loads libraries, which no model should be charged for.
-    _timed_fit(MajorityVote() if isinstance(data, Votes) else BradleyTerry(), data, None)
-    densities, of_fits = {}, []
-    with Progress("Comparing models", len(named) * (folds + 1), shown=progress) as counter:
-        for name, model in named.items():
-            densities[name] = _by_fold(partial(dealt.log_densities, model), folds, counter)
-            of_fits.append(_timed_fit(model, data, truth))
-            counter.advance()
+    jobs = [partial(dealt.log_densities, model, fold) for model in named.values() for fold in range(folds)]
+    with parallel.using(executor):
+        by_fold = parallel.counted(jobs, "Comparing models", progress)
+    densities = dict(zip(named, np.reshape(by_fold, (len(named), folds, -1)), strict=True))
+    with Progress("Timing each model", shown=progress):
+        # A first fit loads libraries, which no model should be charged for.
+        _timed_fit(MajorityVote() if isinstance(data, Votes) else BradleyTerry(), data, None)
+        of_fits = [_timed_fit(model, data, truth) for model in named.values()]
 
     totals = {name: float((values * dealt.counts).sum()) for name, values in densities.items()}
     best = max(totals, key=lambda name: totals[name])
@@ -115,15 +118,6 @@ def stacking_weights(log_densities: Floats, counts: np.ndarray) -> Floats:
         constraints=LinearConstraint(np.ones((1, len(even))), 1, 1),
     )  # fmt: skip
     return normalise(result.x.clip(0).round(6))
-
-
-def _by_fold(log_densities: Callable[[int], Floats], folds: int, counter: Progress) -> Floats:
-    rows = []
-    with ThreadPoolExecutor(min(folds, os.cpu_count() or 1)) as pool:
-        for row in pool.map(log_densities, range(folds)):
-            rows.append(row)
-            counter.advance()
-    return np.stack(rows)
 
 
 def _timed_fit(model: Any, data: Votes | Comparisons, truth: Known | None) -> dict[str, float]:

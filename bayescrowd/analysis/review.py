@@ -6,7 +6,8 @@ import pandas as pd
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.uncalibrated import Uncalibrated
-from bayescrowd.arrays import Floats, draw_categorical, kernel, softmax
+from bayescrowd.arrays import Floats, draw_categorical, softmax
+from bayescrowd.compiled import kernel
 from bayescrowd.errors import check_amount, check_count
 from bayescrowd.models.crowd import FittedCrowd
 from bayescrowd.results.label_fit import LabelFit

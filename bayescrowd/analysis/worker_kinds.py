@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel, softmax, symmetric_confusion
+from bayescrowd.arrays import Codes, Floats, softmax, symmetric_confusion
+from bayescrowd.compiled import kernel
 from bayescrowd.models.crowd import sums
 from bayescrowd.models.dirichlet import log_polya
 

@@ -13,6 +13,7 @@ from bayescrowd.cli.demo import demo
 from bayescrowd.cli.inspection import inspect
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
+from bayescrowd.compiled import CompileNotice
 from bayescrowd.errors import DataError, DataWarning
 from bayescrowd.version import __version__
 
@@ -39,7 +40,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and one message, and Ctrl-C with 130."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), CompileNotice().installed():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         warnings.simplefilter("ignore", DataWarning)  # The commands print these among the notices.
         try:

@@ -48,6 +48,9 @@ def require_filled(rows: pd.DataFrame, roles: Iterable[str], answer: str) -> Non
 def is_blank(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "iufb":
         return column.isna().to_numpy()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        blank, codes = is_blank(column.cat.categories.to_series(name=column.name)), column.cat.codes.to_numpy()
+        return np.append(blank, True)[codes] if blank.any() else codes < 0
     if column.dtype == ids.TEXT:
         return ~((column.str.strip() if ids.may_have_spaces(column) else column) > "").to_numpy(bool)
     try:

@@ -50,13 +50,23 @@ def is_numeric(index: pd.Index) -> bool:
     return index.dtype.kind in "iuf"
 
 
+def as_categorical(text: pd.Series) -> pd.Categorical:
+    """Return a column of text as a Categorical. Arrow's own codes are half the size of those that pandas makes."""
+    coded = pa.chunked_array(pa.array(text)).dictionary_encode().combine_chunks()
+    return pd.Categorical.from_codes(coded.indices.fill_null(-1).to_numpy(), pd.Index(coded.dictionary, dtype=TEXT))
+
+
 def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
     """Return each value's position among the sorted distinct values, and those values.
 
     Sorting makes the numbering, and so every result, independent of the order of the rows.
     """
     if values.dtype.kind == "i" and len(values):
-        return _encode_integers(values.to_numpy(np.int64))
+        return encode_integers(values.to_numpy(np.int64))
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, used = encode_integers(values.cat.codes.to_numpy(np.int64))
+        ranks, distinct = encode(values.cat.categories[used].to_series())
+        return codes if (np.diff(ranks) > 0).all() else ranks.take(codes), distinct
     codes, found = pd.factorize(values)
     distinct = as_index(found)
     try:
@@ -65,10 +75,11 @@ def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
         order = np.array([f"{type(value).__name__} {value}" for value in distinct]).argsort()
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
-    return ranks[codes], distinct[order]
+    return ranks.take(codes), distinct[order]
 
 
-def _encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
+def encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
+    """Return each whole number's position among the sorted distinct ones, and those."""
     least, most = int(values.min()), int(values.max())
     if most - least > 2 * len(values):
         codes, distinct = pd.factorize(values, sort=True)
@@ -76,7 +87,7 @@ def _encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
     # A table by value is several times faster than hashing.
     offsets, present = values - least if least else values, np.zeros(most - least + 1, bool)
     present[offsets] = True
-    return (present.cumsum(dtype=np.int32) - 1)[offsets], pd.Index(np.flatnonzero(present) + least)
+    return (present.cumsum(dtype=np.int32) - 1).take(offsets), pd.Index(np.flatnonzero(present) + least)
 
 
 def locate(wanted: pd.Index, known: pd.Index) -> Codes:

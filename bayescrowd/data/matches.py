@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Codes, Floats
+from bayescrowd.data import ids
 from bayescrowd.data.comparisons import Comparisons
 from bayescrowd.data.winners import OUTCOMES
 
@@ -24,22 +25,30 @@ class Matches(NamedTuple):
 
 def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task: bool) -> Matches:
     """Return the rows that a model cannot tell apart as one match each."""
-    keys = [pairs.worker_codes * by_worker, pairs.task_codes * by_task, pairs.left_codes, pairs.right_codes]
+    unused = np.broadcast_to(np.int32(0), len(pairs.counts))
+    keys = [pairs.worker_codes if by_worker else unused, pairs.task_codes if by_task else unused]
+    keys += [pairs.left_codes, pairs.right_codes]
     of_row, example = number_rows(*keys, *(pd.factorize(column, sort=True)[0] for column in covariates.T))
-    counts = np.bincount(of_row * len(OUTCOMES) + pairs.outcome_codes, pairs.counts, len(example) * len(OUTCOMES))
+    cells = of_row * np.int64(len(OUTCOMES))
+    cells += pairs.outcome_codes
+    counts = np.zeros(len(example) * len(OUTCOMES), np.int64)
+    np.add.at(counts, cells, pairs.counts)
     worker, task, left, right = (key[example].astype(np.int32) for key in keys)
-    return Matches(left, right, worker, task, covariates[example], counts.reshape(-1, len(OUTCOMES)), of_row)
+    return Matches(left, right, worker, task, covariates[example], counts.reshape(-1, len(OUTCOMES)) * 1.0, of_row)
 
 
 def number_rows(*columns: Codes) -> tuple[Codes, Codes]:
     """Return each row's position among the sorted distinct rows of some codes, and one example of each."""
-    key = np.zeros(len(columns[0]), np.int64)
+    key, n_keys = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        size = int(column.max()) + 1
-        if (int(key.max()) + 1) * size >= 2**63:
-            key = pd.factorize(key, sort=True)[0]
-        key = key * size + column
-    positions, distinct = pd.factorize(key, sort=True)
+        if (size := int(column.max()) + 1) == 1:
+            continue
+        if n_keys * size >= 2**63:
+            key, n_keys = pd.factorize(key, sort=True)[0], len(key)
+        key *= size
+        key += column
+        n_keys *= size
+    positions, distinct = ids.encode_integers(key)
     example = np.empty(len(distinct), np.int64)
     example[positions] = np.arange(len(key))
     return positions, example

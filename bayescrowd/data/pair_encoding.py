@@ -1,5 +1,6 @@
 """Checking the rows of a table of comparisons, and numbering its ids."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -27,9 +28,10 @@ def encode(table: Picked, winner_is: WinnerIs) -> dict[str, Any]:
     if sided and tied.any():
         rows = rows.assign(winner=rows["winner"].astype(object).mask(tied, "tie"))
     sides = ["left", "right"] if sided else ["winner", "loser"]
+    rows = _hashed_once(rows, sides)
     counts = _usable_counts(rows, sides, notices)
-    kept = counts > 0
-    rows, counts = rows[kept], counts[kept]
+    if not (kept := counts > 0).all():
+        rows, counts = rows[kept], counts[kept]
 
     item_codes, items = encode_ids(_stacked(rows, sides))
     left, right = item_codes.reshape(2, -1)
@@ -53,13 +55,24 @@ def encode(table: Picked, winner_is: WinnerIs) -> dict[str, Any]:
         "sided": sided,
         "left_codes": left,
         "right_codes": right,
-        "outcome_codes": outcomes.astype(np.int32),
+        "outcome_codes": outcomes.astype(np.int32, copy=False),
         "worker_codes": worker_codes,
         "task_codes": task_codes,
         "counts": counts,
         "covariate_values": numbers.to_numpy(float, na_value=np.nan)[kept],
         "reading_notices": tuple(notices),
     }
+
+
+def _hashed_once(rows: pd.DataFrame, sides: list[str]) -> pd.DataFrame:
+    """Return columns of text as Categoricals, which are much faster to check. The two sides share their categories."""
+    names = [name for name in dict.fromkeys([*sides, "winner"]) if rows[name].dtype == ids.TEXT]
+    if not set(sides) <= set(names):
+        return rows
+    with ThreadPoolExecutor(len(names)) as pool:  # Hashing frees the GIL.
+        columns = dict(zip(names, pool.map(lambda name: ids.as_categorical(rows[name]), names), strict=True))
+    items = columns[sides[0]].categories.union(columns[sides[1]].categories)
+    return rows.assign(**columns | {side: columns[side].set_categories(items) for side in sides})
 
 
 def _usable_counts(rows: pd.DataFrame, sides: list[str], notices: list[str]) -> Codes:
@@ -81,13 +94,16 @@ def _usable_counts(rows: pd.DataFrame, sides: list[str], notices: list[str]) -> 
             require_filled(rows[kept], [role], "winner")
         except DataError as error:
             raise DataError(f"{error} To do without the column, pass {role}=False (--{role} '').") from None
-    counts, same = np.ones(len(rows), np.int64), np.zeros(len(rows), bool)
+    counts = np.ones(len(rows), np.int64)
     if "count" in rows:
         counts[kept] = _whole_numbers(rows["count"][kept])
     set_aside(counts == 0, "with a count of 0")
-    same[kept] = np.equal(*pd.factorize(_stacked(rows[kept], sides))[0].reshape(2, -1))
+    same, items = np.zeros(len(rows), bool), _stacked(rows[kept], sides)
+    codes = items.cat.codes.to_numpy() if isinstance(items.dtype, pd.CategoricalDtype) else pd.factorize(items)[0]
+    same[kept] = np.equal(*codes.reshape(2, -1))
     set_aside(same, "comparing an item with itself")
-    return counts * kept
+    counts[~kept] = 0
+    return counts
 
 
 def _sides_matter(outcomes: Codes, counts: Codes, notices: list[str]) -> bool:

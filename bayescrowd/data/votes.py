@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.arrays import Codes, Floats
+from bayescrowd.compiled.tables import VotesByTask
 from bayescrowd.data import ids
 from bayescrowd.data.columns import Column, TaskColumns, columns_like, pick, pick_votes
 from bayescrowd.data.encoding import (
@@ -28,17 +29,6 @@ from bayescrowd.errors import DataError, DataWarning, listing, plural, warn
 
 NO_GOLD = -1
 _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
-
-
-class VotesByTask(NamedTuple):
-    """Votes as kernels read them: sorted by task, worker and label."""
-
-    offsets: Codes  # Task t has the votes offsets[t] up to offsets[t + 1].
-    worker: Codes
-    label: Codes
-    gold: Codes  # One class a task, or NO_GOLD.
-    n_workers: int
-    n_classes: int
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -255,9 +245,13 @@ class Votes:
 
     @cached_property
     def by_task(self) -> VotesByTask:
-        order = np.argsort(self._pair_codes() * self.n_classes + self.label_codes)
-        offsets = np.concatenate([[0], np.bincount(self.task_codes, minlength=self.n_tasks).cumsum()])
-        worker, label = self.worker_codes[order], self.label_codes[order]
+        # Sorting one packed number a vote is several times faster than finding the order and then following it.
+        of_labels, of_workers = self.n_classes.bit_length(), self.n_workers.bit_length()
+        keys = (self.task_codes.astype(np.int64) << of_workers | self.worker_codes) << of_labels | self.label_codes
+        keys.sort()
+        offsets = np.searchsorted(keys, np.arange(self.n_tasks + 1) << (of_workers + of_labels))
+        worker, label = (keys >> of_labels).astype(np.uint32), keys.astype(np.uint32)
+        worker, label = worker & (2**of_workers - 1), label & (2**of_labels - 1)
         return VotesByTask(offsets, worker, label, self.gold_codes, self.n_workers, self.n_classes)
 
     @property

@@ -33,10 +33,16 @@ def read_outcomes(
     """
     if winner_is is not None:
         check_choice("winner_is", winner_is, ("item", "side"))
-    codes, distinct = pd.factorize(winner)
+    if isinstance(winner.dtype, pd.CategoricalDtype):
+        codes, distinct = winner.cat.codes.to_numpy(), winner.cat.categories
+    else:
+        codes, distinct = pd.factorize(winner)
     meanings = _WORDS | {word: OUTCOMES.index(outcome) for word, outcome in words.items()}
-    as_word = np.array([meanings.get(_folded(value), _UNREAD) for value in distinct])[codes]
-    item = ids.locate(ids.as_index(distinct), items)[codes]
+    as_word = np.array([meanings.get(_folded(value), _UNREAD) for value in distinct], np.int32).take(codes)
+    item = ids.locate(ids.as_index(distinct), items)
+    if item.max() < 0 and winner_is != "item" and as_word.min() != _UNREAD:
+        return as_word
+    item = item.take(codes)
     as_item = np.select([item == left, item == right], [LEFT, RIGHT], _UNREAD)
     readings = {"side": as_word, "item": np.where((as_item == _UNREAD) & (as_word == TIE), TIE, as_item)}
 

@@ -1,27 +1,48 @@
 """Running a sampler's chains side by side."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 
-POLL_SECONDS = 0.2  # Windows cannot interrupt an endless wait.
+from bayescrowd import parallel
+from bayescrowd.inference.record import Kept, Record
+from bayescrowd.progress import Progress
 
-Chain = Callable[[int, np.random.Generator, Event], None]
+Statistics = dict[str, np.ndarray]
 
 
-def run_chains(run_chain: Chain, generators: Sequence[np.random.Generator], *, parallel: bool = True) -> None:
-    """Run a chain for each generator. On Ctrl-C, or if one fails, the event tells the others to return."""
-    stop = Event()
-    with ThreadPoolExecutor(min(len(generators), os.cpu_count() or 1) if parallel else 1) as pool:
-        try:
-            pending = {pool.submit(run_chain, chain, rng, stop) for chain, rng in enumerate(generators)}
-            while pending:
-                finished, pending = wait(pending, timeout=POLL_SECONDS)
-                for chain in finished:
-                    chain.result()
-        finally:
-            stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+class Run(NamedTuple):
+    """One chain's share of the work."""
+
+    record: Record
+    chain: int
+    rng: np.random.Generator
+    counter: Progress
+    stop: Event  # Set on Ctrl-C, or if another chain fails.
+
+
+Sampler = Callable[[Run], Statistics]
+
+
+def run_chains(sampler: Sampler, record: Record, generators: Sequence[np.random.Generator], counter: Progress) -> None:
+    """Fill a record with a chain for each generator. The draws are the same wherever the chains run."""
+    if parallel.is_local():
+        stop = Event()
+        jobs = [partial(sampler, Run(record, chain, rng, counter, stop)) for chain, rng in enumerate(generators)]
+        statistics = list(parallel.results(jobs, stop=stop.set))
+    else:
+        statistics, sent = [], [partial(_run_apart, sampler, record.for_one_chain, rng) for rng in generators]
+        for chain, (kept, of_chain) in enumerate(parallel.results(sent)):
+            record.adopt(chain, kept)
+            statistics.append(of_chain)
+            counter.advance((counter.total or 0) // len(sent))
+    record.sampler_stats = {name: np.stack([each[name] for each in statistics]) for name in statistics[0]}
+
+
+def _run_apart(sampler: Sampler, blank: Callable[[], Record], rng: np.random.Generator) -> tuple[Kept, Statistics]:
+    record = blank()
+    statistics = sampler(Run(record, 0, rng, Progress("", shown=False), Event()))
+    return record.kept, statistics

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from bayescrowd.arrays import Floats, Params, flatten, split
 from bayescrowd.compat import import_pymc, quiet_old_stack
 from bayescrowd.progress import Progress
+
+_IN_USE = Lock()  # A PyTensor function keeps its inputs and outputs in storage of its own.
 
 
 @contextmanager
@@ -34,8 +37,6 @@ class Density:
     calls this code rather than compiling the graph itself, which it would do anew for every fit.
     """
 
-    thread_safe = False
-
     def __init__(self, graph: Any, example: Params, *, jacobian: bool, compiled: bool, progress: bool) -> None:
         pm = import_pymc()
         import pytensor
@@ -54,8 +55,9 @@ class Density:
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
         """Return the log density and its gradient."""
-        value, *gradients = self._evaluate(*split(vector, self.shapes).values())
-        return float(value), np.concatenate([gradient.ravel() for gradient in gradients])
+        with _IN_USE:
+            value, *gradients = self._evaluate(*split(vector, self.shapes).values())
+            return float(value), np.concatenate([gradient.ravel() for gradient in gradients])
 
     def unconstrain(self, params: Params) -> Params:
         """Return the graph's free variables on their unconstrained scale."""
@@ -64,8 +66,9 @@ class Density:
 
     def constrain(self, vector: Floats) -> Params:
         """Return the example's parameters, free or deterministic, on their natural scale."""
-        values = self._constrain(*split(vector, self.shapes).values())
-        return {name: np.array(value) for name, value in zip(self._names, values, strict=True)}
+        with _IN_USE:
+            values = self._constrain(*split(vector, self.shapes).values())
+            return {name: np.array(value) for name, value in zip(self._names, values, strict=True)}
 
 
 def _compile_forward(graph: Any) -> Any:

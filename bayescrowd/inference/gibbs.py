@@ -1,11 +1,11 @@
 """Blocked Gibbs sampling: all true labels given the parameters, then the parameters given the labels."""
 
-from threading import Event
+from functools import partial
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, draw_categorical
-from bayescrowd.inference.chains import run_chains
+from bayescrowd.arrays import Floats, Params, draw_categorical
+from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import GibbsSteps
 from bayescrowd.progress import Progress
@@ -15,23 +15,22 @@ def run_gibbs(
     steps: GibbsSteps, start: Floats, record: Record, *, tune: int, rng: np.random.Generator, progress: bool
 ) -> None:
     """Fill a record from chains that run side by side, each from its own labels drawn near ``start``."""
-    counter = Progress("Sampling", record.n_chains * (tune + record.n_draws), shown=progress)
-    beliefs, first = steps.first_beliefs(start), steps.m_step(start)
-
-    def run_chain(chain: int, rng: np.random.Generator, stop: Event) -> None:
-        probabilities, params = beliefs, first
-        for draw in range(-tune, record.n_draws):
-            if stop.is_set():
-                return
-            params = steps.gibbs_step(draw_categorical(probabilities, rng), params, rng)
-            expectation = steps.e_step(params)
-            probabilities = expectation.probabilities
-            if draw >= 0:
-                record.add(chain, draw, params, expectation, rng)
-            counter.advance()
-
     warm_up, *generators = rng.spawn(1 + record.n_chains)
-    with counter:
+    with Progress("Sampling", record.n_chains * (tune + record.n_draws), shown=progress) as counter:
+        first = steps.m_step(start)
         # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
         steps.gibbs_step(draw_categorical(start, warm_up), first, warm_up)
-        run_chains(run_chain, generators)
+        run_chains(partial(_run_chain, steps, steps.first_beliefs(start), first, tune), record, generators, counter)
+
+
+def _run_chain(steps: GibbsSteps, probabilities: Floats, params: Params, tune: int, run: Run) -> Statistics:
+    for draw in range(-tune, run.record.n_draws):
+        if run.stop.is_set():
+            break
+        params = steps.gibbs_step(draw_categorical(probabilities, run.rng), params, run.rng)
+        expectation = steps.e_step(params)
+        probabilities = expectation.probabilities
+        if draw >= 0:
+            run.record.add(run.chain, draw, params, expectation, run.rng)
+        run.counter.advance()
+    return {}

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, softmax, split
+from bayescrowd.arrays import Floats, Params, logs, split
+from bayescrowd.compiled import kernel
 from bayescrowd.inference.steps import GradientSteps
 
 
@@ -12,37 +13,47 @@ class KernelDensity:
     Only a learned prevalence is constrained. It has centred logits, of which the last is left out.
     """
 
-    thread_safe = True
-
     def __init__(self, steps: GradientSteps, example: Params, *, jacobian: bool) -> None:
         self._steps, self._example, self._jacobian = steps, example, jacobian
         self._free = steps.free
         self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
+        self._log_prevalence = logs(example["prevalence"])
+        self._n_logits = len(self._log_prevalence) - 1 if "prevalence" in self._free else 0
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
         """Return the log density and its gradient. Far out they may not be finite, which NUTS takes as divergence."""
         with np.errstate(all="ignore"):
-            params = self.constrain(vector)
-            value, gradient = self._steps.gradient(params)
-            if "prevalence" in gradient:
-                shares, by_log = params["prevalence"], gradient["prevalence"]
-                if self._jacobian:
-                    value, by_log = value + float(np.log(shares).sum() + np.log(len(shares))), by_log + 1
-                by_logit = by_log - shares * by_log.sum()
-                gradient["prevalence"] = by_logit[:-1] - by_logit[-1]
-        return value, flatten(gradient)
+            if not self._n_logits:
+                return self._steps.gradient(self._log_prevalence, vector)[::2]
+            log_shares = _log_shares(vector[: self._n_logits])
+            value, by_log, by_effect = self._steps.gradient(log_shares, vector[self._n_logits :])
+            of_jacobian, by_logit = _by_logit(log_shares, by_log, float(self._jacobian))
+        return value + of_jacobian, np.concatenate([by_logit, by_effect])
 
     def unconstrain(self, params: Params) -> Params:
         """Return the free variables on their unconstrained scale."""
         free = {name: params[name] for name in self._free}
         if "prevalence" in free:
-            logs = np.log(free["prevalence"])
-            free["prevalence"] = (logs - logs.mean())[:-1]
+            log_shares = np.log(free["prevalence"])
+            free["prevalence"] = (log_shares - log_shares.mean())[:-1]
         return free
 
     def constrain(self, vector: Floats) -> Params:
         """Return all the parameters on their natural scale."""
         free = split(vector, self.shapes)
         if "prevalence" in free:
-            free["prevalence"] = softmax(np.append(free["prevalence"], -free["prevalence"].sum()))
+            free["prevalence"] = np.exp(_log_shares(free["prevalence"]))
         return self._example | free
+
+
+@kernel
+def _log_shares(free: Floats) -> Floats:
+    logits = np.append(free, -free.sum())
+    return logits - logits.max() - np.log(np.exp(logits - logits.max()).sum())
+
+
+@kernel
+def _by_logit(log_shares: Floats, by_log: Floats, jacobian: float) -> tuple[float, Floats]:
+    """Return the log of the Jacobian, if it counts, and the gradient in the free logits."""
+    by_logit = by_log + jacobian - np.exp(log_shares) * (by_log + jacobian).sum()
+    return jacobian * (log_shares.sum() + np.log(len(log_shares))), by_logit[:-1] - by_logit[-1]

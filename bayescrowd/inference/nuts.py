@@ -2,15 +2,16 @@
 
 import itertools
 from contextlib import suppress
-from threading import Event
-from typing import Any, Protocol
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from bayescrowd.arrays import Floats, Params, flatten
-from bayescrowd.compat import quiet_old_stack
-from bayescrowd.inference.chains import POLL_SECONDS, run_chains
+from bayescrowd.compat import import_nutpie
+from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.record import Record
+from bayescrowd.parallel import POLL_SECONDS
 from bayescrowd.progress import Progress
 
 _MOST_JITTER = 0.3
@@ -19,9 +20,8 @@ _STATISTICS = ("diverging", "energy", "n_steps", "step_size")
 
 
 class Target(Protocol):
-    """A log density with its Jacobian and gradient, on one flat, unconstrained vector."""
+    """A log density with its Jacobian and gradient, on one flat, unconstrained vector. Threads share it."""
 
-    thread_safe: bool
     shapes: dict[str, tuple[int, ...]]
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]: ...
@@ -38,57 +38,48 @@ def run_nuts(
     rng: np.random.Generator,
     progress: bool,
 ) -> None:
-    """Fill a record by NUTS, with every chain starting near ``start``.
-
-    Each draw goes straight to the record. nutpie keeps none, so the memory budget holds. It does not tell a
-    callback which chain is calling, so each chain is a run of its own.
-    """
-    with quiet_old_stack():
-        import nutpie
-        from nutpie.compiled_pyfunc import from_pyfunc
-
+    """Fill a record by NUTS, with every chain starting near ``start``."""
     origin, tune = flatten(density.unconstrain(start)), max(tune, _LEAST_TUNE)
     if not len(origin):  # With one class, a model may have nothing to learn.
         record.fill(itertools.repeat(start, record.n_chains * record.n_draws), progress=progress)
         return
-    jitter = _jitter(density.shapes, record.steps.information(record.steps.e_step(start).probabilities))
-    counter = Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws), shown=progress)
-    traces: dict[int, Any] = {}
+    with Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws), shown=progress) as counter:
+        import_nutpie()
+        density(origin)  # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
+        jitter = _jitter(density.shapes, record.steps.information(record.steps.e_step(start).probabilities))
+        run_chains(partial(_run_chain, density, origin, jitter, tune), record, rng.spawn(record.n_chains), counter)
 
-    def jittered(seed: int) -> Floats:
-        return origin + np.random.default_rng(seed).uniform(-jitter, jitter)
 
-    def run_chain(chain: int, rng: np.random.Generator, stop: Event) -> None:
-        draws = itertools.count(-tune)
+def _run_chain(density: Target, origin: Floats, jitter: Floats, tune: int, run: Run) -> Statistics:
+    """Send each draw straight to the record. nutpie keeps none, so the memory budget holds.
 
-        def keep(vector: Floats) -> Params:
-            if (draw := next(draws)) >= 0:
-                params = density.constrain(vector)
-                record.add(chain, draw, params, record.steps.e_step(params), rng)
-            counter.advance()
-            return {"nothing": np.zeros(1)}
+    It does not tell a callback which chain is calling, so each chain is a run of its own.
+    """
+    nutpie, record, draws = import_nutpie(), run.record, itertools.count(-tune)
 
-        model = from_pyfunc(
-            len(origin), lambda: density, lambda *_: keep, [np.dtype("float64")], [(1,)], ["nothing"],
-            make_initial_point_fn=jittered,
-        )  # fmt: skip
-        sampler = nutpie.sample(
-            model, draws=record.n_draws, tune=tune, chains=1, cores=1, seed=int(rng.integers(2**63)),
-            save_warmup=False, progress_bar=False, blocking=False,
-        )  # fmt: skip
-        while chain not in traces:
-            if stop.is_set():
-                sampler.cancel()
-                return
-            with suppress(TimeoutError):
-                traces[chain] = sampler.wait(timeout=POLL_SECONDS)
-        if next(draws) != record.n_draws:
-            raise RuntimeError(f"nutpie {nutpie.__version__} did not report every draw; install another version.")
+    def keep(vector: Floats) -> Params:
+        if (draw := next(draws)) >= 0:
+            params = density.constrain(vector)
+            record.add(run.chain, draw, params, record.steps.e_step(params), run.rng)
+        run.counter.advance()
+        return {"nothing": np.zeros(1)}
 
-    with counter:
-        run_chains(run_chain, rng.spawn(record.n_chains), parallel=density.thread_safe)
-    for name in _STATISTICS:
-        record.sampler_stats[name] = np.concatenate([traces[chain].sample_stats[name] for chain in sorted(traces)])
+    model = nutpie.compiled_pyfunc.from_pyfunc(
+        len(origin), lambda: density, lambda *_: keep, [np.dtype("float64")], [(1,)], ["nothing"],
+        make_initial_point_fn=lambda seed: origin + np.random.default_rng(seed).uniform(-jitter, jitter),
+    )  # fmt: skip
+    sampler = nutpie.sample(
+        model, draws=record.n_draws, tune=tune, chains=1, cores=1, seed=int(run.rng.integers(2**63)),
+        save_warmup=False, progress_bar=False, blocking=False,
+    )  # fmt: skip
+    while not run.stop.is_set():
+        with suppress(TimeoutError):
+            trace = sampler.wait(timeout=POLL_SECONDS)
+            if next(draws) != record.n_draws:
+                raise RuntimeError(f"nutpie {nutpie.__version__} did not report every draw; install another version.")
+            return {name: trace.sample_stats[name].to_numpy()[0] for name in _STATISTICS}
+    sampler.cancel()
+    return {}
 
 
 def _jitter(shapes: dict[str, tuple[int, ...]], information: Params) -> Floats:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,8 +18,8 @@ MEMORY_BUDGET_MB = 512
 class Trace:
     """The draws of one variable: all of them, or every ``stride``-th with running moments of all."""
 
-    def __init__(self, shape: tuple[int, ...], n_chains: int, n_draws: int, budget_mb: float) -> None:
-        affordable = max(1, budget_mb * 1e6 // (8 * n_chains * max(1, math.prod(shape))))
+    def __init__(self, shape: tuple[int, ...], n_chains: int, n_draws: int, mb_a_chain: float) -> None:
+        affordable = max(1, mb_a_chain * 1e6 // (8 * max(1, math.prod(shape))))
         # Strides are powers of two, so that the sparsest variable's draws are kept for all the others too.
         self.stride = 1
         while -(-n_draws // self.stride) > affordable:
@@ -35,10 +37,24 @@ class Trace:
             self._mean[chain] += deviation / (draw + 1)
             self._squares[chain] += deviation * (value - self._mean[chain])
 
+    def adopt(self, chain: int, other: Self) -> None:
+        """Take over the draws of a trace of one chain."""
+        self.values[chain] = other.values[0]
+        if self.stride > 1:
+            self._mean[chain], self._squares[chain] = other._mean[0], other._squares[0]
+
     def moments(self) -> tuple[Floats, Floats]:
         """Return the mean and standard deviation over all the draws of a thinned variable."""
         variance = (self._squares / self._n_draws).mean(axis=0) + self._mean.var(axis=0)
         return self._mean.mean(axis=0), np.sqrt(variance)
+
+
+class Kept(NamedTuple):
+    """A record's arrays, without the votes and the model."""
+
+    traces: dict[str, Trace]
+    log_density: Floats
+    probability_sums: Floats
 
 
 class Record:
@@ -49,12 +65,13 @@ class Record:
         self.relabel = True  # Only under the model's own priors may a draw's classes be renamed.
         probabilities = steps.e_step(example).probabilities
         self.traces = {
-            name: Trace(np.shape(value), n_chains, n_draws, budget_mb)
+            name: Trace(np.shape(value), n_chains, n_draws, budget_mb / n_chains)
             for name, value in steps.reported(example, probabilities).items()
         }
         self.log_density = np.empty((n_chains, n_draws))
         self.sampler_stats: dict[str, np.ndarray] = {}
         self._probability_sums = np.zeros((n_chains, *probabilities.shape))
+        self.for_one_chain = partial(Record, steps, example, 1, n_draws, budget_mb / n_chains)
 
     def add(self, chain: int, draw: int, params: Params, expectation: Expectation, rng: np.random.Generator) -> None:
         if self.relabel:
@@ -63,6 +80,16 @@ class Record:
             self.traces[name].add(chain, draw, value)
         self.log_density[chain, draw] = self.steps.log_density(params, expectation)
         self._probability_sums[chain] += expectation.probabilities
+
+    @property
+    def kept(self) -> Kept:
+        return Kept(self.traces, self.log_density, self._probability_sums)
+
+    def adopt(self, chain: int, kept: Kept) -> None:
+        """Take over a chain from a record that `for_one_chain` made."""
+        for name, trace in self.traces.items():
+            trace.adopt(chain, kept.traces[name])
+        self.log_density[chain], self._probability_sums[chain] = kept.log_density[0], kept.probability_sums[0]
 
     def fill(self, draws: Iterator[Params], *, progress: bool) -> None:
         """Add draws that were made elsewhere, chain after chain."""

@@ -118,5 +118,5 @@ class GradientSteps(LabelSteps):
         """The names of the free variables, in the gradient's order."""
 
     @abstractmethod
-    def gradient(self, params: Params) -> tuple[float, Params]:
-        """Return the log density and its gradient in each free variable; for a learned prevalence, in its logs."""
+    def gradient(self, log_prevalence: Floats, effects: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log density, and its gradient in each argument. ``effects`` holds all other variables, flat."""

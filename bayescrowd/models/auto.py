@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd import parallel
 from bayescrowd.arrays import Floats, generator
 from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import check_choice, plural
@@ -59,13 +61,15 @@ class Auto(LabelModel):
         seed: int | None = 0,
         sampler: Literal["auto", "nuts"] = "auto",
         memory_budget_mb: float = MEMORY_BUDGET_MB,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> LabelFit:
         """Return the chosen model's posterior, with calibrated probabilities. The arguments are any model's."""
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
         check_choice("sampler", sampler, ("auto", "nuts"))
         votes, rng = as_votes(votes), generator(seed)
-        return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
+        with parallel.using(executor):
+            return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
 
     def _fit(
         self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -12,7 +13,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.arrays import Floats, generator, normalise
+from bayescrowd import parallel
+from bayescrowd.arrays import Floats, Params, generator, normalise
 from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import DataError, check_amount, check_choice, check_count
 from bayescrowd.inference import em
@@ -20,8 +22,10 @@ from bayescrowd.inference.density import Density
 from bayescrowd.inference.gibbs import run_gibbs
 from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.inference.map import WORTH_COMPILING, Mode
-from bayescrowd.inference.nuts import run_nuts
+from bayescrowd.inference.nuts import Target, run_nuts
 from bayescrowd.inference.record import MEMORY_BUDGET_MB, Record
+from bayescrowd.inference.ridges import along_ridges
+from bayescrowd.inference.rows import Reflected
 from bayescrowd.inference.steps import Estimate, GibbsSteps, GradientSteps, LabelSteps
 from bayescrowd.models import settings, starts
 from bayescrowd.models.footprint import Sampling, require_for_labels
@@ -30,6 +34,7 @@ from bayescrowd.models.label_graph import LabelGraph, holds
 from bayescrowd.models.prevalence import ClassPrior
 from bayescrowd.models.simulation import Crowd, simulate
 from bayescrowd.models.traces import read_trace
+from bayescrowd.progress import Progress
 from bayescrowd.results import caveats
 from bayescrowd.results.assemble import point_fit, posterior_fit, reviewed
 from bayescrowd.results.label_fit import LabelFit
@@ -55,6 +60,7 @@ class LabelModel(ABC):
         method: Literal["em", "map"] = "em",
         max_iter: int = em.MAX_ITER,
         tol: float = em.TOL,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> LabelFit:
         """Return the point estimate: the mode of the posterior density on the parameters' natural scale.
@@ -66,11 +72,14 @@ class LabelModel(ABC):
             start from the vote shares. Majority vote only counts, whatever the method.
         max_iter, tol
             EM stops when no parameter moves by more than ``tol``, and MAP when no scaled gradient exceeds it.
+        executor
+            Where the fits that choose a setting run, such as MMCE's ``gamma="cv"``, if not on this machine's cores.
         progress
             Whether long work reports on standard error.
         """
         settings.check_search(method, max_iter, tol)
-        return reviewed(self._fit(as_votes(votes), method, max_iter, tol, progress), self)
+        with parallel.using(executor):
+            return reviewed(self._fit(as_votes(votes), method, max_iter, tol, progress), self)
 
     @abstractmethod
     def _fit(
@@ -164,6 +173,7 @@ class GraphModel(LabelModel):
         seed: int | None = 0,
         sampler: Literal["auto", "gibbs", "nuts"] = "auto",
         memory_budget_mb: float = MEMORY_BUDGET_MB,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> LabelFit:
         """Return the full posterior, checked for convergence.
@@ -179,12 +189,15 @@ class GraphModel(LabelModel):
             ``"nuts"`` is NUTS on the graph itself.
         memory_budget_mb
             A variable whose draws need more megabytes than this is kept as running summaries and thinned draws.
+        executor
+            Where the chains run, if not on this machine's cores: any `concurrent.futures.Executor`.
         progress
             Whether long work reports on standard error.
         """
         settings.check_sampling(draws, tune, chains, memory_budget_mb)
         votes, rng = as_votes(votes), generator(seed)
-        return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
+        with parallel.using(executor):
+            return reviewed(self._sample(votes, draws, tune, chains, rng, sampler, memory_budget_mb, progress), self)
 
     def _sample(
         self, votes: Votes, draws: int, tune: int, chains: int, rng: np.random.Generator, sampler: str,
@@ -196,27 +209,35 @@ class GraphModel(LabelModel):
         model, notices = self._settled(votes, progress)
         steps = model._steps(votes)
         own_sampler = sampler != "nuts" or votes.n_classes == 1  # With one class, a graph may have no free variable.
-        if own_sampler and isinstance(steps, GibbsSteps) and not votes.is_gold.any():
-            # Gibbs needs no mode, and without gold there is only one start.
-            start = starts.vote_shares(votes) if start is None else start
-            params = steps.m_step(start)
-        else:
-            climb = partial(starts.rough_climb, steps)
-            start, estimate, of_start = starts.best_climb(climb, votes, model._steps, start)
-            notices += of_start
-            # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
-            params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
-        record = Record(steps, params, chains, draws, memory_budget_mb)
+        with Progress("Finding a start", shown=progress):
+            if own_sampler and isinstance(steps, GibbsSteps) and not votes.is_gold.any():
+                # Gibbs needs no mode, and without gold there is only one start.
+                start = starts.vote_shares(votes) if start is None else start
+                params = steps.m_step(start)
+            else:
+                climb = partial(starts.rough_climb, steps)
+                start, estimate, of_start = starts.best_climb(climb, votes, model._steps, start)
+                notices += of_start
+                # NUTS starts near the mode, since its warm-up may leap out of it, but not at a probability of zero.
+                params = steps.m_step(normalise(steps.e_step(estimate.params).probabilities + 1e-3), estimate.params)
+            record = Record(steps, params, chains, draws, memory_budget_mb)
         if own_sampler and isinstance(steps, GibbsSteps):
             run_gibbs(steps, start, record, tune=tune, rng=rng, progress=progress)
             return posterior_fit(model, votes, record, "gibbs", notices, progress=progress)
-        density = (
-            KernelDensity(steps, params, jacobian=True)
-            if own_sampler and isinstance(steps, GradientSteps)
-            else Density(model.to_pymc(votes), params, jacobian=True, compiled=True, progress=progress)
-        )
+        if own_sampler and isinstance(steps, GradientSteps):
+            with Progress("Finding the ridges", shown=progress):
+                density = model._sampled_density(steps, params)
+        else:
+            density = Density(model.to_pymc(votes), params, jacobian=True, compiled=True, progress=progress)
         run_nuts(density, params, record, tune=tune, rng=rng, progress=progress)
         return posterior_fit(model, votes, record, "nuts", notices, progress=progress)
+
+    def _sampled_density(self, steps: GradientSteps, start: Params) -> Target:
+        own = [name for name in steps.free if self._dims[name][0] == "worker"]
+        shared = [name for name in steps.free if self._dims[name][0] not in ("worker", "task")]
+        information = steps.information(steps.e_step(start).probabilities)
+        density = along_ridges(KernelDensity(steps, start, jacobian=True), start, information, shared, own)
+        return Reflected(density, [name for name in own if self._dims[name] == ("worker", "given_label")])
 
     def to_pymc(self, votes: Votes | pd.DataFrame, *, priors: Priors | None = None) -> pm.Model:
         """Return the model as a plain PyMC model, with the true labels summed out.

@@ -3,12 +3,10 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-import numpy as np
-
-from bayescrowd.arrays import Codes, Floats, Params
+from bayescrowd.arrays import Codes, Floats, Params, logs
 from bayescrowd.data.votes import Votes
 from bayescrowd.inference.steps import Expectation, GibbsSteps
-from bayescrowd.models import dawid_skene_kernels as kernels
+from bayescrowd.models.evidence import class_posterior, expected_counts
 from bayescrowd.models.prevalence import ClassPrior
 
 
@@ -24,9 +22,8 @@ class ConfusionSteps(GibbsSteps):
         """Return each worker's matrix of true class by given label."""
 
     def e_step(self, params: Params) -> Expectation:
-        with np.errstate(divide="ignore"):
-            logs = np.log(params["prevalence"]), np.log(self.confusion(params))
-        return Expectation(*kernels.class_posterior(*self.votes.by_task, *logs))
+        log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
+        return Expectation(*class_posterior(self.votes.by_task, log_prevalence, log_confusion))
 
     def derived(self, params: Params) -> Params:
         confusion = self.confusion(params)
@@ -38,4 +35,4 @@ class ConfusionSteps(GibbsSteps):
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the expected number of votes by worker, true class and given label."""
-        return kernels.expected_counts(*self.votes.by_task, probabilities)
+        return expected_counts(self.votes.by_task, probabilities)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, Params, draw_dirichlet, normalise, symmetric_confusion
+from bayescrowd.compiled.tables import transposed
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import check_amount, check_share
 from bayescrowd.models import dawid_skene_kernels as kernels
@@ -131,11 +132,11 @@ class DawidSkeneSteps(ConfusionSteps):
         # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
         fixed = self.class_prior.fixed
         classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
-        answers = self.prior.concentration.copy()
+        answers = transposed(self.prior.concentration)
         uniforms = rng.random((_SWEEPS, len(truth)))
-        kernels.collapsed_sweeps(*self.votes.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
+        kernels.collapsed_sweeps(self.votes.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
         prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
-        return {"prevalence": prevalence, "confusion": draw_dirichlet(answers, rng)}
+        return {"prevalence": prevalence, "confusion": draw_dirichlet(transposed(answers), rng)}
 
     def log_prior(self, params: Params) -> float:
         return self.class_prior.log_density(params["prevalence"]) + self.prior.log_density(params["confusion"])

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel, normalise
+from bayescrowd.arrays import Floats, normalise
+from bayescrowd.compiled import kernel
+from bayescrowd.compiled.tables import VotesByTask
 from bayescrowd.data.votes import Votes
-from bayescrowd.models.dawid_skene_kernels import class_posterior, expected_counts
+from bayescrowd.models.evidence import class_posterior, expected_counts
 
 _ROUNDS = 5
 _SPECK = 1e-9
@@ -41,22 +43,20 @@ def error_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Co
     prior, arrays = confusion + _SPECK, votes.by_task
     confusion = normalise(prior)
     for _ in range(_ROUNDS):
-        probabilities, _ = class_posterior(*arrays, np.log(prevalence + _SPECK), np.log(confusion))
-        prevalence, confusion = probabilities.mean(axis=0), normalise(prior + expected_counts(*arrays, probabilities))
-    probabilities, _ = class_posterior(*arrays, np.log(prevalence + _SPECK), np.log(confusion))
+        probabilities, _ = class_posterior(arrays, np.log(prevalence + _SPECK), np.log(confusion))
+        prevalence, confusion = probabilities.mean(axis=0), normalise(prior + expected_counts(arrays, probabilities))
+    probabilities, _ = class_posterior(arrays, np.log(prevalence + _SPECK), np.log(confusion))
     accuracy = np.ascontiguousarray(confusion.diagonal(axis1=1, axis2=2))
-    covariances, most = _pair_sums(*arrays, probabilities, accuracy, edges(confusion) ** 2)
+    covariances, most = _pair_sums(arrays, probabilities, accuracy, edges(confusion) ** 2)
     if most <= _SPECK:
         return Correlation(0.0, np.inf)
     return Correlation(float(covariances.sum() / most), float(np.sqrt((covariances**2).sum()) / most))
 
 
 @kernel
-def _pair_sums(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    probabilities: Floats, accuracy: Floats, weights: Floats,
-) -> tuple[Floats, float]:  # fmt: skip
+def _pair_sums(votes: VotesByTask, probabilities: Floats, accuracy: Floats, weights: Floats) -> tuple[Floats, float]:
     """Return each task's sum over pairs of votes of their covariance, and the total if all were fully correlated."""
+    offsets, worker, label, gold, _n_workers, n_classes = votes
     covariances, most = np.zeros(len(gold)), 0.0
     for task in range(len(gold)):
         for c in range(n_classes):

@@ -17,12 +17,12 @@ class Dirichlet:
     def __init__(self, pseudo_counts: Floats) -> None:
         self.pseudo_counts = pseudo_counts
         self.concentration = 1 + pseudo_counts
-        self._log_constant = _sum_log_gamma(self.concentration.sum(axis=-1)) - _sum_log_gamma(self.concentration)
+        self.log_constant = _sum_log_gamma(self.concentration.sum(axis=-1)) - _sum_log_gamma(self.concentration)
 
     def log_density(self, value: Floats) -> float:
         """Return the log density, summed over all the vectors."""
         logs = np.log(value, out=np.zeros(value.shape), where=self.pseudo_counts > 0)
-        return self._log_constant + float((self.pseudo_counts * logs).sum())
+        return self.log_constant + float((self.pseudo_counts * logs).sum())
 
 
 @dataclass(frozen=True)

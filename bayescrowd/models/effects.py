@@ -7,18 +7,22 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, flatten, kernel, split
+from bayescrowd.arrays import Floats, Params, flatten, logs, split
+from bayescrowd.compiled.tables import posterior, summed_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.inference.ascent import ascend
+from bayescrowd.inference.kernel_density import KernelDensity
 from bayescrowd.inference.steps import Expectation, GradientSteps
 from bayescrowd.models.prevalence import ClassPrior
-from bayescrowd.models.priors import Normal, with_priors
+from bayescrowd.models.priors import JointNormal, Normal
 
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
 
 # How far an M step flattens the gradient. Later steps start from the last, and are soon overtaken by the next.
 _FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
+_CRAWL = 0.02  # In logits: the longest move of such a step.
+_TO_THE_TOP = 1e-3  # How far the climb after it flattens the gradient.
 
 
 @dataclass(frozen=True)
@@ -46,40 +50,47 @@ class EffectSteps(GradientSteps):
         """Return each worker's response matrix, averaged over that worker's own votes."""
 
     def e_step(self, params: Params) -> Expectation:
-        return self._expectation(self.likelihood(params)[0], params["prevalence"])
+        return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.votes.gold_codes, 1))
+
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, Floats, Params]:
+        """Return each task's log-likelihood, the expected tasks of each class, and the gradient in the effects."""
+        by_class, pullback = self.likelihood(effects)
+        probabilities, log_likelihood = posterior(by_class, log_prevalence, self.votes.gold_codes, 1)
+        return log_likelihood, summed_rows(probabilities), pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        """Raise the expected log density. Once EM has picked its hill and crawls, climb the density itself too."""
         start = self._prior_means if params is None else {name: params[name] for name in self.priors}
-        shapes = {name: value.shape for name, value in start.items()}
         # Without a prior, a leash on each step keeps it off the plateaus at infinity. It moves no fixed point.
-        priors = {name: prior if prior.precision else Normal(start[name], 1.0) for name, prior in self.priors.items()}
+        leashes = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
+        prior = JointNormal(self.priors | leashes) if leashes else self._joint_prior
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
-            effects = split(vector, shapes)
-            by_class, pullback = self.likelihood(effects)
-            expected = float(np.vdot(probabilities, by_class))
-            value, gradient = with_priors(priors, effects, expected, pullback(probabilities))
-            return value, flatten(gradient)
+            by_class, pullback = self.likelihood(split(vector, prior.shapes))
+            return prior.added(vector, float(np.vdot(probabilities, by_class)), pullback(probabilities))
 
         curvature = flatten(self._information(probabilities, start))
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
             top = ascend(
                 expected_log_density, flatten(start), curvature, _FIRST_REDUCTION if params is None else _REDUCTION
             )
-        return {"prevalence": self.class_prior.m_step(probabilities), **split(top, shapes)}
+        stepped = {"prevalence": self.class_prior.m_step(probabilities), **split(top, prior.shapes)}
+        proper = not leashes and (self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all())
+        if params is not None and proper and np.abs(top - flatten(start)).max() < _CRAWL:
+            return self._climbed(stepped, probabilities, _TO_THE_TOP)
+        return stepped
 
     @property
     def free(self) -> list[str]:
         return ["prevalence"] * (self.class_prior.fixed is None) + list(self.priors)
 
-    def gradient(self, params: Params) -> tuple[float, Params]:
-        by_class, pullback = self.likelihood(params)
-        probabilities, log_likelihood = self._expectation(by_class, params["prevalence"])
-        value = float(log_likelihood.sum()) + self.class_prior.log_density(params["prevalence"])
-        value, gradient = with_priors(self.priors, params, value, pullback(probabilities))
-        if self.class_prior.fixed is None:
-            gradient = {"prevalence": self.class_prior.counts(probabilities), **gradient}
-        return value, gradient
+    def gradient(self, log_prevalence: Floats, effects: Floats) -> tuple[float, Floats, Floats]:
+        prior, of_classes = self._joint_prior, self.class_prior
+        log_likelihood, n_tasks, gradient = self.marginal(split(effects, prior.shapes), log_prevalence)
+        value, by_effect = prior.added(effects, float(log_likelihood.sum()), gradient)
+        if of_classes.fixed is None:
+            value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
+        return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
 
     def information(self, probabilities: Floats) -> Params:
         of_effects = self._information(probabilities, self.m_step(probabilities))
@@ -101,29 +112,17 @@ class EffectSteps(GradientSteps):
     def _prior_means(self) -> Params:
         return {name: prior.mean for name, prior in self.priors.items()}
 
-    def _expectation(self, by_class: Floats, prevalence: Floats) -> Expectation:
-        with np.errstate(divide="ignore"):
-            return Expectation(*_class_posterior(by_class, np.log(prevalence), self.votes.gold_codes))
+    @cached_property
+    def _joint_prior(self) -> JointNormal:
+        return JointNormal(self.priors)
+
+    def _climbed(self, params: Params, probabilities: Floats, reduction: float) -> Params:
+        """Return parameters with a higher density, by L-BFGS."""
+        density = KernelDensity(self, params, jacobian=False)
+        curvature = {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
+        of_free = flatten({name: np.resize(curvature[name], shape) for name, shape in density.shapes.items()})
+        return density.constrain(ascend(density, flatten(density.unconstrain(params)), of_free, reduction))
 
     def _information(self, probabilities: Floats, effects: Params) -> Params:
         curvature = self.curvature(probabilities, effects)
         return {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
-
-
-@kernel
-def _class_posterior(by_class: Floats, log_prevalence: Floats, gold: Codes) -> tuple[Floats, Floats]:
-    n_tasks, n_classes = by_class.shape
-    probabilities, log_likelihood = np.empty((n_tasks, n_classes)), np.empty(n_tasks)
-    for task in range(n_tasks):
-        peak, total = -np.inf, 0.0
-        for k in range(n_classes):
-            allowed = gold[task] < 0 or gold[task] == k
-            probabilities[task, k] = log_prevalence[k] + by_class[task, k] if allowed else -np.inf
-            peak = max(peak, probabilities[task, k])
-        for k in range(n_classes):
-            probabilities[task, k] = np.exp(probabilities[task, k] - peak)
-            total += probabilities[task, k]
-        for k in range(n_classes):
-            probabilities[task, k] /= total
-        log_likelihood[task] = peak + np.log(total)
-    return probabilities, log_likelihood

@@ -119,12 +119,12 @@ class GladSteps(EffectSteps):
     """GLAD's arithmetic."""
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
-        arrays = *self.votes.by_task, params["ability"], np.exp(-params["difficulty"])
+        arrays = self.votes.by_task, params["ability"], np.exp(-params["difficulty"])
         by_class, right = kernels.likelihood(*arrays)
         return by_class, lambda weights: self._named(kernels.gradient(*arrays, right, weights))
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        arrays = *self.votes.by_task, effects["ability"], np.exp(-effects["difficulty"])
+        arrays = self.votes.by_task, effects["ability"], np.exp(-effects["difficulty"])
         return self._named(kernels.curvature(*arrays, kernels.likelihood(*arrays)[1]))
 
     def confusion(self, params: Params) -> Floats:

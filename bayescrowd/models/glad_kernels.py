@@ -1,60 +1,63 @@
-"""Compiled loops of GLAD. Each takes the fields of `VotesByTask` first, and ``ease`` is exp(-difficulty)."""
+"""Compiled loops of GLAD. ``ease`` is exp(-difficulty)."""
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel
-
-_LARGE = 1e200  # Products are cheaper than logs, so one is taken only when a product grows this large.
+from bayescrowd.arrays import Floats
+from bayescrowd.compiled import kernel
+from bayescrowd.compiled.elementary import exp, log
+from bayescrowd.compiled.lanes import WIDTH, if_less, load, spread, store
+from bayescrowd.compiled.tables import VotesByTask
 
 
 @kernel
-def likelihood(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    ability: Floats, ease: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
+def likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[Floats, Floats]:
     """Return each task's log-likelihood under each class, and each vote's chance of being right."""
-    by_class, right = np.zeros((len(gold), n_classes)), np.ones(len(worker))
+    offsets, worker, label, gold, _, n_classes = votes
     if n_classes == 1:
-        return by_class, right
-    log_wrong_labels = np.log(n_classes - 1)
+        return np.zeros((len(gold), 1)), np.ones(len(worker))
+    by_class, one_hot = np.empty((len(gold), n_classes)), np.eye(n_classes)
+    right, log_right, log_wrong = np.empty(len(worker)), np.empty(len(worker)), np.empty(len(worker))
     for task in range(len(gold)):
-        all_wrong, divisor = 0.0, 1.0
         for vote in range(offsets[task], offsets[task + 1]):
-            logit = ability[worker[vote]] * ease[task]
-            odds = np.exp(-abs(logit))
-            right[vote] = (1.0 if logit > 0 else odds) / (1 + odds)
-            by_class[task, label[vote]] += logit + log_wrong_labels
-            all_wrong -= max(logit, 0.0) + log_wrong_labels
-            divisor *= 1 + odds
-            if divisor > _LARGE:
-                all_wrong, divisor = all_wrong - np.log(divisor), 1.0
-        all_wrong -= np.log(divisor)
-        for k in range(n_classes):
-            by_class[task, k] += all_wrong
+            right[vote] = ability[worker[vote]] * ease[task]
+    for vote in range(0, len(worker), WIDTH):
+        logit = load(right, vote)
+        below, above = if_less(logit, 0.0, logit, 0.0), if_less(logit, 0.0, 0.0, logit)
+        odds = exp(below - above)
+        log_total = log(1.0 + odds)
+        store(right, vote, if_less(logit, 0.0, odds, 1.0) / (1.0 + odds))
+        store(log_right, vote, below - log_total)
+        store(log_wrong, vote, -np.log(n_classes - 1) - above - log_total)
+    for task in range(len(gold)):
+        for k in range(0, n_classes, WIDTH):
+            row = spread(0.0)
+            for vote in range(offsets[task], offsets[task + 1]):
+                row += if_less(0.0, load(one_hot, (label[vote], k)), log_right[vote], log_wrong[vote])
+            store(by_class, (task, k), row)
     return by_class, right
 
 
 @kernel
 def gradient(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    ability: Floats, ease: Floats, right: Floats, weights: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
+    votes: VotesByTask, ability: Floats, ease: Floats, right: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
     """Return the weighted log-likelihood's gradient in ability and in difficulty."""
-    by_ability, by_difficulty = np.zeros(n_workers), np.zeros(len(gold))
+    offsets, worker, label, gold, n_workers, _n_classes = votes
+    by_ability, by_difficulty = np.zeros(n_workers), np.empty(len(gold))
     for task in range(len(gold)):
+        of_task, slope = ease[task], 0.0
         for vote in range(offsets[task], offsets[task + 1]):
-            surprise = (weights[task, label[vote]] - right[vote]) * ease[task]
+            surprise = (weights[task, label[vote]] - right[vote]) * of_task
             by_ability[worker[vote]] += surprise
-            by_difficulty[task] -= surprise * ability[worker[vote]]
+            slope -= surprise * ability[worker[vote]]
+        by_difficulty[task] = slope
     return by_ability, by_difficulty
 
 
 @kernel
-def curvature(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    ability: Floats, ease: Floats, right: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
+def curvature(votes: VotesByTask, ability: Floats, ease: Floats, right: Floats) -> tuple[Floats, Floats]:
     """Return the Fisher information on each ability and each difficulty, were the true labels known."""
+    offsets, worker, _label, gold, n_workers, _n_classes = votes
     on_ability, on_difficulty = np.zeros(n_workers), np.zeros(len(gold))
     for task in range(len(gold)):
         for vote in range(offsets[task], offsets[task + 1]):

@@ -12,7 +12,8 @@ from bayescrowd.errors import DataError, check_amount, check_flag, check_positiv
 from bayescrowd.models import settings, starts
 from bayescrowd.models.base import GraphModel
 from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.hierarchical_steps import CLARITIES, SHARES, HierarchicalSteps
+from bayescrowd.models.hierarchical_kernels import CLARITIES, SHARES
+from bayescrowd.models.hierarchical_steps import HierarchicalSteps
 from bayescrowd.models.label_graph import LabelGraph
 from bayescrowd.models.logits import expected_logits, skill_pattern
 from bayescrowd.models.pooling import learn_sds
@@ -118,9 +119,9 @@ class Hierarchical(GraphModel):
         return ClassPrior(votes, self.prevalence, self.prevalence_strength + imagined)
 
     def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        model = self._anchored(votes)
-        if self.ordinal == "auto" or len(self._given_sds) < len(_USUAL_SDS):
-            with Progress("Learning how much workers differ", shown=progress):
+        with Progress("Learning how much workers differ", shown=progress):
+            model = self._anchored(votes)
+            if self.ordinal == "auto" or len(self._given_sds) < len(_USUAL_SDS):
                 model, _ = model._learned(votes)
         return model, check_scale(votes, "Hierarchical(ordinal=True)") if model.ordinal else ()
 

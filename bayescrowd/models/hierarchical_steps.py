@@ -1,20 +1,20 @@
 """The arithmetic of the hierarchical model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, flatten
-from bayescrowd.inference.ascent import ascend
-from bayescrowd.inference.kernel_density import KernelDensity
+from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, logs
+from bayescrowd.compiled.tables import gather, posterior, scatter, summed_rows
+from bayescrowd.data.votes import NO_GOLD
+from bayescrowd.inference.steps import Expectation
 from bayescrowd.models import hierarchical_kernels as kernels
 from bayescrowd.models.effects import EffectSteps, Pullback
 from bayescrowd.models.graph import Tensor
+from bayescrowd.models.hierarchical_kernels import CLARITIES, N_LEVELS, SHARES
 
-# Murky, ordinary and clear tasks: the three points that share a standard Normal's first five moments.
-CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
-SHARES = np.array([1, 4, 1]) / 6
-
+_LOG_SHARES = np.log(SHARES)
 _REDUCTION = 0.05
 
 
@@ -30,31 +30,29 @@ class HierarchicalSteps(EffectSteps):
         return params["shared_effect"] + own, params["sensitivity"]
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
-        table, logs = kernels.responses(*self.logits(params), CLARITIES)
-        by_class, within = kernels.likelihood(*self.votes.by_task, logs, SHARES)
+        table, by_class, counts = self._given_classes(params)
+        return by_class, lambda weights: self._by_effect(*kernels.surplus(counts(weights), table), self.skill_pattern)
 
-        def pullback(weights: Floats) -> Params:
-            counts = kernels.expected_counts(*self.votes.by_task, within, weights)
-            return self._by_effect(*kernels.surplus(counts, table, CLARITIES), self.skill_pattern)
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, Floats, Params]:
+        table, (states, log_likelihood) = self._of_states(effects, log_prevalence)
+        gradient = self._by_effect(*kernels.surplus(scatter(self.votes.by_task, states), table), self.skill_pattern)
+        return log_likelihood, summed_rows(states).reshape(-1, N_LEVELS).sum(axis=1), gradient
 
-        return by_class, pullback
+    def e_step(self, params: Params) -> Expectation:
+        _, (states, log_likelihood) = self._of_states(params, logs(params["prevalence"]))
+        by_class = states.reshape(-1, N_LEVELS) @ np.ones(N_LEVELS)
+        return Expectation(by_class.reshape(len(states), -1), log_likelihood)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Maximise the expected log density on the first step, and then climb the density itself.
 
         Class shares and shared errors can stand in for each other, and plain EM crawls along that ridge.
         """
-        if params is None:
-            return super().m_step(probabilities)
-        density = KernelDensity(self, params, jacobian=False)
-        curvature = {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
-        of_free = flatten({name: np.resize(curvature[name], shape) for name, shape in density.shapes.items()})
-        return density.constrain(ascend(density, flatten(density.unconstrain(params)), of_free, _REDUCTION))
+        return super().m_step(probabilities) if params is None else self._climbed(params, probabilities, _REDUCTION)
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        table, logs = kernels.responses(*self.logits(effects), CLARITIES)
-        within = kernels.likelihood(*self.votes.by_task, logs, SHARES)[1]
-        totals = kernels.expected_counts(*self.votes.by_task, within, probabilities).sum(axis=1, keepdims=True)
+        table, _, counts = self._given_classes(effects)
+        totals = counts(probabilities).sum(axis=1, keepdims=True)
         variances = self._by_clarity(totals * table * (1 - table))
         by_logit, by_slope = variances.sum(axis=2), np.einsum("wclk,l->wck", variances, CLARITIES**2)
         return self._by_effect(by_logit, by_slope, self.skill_pattern**2)
@@ -69,18 +67,35 @@ class HierarchicalSteps(EffectSteps):
         clarity, task = rng.choice(len(SHARES), len(truth), p=SHARES), self.votes.task_codes
         return draw_categorical(self._responses(params)[self.votes.worker_codes, truth[task], clarity[task]], rng)
 
+    def _of_states(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, tuple[Floats, Floats]]:
+        """Return the table of responses, and the E step over classes and clarities at once."""
+        votes, (table, log_table) = self.votes.by_task, kernels.responses(*self.logits(effects))
+        log_prior = np.add.outer(log_prevalence, _LOG_SHARES).ravel()
+        return table, posterior(gather(votes, log_table), log_prior, votes.gold, N_LEVELS)
+
+    def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+        """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""
+        votes, (table, log_table) = self.votes.by_task, kernels.responses(*self.logits(effects))
+        by_level = gather(votes, log_table).reshape(-1, N_LEVELS)
+        within, by_class = posterior(by_level, _LOG_SHARES, np.full(len(by_level), NO_GOLD, np.int32), 1)
+
+        def counts(weights: Floats) -> Floats:
+            return scatter(votes, (within * weights.reshape(-1, 1)).reshape(len(weights), -1))
+
+        return table, by_class.reshape(-1, votes.n_classes), counts
+
     def _responses(self, params: Params) -> Floats:
-        return self._by_clarity(kernels.responses(*self.logits(params), CLARITIES)[0])
+        return self._by_clarity(kernels.responses(*self.logits(params))[0])
 
     def _by_clarity(self, table: Floats) -> Floats:
         """Return a kernel's table with the shape (worker, true class, clarity, given label)."""
-        return np.moveaxis(table.reshape(*table.shape[:2], -1, len(CLARITIES)), 1, -1)
+        return np.moveaxis(table.reshape(*table.shape[:2], -1, N_LEVELS), 1, -1)
 
     def _by_effect(self, by_logit: Floats, by_slope: Floats, pattern: Floats) -> Params:
         return {
             "shared_effect": by_logit.sum(axis=0),
             "skill": by_logit.reshape(len(by_logit), -1) @ pattern.ravel(),
-            "bias": by_logit.sum(axis=1),
+            "bias": np.einsum("wck->wk", by_logit),
             "worker_effect": by_logit,
             "sensitivity": by_slope,
         }

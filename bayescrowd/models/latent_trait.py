@@ -143,7 +143,7 @@ class LatentTraitSteps(EffectSteps):
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
         votes, shares = self.votes, softmax(params["leaning"])
         worker, label, task = votes.by_task.worker, votes.by_task.label, self._task_of_vote
-        arrays = *votes.by_task, *self.tails(shares), *self._lifts(params)
+        arrays = votes.by_task, *self.tails(shares), *self._lifts(params)
         of_shares = np.bincount(task, np.log(shares)[worker, label], votes.n_tasks)
 
         def pullback(weights: Floats) -> Params:
@@ -170,7 +170,7 @@ class LatentTraitSteps(EffectSteps):
 
     def confusion(self, params: Params) -> Floats:
         shares = softmax(params["leaning"])
-        sums = kernels.summed_responses(*self.votes.by_task, *self.tails(shares), *self._lifts(params))
+        sums = kernels.summed_responses(self.votes.by_task, *self.tails(shares), *self._lifts(params))
         return normalise(sums * shares[:, None])
 
     def derived(self, params: Params) -> Params:

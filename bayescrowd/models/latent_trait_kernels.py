@@ -1,4 +1,4 @@
-"""Compiled loops of the latent trait model. Each takes the fields of `VotesByTask` first.
+"""Compiled loops of the latent trait model.
 
 ``below[w, k]`` and ``above[w, k]`` are the chances that worker w labels a task in the middle of the scale under k,
 and k or more. A task elsewhere multiplies the odds of every "or more" by ``lift``. So label k has the chance::
@@ -10,17 +10,17 @@ which is the difference of two ogives without the loss of precision. The kernels
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel
+from bayescrowd.arrays import Floats
+from bayescrowd.compiled import kernel
+from bayescrowd.compiled.tables import VotesByTask
 
 _SMALL, _LARGE = 1e-100, 1e100  # Products are cheaper than logs, so one is taken only outside this range.
 
 
 @kernel
-def likelihood(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats,
-) -> Floats:  # fmt: skip
+def likelihood(votes: VotesByTask, below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats) -> Floats:
     """Return each task's log-likelihood under each class."""
+    offsets, worker, label, gold, _n_workers, n_classes = votes
     by_class = np.zeros((len(gold), n_classes))
     for task in range(len(gold)):
         for c in range(n_classes):
@@ -38,10 +38,10 @@ def likelihood(
 
 @kernel
 def gradient(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats, weights: Floats,
-) -> tuple[Floats, Floats, Floats, Floats]:  # fmt: skip
+    votes: VotesByTask, below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats, weights: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the weighted log-likelihood's gradient in ``below``, in ``above`` and in the logs of the two lifts."""
+    offsets, worker, label, gold, _n_workers, n_classes = votes
     by_below, by_above = np.zeros(below.shape), np.zeros(above.shape)
     by_class_lift, by_vote_lift = np.zeros(class_lift.shape), np.zeros(len(worker))
     for task in range(len(gold)):
@@ -60,11 +60,9 @@ def gradient(
 
 
 @kernel
-def summed_responses(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats,
-) -> Floats:  # fmt: skip
+def summed_responses(votes: VotesByTask, below: Floats, above: Floats, class_lift: Floats, vote_lift: Floats) -> Floats:
     """Return for each worker the sum of the response matrices of that worker's votes."""
+    _offsets, worker, _label, _gold, n_workers, n_classes = votes
     sums = np.zeros((n_workers, n_classes, n_classes))
     for vote in range(len(worker)):
         w = worker[vote]

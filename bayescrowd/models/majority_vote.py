@@ -9,7 +9,7 @@ from bayescrowd.arrays import Floats, Params, normalise, symmetric_confusion
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_choice
 from bayescrowd.models.base import LabelModel
-from bayescrowd.models.dawid_skene_kernels import expected_counts
+from bayescrowd.models.evidence import expected_counts
 from bayescrowd.models.starts import vote_shares
 from bayescrowd.results.assemble import class_probabilities
 from bayescrowd.results.label_fit import LabelFit, most_probable
@@ -71,7 +71,7 @@ def _gold_weights(votes: Votes) -> Floats:
 
 
 def _agreement(votes: Votes, winners: Floats) -> Params:
-    counts = expected_counts(*votes.by_task, winners)
+    counts = expected_counts(votes.by_task, winners)
     n_votes = counts.sum(axis=(1, 2))
     overall = np.divide(
         np.trace(counts, axis1=1, axis2=2),

@@ -1,74 +1,90 @@
-"""Compiled loops of minimax conditional entropy. Each takes the fields of `VotesByTask` first.
+"""Compiled loops of minimax conditional entropy.
 
-The odds are the exponentials of the workers' and the tasks' matrices. Multiplying them spares an exponential for
-each vote, true class and answer.
+The odds are the exponentials of the workers' and the tasks' matrices, as tables of given label by true class.
+Multiplying them spares an exponential for each vote, true class and answer.
 """
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel
+from bayescrowd.arrays import Floats
+from bayescrowd.compiled import inlined, kernel
+from bayescrowd.compiled.elementary import exp, log
+from bayescrowd.compiled.lanes import WIDTH, Lanes, first, largest, load, spread, store
+from bayescrowd.compiled.tables import VotesByTask, transposed
 
 _SMALL = 1e-100  # Products are cheaper than logs, so one is taken only when a product grows this small.
 
 
 @kernel
-def likelihood(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    worker_odds: Floats, task_odds: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
+def odds(logits: Floats) -> Floats:
+    """Return the table of odds for matrices of true class by given label."""
+    table = transposed(logits)
+    entries = table.reshape(-1)
+    for entry in range(0, len(entries), WIDTH):
+        store(entries, entry, exp(load(entries, entry)))
+    return table
+
+
+@kernel
+def likelihood(votes: VotesByTask, worker_odds: Floats, task_odds: Floats) -> tuple[Floats, Floats]:
     """Return each task's log-likelihood under each class, and 1 / Z of equation 5 for each vote and class."""
-    by_class, scales = np.zeros((len(gold), n_classes)), np.empty((len(worker), n_classes))
+    offsets, worker, label, gold, _, n_classes = votes
+    by_class, scales = np.empty((len(gold), n_classes)), np.empty((len(worker), n_classes))
     for task in range(len(gold)):
-        for c in range(n_classes):
-            product = 1.0
+        for c in range(0, n_classes, WIDTH):
+            product, logs = spread(1.0), spread(0.0)
             for vote in range(offsets[task], offsets[task + 1]):
-                w, total = worker[vote], 0.0
-                for k in range(n_classes):
-                    total += worker_odds[w, c, k] * task_odds[task, c, k]
-                scales[vote, c] = 1 / total
-                product *= worker_odds[w, c, label[vote]] * task_odds[task, c, label[vote]] * scales[vote, c]
-                if product < _SMALL:
-                    by_class[task, c] += np.log(product)
-                    product = 1.0
-            by_class[task, c] += np.log(product)
+                w, given = worker[vote], label[vote]
+                scale = _scale(worker_odds, task_odds, w, task, c)
+                store(scales, (vote, c), scale)
+                product *= load(worker_odds, (w, given, c)) * load(task_odds, (task, given, c)) * scale
+                if largest(first(n_classes - c, _SMALL - product, 0.0)) > 0:
+                    product, logs = spread(1.0), logs + log(product)
+            store(by_class, (task, c), logs + log(product))
     return by_class, scales
 
 
 @kernel
 def surplus(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    worker_odds: Floats, task_odds: Floats, scales: Floats, weights: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
+    votes: VotesByTask, worker_odds: Floats, task_odds: Floats, scales: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
     """Return observed less expected confusion counts by worker and by task: equation 2, and the gradient."""
-    by_worker, by_task = np.zeros(worker_odds.shape), np.zeros(task_odds.shape)
+    offsets, worker, label, gold, _, n_classes = votes
+    by_worker, by_task, one_hot = np.zeros(worker_odds.shape), np.empty(task_odds.shape), np.eye(n_classes)
     for task in range(len(gold)):
-        for vote in range(offsets[task], offsets[task + 1]):
-            w = worker[vote]
-            for c in range(n_classes):
-                share = weights[task, c] * scales[vote, c]
-                for k in range(n_classes):
-                    expected = share * worker_odds[w, c, k] * task_odds[task, c, k]
-                    by_worker[w, c, k] -= expected
-                    by_task[task, c, k] -= expected
-                by_worker[w, c, label[vote]] += weights[task, c]
-                by_task[task, c, label[vote]] += weights[task, c]
-    return by_worker, by_task
+        for c in range(0, n_classes, WIDTH):
+            weight = load(weights, (task, c))
+            for k in range(n_classes):
+                of_task, row = weight * load(task_odds, (task, k, c)), spread(0.0)
+                for vote in range(offsets[task], offsets[task + 1]):
+                    place = worker[vote], k, c
+                    expected = of_task * load(worker_odds, place) * load(scales, (vote, c))
+                    excess = weight * one_hot[k, label[vote]] - expected
+                    store(by_worker, place, load(by_worker, place) + excess)
+                    row += excess
+                store(by_task, (task, k, c), row)
+    return transposed(by_worker), transposed(by_task)
 
 
 @kernel
-def summed_responses(
-    offsets: Codes, worker: Codes, label: Codes, gold: Codes, n_workers: int, n_classes: int,
-    worker_odds: Floats, task_odds: Floats,
-) -> Floats:  # fmt: skip
+def summed_responses(votes: VotesByTask, worker_odds: Floats, task_odds: Floats) -> Floats:
     """Return for each worker the sum of the response matrices of that worker's votes."""
+    offsets, worker, _, gold, _, n_classes = votes
     sums = np.zeros(worker_odds.shape)
     for task in range(len(gold)):
-        for vote in range(offsets[task], offsets[task + 1]):
-            w = worker[vote]
-            for c in range(n_classes):
-                total = 0.0
+        for c in range(0, n_classes, WIDTH):
+            for vote in range(offsets[task], offsets[task + 1]):
+                scale = _scale(worker_odds, task_odds, worker[vote], task, c)
                 for k in range(n_classes):
-                    total += worker_odds[w, c, k] * task_odds[task, c, k]
-                for k in range(n_classes):
-                    sums[w, c, k] += worker_odds[w, c, k] * task_odds[task, c, k] / total
-    return sums
+                    place = worker[vote], k, c
+                    chance = load(worker_odds, place) * load(task_odds, (task, k, c)) * scale
+                    store(sums, place, load(sums, place) + chance)
+    return transposed(sums)
+
+
+@inlined
+def _scale(worker_odds: Floats, task_odds: Floats, worker: int, task: int, c: int) -> Lanes:
+    total = spread(0.0)
+    for k in range(worker_odds.shape[1]):
+        total += load(worker_odds, (worker, k, c)) * load(task_odds, (task, k, c))
+    return 1.0 / total

@@ -8,8 +8,8 @@ import numpy as np
 from bayescrowd.arrays import Codes, Floats, Params, normalise
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.models import mmce_kernels as kernels
-from bayescrowd.models.dawid_skene_kernels import expected_counts
 from bayescrowd.models.effects import EffectSteps, Pullback
+from bayescrowd.models.evidence import expected_counts
 from bayescrowd.models.graph import Tensor
 from bayescrowd.models.logits import skill_pattern
 from bayescrowd.models.mmce_forms import Form
@@ -32,24 +32,24 @@ class MmceSteps(EffectSteps):
         return of_workers, self.task_form.matrices(params["task_effect"])
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
-        arrays = *self.votes.by_task, *self._odds(params)
+        arrays = self.votes.by_task, *self._odds(params)
         by_class, scales = kernels.likelihood(*arrays)
         return by_class, lambda weights: self._by_effect(*kernels.surplus(*arrays, scales, weights))
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        counts = expected_counts(*self.votes.by_task, probabilities)
+        counts = expected_counts(self.votes.by_task, probabilities)
         by_worker = counts.sum(axis=-1, keepdims=True) * (answers := normalise(counts + 1)) * (1 - answers)
         n_votes = np.diff(self.votes.by_task.offsets)[:, None, None]
         by_task = n_votes * probabilities[:, :, None] * normalise(by_worker.sum(axis=0)) / 2
         return self._by_effect(by_worker, by_task) | {"skill": (by_worker * self._skill_pattern**2).sum(axis=(1, 2))}
 
     def confusion(self, params: Params) -> Floats:
-        return normalise(kernels.summed_responses(*self.votes.by_task, *self._odds(params)))
+        return normalise(kernels.summed_responses(self.votes.by_task, *self._odds(params)))
 
     def response(self, params: Params, truth: Codes) -> Floats:
         (worker_odds, task_odds), votes = self._odds(params), self.votes
         true = truth[votes.task_codes]
-        return normalise(worker_odds[votes.worker_codes, true] * task_odds[votes.task_codes, true])
+        return normalise(worker_odds[votes.worker_codes, :, true] * task_odds[votes.task_codes, :, true])
 
     def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
         """Rename the classes that the prior cannot tell apart, so that they best match the votes."""
@@ -85,13 +85,13 @@ class MmceSteps(EffectSteps):
 
     def _odds(self, params: Params) -> tuple[Floats, Floats]:
         of_workers, of_tasks = self.logits(params)
-        return np.exp(of_workers), np.exp(of_tasks)
+        return kernels.odds(of_workers), kernels.odds(of_tasks)
 
     def _by_effect(self, by_worker: Floats, by_task: Floats) -> Params:
         return {
             "shared_effect": by_worker.sum(axis=0),
-            "skill": np.tensordot(by_worker, self._skill_pattern),
-            "bias": by_worker.sum(axis=1),
+            "skill": by_worker.reshape(len(by_worker), -1) @ self._skill_pattern.ravel(),
+            "bias": np.einsum("wck->wk", by_worker),
             "worker_effect": self.worker_form.sums(by_worker),
             "task_effect": self.task_form.sums(by_task),
         }

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescrowd.arrays import Floats, draw_dirichlet, normalise
+from bayescrowd.compiled.tables import summed_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.models import settings
 from bayescrowd.models.dirichlet import Dirichlet
@@ -32,7 +33,7 @@ class ClassPrior:
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the imagined and the expected tasks of each class together."""
-        return self.dirichlet.pseudo_counts + probabilities.sum(axis=0)
+        return self.dirichlet.pseudo_counts + summed_rows(np.ascontiguousarray(probabilities))
 
     def m_step(self, probabilities: Floats) -> Floats:
         return normalise(self.counts(probabilities)) if self.fixed is None else self.fixed

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params
+from bayescrowd.arrays import Floats, Params, flatten
+from bayescrowd.compiled import kernel
+from bayescrowd.compiled.lanes import WIDTH, load, spread, store, total
 from bayescrowd.models.graph import Graph, Tensor
 
 
@@ -88,6 +90,32 @@ class Ramp:
 
 
 Prior = Normal | Ramp
+
+
+class JointNormal:
+    """Several `Normal` priors as one, on their variables' entries in one flat vector."""
+
+    def __init__(self, priors: Mapping[str, Normal]) -> None:
+        self.shapes = {name: prior.mean.shape for name, prior in priors.items()}
+        self._means = flatten({name: prior.mean for name, prior in priors.items()})
+        self._precisions = flatten({name: np.full(prior.mean.shape, prior.precision) for name, prior in priors.items()})
+        self._peak = sum(prior.log_density(prior.mean)[0] for prior in priors.values())
+
+    def added(self, vector: Floats, value: float, gradient: Params) -> tuple[float, Floats]:
+        """Add the priors to a log-likelihood and its gradient."""
+        flat = flatten({name: gradient[name] for name in self.shapes})
+        return value + self._peak + _add_pull(flat, vector, self._means, self._precisions), flat
+
+
+@kernel
+def _add_pull(gradient: Floats, vector: Floats, means: Floats, precisions: Floats) -> float:
+    squares = spread(0.0)
+    for n in range(0, len(vector), WIDTH):
+        deviation = load(means, n) - load(vector, n)
+        pull = load(precisions, n) * deviation
+        store(gradient, n, load(gradient, n) + pull)
+        squares += pull * deviation
+    return -total(squares) / 2
 
 
 def with_priors(priors: Mapping[str, Prior], params: Params, value: float, gradient: Params) -> tuple[float, Params]:

@@ -1,20 +1,19 @@
 """Choosing among a model's settings, by held-out votes or by gold."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Codes, Floats
+from bayescrowd import parallel
+from bayescrowd.arrays import Codes
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError
 from bayescrowd.inference.steps import Steps
 from bayescrowd.models import starts
-from bayescrowd.progress import Progress
 
 Candidate = Callable[[Votes], Steps]
 
@@ -25,17 +24,11 @@ _DECIMALS = 6  # Scores closer than this tie, and the first candidate wins.
 def by_held_out_votes(candidates: Sequence[Candidate], votes: Votes, folds: int, progress: bool) -> int:
     """Return the position of the candidate that gives held-out votes the highest marginal likelihood."""
     fold_of_vote = assign_folds(votes, folds)
-
-    def held_out_likelihood(candidate: Candidate, fold: int) -> float:
-        kept, held_out = subset(votes, fold_of_vote != fold), subset(votes, fold_of_vote == fold)
-        params = starts.rough_fit(candidate, kept)
-        return float(candidate(held_out).e_step(params).log_likelihood.sum())
-
-    jobs, scores = list(product(candidates, range(folds))), []
-    with Progress("Cross-validating", len(jobs), shown=progress) as counter, ThreadPoolExecutor(os.cpu_count()) as pool:
-        for score in pool.map(held_out_likelihood, *zip(*jobs, strict=True)):
-            scores.append(score)
-            counter.advance()
+    jobs = [
+        partial(_held_out_likelihood, candidate, votes, fold_of_vote == fold)
+        for candidate, fold in product(candidates, range(folds))
+    ]
+    scores = parallel.counted(jobs, "Cross-validating", progress)
     return int(np.reshape(scores, (-1, folds)).sum(axis=1).round(_DECIMALS).argmax())
 
 
@@ -46,15 +39,11 @@ def by_gold(candidates: Sequence[Candidate], votes: Votes, progress: bool) -> in
     """
     if not votes.is_gold.any():
         raise DataError("gamma='gold' needs gold labels; add them with votes.with_gold(...), or use gamma='cv'.")
-    blind, gold = votes.without_gold(), votes.gold_codes[votes.is_gold]
-    losses = []
-    with Progress("Validating on the gold", len(candidates), shown=progress) as counter:
-        for candidate in candidates:
-            probabilities = candidate(blind).e_step(starts.rough_fit(candidate, blind)).probabilities[votes.is_gold]
-            losses.append(_losses(probabilities, gold))
-            counter.advance()
-    n_right = len(gold) - min(losses)[0]
-    return losses.index(min(losses)) if n_right * votes.n_classes > len(gold) else None
+    jobs = [partial(_losses_on_gold, candidate, votes) for candidate in candidates]
+    losses = parallel.counted(jobs, "Validating on the gold", progress)
+    n_gold = int(votes.is_gold.sum())
+    n_right = n_gold - min(losses)[0]
+    return losses.index(min(losses)) if n_right * votes.n_classes > n_gold else None
 
 
 def assign_folds(votes: Votes, folds: int) -> Codes:
@@ -79,7 +68,14 @@ def subset(votes: Votes, chosen: np.ndarray) -> Votes:
     return replace(votes, batch_sizes=(), **{name: getattr(votes, name)[chosen] for name in names})
 
 
-def _losses(probabilities: Floats, truth: Codes) -> tuple[int, float]:
+def _held_out_likelihood(candidate: Candidate, votes: Votes, held_out: np.ndarray) -> float:
+    params = starts.rough_fit(candidate, subset(votes, ~held_out))
+    return float(candidate(subset(votes, held_out)).e_step(params).log_likelihood.sum())
+
+
+def _losses_on_gold(candidate: Candidate, votes: Votes) -> tuple[int, float]:
+    blind, truth = votes.without_gold(), votes.gold_codes[votes.is_gold]
+    probabilities = candidate(blind).e_step(starts.rough_fit(candidate, blind)).probabilities[votes.is_gold]
     of_truth = probabilities[np.arange(len(truth)), truth]
     n_wrong = int((probabilities.argmax(axis=1) != truth).sum())
     return n_wrong, round(float(-np.log(of_truth.clip(1e-6)).sum()), _DECIMALS)

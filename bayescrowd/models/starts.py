@@ -9,7 +9,7 @@ from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataWarning, warn
 from bayescrowd.inference.em import run_em
 from bayescrowd.inference.steps import Estimate, Steps
-from bayescrowd.models import dawid_skene_kernels as kernels
+from bayescrowd.models.evidence import class_posterior, expected_counts
 
 _SPREADING_ROUNDS = 20
 _SAME_DENSITY = 1e-6
@@ -28,8 +28,8 @@ def from_gold(votes: Votes) -> Floats:
     """Return beliefs that spread from the gold tasks to their workers and on, presuming nobody honest."""
     probabilities = _gold_only(votes)
     for _ in range(_SPREADING_ROUNDS):
-        confusion = normalise(kernels.expected_counts(*votes.by_task, probabilities) + 1 / votes.n_classes)
-        probabilities, _ = kernels.class_posterior(*votes.by_task, np.zeros(votes.n_classes), np.log(confusion))
+        confusion = normalise(expected_counts(votes.by_task, probabilities) + 1 / votes.n_classes)
+        probabilities, _ = class_posterior(votes.by_task, np.zeros(votes.n_classes), np.log(confusion))
     return probabilities
 
 

@@ -10,7 +10,7 @@ from bayescrowd.errors import DataError, check_choice, check_count
 from bayescrowd.inference import em
 from bayescrowd.inference.record import DRAWS, MEMORY_BUDGET_MB
 from bayescrowd.models.crowd import FittedCrowd
-from bayescrowd.models.dawid_skene_kernels import class_posterior
+from bayescrowd.models.evidence import class_posterior
 from bayescrowd.results.assemble import reviewed
 from bayescrowd.results.fit import Fit, Method
 from bayescrowd.results.label_fit import LabelFit
@@ -66,4 +66,4 @@ def _warm_start(fit: LabelFit, votes: Votes) -> Floats | None:
         return None
     _, prevalence, confusion = FittedCrowd.of(fit)
     confusion = np.concatenate([confusion, [confusion.mean(axis=0)]])[ids.locate(votes.workers, fit.data.workers)]
-    return normalise(class_posterior(*votes.by_task, np.log(prevalence), np.log(confusion))[0])
+    return normalise(class_posterior(votes.by_task, np.log(prevalence), np.log(confusion))[0])

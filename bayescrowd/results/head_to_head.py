@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, kernel
+from bayescrowd.arrays import Floats
+from bayescrowd.compiled import kernel
 
 _NODES = 15
 _WIDEST = 600.0  # Scores from a search that ran off are cut here, so that their exponentials stay finite.

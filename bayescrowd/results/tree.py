@@ -100,7 +100,8 @@ def _tree(groups: dict[str, xr.Dataset], data: Named) -> xr.DataTree:
     # Copies, so that editing the tree cannot change the data.
     observed, *design = ((name, ("vote", codes.copy())) for name, codes in data.codes.items())
     of_data = {"observed_data": xr.Dataset(dict([observed])), "constant_data": xr.Dataset(dict(design))}
-    return xr.DataTree.from_dict(groups | of_data)
+    # from_dict would copy every array.
+    return xr.DataTree(children={name: xr.DataTree(group) for name, group in (groups | of_data).items()})
 
 
 def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:

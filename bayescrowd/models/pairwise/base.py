@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd import parallel
 from bayescrowd.arrays import generator
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.errors import DataError, check_choice, check_count, check_flag, check_positive, show
@@ -30,6 +32,7 @@ from bayescrowd.models.pairwise.steps import PairSteps
 from bayescrowd.models.priors import Normal, Prior, Ramp, ZeroSumNormal
 from bayescrowd.models.simulation import Crowd
 from bayescrowd.models.traces import read_trace
+from bayescrowd.progress import Progress
 from bayescrowd.results import assemble_ranking
 from bayescrowd.results.rank_fit import RankFit, replicated_outcomes
 from bayescrowd.results.tree import Dims
@@ -96,6 +99,7 @@ class RankModel(ABC):
         seed: int | None = 0,
         sampler: Literal["auto", "nuts"] = "auto",
         memory_budget_mb: float = MEMORY_BUDGET_MB,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> RankFit:
         """Return the full posterior, checked for convergence. The arguments are those of a label model's ``sample``."""
@@ -105,12 +109,14 @@ class RankModel(ABC):
         pairs, rng = as_comparisons(pairs), generator(seed)
         require_for_ranking(type(self).__name__, pairs, Sampling(chains, draws, memory_budget_mb))
         steps, without_tasks = (self._steps(pairs, posterior=posterior) for posterior in (True, False))
-        params = steps.m_step(steps.start) | starts.rough_climb(without_tasks, without_tasks.start).params
+        with Progress("Finding a start", shown=progress):
+            params = steps.m_step(steps.start) | starts.rough_climb(without_tasks, without_tasks.start).params
         density: Target = PairDensity(steps)
         if sampler == "nuts":
             density = Density(self._graph(steps, {}), params, jacobian=True, compiled=True, progress=progress)
         record = Record(steps, params, chains, draws, memory_budget_mb)
-        run_nuts(density, params, record, tune=tune, rng=rng, progress=progress)
+        with parallel.using(executor):
+            run_nuts(density, params, record, tune=tune, rng=rng, progress=progress)
         return assemble_ranking.posterior_fit(self, steps, record, "nuts", progress=progress)
 
     def to_pymc(self, pairs: Comparisons | pd.DataFrame, *, priors: Priors | None = None) -> pm.Model:

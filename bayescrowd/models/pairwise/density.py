@@ -25,8 +25,6 @@ class PairDensity:
       signs of its offsets, and so it does not linger near zero as a logit would.
     """
 
-    thread_safe = True
-
     def __init__(self, steps: PairSteps) -> None:
         priors, design = steps.priors, steps.design
         self.shapes = {name: prior.mean.shape for name, prior in priors.items()}
@@ -49,8 +47,7 @@ class PairDensity:
             n_items=design.pairs.n_items,
             most_scale=MOST_SCALE,
         )
-        self._arguments = design.counts, steps.layout(priors), coordinates
-        self(means)  # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
+        self._arguments = design.counts.T.copy(), steps.layout(priors), coordinates
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
         return kernels.target(vector, *self._arguments)

@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, kernel
+from bayescrowd.arrays import Codes, Floats
+from bayescrowd.compiled import inlined, kernel
+from bayescrowd.compiled.elementary import exp, log
+from bayescrowd.compiled.lanes import WIDTH, Lanes, first, if_less, load, spread, store, total
 
 ABSENT = -1
-_SMALL = 1e-150  # Products are cheaper than logs, so one is taken only when a product grows this small.
 
 
 class Layout(NamedTuple):
     """Where each match finds its parameters in one flat vector. A place is `ABSENT` if the model lacks it."""
 
-    positions: Codes  # (n_matches, n_terms). A match's advantage is the sum of weights * vector[positions].
+    positions: Codes  # (n_terms, n_matches). A match's advantage is the sum of weights * vector[positions].
     weights: Floats
     tie_effect: int
-    worker: Codes
-    n_workers: int
+    offsets: Codes  # Worker w has the matches offsets[w] up to offsets[w + 1].
     reliability: int  # The place of the first worker's logit, and likewise below.
     left_bias: int
     tie_bias: int
@@ -37,24 +38,21 @@ class Coordinates(NamedTuple):
 
 @kernel
 def advantages(vector: Floats, positions: Codes, weights: Floats) -> Floats:
-    totals = np.zeros(len(positions))
-    for match in range(len(positions)):
-        for term in range(positions.shape[1]):
-            totals[match] += weights[match, term] * vector[positions[match, term]]
+    totals = np.zeros(positions.shape[1])
+    for term in range(len(positions)):
+        for match in range(len(totals)):
+            totals[match] += weights[term, match] * vector[positions[term, match]]
     return totals
 
 
 @kernel
 def outcomes(advantage: Floats, tie_weight: float) -> Floats:
-    """Return Davidson's probabilities, which are as exp(advantage / 2) to exp(-advantage / 2) to the tie's weight."""
-    probabilities = np.empty((len(advantage), 3))
-    for match in range(len(advantage)):
-        small = np.exp(-abs(advantage[match]) / 2)
-        favourite, scale = int(advantage[match] < 0), 1 / (1 + small * (small + tie_weight))
-        probabilities[match, favourite] = scale
-        probabilities[match, 1 - favourite] = small * small * scale
-        probabilities[match, 2] = small * tie_weight * scale
-    return probabilities
+    """Return the probability of each match's outcomes for a reader."""
+    probabilities = np.empty((3, len(advantage)))
+    for match in range(0, len(advantage), WIDTH):
+        for outcome, lanes in enumerate(_davidson(load(advantage, match), tie_weight)):
+            store(probabilities, (outcome, match), lanes)
+    return probabilities.T.copy()
 
 
 @kernel
@@ -70,43 +68,46 @@ def log_likelihood(counts: Floats, probabilities: Floats) -> Floats:
 
 @kernel
 def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, Floats]:
-    """Return the whole log-likelihood and its gradient. Without reliabilities, every vote is read."""
-    positions, weights, n_workers = layout.positions, layout.weights, max(layout.n_workers, 1)
-    reads = _chances(vector, layout.reliability, n_workers, np.inf)
-    lefts = _chances(vector, layout.left_bias, n_workers, 0.0)
-    ties = _chances(vector, layout.tie_bias, n_workers, -np.inf)
-    tie_weight = 0.0 if layout.tie_effect == ABSENT else np.exp(vector[layout.tie_effect])
-    of_readers = outcomes(advantages(vector, positions, weights), tie_weight)
+    """Return the whole log-likelihood and its gradient. Without reliabilities, every vote is read.
 
-    value, product, by_tie, gradient = 0.0, 1.0, 0.0, np.zeros(len(vector))
-    n_read, n_unread = np.zeros(n_workers), np.zeros((n_workers, 3))
-    for match in range(len(counts)):
-        w, by_advantage = layout.worker[match], 0.0
-        for outcome in range(3):
-            count = counts[match, outcome]
-            if count == 0:
-                continue
-            by_reading = reads[w, 0] * of_readers[match, outcome]
-            chance = by_reading + reads[w, 1] * (ties[w, 0] if outcome == 2 else ties[w, 1] * lefts[w, outcome])
-            if count == 1 and product > _SMALL and chance > _SMALL:
-                product *= chance
-            else:
-                value, product = value + count * np.log(chance) + np.log(product), 1.0
-            read = count * by_reading / chance
-            n_read[w] += read
-            n_unread[w, outcome] += count - read
-            by_advantage += read * ((outcome == 0) - of_readers[match, 0] - (outcome == 1) + of_readers[match, 1]) / 2
-            by_tie += read * ((outcome == 2) - of_readers[match, 2])
-        for term in range(positions.shape[1]):
-            gradient[positions[match, term]] += weights[match, term] * by_advantage
+    Here ``counts`` has a row an outcome, so that lanes can hold several of a worker's matches.
+    """
+    positions, weights, tie_effect, offsets, reliability, left_bias, tie_bias = layout
+    n_workers, has_ties = len(offsets) - 1, tie_effect != ABSENT
+    reads, skips = _chances(vector, reliability, n_workers, np.inf)
+    lefts, rights = _chances(vector, left_bias, n_workers, 0.0)
+    ties, picks = _chances(vector, tie_bias, n_workers, -np.inf)
+    tie_weight = np.exp(vector[tie_effect]) if has_ties else 0.0
+    advantage, by_advantage = advantages(vector, positions, weights), np.empty(counts.shape[1])
+    value, by_tie, gradient = spread(0.0), spread(0.0), np.zeros(len(vector))
 
-    if layout.tie_effect != ABSENT:
-        gradient[layout.tie_effect] = by_tie
-    left, right, tie = n_unread[:, 0], n_unread[:, 1], n_unread[:, 2]
-    _add_tosses(gradient, layout.reliability, reads, n_read, left + right + tie)
-    _add_tosses(gradient, layout.left_bias, lefts, left, right)
-    _add_tosses(gradient, layout.tie_bias, ties, tie, left + right)
-    return value + np.log(product), gradient
+    for w in range(n_workers):
+        n_read, n_left, n_right, n_tie = spread(0.0), spread(0.0), spread(0.0), spread(0.0)  # The last three unread.
+        for match in range(offsets[w], offsets[w + 1], WIDTH):
+            left, right, tie = _davidson(load(advantage, match), tie_weight)
+            size, by_habit = offsets[w + 1] - match, skips[w] * picks[w]
+            of_left, read_left, unread_left = _votes(counts, 0, match, size, reads[w] * left, by_habit * lefts[w])
+            of_right, read_right, unread_right = _votes(counts, 1, match, size, reads[w] * right, by_habit * rights[w])
+            value, read = value + of_left + of_right, read_left + read_right
+            if has_ties:
+                of_tie, read_tie, unread_tie = _votes(counts, 2, match, size, reads[w] * tie, skips[w] * ties[w])
+                value, read, n_tie = value + of_tie, read + read_tie, n_tie + unread_tie
+                by_tie += read_tie - read * tie
+            n_read, n_left, n_right = n_read + read, n_left + unread_left, n_right + unread_right
+            store(by_advantage, match, (read_left - read_right - read * (left - right)) * 0.5)
+        if reliability != ABSENT:
+            gradient[reliability + w] = total(n_read * skips[w] - (n_left + n_right + n_tie) * reads[w])
+        if left_bias != ABSENT:
+            gradient[left_bias + w] = total(n_left * rights[w] - n_right * lefts[w])
+        if tie_bias != ABSENT:
+            gradient[tie_bias + w] = total(n_tie * picks[w] - (n_left + n_right) * ties[w])
+
+    for term in range(len(positions)):
+        for match in range(len(by_advantage)):
+            gradient[positions[term, match]] += weights[term, match] * by_advantage[match]
+    if has_ties:
+        gradient[tie_effect] = total(by_tie)
+    return total(value), gradient
 
 
 @kernel
@@ -173,19 +174,32 @@ def tally(counts: Floats, read: Floats, worker: Codes, n_workers: int) -> tuple[
     return n_read, n_unread
 
 
-@kernel
-def _chances(vector: Floats, place: int, n_workers: int, default: float) -> Floats:
-    """Return each worker's chances of yes and no, from their logits in the vector."""
-    chances = np.empty((n_workers, 2))
-    for w in range(n_workers):
-        logit = default if place == ABSENT else vector[place + w]
-        small = np.exp(-abs(logit))
-        chances[w, int(logit < 0)], chances[w, int(logit >= 0)] = 1 / (1 + small), small / (1 + small)
-    return chances
+@inlined
+def _davidson(advantage: Lanes, tie_weight: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Return probabilities that are as exp(advantage / 2) to exp(-advantage / 2) to the tie's weight."""
+    small = exp(if_less(advantage, 0.0, 0.5, -0.5) * advantage)
+    favourite = 1.0 / (1.0 + small * (small + tie_weight))
+    other, tie = small * small * favourite, small * tie_weight * favourite
+    return if_less(advantage, 0.0, other, favourite), if_less(advantage, 0.0, favourite, other), tie
+
+
+@inlined
+def _votes(
+    counts: Floats, outcome: int, match: int, size: int, by_reading: Lanes, by_habit: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Return the log-likelihood of the votes for one outcome of ``size`` matches, and how many were read and not."""
+    count = first(size, load(counts, (outcome, match)), 0.0)
+    chance = if_less(0.0, count, by_reading + by_habit, 1.0)
+    share = count / chance
+    return count * log(chance), share * by_reading, share * by_habit
 
 
 @kernel
-def _add_tosses(gradient: Floats, place: int, chances: Floats, heads: Floats, tails: Floats) -> None:
-    if place != ABSENT:
-        for w in range(len(heads)):
-            gradient[place + w] = heads[w] * chances[w, 1] - tails[w] * chances[w, 0]
+def _chances(vector: Floats, place: int, n_workers: int, default: float) -> tuple[Floats, Floats]:
+    """Return each worker's chances of yes and of no, from their logits in the vector."""
+    yes, no = np.empty(n_workers), np.empty(n_workers)
+    for w in range(0, n_workers, WIDTH):
+        of_yes, of_no, _ = _davidson(spread(default) if place == ABSENT else load(vector, place + w), 0.0)
+        store(yes, w, of_yes)
+        store(no, w, of_no)
+    return yes, no

@@ -39,11 +39,10 @@ class PairSteps(Steps):
         places, terms = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False)), self.design.terms
         of_workers = (places.get(logit, kernels.ABSENT) for logit in WORKER_LOGITS.values())
         return kernels.Layout(
-            np.hstack([places[name] + term.positions for name, term in terms.items()]).astype(np.uint32),
-            np.hstack([term.weights for term in terms.values()]),
+            np.vstack([places[name] + term.positions.T for name, term in terms.items()]).astype(np.uint32, order="C"),
+            np.ascontiguousarray(np.vstack([term.weights.T for term in terms.values()])),
             places.get("tie_effect", kernels.ABSENT),
-            self.design.matches.worker,
-            self.design.pairs.n_workers,
+            np.append(0, np.bincount(self.design.matches.worker).cumsum()),
             *of_workers,
         )
 
@@ -119,10 +118,10 @@ class PairSteps(Steps):
     ) -> Params:
         """Return parameters with a higher density of ``counts``. Those in ``curvature``, as laid out, may move."""
         priors = {name: self.priors[name] for name in curvature}
-        shapes = {name: prior.mean.shape for name, prior in priors.items()}
+        shapes, by_outcome = {name: prior.mean.shape for name, prior in priors.items()}, counts.T.copy()
 
         def log_density(vector: Floats) -> tuple[float, Floats]:
-            value, gradient = kernels.likelihood(vector, counts, layout)
+            value, gradient = kernels.likelihood(vector, by_outcome, layout)
             value, with_pull = with_priors(priors, split(vector, shapes), value, split(gradient, shapes))
             return value, flatten(with_pull)
 

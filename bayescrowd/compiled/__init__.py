@@ -1,0 +1,62 @@
+"""The decorator that compiles a kernel, and the compiled code that kernels share."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of arrays so that it runs without the GIL and is cached on disk.
+
+    Numba would miss a change to a kernel that this one calls, so the cache's name holds a digest of the sources.
+    A kernel may use only what its own module and this package define.
+    """
+    function.__qualname__ += f"_{_digest(function.__code__.co_filename)}"
+    try:
+        return _compiled(function, cache=True)
+    except RuntimeError:  # There is no writable place for the cache.
+        return _compiled(function, cache=False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a few operations that become part of each kernel that calls them."""
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+class CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says on standard error, once in a process, that a kernel was not in the cache."""
+
+    told = False
+
+    def on_start(self, compilation: Any) -> None:
+        dispatcher = compilation.data["dispatcher"]
+        if CompileNotice.told or not str(dispatcher.py_func.__module__).startswith("bayescrowd."):
+            return
+        CompileNotice.told = True
+        later = "later runs skip this" if dispatcher.stats.cache_path else "set NUMBA_CACHE_DIR to keep the result"
+        print(f"Compiling for this machine, which takes some seconds; {later}.", file=sys.stderr, flush=True)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+    def installed(self) -> Any:
+        """Return a context in which the notice is given."""
+        return event.install_listener("numba:compile", self)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    return cast(Function, numba.njit(function, nogil=True, error_model="numpy", **options))
+
+
+@cache
+def _digest(source: str) -> str:
+    files = [Path(source), *sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -17,13 +18,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import psutil
 
 import bayescrowd as bc
 from bayescrowd.models import MODELS
 from benchmarks.memory import peak_gigabytes
 
-USUAL = 100_000  # Votes. The largest public set has about as many.
+USUAL = 25_000  # Votes: about the mean of the public sets.
 PAIRWISE = ("bt", "noisy-bt")
 
 
@@ -41,29 +41,39 @@ def comparisons(n_votes: int, n_items: int | None = None) -> pd.DataFrame:
     return bc.NoisyBradleyTerry().simulate(**sizes, ties=False).data.to_frame()
 
 
-def measure(table: pd.DataFrame, model: str, method: str = "em", draws: int = 1000) -> tuple[float, float, float]:
-    """Return the seconds that a fit takes, the gigabytes that it adds, and those of the whole process."""
+def apart(measure: Callable[..., float], table: pd.DataFrame, model: str, *options: Any) -> tuple[float, float]:
+    """Return the seconds that a fit takes in a process of its own, and the gigabytes by some measure."""
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         table.to_pickle(path := Path(folder) / "table.pickle")
-        return pool.submit(_measure, path, model, method, draws).result()
+        return pool.submit(_measured, measure, path, model, *options).result()
 
 
-def _measure(path: Path, model: str, method: str, draws: int) -> tuple[float, float, float]:
+def _measured(measure: Callable[..., float], path: Path, model: str, method: str = "em", draws: int = 1000) -> Any:
     warnings.simplefilter("ignore")
-    fit: Any = partial(bc.rank if model in PAIRWISE else bc.aggregate, model=model, method=method, progress=False)
+    command: Any = bc.rank if model in PAIRWISE else bc.aggregate
+    fit = partial(command, model=model, method=method, progress=False)
     fit((comparisons if model in PAIRWISE else votes)(2500), draws=10)  # Load the libraries and the kernels.
-    table = pd.read_pickle(path)
-    before, started = psutil.Process().memory_info().rss / 1e9, time.perf_counter()
-    peak = peak_gigabytes(partial(fit, table, draws=draws))
-    return time.perf_counter() - started, peak - before, peak
+    table, started = pd.read_pickle(path), time.perf_counter()
+    gigabytes = measure(partial(fit, table, draws=draws))
+    return time.perf_counter() - started, gigabytes
+
+
+def allocated_gigabytes(run: Callable[[], object]) -> float:
+    """Return the most that a run has allocated at once. The process's own peak would hide a small fit."""
+    tracemalloc.start()
+    run()
+    return tracemalloc.get_traced_memory()[1] / 1e9
 
 
 def growth() -> None:
-    print("| model | 100,000 votes | 1,000,000 votes | time grows | memory grows |\n|---|---|---|---|---|")
+    print(f"| model | {USUAL:,} votes | {10 * USUAL:,} votes | time grows | memory grows |\n|---|---|---|---|---|")
     tables = {make: [make(USUAL), make(10 * USUAL)] for make in (votes, comparisons)}
     for model in (*MODELS, *PAIRWISE):
-        usual, large = (measure(table, model) for table in tables[comparisons if model in PAIRWISE else votes])
-        sizes = " | ".join(f"{seconds:.2g} s, {added * 1000:.0f} MB" for seconds, added, _ in (usual, large))
+        usual, large = (
+            (apart(peak_gigabytes, table, model)[0], apart(allocated_gigabytes, table, model)[1])
+            for table in tables[comparisons if model in PAIRWISE else votes]
+        )
+        sizes = " | ".join(f"{seconds:.2f} s, {gigabytes * 1000:.0f} MB" for seconds, gigabytes in (usual, large))
         print(f"| `{model}` | {sizes} | {large[0] / usual[0]:.1f} | {large[1] / usual[1]:.1f} |", flush=True)
 
 
@@ -76,7 +86,7 @@ def large() -> None:
     ):  # fmt: skip
         table = make()
         for fit in fits:
-            seconds, _, peak = measure(table, *fit)  # type: ignore[arg-type]
+            seconds, peak = apart(peak_gigabytes, table, *fit)  # type: ignore[arg-type]
             print(f"| {name} | {', '.join(map(str, fit))} | {seconds:.0f} | {peak:.2f} GB |", flush=True)
 
 

@@ -131,6 +131,7 @@ def install(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_an_upgrade_of_a_called_kernel_is_never_served_from_the_cache(install, tmp_path):
     assert install("-c", KERNEL, "without progress") == ("0.693", "")
     source = tmp_path / "bayescrowd/compiled/elementary.py"

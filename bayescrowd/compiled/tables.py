@@ -16,6 +16,8 @@ from bayescrowd.compiled.lanes import WIDTH, first, largest, load, spread, store
 Floats = NDArray[np.float64]
 Codes = NDArray[np.signedinteger[Any]]
 
+_IN_CACHE = 256  # Tasks whose states stay in the fastest cache from one pass to the next.
+
 
 class VotesByTask(NamedTuple):
     """Votes as kernels read them: sorted by task, worker and label."""
@@ -45,15 +47,20 @@ def gather(votes: VotesByTask, table: Floats) -> Floats:
 @kernel
 def scatter(votes: VotesByTask, weights: Floats) -> Floats:
     """Return the table to which each vote has added its task's weights: the transpose of `gather`."""
-    offsets, worker, label, gold, n_workers, n_classes = votes
-    table = np.zeros((n_workers, n_classes, weights.shape[1]))
+    table = np.zeros((votes.n_workers, votes.n_classes, weights.shape[1]))
+    _add_rows(table, votes, weights)
+    return table
+
+
+@kernel
+def _add_rows(table: Floats, votes: VotesByTask, weights: Floats) -> None:
+    offsets, worker, label, gold, _, _ = votes
     for task in range(len(gold)):
         for state in range(0, weights.shape[1], WIDTH):
             row = load(weights, (task, state))
             for vote in range(offsets[task], offsets[task + 1]):
                 place = worker[vote], label[vote], state
                 store(table, place, load(table, place) + row)
-    return table
 
 
 @kernel
@@ -84,10 +91,25 @@ def posterior(by_state: Floats, log_prior: Floats, gold: Codes, n_kinds: int) ->
         totals[task] = total(sums)
     for task in range(n_tasks):
         for state in range(0, n_states, WIDTH):
-            store(by_state, (task, state), load(by_state, (task, state)) * (1 / totals[task]))
+            store(by_state, (task, state), load(by_state, (task, state)) / totals[task])
     for task in range(0, n_tasks, WIDTH):
         store(peaks, task, load(peaks, task) + log(load(totals, task)))
     return by_state, peaks
+
+
+@kernel
+def expected_table(votes: VotesByTask, logs: Floats, log_prior: Floats, n_kinds: int) -> tuple[float, Floats, Floats]:
+    """Return the log-likelihood under a table of logs, the expected tasks in each state, and the expected votes."""
+    offsets, worker, label, gold, n_workers, n_classes = votes
+    value, n_tasks, table = 0.0, np.zeros(len(log_prior)), np.zeros(logs.shape)
+    for start in range(0, len(gold), _IN_CACHE):
+        end = start + _IN_CACHE
+        some = VotesByTask(offsets[start : end + 1], worker, label, gold[start:end], n_workers, n_classes)
+        states, log_likelihood = posterior(gather(some, logs), log_prior, some.gold, n_kinds)
+        _add_rows(table, some, states)
+        value += log_likelihood.sum()
+        n_tasks += summed_rows(states)
+    return value, n_tasks, table
 
 
 @kernel

@@ -34,7 +34,8 @@ def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task
     counts = np.zeros(len(example) * len(OUTCOMES), np.int64)
     np.add.at(counts, cells, pairs.counts)
     worker, task, left, right = (key[example].astype(np.int32) for key in keys)
-    return Matches(left, right, worker, task, covariates[example], counts.reshape(-1, len(OUTCOMES)) * 1.0, of_row)
+    by_outcome = counts.reshape(-1, len(OUTCOMES)).astype(float)
+    return Matches(left, right, worker, task, covariates[example], by_outcome, of_row)
 
 
 def number_rows(*columns: Codes) -> tuple[Codes, Codes]:

@@ -70,7 +70,7 @@ def _hashed_once(rows: pd.DataFrame, sides: list[str]) -> pd.DataFrame:
     if not set(sides) <= set(names):
         return rows
     with ThreadPoolExecutor(len(names)) as pool:  # Hashing frees the GIL.
-        columns = dict(zip(names, pool.map(lambda name: ids.as_categorical(rows[name]), names), strict=True))
+        columns = dict(zip(names, pool.map(ids.as_categorical, [rows[name] for name in names]), strict=True))
     items = columns[sides[0]].categories.union(columns[sides[1]].categories)
     return rows.assign(**columns | {side: columns[side].set_categories(items) for side in sides})
 

@@ -7,6 +7,7 @@ The map is linear, so the posterior is the same however rough that guess is.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,8 @@ def along_ridges(density: Target, start: Params, information: Params, shared: Na
     """Return the density with the ``own`` variables following the ``shared`` ones, if that is worth its cost."""
     places = split(np.arange(sum(map(math.prod, density.shapes.values())), dtype=float), density.shapes)
     leaders, followers = (
-        np.concatenate([places[name].ravel() for name in names] or [[]]).astype(np.int64) for names in (shared, own)
+        np.concatenate([np.empty(0), *(places[name].ravel() for name in names)]).astype(np.int64)
+        for names in (shared, own)
     )
     if not 0 < len(leaders) <= _MOST_SHARED:
         return density
@@ -81,7 +83,7 @@ def _ridges(density: Target, origin: Floats, curvature: Floats, leaders: Codes, 
         return (slope - density(point)[1]) / size
 
     among_followers = LinearOperator((len(followers),) * 2, lambda move: bend(followers, move)[followers], dtype=float)
-    options = {"M": diags_array(1 / curvature[followers]), "rtol": _CLOSE_ENOUGH, "maxiter": _MOST_ROUNDS}
+    options: Any = {"M": diags_array(1 / curvature[followers]), "rtol": _CLOSE_ENOUGH, "maxiter": _MOST_ROUNDS}
     with np.errstate(all="ignore"):
         moves = np.array([
             np.append(unit, cg(among_followers, -bend(leaders, unit)[followers], **options)[0])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd import parallel
-from bayescrowd.arrays import Floats, generator
+from bayescrowd.arrays import Floats, Params, generator
 from bayescrowd.data.votes import Votes, as_votes
 from bayescrowd.errors import check_choice, plural
 from bayescrowd.inference.record import MEMORY_BUDGET_MB
@@ -94,8 +94,9 @@ class Auto(LabelModel):
         if votes.n_classes > _MOST_CLASSES:
             return MACE(), (f"Chose MACE, since {votes.n_classes} classes are too many for a matrix a worker.",)
         with Progress("Choosing the model", shown=progress):
-            model, evidence = Hierarchical()._anchored(votes)._learned(votes)
-            if _majority_is_credible(model, votes):
+            independent = starts.rough_fit(DawidSkene()._steps, votes)
+            model, evidence = Hierarchical()._expecting(independent["prevalence"])._learned(votes)
+            if _majority_is_credible(model, votes, independent):
                 held, of_held = Hierarchical(prevalence="majority", ordinal=model.ordinal)._learned(votes)
                 if evidence - of_held <= _COST_A_CLASS * (votes.n_classes - 1) + _COST_A_TASK * votes.n_tasks:
                     model = held
@@ -104,7 +105,7 @@ class Auto(LabelModel):
         return model, (f"Chose the hierarchical model, with {shares}{scale}.",)
 
 
-def _majority_is_credible(model: Hierarchical, votes: Votes) -> bool:
+def _majority_is_credible(model: Hierarchical, votes: Votes, independent: Params) -> bool:
     """Return whether the majority's class shares may be better than learned ones.
 
     Workers who err together can pass for a commoner class, and so mislead a model. Workers who favour one answer
@@ -112,8 +113,7 @@ def _majority_is_credible(model: Hierarchical, votes: Votes) -> bool:
     """
     if float(model.bias_sd) > _MOST_BIAS_SD:
         return False
-    params = starts.rough_fit(DawidSkene()._steps, votes)
-    correlation = error_correlation(votes, params["prevalence"], params["confusion"])
+    correlation = error_correlation(votes, independent["prevalence"], independent["confusion"])
     return correlation.value > _CLEAR * correlation.error
 
 

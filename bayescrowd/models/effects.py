@@ -19,9 +19,7 @@ from bayescrowd.models.priors import JointNormal, Normal
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
 
-# How far an M step flattens the gradient. Later steps start from the last, and are soon overtaken by the next.
-_FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
-_CRAWL = 0.02  # In logits: the longest move of such a step.
+_CRAWL = 0.02  # In logits: the longest move of an M step that only crawls.
 _TO_THE_TOP = 1e-3  # How far the climb after it flattens the gradient.
 
 
@@ -36,6 +34,9 @@ class EffectSteps(GradientSteps):
     votes: Votes
     class_prior: ClassPrior
     priors: dict[str, Normal]
+
+    # How far an M step flattens the gradient. Later steps start from the last, and are soon overtaken by the next.
+    _FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
 
     @abstractmethod
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
@@ -52,11 +53,11 @@ class EffectSteps(GradientSteps):
     def e_step(self, params: Params) -> Expectation:
         return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.votes.gold_codes, 1))
 
-    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, Floats, Params]:
-        """Return each task's log-likelihood, the expected tasks of each class, and the gradient in the effects."""
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        """Return the log-likelihood, the expected tasks of each class, and the gradient in the effects."""
         by_class, pullback = self.likelihood(effects)
         probabilities, log_likelihood = posterior(by_class, log_prevalence, self.votes.gold_codes, 1)
-        return log_likelihood, summed_rows(probabilities), pullback(probabilities)
+        return float(log_likelihood.sum()), summed_rows(probabilities), pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Raise the expected log density. Once EM has picked its hill and crawls, climb the density itself too."""
@@ -70,13 +71,11 @@ class EffectSteps(GradientSteps):
             return prior.added(vector, float(np.vdot(probabilities, by_class)), pullback(probabilities))
 
         curvature = flatten(self._information(probabilities, start))
+        reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
-            top = ascend(
-                expected_log_density, flatten(start), curvature, _FIRST_REDUCTION if params is None else _REDUCTION
-            )
+            top = ascend(expected_log_density, flatten(start), curvature, reduction)
         stepped = {"prevalence": self.class_prior.m_step(probabilities), **split(top, prior.shapes)}
-        proper = not leashes and (self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all())
-        if params is not None and proper and np.abs(top - flatten(start)).max() < _CRAWL:
+        if params is not None and self._may_hurry and np.abs(top - flatten(start)).max(initial=0) < _CRAWL:
             return self._climbed(stepped, probabilities, _TO_THE_TOP)
         return stepped
 
@@ -87,7 +86,7 @@ class EffectSteps(GradientSteps):
     def gradient(self, log_prevalence: Floats, effects: Floats) -> tuple[float, Floats, Floats]:
         prior, of_classes = self._joint_prior, self.class_prior
         log_likelihood, n_tasks, gradient = self.marginal(split(effects, prior.shapes), log_prevalence)
-        value, by_effect = prior.added(effects, float(log_likelihood.sum()), gradient)
+        value, by_effect = prior.added(effects, log_likelihood, gradient)
         if of_classes.fixed is None:
             value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
         return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
@@ -107,6 +106,12 @@ class EffectSteps(GradientSteps):
     def draw_prior(self, rng: np.random.Generator) -> Params:
         effects = {name: prior.draw(rng) for name, prior in self.priors.items()}
         return {"prevalence": self.class_prior.draw(rng), **effects}
+
+    @property
+    def _may_hurry(self) -> bool:
+        """Whether priors keep the top finite, and a slow EM is near it."""
+        shares_are_held = self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all()
+        return bool(shares_are_held and all(prior.precision for prior in self.priors.values()))
 
     @cached_property
     def _prior_means(self) -> Params:

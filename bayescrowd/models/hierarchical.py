@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from bayescrowd.arrays import Floats
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import DataError, check_amount, check_flag, check_positive, check_share
 from bayescrowd.models import settings, starts
@@ -129,7 +130,9 @@ class Hierarchical(GraphModel):
         """Return the model with the class shares that it expects, if it learns them."""
         if self.expected_prevalence != "auto" or self.prevalence is not None:
             return self
-        shares = starts.rough_fit(DawidSkene()._steps, votes)["prevalence"]
+        return self._expecting(starts.rough_fit(DawidSkene()._steps, votes)["prevalence"])
+
+    def _expecting(self, shares: Floats) -> Self:
         return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
 
     def _learned(self, votes: Votes) -> tuple[Self, float]:

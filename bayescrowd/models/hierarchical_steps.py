@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, logs
-from bayescrowd.compiled.tables import gather, posterior, scatter, summed_rows
+from bayescrowd.compiled.tables import expected_table, gather, posterior, scatter
 from bayescrowd.data.votes import NO_GOLD
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.models import hierarchical_kernels as kernels
@@ -15,7 +15,6 @@ from bayescrowd.models.graph import Tensor
 from bayescrowd.models.hierarchical_kernels import CLARITIES, N_LEVELS, SHARES
 
 _LOG_SHARES = np.log(SHARES)
-_REDUCTION = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class HierarchicalSteps(EffectSteps):
     """Steps that sum out each task's clarity along with its class."""
 
     skill_pattern: Floats
+
+    _FIRST_REDUCTION, _REDUCTION = 1e-3, 0.05  # The climb soon leaves the first step far behind.
 
     def logits(self, params: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Return each worker's matrix on an ordinary task and its change with clarity, as arrays or in a graph."""
@@ -33,13 +34,16 @@ class HierarchicalSteps(EffectSteps):
         table, by_class, counts = self._given_classes(params)
         return by_class, lambda weights: self._by_effect(*kernels.surplus(counts(weights), table), self.skill_pattern)
 
-    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, Floats, Params]:
-        table, (states, log_likelihood) = self._of_states(effects, log_prevalence)
-        gradient = self._by_effect(*kernels.surplus(scatter(self.votes.by_task, states), table), self.skill_pattern)
-        return log_likelihood, summed_rows(states).reshape(-1, N_LEVELS).sum(axis=1), gradient
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        table, log_table = kernels.responses(*self.logits(effects))
+        value, n_tasks, counts = expected_table(self.votes.by_task, log_table, _of_states(log_prevalence), N_LEVELS)
+        gradient = self._by_effect(*kernels.surplus(counts, table), self.skill_pattern)
+        return value, n_tasks.reshape(-1, N_LEVELS).sum(axis=1), gradient
 
     def e_step(self, params: Params) -> Expectation:
-        _, (states, log_likelihood) = self._of_states(params, logs(params["prevalence"]))
+        votes, log_prior = self.votes.by_task, _of_states(logs(params["prevalence"]))
+        by_state = gather(votes, kernels.responses(*self.logits(params))[1])
+        states, log_likelihood = posterior(by_state, log_prior, votes.gold, N_LEVELS)
         by_class = states.reshape(-1, N_LEVELS) @ np.ones(N_LEVELS)
         return Expectation(by_class.reshape(len(states), -1), log_likelihood)
 
@@ -48,7 +52,9 @@ class HierarchicalSteps(EffectSteps):
 
         Class shares and shared errors can stand in for each other, and plain EM crawls along that ridge.
         """
-        return super().m_step(probabilities) if params is None else self._climbed(params, probabilities, _REDUCTION)
+        if params is None:
+            return super().m_step(probabilities)
+        return self._climbed(params, probabilities, self._REDUCTION)
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
         table, _, counts = self._given_classes(effects)
@@ -66,12 +72,6 @@ class HierarchicalSteps(EffectSteps):
     def draw_answers(self, params: Params, truth: Codes, rng: np.random.Generator) -> Codes:
         clarity, task = rng.choice(len(SHARES), len(truth), p=SHARES), self.votes.task_codes
         return draw_categorical(self._responses(params)[self.votes.worker_codes, truth[task], clarity[task]], rng)
-
-    def _of_states(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, tuple[Floats, Floats]]:
-        """Return the table of responses, and the E step over classes and clarities at once."""
-        votes, (table, log_table) = self.votes.by_task, kernels.responses(*self.logits(effects))
-        log_prior = np.add.outer(log_prevalence, _LOG_SHARES).ravel()
-        return table, posterior(gather(votes, log_table), log_prior, votes.gold, N_LEVELS)
 
     def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""
@@ -99,3 +99,7 @@ class HierarchicalSteps(EffectSteps):
             "worker_effect": by_logit,
             "sensitivity": by_slope,
         }
+
+
+def _of_states(log_prevalence: Floats) -> Floats:
+    return np.add.outer(log_prevalence, _LOG_SHARES).ravel()

@@ -66,6 +66,11 @@ class MmceSteps(EffectSteps):
             renamed[name] = params[name] if form.kind == "vector" else params[name].take(order, axis=-2)
         return renamed, expectation._replace(probabilities=expectation.probabilities[:, order])
 
+    @property
+    def _may_hurry(self) -> bool:
+        # Under the paper's prior EM also crawls past saddles, where a faster climb may pick another hill.
+        return "shared_effect" in self.priors and super()._may_hurry
+
     @cached_property
     def _interchangeable(self) -> Codes:
         """The classes whose names can be exchanged without changing the density."""

@@ -55,6 +55,11 @@ class Steps(ABC):
     def information(self, probabilities: Floats) -> Params:
         """Return the log density's rough curvature in each unconstrained entry. It scales MAP and NUTS's start."""
 
+    @property
+    def may_leap(self) -> bool:
+        """Whether EM may extrapolate, as all parameters are probabilities that priors hold clear of 0 and 1."""
+        return False
+
     def given_classes(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         """Return variables that depend on the summed-out classes: a draw with ``rng``, and else their mean."""
         return {}

@@ -21,6 +21,10 @@ class ConfusionSteps(GibbsSteps):
     def confusion(self, params: Params) -> Floats:
         """Return each worker's matrix of true class by given label."""
 
+    @property
+    def may_leap(self) -> bool:
+        return True
+
     def e_step(self, params: Params) -> Expectation:
         log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
         return Expectation(*class_posterior(self.votes.by_task, log_prevalence, log_confusion))

@@ -116,6 +116,10 @@ class DawidSkeneSteps(ConfusionSteps):
     def confusion(self, params: Params) -> Floats:
         return params["confusion"]
 
+    @property
+    def may_leap(self) -> bool:
+        return bool(self.prior.pseudo_counts.all())
+
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         confusion = normalise(self.information(probabilities)["confusion"])
         return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}

@@ -70,8 +70,8 @@ def posterior(by_state: Floats, log_prior: Floats, gold: Codes, n_kinds: int) ->
     A class is ``n_kinds`` adjacent states, and gold rules out all the others.
     """
     n_tasks, n_states = by_state.shape
-    peaks, totals = np.empty(n_tasks), np.empty(n_tasks)
-    # In separate loops, the processor can work on several tasks at once.
+    # With separate loops, none of which reads the array that it writes, the processor works on several tasks at once.
+    weights, peaks, totals = np.empty(by_state.shape), np.empty(n_tasks), np.empty(n_tasks)
     for task in range(n_tasks):
         if gold[task] >= 0:
             for state in range(n_states):
@@ -86,12 +86,12 @@ def posterior(by_state: Floats, log_prior: Floats, gold: Codes, n_kinds: int) ->
         sums = spread(0.0)
         for state in range(0, n_states, WIDTH):
             odds = exp(load(by_state, (task, state)) + load(log_prior, state) - peaks[task])
-            store(by_state, (task, state), odds)
+            store(weights, (task, state), odds)
             sums += first(n_states - state, odds, 0.0)
         totals[task] = total(sums)
     for task in range(n_tasks):
         for state in range(0, n_states, WIDTH):
-            store(by_state, (task, state), load(by_state, (task, state)) / totals[task])
+            store(by_state, (task, state), load(weights, (task, state)) / totals[task])
     for task in range(0, n_tasks, WIDTH):
         store(peaks, task, load(peaks, task) + log(load(totals, task)))
     return by_state, peaks

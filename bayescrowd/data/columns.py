@@ -77,7 +77,7 @@ def pick(frame: pd.DataFrame, role: str, named: Column | None, source: str) -> p
     if len(found) > 1:
         remedy = f"name one with {option}" if len(set(found)) > 1 else "give each its own name"
         raise DataError(f"{source} has several columns that could be the {role} ({listing(found)}); {remedy}.")
-    return frame[found].iloc[:, 0]
+    return frame[found[0]]
 
 
 def as_names(given: object) -> tuple[str, ...]:

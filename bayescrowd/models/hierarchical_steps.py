@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, logs
+from bayescrowd.arrays import Codes, Floats, Params, draw_categorical, logs, normalise
 from bayescrowd.compiled.tables import expected_table, gather, posterior, scatter
 from bayescrowd.data.votes import NO_GOLD
 from bayescrowd.inference.steps import Expectation
@@ -45,7 +45,7 @@ class HierarchicalSteps(EffectSteps):
         by_state = gather(votes, kernels.responses(*self.logits(params))[1])
         states, log_likelihood = posterior(by_state, log_prior, votes.gold, N_LEVELS)
         by_class = states.reshape(-1, N_LEVELS) @ np.ones(N_LEVELS)
-        return Expectation(by_class.reshape(len(states), -1), log_likelihood)
+        return Expectation(normalise(by_class.reshape(len(states), -1)), log_likelihood)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Maximise the expected log density on the first step, and then climb the density itself.

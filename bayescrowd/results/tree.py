@@ -1,7 +1,7 @@
 """Arrays with the user's ids attached again, in ArviZ's schema."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -47,9 +47,12 @@ def labelled(
     values: np.ndarray, dims: Sequence[str], data: Named, **coords: Sequence[Hashable] | np.ndarray
 ) -> xr.DataArray:
     """Return an array whose dimensions carry the data's ids, the given coordinates, or else 0, 1, 2..."""
-    known = {dim: coordinate(index) for dim, index in dimensions(data).items() if dim in dims} | coords
-    ticks = {dim: known[dim] if dim in known else np.arange(size) for dim, size in zip(dims, values.shape, strict=True)}
-    return xr.DataArray(values, dims=dims, coords=ticks)
+    return xr.DataArray(values, dims=dims, coords=_ticks(dict(zip(dims, values.shape, strict=True)), data) | coords)
+
+
+def _ticks(sizes: Mapping[str, int], data: Named) -> dict[str, Any]:
+    known = dimensions(data)
+    return {dim: coordinate(known[dim]) if dim in known else np.arange(size) for dim, size in sizes.items()}
 
 
 def replicated_votes(codes: Codes, votes: Votes) -> xr.DataArray:
@@ -68,8 +71,8 @@ def point_tree(variables: Params, dims: Dims, data: Named) -> xr.DataTree:
 
 def draws_tree(draws: Params, dims: Dims, data: Named, stats: xr.Dataset | None = None) -> xr.DataTree:
     """Return arrays by chain and draw as a tree, with the sampler's statistics at those draws if there are any."""
-    arrays = {name: labelled(value, (*SAMPLE_DIMS, *dims[name]), data) for name, value in draws.items()}
-    groups = {"posterior": xr.Dataset(arrays)}
+    arrays = xr.Dataset({name: ((*SAMPLE_DIMS, *dims[name]), value) for name, value in draws.items()})
+    groups = {"posterior": arrays.assign_coords(_ticks({str(dim): n for dim, n in arrays.sizes.items()}, data))}
     if stats is not None:
         groups["sample_stats"] = stats.assign_coords(draw=np.arange(stats.sizes["draw"]))
     return _tree(groups, data)

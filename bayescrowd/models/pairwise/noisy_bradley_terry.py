@@ -23,6 +23,7 @@ from bayescrowd.models.priors import Normal
 from bayescrowd.results.tree import Dims
 
 _DEFAULT_RELIABILITY = 0.8
+_OF_THE_BOUND = 0.25  # A reader's usual curvature, as a share of the most that it can be.
 _ON_THE_RIDGE = 1e-3  # How far the climb after an M step flattens the gradient.
 
 
@@ -157,6 +158,8 @@ class NoisySteps(PairSteps):
             return stepped
         information = self.information(probabilities)
         curvatures = {name: information[name] for name in self.priors}
+        for name, prior in self._read.items():
+            curvatures[name] = _OF_THE_BOUND * (curvatures[name] - prior.precision) + prior.precision
         return self._climbed(stepped, self.design.counts, self.layout(self.priors), curvatures, _ON_THE_RIDGE)
 
     def information(self, probabilities: Floats) -> Params:

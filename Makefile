@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 
-.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions reading memory paper paper-posterior paper-quick
+.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -43,11 +43,14 @@ decisions: $(VENV)/installed
 	$(BENCHMARK).budget
 	$(BENCHMARK).prevalence
 
-reading: $(VENV)/installed
+speed: $(VENV)/installed-benchmark
+	$(BENCHMARK).speed
 	$(BIN)/python -m benchmarks.reading
+	$(BENCHMARK).kernels
 
-memory: $(VENV)/installed
-	$(BIN)/python benchmarks/memory.py
+scale: $(VENV)/installed
+	$(BENCHMARK).scale
+	$(BENCHMARK).memory
 
 paper: $(VENV)/installed-dev
 	$(PAPER)

@@ -4,6 +4,7 @@ from concurrent.futures import Executor
 
 import pandas as pd
 
+from bayescrowd import parallel
 from bayescrowd.data.comparisons import Comparisons, as_comparisons
 from bayescrowd.data.votes import Votes
 from bayescrowd.errors import check_choice
@@ -72,5 +73,6 @@ def rank(
     pairs = as_comparisons(pairs)
     model = rank_model(model, pairs)
     if method != "posterior":
-        return model.fit(pairs, method=method, progress=progress)
+        with parallel.using(executor):
+            return model.fit(pairs, method=method, progress=progress)
     return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, executor=executor, progress=progress)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar
 from typing import TypeVar
@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.2  # Windows cannot interrupt an endless wait.
 
 _given: ContextVar[Executor | None] = ContextVar("executor", default=None)
+_in_a_job = ContextVar("in_a_job", default=False)
 
 
 @contextmanager
@@ -40,9 +41,10 @@ def is_local() -> bool:
 def results(jobs: Sequence[Callable[[], Result]], *, stop: Callable[[], None] = lambda: None) -> Iterator[Result]:
     """Yield the jobs' results in order. On Ctrl-C or a failure, waiting jobs are dropped and ``stop`` is called."""
     with ExitStack() as stack:
-        executor = _given.get() or stack.enter_context(ThreadPoolExecutor(_n_cores()))
-        pending = deque(executor.submit(_run, job) for job in jobs)
+        executor = _given.get() or stack.enter_context(ThreadPoolExecutor(1 if _in_a_job.get() else _n_cores()))
+        pending: deque[Future[Result]] = deque()
         try:
+            pending.extend(executor.submit(_run, job) for job in jobs)
             while pending:
                 for future in wait(pending, POLL_SECONDS, FIRST_EXCEPTION).done:
                     future.result()  # A failure need not wait its turn.
@@ -65,8 +67,10 @@ def counted(jobs: Sequence[Callable[[], Result]], description: str, progress: bo
 
 
 def _run(job: Callable[[], Result]) -> Result:
-    # A forked process inherits the executor, and would wait for ever on jobs that it sent there.
-    return Context().run(job)
+    """Run a job, and any jobs of its own in turn. A forked process must not wait on the executor that it inherits."""
+    context = Context()
+    context.run(_in_a_job.set, True)
+    return context.run(job)
 
 
 def _n_cores() -> int:

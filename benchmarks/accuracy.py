@@ -1,10 +1,9 @@
 """Print every label model's scores on the public sets, with default settings, and crowd-kit's beside them.
 
-Name some methods to run only those. crowd-kit's GLAD and MACE take most of the time. Seconds are CPU time.
+Name some methods to run only those. crowd-kit's GLAD and MACE take most of the time.
 """
 
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,26 +41,16 @@ METHODS: dict[str, Method] = {
 }
 
 
-def measure(method: Method, votes: bc.Votes, truth: pd.Series) -> dict[str, float]:
-    started = time.process_time()
-    fit = method(votes)
-    return {"seconds": time.process_time() - started, **bc.score(fit, truth)}
-
-
 def main() -> None:
     methods = {name: METHODS[name] for name in sys.argv[1:] or METHODS}
-    small = bc.DawidSkene().simulate(n_tasks=100).data
-    for method in methods.values():
-        method(small)  # Compiling and importing are no part of the times.
     rows = {}
     for data, votes, truth in label_sets():
         for name, method in methods.items():
-            rows[name, data] = measure(method, votes, truth)
+            rows[name, data] = bc.score(method(votes), truth)
             print(data, name, rows[name, data], file=sys.stderr, flush=True)
     scores = pd.DataFrame(rows).T[list(FORMATS)]
 
-    by_method = scores.groupby(level=0, sort=False)
-    print_table(by_method.mean().assign(seconds=by_method["seconds"].sum()), "method")
+    print_table(scores.groupby(level=0, sort=False).mean(), "method")
     accuracy = scores["accuracy"].unstack(sort=False)
     print_table((100 * accuracy).map("{:.1f}".format), "accuracy, %")
     if "auto" in methods:

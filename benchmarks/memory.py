@@ -24,7 +24,7 @@ def peer() -> None:
     nutpie.sample(compiled, draws=1000, tune=500, chains=4, maxdepth=1, save_warmup=False, progress_bar=False)
 
 
-def peak_gigabytes(run: Callable[[], None]) -> float:
+def peak_gigabytes(run: Callable[[], object]) -> float:
     """Return the most memory that this process has held by the end of a run."""
     run()
     if (status := Path("/proc/self/status")).exists():  # On Linux, ru_maxrss would count the parent's peak too.

@@ -8,7 +8,7 @@ import pandas as pd
 import bayescrowd as bc
 from bayescrowd.arrays import Floats
 
-FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.3f}", "brier": "{:.3f}", "ece": "{:.3f}", "seconds": "{:.1f}"}
+FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.3f}", "brier": "{:.3f}", "ece": "{:.3f}"}
 
 
 def label_sets() -> Iterator[tuple[str, bc.Votes, pd.Series]]:

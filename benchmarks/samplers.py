@@ -9,8 +9,6 @@ import xarray as xr
 from bayescrowd.arrays import Floats
 from bayescrowd.compat import import_arviz, import_nutpie
 
-_MOST_ENTRIES = 1000  # Of each variable, evenly spaced.
-
 
 class Run(NamedTuple):
     draws: Floats  # (chain, draw, entry)
@@ -49,13 +47,13 @@ def race(model: Any, data: Any, variables: tuple[str, ...], chains: int, draws: 
 
 
 def distance(one: Run, other: Run) -> float:
-    """Return the median difference between two runs' means, in posterior sds."""
+    """Return the largest difference between two runs' means, in posterior sds."""
     gaps = np.abs(one.draws.mean(axis=(0, 1)) - other.draws.mean(axis=(0, 1)))
-    return float(np.median(gaps / other.draws.std(axis=(0, 1))))
+    return float(np.max(gaps / other.draws.std(axis=(0, 1))))
 
 
 def _judged(posterior: Any, names: list[str], seconds: float) -> Run:
     entries = [(values := posterior[name].to_numpy()).reshape(*values.shape[:2], -1) for name in names]
-    draws = np.concatenate([each[..., :: -(-each.shape[-1] // _MOST_ENTRIES)] for each in entries], axis=-1)
+    draws = np.concatenate(entries, axis=-1)
     ess = import_arviz().ess(xr.Dataset({"all": (("chain", "draw", "entry"), draws)}), method="bulk")
     return Run(draws, float(ess["all"].min()), seconds)

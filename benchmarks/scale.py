@@ -1,4 +1,4 @@
-"""Time and peak memory as the data grow. Each figure comes from a process of its own.
+"""Time and peak memory as the data grow.
 
 ``python -m benchmarks.scale growth`` runs only that table; the others are ``large`` and ``first-run``.
 """
@@ -22,8 +22,10 @@ import pandas as pd
 import bayescrowd as bc
 from bayescrowd.models import MODELS
 from benchmarks.memory import peak_gigabytes
+from benchmarks.speed import timed
 
 USUAL = 25_000  # Votes: about the mean of the public sets.
+_LONG = 30.0  # Seconds. Tracing memory adds next to nothing to such a run.
 PAIRWISE = ("bt", "noisy-bt")
 
 
@@ -48,50 +50,48 @@ LARGE: list[tuple[str, Callable[[], pd.DataFrame], list[tuple[Any, ...]]]] = [
 ]
 
 
-def apart(measure: Callable[..., float], table: pd.DataFrame, model: str, *options: Any) -> tuple[float, float]:
-    """Return the seconds that a fit takes in a process of its own, and the gigabytes by some measure."""
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        table.to_pickle(path := Path(folder) / "table.pickle")
-        return pool.submit(_measured, measure, path, model, *options).result()
-
-
-def _measured(measure: Callable[..., float], path: Path, model: str, method: str = "em", draws: int = 1000) -> Any:
+def fitter(model: str, method: str = "em", draws: int = 1000) -> Callable[[pd.DataFrame], object]:
+    """Return a fit of one kind, with its libraries and kernels loaded."""
     warnings.simplefilter("ignore")
     command: Any = bc.rank if model in PAIRWISE else bc.aggregate
     fit = partial(command, model=model, method=method, progress=False)
-    fit((comparisons if model in PAIRWISE else votes)(2500), draws=10)  # Load the libraries and the kernels.
-    table, started = pd.read_pickle(path), time.perf_counter()
-    gigabytes = measure(partial(fit, table, draws=draws))
-    return time.perf_counter() - started, gigabytes
-
-
-def allocated_gigabytes(run: Callable[[], object]) -> float:
-    """Return the most that a run has allocated at once. The process's own peak would hide a small fit."""
-    tracemalloc.start()
-    run()
-    return tracemalloc.get_traced_memory()[1] / 1e9
+    fit((comparisons if model in PAIRWISE else votes)(2500), draws=10)
+    return partial(fit, draws=draws)
 
 
 def growth() -> None:
     print(f"| model | {USUAL:,} votes | {10 * USUAL:,} votes | time grows | memory grows |\n|---|---|---|---|---|")
     tables = {make: [make(USUAL), make(10 * USUAL)] for make in (votes, comparisons)}
     for model in (*MODELS, *PAIRWISE):
-        usual, large = (
-            (apart(peak_gigabytes, table, model)[0], apart(allocated_gigabytes, table, model)[1])
-            for table in tables[comparisons if model in PAIRWISE else votes]
-        )
-        sizes = " | ".join(f"{seconds:.2f} s, {gigabytes * 1000:.0f} MB" for seconds, gigabytes in (usual, large))
+        fit = fitter(model)
+        usual, large = (_cost(partial(fit, table)) for table in tables[comparisons if model in PAIRWISE else votes])
+        sizes = " | ".join(f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (usual, large))
         print(f"| `{model}` | {sizes} | {large[0] / usual[0]:.1f} | {large[1] / usual[1]:.1f} |", flush=True)
 
 
+def _cost(run: Callable[[], object]) -> tuple[float, float]:
+    """Return a run's seconds, and the most megabytes that it allocates at once. The process's peak would hide them."""
+    tracemalloc.start()
+    seconds = timed(run)[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds if seconds > _LONG else timed(run)[1], peak / 1e6
+
+
 def large() -> None:
-    """Confusion matrices reach their memory budget within 32 draws, so a short posterior shows the peak."""
+    """Confusion matrices fill their memory budget within 32 draws. The default draws add only those of accuracy."""
     print("| data | fit | seconds | peak of the process |\n|---|---|---|---|")
     for name, make, fits in LARGE:
-        table = make()
-        for fit in fits:
-            seconds, peak = apart(peak_gigabytes, table, *fit)
-            print(f"| {name} | {', '.join(map(str, fit))} | {seconds:.0f} | {peak:.2f} GB |", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            make().to_pickle(path := Path(folder) / "table.pickle")
+            for fit in fits:
+                with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                    peak, seconds = pool.submit(_peak_and_seconds, path, *fit).result()
+                print(f"| {name} | {', '.join(map(str, fit))} | {seconds:.0f} | {peak:.2f} GB |", flush=True)
+
+
+def _peak_and_seconds(path: Path, *kind: Any) -> tuple[float, float]:
+    return timed(partial(peak_gigabytes, partial(fitter(*kind), pd.read_pickle(path))))
 
 
 def first_run() -> None:

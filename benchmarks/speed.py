@@ -74,10 +74,12 @@ def noisy_bradley_terry_em() -> list[Row]:
 
     data = bc.datasets.load("readability")
     assert data.truth is not None
-    table = data.data.to_frame()
-    for_peer = table.rename(columns={"winner": "left", "loser": "right"}).assign(label=table["winner"])
+    votes = data.data.to_frame()
+    swapped = np.random.default_rng(0).random(len(votes)) < 0.5  # The data have no sides, but crowd-kit needs them.
+    left, right = votes["winner"].mask(swapped, votes["loser"]), votes["loser"].mask(swapped, votes["winner"])
+    table = pd.DataFrame({"worker": votes["worker"], "left": left, "right": right, "label": votes["winner"]})
     ours, seconds = timed(lambda: bc.NoisyBradleyTerry().fit(table, progress=False).scores, runs=5)
-    theirs, of_peer = timed(lambda: NoisyBradleyTerry().fit_predict(for_peer))
+    theirs, of_peer = timed(lambda: NoisyBradleyTerry().fit_predict(table))
     agreement = [f"{scores.corr(data.truth, 'spearman'):.3f}" for scores in (ours, theirs)]
     quality = f"Spearman with the grade {agreement[0]} and {agreement[1]}"
     return [faster("NoisyBT on readability", "crowd-kit", seconds, of_peer, "300x", quality)]
@@ -125,7 +127,7 @@ def posterior(
 ) -> list[Row]:
     ours, theirs = samplers.race(model, bc.datasets.load(name).data, variables, chains, draws)
     title = f"{'ordinal ' * (getattr(model, 'ordinal', None) is True)}{type(model).__name__} posterior on {name}"
-    quality = f"means differ by {samplers.distance(ours, theirs):.2f} sd at the median"
+    quality = f"means within {samplers.distance(ours, theirs):.2f} sd"
     return [Row(title, "nutpie", str(ours), str(theirs), ours.rate / theirs.rate, target, quality)]
 
 

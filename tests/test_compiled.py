@@ -1,8 +1,10 @@
 """Lanes against NumPy, kernels on more classes than lanes, and the cache of compiled code."""
 
+import ast
 import importlib
 import os
 import pkgutil
+import re
 import shutil
 import subprocess
 import sys
@@ -95,12 +97,11 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
     functions = {value.py_func for value in values if isinstance(value, numba.core.dispatcher.Dispatcher)}
     assert len(functions) > 20
     for function in functions:
-        source = Path(function.__code__.co_filename).read_text()
         imported = {
-            name.strip()
-            for line in source.splitlines()
-            if line.startswith("from bayescrowd") and not line.startswith("from bayescrowd.compiled")
-            for name in line.partition(" import ")[2].split(",")
+            alias.asname or alias.name
+            for node in ast.walk(ast.parse(Path(function.__code__.co_filename).read_text()))
+            if isinstance(node, ast.ImportFrom) and re.match(r"bayescrowd(?!\.compiled)", node.module)
+            for alias in node.names
         }
         assert not imported & set(function.__code__.co_names), function
 
@@ -159,3 +160,10 @@ def test_a_read_only_install_caches_in_the_home_or_else_says_how(install, tmp_pa
     assert compiling.count("Compiling for this machine") == 1
     assert "Compiling" not in cached
     assert "set NUMBA_CACHE_DIR" in homeless
+
+
+@pytest.mark.slow
+def test_the_package_runs_from_a_zip_file(install, tmp_path):
+    shutil.make_archive(tmp_path / "package", "zip", tmp_path, "bayescrowd")
+    script = f"import sys; sys.path.insert(0, 'package.zip')\n{KERNEL}print('.zip' in posterior.__code__.co_filename)"
+    assert install("-c", script)[0].split() == ["0.693", "True"]

@@ -111,3 +111,10 @@ def test_chains_that_agree_on_swapped_classes_are_doubted(named_votes, draws):
     swapped = draws.assign_coords(true_label=["high", "low", "mid"], label=["high", "low", "mid"])
     with pytest.warns(bc.ConvergenceWarning, match="classes swapped"):
         assert not bc.DawidSkene().from_trace(swapped, named_votes).converged
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+def test_draws_in_single_precision_give_the_same_labels(posterior):
+    draws = posterior.tree["posterior"].to_dataset().isel(draw=slice(10))
+    single, double = (posterior.model.from_trace(each, posterior.data) for each in (draws.astype("f4"), draws))
+    np.testing.assert_allclose(single.probabilities, double.probabilities, atol=1e-5)

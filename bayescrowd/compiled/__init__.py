@@ -19,10 +19,10 @@ def kernel(function: Function) -> Function:
     Numba would miss a change to a kernel that this one calls, so the cache's name holds a digest of the sources.
     A kernel may use only what its own module and this package define.
     """
-    function.__qualname__ += f"_{_digest(function.__code__.co_filename)}"
     try:
+        function.__qualname__ += f"_{_digest(function.__code__.co_filename)}"
         return _compiled(function, cache=True)
-    except RuntimeError:  # There is no writable place for the cache.
+    except (OSError, RuntimeError):  # The sources are in a zip file, or there is no writable place for the cache.
         return _compiled(function, cache=False)
 
 

@@ -29,20 +29,29 @@ Sampler = Callable[[Run], Statistics]
 
 def run_chains(sampler: Sampler, record: Record, generators: Sequence[np.random.Generator], counter: Progress) -> None:
     """Fill a record with a chain for each generator. The draws are the same wherever the chains run."""
+    stop = _Stop()
     if parallel.is_local():
-        stop = Event()
         jobs = [partial(sampler, Run(record, chain, rng, counter, stop)) for chain, rng in enumerate(generators)]
         statistics = list(parallel.results(jobs, stop=stop.set))
     else:
-        statistics, sent = [], [partial(_run_apart, sampler, record.for_one_chain, rng) for rng in generators]
-        for chain, (kept, of_chain) in enumerate(parallel.results(sent)):
+        statistics, sent = [], [partial(_run_apart, sampler, record.for_one_chain, rng, stop) for rng in generators]
+        for chain, (kept, of_chain) in enumerate(parallel.results(sent, stop=stop.set)):
             record.adopt(chain, kept)
             statistics.append(of_chain)
             counter.advance((counter.total or 0) // len(sent))
     record.sampler_stats = {name: np.stack([each[name] for each in statistics]) for name in statistics[0]}
 
 
-def _run_apart(sampler: Sampler, blank: Callable[[], Record], rng: np.random.Generator) -> tuple[Kept, Statistics]:
+class _Stop(Event):
+    """An event that reaches any thread. Another process gets one that is never set."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Stop, ()
+
+
+def _run_apart(
+    sampler: Sampler, blank: Callable[[], Record], rng: np.random.Generator, stop: Event
+) -> tuple[Kept, Statistics]:
     record = blank()
-    statistics = sampler(Run(record, 0, rng, Progress("", shown=False), Event()))
+    statistics = sampler(Run(record, 0, rng, Progress("", shown=False), stop))
     return record.kept, statistics

@@ -11,6 +11,7 @@ from bayescrowd.errors import DataError, check_choice
 from bayescrowd.models.base import LabelModel
 from bayescrowd.models.evidence import expected_counts
 from bayescrowd.models.starts import vote_shares
+from bayescrowd.progress import Progress
 from bayescrowd.results.assemble import class_probabilities
 from bayescrowd.results.label_fit import LabelFit, most_probable
 from bayescrowd.results.tree import point_tree
@@ -52,13 +53,15 @@ class MajorityVote(LabelModel):
         self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
     ) -> LabelFit:
         self._require_memory(votes)
-        shares = vote_shares(votes, self._weights(votes))
+        with Progress("Counting", shown=progress):
+            shares = vote_shares(votes, self._weights(votes))
+            agreement = _agreement(votes, normalise(most_probable(shares).astype(float)))
         return LabelFit(
             model=self,
             data=votes,
             method="count",
             probabilities=class_probabilities(shares, votes),
-            tree=point_tree(_agreement(votes, normalise(most_probable(shares).astype(float))), self._dims, votes),
+            tree=point_tree(agreement, self._dims, votes),
         )
 
 

@@ -32,6 +32,7 @@ def read_trace(
     for name, value in example.items():
         if name not in posterior:
             raise DataError(f"the trace has no variable {name!r}; keep it when sampling, or pass graph=.")
+        posterior[name] = posterior[name].astype(float, copy=False)
         if set(posterior[name].dims[2:]) == set(dims[name]):
             posterior[name] = posterior[name].transpose(*SAMPLE_DIMS, *dims[name])
         if posterior[name].shape[2:] != value.shape:

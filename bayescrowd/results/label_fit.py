@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd import parallel
 from bayescrowd.arrays import Codes, generator
 from bayescrowd.data.batches import add_votes
 from bayescrowd.data.encoding import Repeats
@@ -111,6 +113,7 @@ class LabelFit(Fit):
         repeats: Repeats = "all",
         draws: int | None = None,
         seed: int | None = 0,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> LabelFit:
         """Return the same model's fit to the old and the new votes together, started from this one.
@@ -119,14 +122,15 @@ class LabelFit(Fit):
 
         Parameters
         ----------
-        method, draws
+        method, draws, executor
             As for `bayescrowd.aggregate`; by default those of this fit.
         repeats
             Where both have a worker's vote on a task, which counts: ``"all"``, the ``"first"`` or the ``"last"``.
         """
         from bayescrowd.models.updating import refit_labels
 
-        return refit_labels(self, add_votes(self.data, as_votes(new_votes), repeats), method, draws, seed, progress)
+        with parallel.using(executor):
+            return refit_labels(self, add_votes(self.data, as_votes(new_votes), repeats), method, draws, seed, progress)
 
     def to_arviz(self, *, log_likelihood: bool = False, component: str | None = None) -> Any:
         """Return the draws as the installed ArviZ takes them.

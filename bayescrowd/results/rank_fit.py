@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd import memory
+from bayescrowd import memory, parallel
 from bayescrowd.arrays import Codes, Floats, generator
 from bayescrowd.data import ids
 from bayescrowd.data.batches import add_comparisons
@@ -111,12 +112,15 @@ class RankFit(Fit):
         method: Method | None = None,
         draws: int | None = None,
         seed: int | None = 0,
+        executor: Executor | None = None,
         progress: bool = True,
     ) -> RankFit:
         """Return this model's fit to the old and the new comparisons together, by default by the same method."""
         from bayescrowd.models.updating import refit_ranking
 
-        return refit_ranking(self, add_comparisons(self.data, as_comparisons(new_pairs)), method, draws, seed, progress)
+        pairs = add_comparisons(self.data, as_comparisons(new_pairs))
+        with parallel.using(executor):
+            return refit_ranking(self, pairs, method, draws, seed, progress)
 
     def to_arviz(self, *, log_likelihood: bool = False) -> Any:
         """Return the draws as the installed ArviZ takes them, on request with each row's log-likelihood."""

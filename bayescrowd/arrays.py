@@ -68,7 +68,7 @@ def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
 def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:
     """Draw one probability vector for each row of concentrations."""
     weights = rng.standard_gamma(concentration)
-    return weights / weights.sum(axis=-1, keepdims=True)
+    return weights / np.einsum("...k->...", weights)[..., None]  # The method sum is slow on short rows.
 
 
 def draw_categorical(probabilities: Floats, rng: np.random.Generator) -> Codes:

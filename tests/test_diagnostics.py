@@ -31,6 +31,12 @@ def test_one_stuck_entry_among_many_is_found(noise):
     assert "draws=2000" in problem
 
 
+def test_one_slow_entry_among_many_is_found(noise):
+    noise[:, :, 333] = np.repeat(noise[:, :100, 333], 5, axis=1)
+    least = float(import_arviz().ess(xr.Dataset({"x": (("chain", "draw"), noise[:, :, 333])}))["x"])
+    assert check_posterior({"x": noise}, AGREEING, None).ess_bulk == pytest.approx(least)
+
+
 def test_a_single_drifting_chain_is_found(noise):
     chain = noise[:1, :, :2].cumsum(axis=1)
     [problem] = check_posterior({"x": chain}, AGREEING[:1], None).problems

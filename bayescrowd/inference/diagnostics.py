@@ -14,7 +14,9 @@ from bayescrowd.inference.steps import Estimate
 MAX_R_HAT = 1.05
 MIN_ESS = 100
 _LEAST_DRAWS = 8  # Four for each half of a chain.
-_MOST_ENTRIES = 200  # Of each variable; ArviZ needs about a millisecond an entry for each statistic.
+# ArviZ needs some milliseconds an entry, so of a larger variable it gets only the entries that mix worst.
+_MOST_ENTRIES, _SUSPECTS = 100, 20
+_QUARTERS, _STRETCHES = 4, 5  # Of a chain, and of a quarter.
 _MODE_DISTANCE = 0.5
 _MODE_SHARE = 0.02
 _MODE_SDS = 4.0
@@ -152,10 +154,14 @@ def _suspect_entries(values: Floats) -> Floats:
     entries = values.reshape(*values.shape[:2], -1)
     varying = np.flatnonzero(np.ptp(entries, axis=(0, 1)) > 1e-12)
     if len(varying) > _MOST_ENTRIES:
-        stretches = [part for chain in entries for part in np.array_split(chain, 4)]
-        between = np.var([part.mean(axis=0) for part in stretches], axis=0)[varying]
-        within = np.mean([part.var(axis=0) for part in stretches], axis=0)[varying]
-        varying = varying[np.argsort(within / (within + between))[:_MOST_ENTRIES]]
+        n_stretches = _QUARTERS * min(_STRETCHES, values.shape[1] // _QUARTERS)
+        stretches = [part for chain in entries for part in np.array_split(chain, n_stretches)]
+        means = np.array([part.mean(axis=0)[varying] for part in stretches])
+        variance = np.mean([part.var(axis=0)[varying] for part in stretches], axis=0) + means.var(axis=0)
+        # Long stretches show a chain that is stuck, and short ones measure slow mixing more precisely.
+        of_quarters = means.reshape(len(entries) * _QUARTERS, -1, len(varying)).mean(axis=1)
+        worst = [np.argsort(each.var(axis=0) / variance)[-_SUSPECTS:] for each in (means, of_quarters)]
+        varying = varying[np.unique(worst)]
     return entries[..., varying]
 
 

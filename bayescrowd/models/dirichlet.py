@@ -16,12 +16,12 @@ class Dirichlet:
 
     def __init__(self, pseudo_counts: Floats) -> None:
         self.pseudo_counts = pseudo_counts
-        self.concentration = 1 + pseudo_counts
+        self.concentration, self._all_count = 1 + pseudo_counts, pseudo_counts.all()
         self.log_constant = _sum_log_gamma(self.concentration.sum(axis=-1)) - _sum_log_gamma(self.concentration)
 
     def log_density(self, value: Floats) -> float:
         """Return the log density, summed over all the vectors."""
-        logs = np.log(value, out=np.zeros(value.shape), where=self.pseudo_counts > 0)
+        logs = np.log(value if self._all_count else np.where(self.pseudo_counts > 0, value, 1.0))
         return self.log_constant + float((self.pseudo_counts * logs).sum())
 
 

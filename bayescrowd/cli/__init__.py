@@ -1,5 +1,7 @@
 """The ``bayescrowd`` command."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -40,6 +42,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and one message, and Ctrl-C with 130."""
+    if arguments is None:  # The process is ours, and searching its libraries for garbage would outlast a small fit.
+        gc.freeze()
+        atexit.register(gc.freeze)
     with warnings.catch_warnings(), CompileNotice().installed():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         warnings.simplefilter("ignore", DataWarning)  # The commands print these among the notices.

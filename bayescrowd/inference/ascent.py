@@ -47,7 +47,7 @@ def ascend(
             move *= _LONGEST_MOVE / longest
         for _ in range(_MOST_HALVINGS):
             next_value, next_gradient = function(next_point := point + move)
-            rise, slope, next_slope = next_value - value, gradient @ move, next_gradient @ move
+            rise, slope, next_slope = next_value - value, float(gradient @ move), float(next_gradient @ move)
             if abs(rise) < _ROUNDING * abs(value):
                 rise = (slope + next_slope) / 2
             if rise >= 1e-4 * slope:

@@ -1,5 +1,6 @@
 """A PyMC graph as a compiled function of one flat, unconstrained vector."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -58,6 +59,15 @@ class Density:
         with _IN_USE:
             value, *gradients = self._evaluate(*split(vector, self.shapes).values())
             return float(value), np.concatenate([gradient.ravel() for gradient in gradients])
+
+    def __getstate__(self) -> bytes:
+        import cloudpickle  # Gradients hold closures, which a process pool could not send.
+
+        return cloudpickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        with _IN_USE, without_c_compiler():
+            vars(self).update(pickle.loads(state))
 
     def unconstrain(self, params: Params) -> Params:
         """Return the graph's free variables on their unconstrained scale."""

@@ -293,7 +293,7 @@ def test_side_by_side_exports_are_comparisons(write):
     for options in ({}, {"left": "INPUT:image_left", "right": "image_right", "winner": "OUTPUT:kind"}):
         with pytest.warns(bc.DataWarning, match="1 rejected answer"):
             pairs = bc.read_comparisons(path, **options).to_frame()
-        assert pairs[[*PAIRS, "worker"]].equals(PAIRS.assign(worker=ROWS["worker"]))
+        assert pairs[[*PAIRS, "worker"]].to_dict() == PAIRS.assign(worker=ROWS["worker"]).to_dict()
     with pytest.raises(bc.DataError, match="cannot tell the two items among the inputs"):
         bc.read_comparisons(write(exports.toloka(rows)))
 

@@ -56,6 +56,11 @@ def flatten(arrays: Params) -> Floats:
     return np.concatenate([array.ravel() for array in arrays.values()])
 
 
+def flatten_as(arrays: Params, shapes: dict[str, tuple[int, ...]]) -> Floats:
+    """Return the named arrays as one vector, each cut or repeated to its shape. A constraint costs a coordinate."""
+    return flatten({name: np.resize(arrays[name], shape) for name, shape in shapes.items()})
+
+
 def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
     """Return a vector as named arrays; the inverse of `flatten`."""
     arrays, end = {}, 0

@@ -1,8 +1,7 @@
 """Time `read_votes` on 10 million rows of CSV, beside `pandas.read_csv` and factorising its three columns."""
 
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import bayescrowd as bc
+from benchmarks.speed import timed
 
 N_ROWS, N_RUNS = 10_000_000, 3
 
@@ -18,12 +18,6 @@ N_ROWS, N_RUNS = 10_000_000, 3
 def peer(path: Path) -> None:
     for _, column in pd.read_csv(path).items():
         pd.factorize(column)
-
-
-def seconds(read: Callable[[Path], object], path: Path) -> float:
-    start = time.perf_counter()
-    read(path)
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -45,7 +39,8 @@ def main() -> None:
         for name, (table, quoting) in files.items():
             options = csv.WriteOptions(quoting_style=quoting, quoting_header=quoting)
             csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), path, options)
-            theirs, ours = np.min([[seconds(peer, path), seconds(bc.read_votes, path)] for _ in range(N_RUNS)], axis=0)
+            reads = partial(peer, path), partial(bc.read_votes, path)
+            theirs, ours = np.min([[timed(read)[1] for read in reads] for _ in range(N_RUNS)], axis=0)
             print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {ours / theirs:.2f} |", flush=True)
 
 

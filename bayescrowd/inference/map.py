@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, split
+from bayescrowd.arrays import Floats, Params, flatten, flatten_as, split
 from bayescrowd.inference.density import Density
 from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
 from bayescrowd.progress import Progress
@@ -47,9 +47,7 @@ class Mode:
 
         start, information = self._steps.m_step(probabilities), self._steps.information(probabilities)
         origin = self._coordinates(start)
-        # A vector that sums to zero has one coordinate less than it has entries.
-        curvature = {name: np.resize(information[name], shape) for name, shape in self._shapes.items()}
-        scale = np.maximum(flatten(curvature), _LEAST_INFORMATION) ** -0.5
+        scale = np.maximum(flatten_as(information, self._shapes), _LEAST_INFORMATION) ** -0.5
 
         def loss(step: Floats) -> tuple[float, Floats]:
             with np.errstate(all="ignore"):

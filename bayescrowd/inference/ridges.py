@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, flatten, split
+from bayescrowd.arrays import Codes, Floats, Params, flatten, flatten_as, split
 from bayescrowd.compiled import kernel
 from bayescrowd.compiled.lanes import WIDTH, load, spread, store, total
 from bayescrowd.inference.nuts import Target
@@ -35,7 +35,7 @@ def along_ridges(density: Target, start: Params, information: Params, shared: Na
     if not 0 < len(leaders) <= _MOST_SHARED:
         return density
     origin = flatten(density.unconstrain(start))
-    curvature = flatten({name: np.resize(information[name], shape) for name, shape in density.shapes.items()})
+    curvature = flatten_as(information, density.shapes)
     moved, moves = np.append(leaders, followers), _ridges(density, origin, curvature, leaders, followers)
     if not np.isfinite(moves).all():
         return density

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, logs, split
+from bayescrowd.arrays import Floats, Params, flatten, flatten_as, logs, split
 from bayescrowd.compiled.tables import posterior, summed_rows
 from bayescrowd.data.votes import Votes
 from bayescrowd.inference.ascent import ascend
@@ -125,7 +125,7 @@ class EffectSteps(GradientSteps):
         """Return parameters with a higher density, by L-BFGS."""
         density = KernelDensity(self, params, jacobian=False)
         curvature = {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
-        of_free = flatten({name: np.resize(curvature[name], shape) for name, shape in density.shapes.items()})
+        of_free = flatten_as(curvature, density.shapes)
         return density.constrain(ascend(density, flatten(density.unconstrain(params)), of_free, reduction))
 
     def _information(self, probabilities: Floats, effects: Params) -> Params:

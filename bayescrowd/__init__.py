@@ -14,27 +14,27 @@ from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.scoring import score
 from bayescrowd.analysis.verdicts import verdicts
 from bayescrowd.api import aggregate, rank
-from bayescrowd.data.comparison_reader import read_comparisons
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.readers import read_votes
-from bayescrowd.data.votes import Votes
 from bayescrowd.display.report import report
-from bayescrowd.errors import ConvergenceWarning, DataError, DataWarning
-from bayescrowd.models.auto import Auto
-from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.glad import GLAD
-from bayescrowd.models.hierarchical import Hierarchical
-from bayescrowd.models.latent_trait import LatentTrait
-from bayescrowd.models.mace import MACE
-from bayescrowd.models.majority_vote import MajorityVote
-from bayescrowd.models.mmce import MMCE
-from bayescrowd.models.one_coin import OneCoin
-from bayescrowd.models.pairwise.bradley_terry import BradleyTerry
-from bayescrowd.models.pairwise.noisy_bradley_terry import NoisyBradleyTerry
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
-from bayescrowd.results.storage import load
-from bayescrowd.version import __version__
+from bayescrowd.io.comparison_reader import read_comparisons
+from bayescrowd.io.saved.storage import load
+from bayescrowd.io.vote_reader import read_votes
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.models.auto import Auto
+from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.labels.models.glad import GLAD
+from bayescrowd.labels.models.hierarchical import Hierarchical
+from bayescrowd.labels.models.latent_trait import LatentTrait
+from bayescrowd.labels.models.mace import MACE
+from bayescrowd.labels.models.majority_vote import MajorityVote
+from bayescrowd.labels.models.mmce import MMCE
+from bayescrowd.labels.models.one_coin import OneCoin
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.models.bradley_terry import BradleyTerry
+from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
+from bayescrowd.support.errors import ConvergenceWarning, DataError, DataWarning
+from bayescrowd.support.version import __version__
 
 __all__ = [
     "GLAD",

@@ -4,18 +4,18 @@ from concurrent.futures import Executor
 
 import pandas as pd
 
-from bayescrowd import parallel
-from bayescrowd.data.comparisons import Comparisons, as_comparisons
-from bayescrowd.data.votes import Votes
-from bayescrowd.errors import check_choice
+from bayescrowd.catalog import label_model, rank_model
+from bayescrowd.core.fit import Method
+from bayescrowd.inference import jobs as parallel
 from bayescrowd.inference.record import DRAWS
-from bayescrowd.models import label_model, rank_model
-from bayescrowd.models.auto import Auto
-from bayescrowd.models.base import GraphModel, LabelModel
-from bayescrowd.models.pairwise.base import RankModel
-from bayescrowd.results.fit import Method
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.model import GraphModel, LabelModel
+from bayescrowd.labels.models.auto import Auto
+from bayescrowd.rankings.data import Comparisons, as_comparisons
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.model import RankModel
+from bayescrowd.support.errors import check_choice
 
 
 def aggregate(

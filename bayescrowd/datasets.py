@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from bayescrowd.data.catalogue import CATALOGUE, PAIRS, Source
-from bayescrowd.data.comparison_reader import read_comparisons
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.known import match_known
-from bayescrowd.data.known_reader import read_known
-from bayescrowd.data.readers import read_votes
-from bayescrowd.errors import DataError, DataWarning, check_choice
+from bayescrowd.core.known import match_known
+from bayescrowd.io.catalogue import CATALOGUE, PAIRS, Source
+from bayescrowd.io.comparison_reader import read_comparisons
+from bayescrowd.io.known_reader import read_known
+from bayescrowd.io.vote_reader import read_votes
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.support.errors import DataError, DataWarning, check_choice
 
 __all__ = ["load", "names"]
 

@@ -7,7 +7,7 @@ from itertools import product
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.models.calibration import Calibration, correlation_by_votes
+from bayescrowd.labels.calibration import Calibration, correlation_by_votes
 from benchmarks.public import crowd_of, label_sets, print_table
 
 CORRELATIONS = (0.0, 0.35, 0.5, 0.65, 0.8)

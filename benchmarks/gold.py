@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.models.calibration import Calibration
+from bayescrowd.labels.calibration import Calibration
 from benchmarks.public import crowd_of, label_sets, print_table
 
 N_GOLD = 50

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import bayescrowd as bc
-from bayescrowd.arrays import flatten
 from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.models.pairwise.density import PairDensity
+from bayescrowd.rankings.fast.density import PairDensity
+from bayescrowd.support.arrays import flatten
 from benchmarks import scale
 from benchmarks.speed import timed
 

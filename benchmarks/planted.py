@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import draw_categorical, normalise, symmetric_confusion
+from bayescrowd.support.arrays import draw_categorical, normalise, symmetric_confusion
 
 KINDS = {"honest": 28, "guesses evenly": 4, "has a favourite": 4, "always wrong": 2, "shifts the labels": 2}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.arrays import Floats
+from bayescrowd.support.arrays import Floats
 
 FORMATS = {"accuracy": "{:.2%}", "log_loss": "{:.3f}", "brier": "{:.3f}", "ece": "{:.3f}"}
 

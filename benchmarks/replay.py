@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.models.selection import subset
+from bayescrowd.labels.selection import subset
 
 
 class Replay:

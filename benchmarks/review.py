@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.arrays import Floats
+from bayescrowd.support.arrays import Floats
 from benchmarks.public import print_table
 from benchmarks.replay import Replay
 

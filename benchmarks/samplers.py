@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from bayescrowd.arrays import Floats
-from bayescrowd.compat import import_arviz, import_nutpie
+from bayescrowd.support.arrays import Floats
+from bayescrowd.support.compat import import_arviz, import_nutpie
 
 
 class Run(NamedTuple):

@@ -20,7 +20,7 @@ from typing import Any
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.models import MODELS
+from bayescrowd.catalog import MODELS
 from benchmarks.memory import peak_gigabytes
 from benchmarks.speed import timed
 

@@ -5,7 +5,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli import main
-from bayescrowd.compiled import CompileNotice
+from bayescrowd.support.kernel import CompileNotice
 
 CompileNotice.told = True  # What a command prints must not depend on the cache.
 

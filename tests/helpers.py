@@ -6,8 +6,8 @@ import xarray as xr
 from scipy.stats import chisquare
 
 import bayescrowd as bc
-from bayescrowd.compat import import_arviz, import_pymc
 from bayescrowd.inference.density import without_c_compiler
+from bayescrowd.support.compat import import_arviz, import_pymc
 
 N_KEPT, THIN = 19, 10  # The draws among which a calibration run ranks the truth.
 LEVEL = 0.001  # For all the quantities of one calibration test together.

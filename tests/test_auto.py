@@ -8,9 +8,9 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.arrays import symmetric_confusion
-from bayescrowd.models.calibration import Calibration
-from bayescrowd.models.dependence import error_correlation, weighty_votes
+from bayescrowd.labels.calibration import Calibration
+from bayescrowd.labels.dependence import error_correlation, weighty_votes
+from bayescrowd.support.arrays import symmetric_confusion
 from tests.helpers import assert_fits_equal, table
 
 STEADY = bc.OneCoin(prior_accuracy=0.75, prior_strength=50)

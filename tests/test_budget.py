@@ -57,7 +57,7 @@ def test_intervals_hold_the_true_curve_and_narrow_with_more_votes():
     assert widths[0] > 2 * widths[1]
 
 
-@pytest.mark.parametrize("model", bc.models.MODELS)
+@pytest.mark.parametrize("model", bc.catalog.MODELS)
 def test_every_model_forecasts_about_what_it_achieves(model, large_crowd):
     fit = bc.aggregate(large_crowd.data, model)
     accuracy = bc.plan_budget(fit, max_votes=5).table["accuracy"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.models.dawid_skene import DawidSkeneSteps
+from bayescrowd.labels.models.dawid_skene import DawidSkeneSteps
 from tests.cases import CASES, every_case, task_likelihoods
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import bayescrowd as bc
 from bayescrowd.analysis.comparison import stacking_weights
 from bayescrowd.analysis.held_out import PairFolds
-from bayescrowd.models.selection import assign_folds
+from bayescrowd.labels.selection import assign_folds
 from tests.helpers import estimate, table
 
 STORIES = {

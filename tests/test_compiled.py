@@ -17,11 +17,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp, softmax
 
 import bayescrowd as bc
-from bayescrowd.arrays import flatten
-from bayescrowd.compiled.elementary import exp, log
-from bayescrowd.compiled.lanes import WIDTH, load, store
 from bayescrowd.inference.density import Density
 from bayescrowd.inference.kernel_density import KernelDensity
+from bayescrowd.support.arrays import flatten
+from bayescrowd.support.lanes import WIDTH, exp, load, log, store
 from tests.cases import cases, task_likelihoods
 
 PACKAGE = Path(bc.__file__).parent
@@ -100,7 +99,8 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
         imported = {
             alias.asname or alias.name
             for node in ast.walk(ast.parse(Path(function.__code__.co_filename).read_text()))
-            if isinstance(node, ast.ImportFrom) and re.match(r"bayescrowd(?!\.compiled)", node.module)
+            if isinstance(node, ast.ImportFrom)
+            and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.fast\.tables)", node.module)
             for alias in node.names
         }
         assert not imported & set(function.__code__.co_names), function
@@ -108,8 +108,8 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
 
 KERNEL = """
 import sys, numpy as np
-from bayescrowd.compiled.tables import posterior
-from bayescrowd.progress import Progress
+from bayescrowd.labels.fast.tables import posterior
+from bayescrowd.support.progress import Progress
 with Progress("", shown=len(sys.argv) == 1):
     print(posterior(np.zeros((1, 2)), np.zeros(2), np.full(1, -1, np.int32), 1)[1][0].round(3))
 """
@@ -135,7 +135,7 @@ def install(tmp_path):
 @pytest.mark.slow
 def test_an_upgrade_of_a_called_kernel_is_never_served_from_the_cache(install, tmp_path):
     assert install("-c", KERNEL, "without progress") == ("0.693", "")
-    source = tmp_path / "bayescrowd/compiled/elementary.py"
+    source = tmp_path / "bayescrowd/support/lanes.py"
     before = source.stat()
     source.write_text(source.read_text().replace("0.6931471803691238", "0.5931471803691238"))
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -9,12 +9,12 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.arrays import flatten
-from bayescrowd.compat import import_pymc, quiet_old_stack
+from bayescrowd.catalog import model_classes
 from bayescrowd.inference.density import Density
 from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.models import model_classes
-from bayescrowd.models.base import GraphModel
+from bayescrowd.labels.model import GraphModel
+from bayescrowd.support.arrays import flatten
+from bayescrowd.support.compat import import_pymc, quiet_old_stack
 from tests.cases import CASES, cases, enumerate_labels, every_case, every_case_in_time, mean_answer
 from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc, table
 
@@ -146,7 +146,7 @@ def test_map_meets_em_on_public_data(case, data, public_data, monkeypatch):
 @pytest.mark.slow
 @one_case_a_model
 def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
-    monkeypatch.setattr("bayescrowd.models.base.WORTH_COMPILING", 0)
+    monkeypatch.setattr("bayescrowd.labels.model.WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 

@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.data.catalogue import CATALOGUE, Entry, Source
+from bayescrowd.io.catalogue import CATALOGUE, Entry, Source
 
 FILES = {"votes.csv": b"item,worker,label\n0,0,1\n0,1,1\n1,0,0\n", "truth.csv": b"item,truth\n0,1\n0,1\n"}
 

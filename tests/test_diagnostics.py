@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import bayescrowd as bc
-from bayescrowd.compat import import_arviz
 from bayescrowd.inference.diagnostics import check_posterior
+from bayescrowd.support.compat import import_arviz
 
 AGREEING = np.full((4, 10, 2), 0.5)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.models import MODELS
+from bayescrowd.catalog import MODELS
 from tests.helpers import table, unanimous
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")

@@ -45,7 +45,7 @@ def test_groups_are_not_pulled_toward_the_whole(method):
     assert found["prevalence_low"].isna().all() == (method == "em")
 
 
-@pytest.mark.parametrize("model", bc.models.MODELS)
+@pytest.mark.parametrize("model", bc.catalog.MODELS)
 def test_every_model_gives_prevalence(model, large_crowd):
     crowd = large_crowd
     if model == "latent-trait":  # It can only describe errors that are near misses.

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import beta, entropy
 
 import bayescrowd as bc
-from bayescrowd.compat import import_arviz
+from bayescrowd.support.compat import import_arviz
 from tests.helpers import assert_fits_equal, table
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd import memory
-from bayescrowd.models import MODELS
+from bayescrowd.catalog import MODELS
+from bayescrowd.support import memory
 from tests.helpers import table
 
 

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from scipy.stats import norm
 
 import bayescrowd as bc
-from bayescrowd.compat import import_arviz, import_pymc
+from bayescrowd.support.compat import import_arviz, import_pymc
 from tests.cases import mmce_entry
 from tests.helpers import assert_fits_equal, estimate, table, unanimous
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.data.formats import writing
+from bayescrowd.io.formats import writing
 from tests import exports
 from tests.helpers import table
 

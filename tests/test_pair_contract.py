@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.arrays import flatten
-from bayescrowd.compat import import_pymc
+from bayescrowd.catalog import model_classes
 from bayescrowd.inference.density import Density
-from bayescrowd.models import model_classes
-from bayescrowd.models.pairwise.base import RankModel
-from bayescrowd.models.pairwise.density import PairDensity
+from bayescrowd.rankings.fast.density import PairDensity
+from bayescrowd.rankings.model import RankModel
+from bayescrowd.support.arrays import flatten
+from bayescrowd.support.compat import import_pymc
 from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc
 from tests.pair_cases import PAIR_CASES, by_name, every_pair_case, pair_cases, row_log_likelihoods, without_sides
 
@@ -101,7 +101,7 @@ def test_the_likelihood_follows_the_models_equation(case, pairs):
 def assert_map_meets_em(model, pairs, monkeypatch):
     by_em = model.fit(pairs)
     monkeypatch.delattr("bayescrowd.inference.em.run_em")  # MAP must find its own way.
-    monkeypatch.delattr("bayescrowd.models.pairwise.steps.ascend")
+    monkeypatch.delattr("bayescrowd.rankings.fast.steps.ascend")
     by_map = model.fit(pairs, method="map")
     assert by_map.converged
     assert by_map.log_density == pytest.approx(by_em.log_density, abs=1e-5)
@@ -123,7 +123,7 @@ def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
 @pytest.mark.slow
 @richest
 def test_map_meets_em_on_the_compiled_graph(case, pairs, monkeypatch):
-    monkeypatch.setattr("bayescrowd.models.pairwise.base.WORTH_COMPILING", 0)
+    monkeypatch.setattr("bayescrowd.rankings.model.WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, pairs, monkeypatch)
 
 

@@ -18,9 +18,9 @@ def test_em_imports_neither_pymc_nor_matplotlib():
     script = """
 import sys, bayescrowd as bc, bayescrowd.cli
 crowd = bc.DawidSkene().simulate(n_tasks=100)
-for model in bayescrowd.models.MODELS:
+for model in bayescrowd.catalog.MODELS:
     bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:5]), model), crowd.truth)
-for model in bayescrowd.models.RANK_MODELS:
+for model in bayescrowd.catalog.RANK_MODELS:
     bc.rank(bc.BradleyTerry().simulate().data, model).ranking()
 print(*{"pymc", "pytensor", "arviz", "nutpie", "matplotlib"} & set(sys.modules))
 """

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from scipy.stats import dirichlet, norm
 
 import bayescrowd as bc
-from bayescrowd.compat import import_pymc
 from bayescrowd.inference.density import without_c_compiler
+from bayescrowd.support.compat import import_pymc
 from tests.helpers import assert_fits_equal
 
 pm = import_pymc()

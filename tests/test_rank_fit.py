@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 
 import bayescrowd as bc
 from bayescrowd.cli import main
-from bayescrowd.compat import import_arviz, import_pymc
 from bayescrowd.inference.diagnostics import check_ranking
+from bayescrowd.support.compat import import_arviz, import_pymc
 from tests.helpers import assert_fits_equal, run_pymc
 from tests.pair_cases import by_name, chances, games
 

@@ -29,7 +29,7 @@ def test_the_gain_is_that_of_enumerating_the_next_votes():
     assert queue["gain"].is_monotonic_decreasing
 
 
-@pytest.mark.parametrize("model", bc.models.MODELS)
+@pytest.mark.parametrize("model", bc.catalog.MODELS)
 def test_every_model_puts_doubtful_tasks_first_and_leaves_out_gold(model, named_votes, crowd):
     fit = bc.aggregate(named_votes, model)
     queue = bc.review_queue(fit, None, min_gain=0.02)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.models.selection import assign_folds
+from bayescrowd.labels.selection import assign_folds
 from tests.cases import mmce_answer
 from tests.helpers import assert_fits_equal, estimate
 

@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 
 import bayescrowd as bc
-from bayescrowd.results.label_fit import Component
+from bayescrowd.labels.fit import Component
 from tests.helpers import assert_fits_equal, table
 
 SAVED = Path(__file__).parent / "saved"

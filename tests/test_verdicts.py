@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import bayescrowd as bc
 from bayescrowd.analysis import worker_kinds
 from bayescrowd.analysis.verdicts import PROBLEMS
-from bayescrowd.models.crowd import FittedCrowd
+from bayescrowd.labels.crowd import FittedCrowd
 from benchmarks.planted import planted_crowd
 from tests.helpers import table, unanimous
 
@@ -48,7 +48,7 @@ def test_planted_workers_with_50_votes_are_flagged_and_honest_ones_are_not(n_cla
     assert flagged["honest"].mean() <= 0.05
 
 
-@pytest.mark.parametrize("model", bc.models.MODELS)
+@pytest.mark.parametrize("model", bc.catalog.MODELS)
 def test_every_model_names_each_kind_of_worker(model):
     votes = bc.Votes.concat([crowd_of(GOOD | ODD), table([0, 1], "too few votes", [0, 1])])
     found = bc.verdicts(bc.aggregate(votes, model))

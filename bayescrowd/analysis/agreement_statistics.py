@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats
-from bayescrowd.data.votes import Votes
+from bayescrowd.labels.data import Votes
+from bayescrowd.support.arrays import Codes, Floats
 
 _MOST_WORKERS = 1000
 _MOST_PAIRS = 20_000

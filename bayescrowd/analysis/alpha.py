@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.matches import number_rows
-from bayescrowd.data.votes import Votes, as_votes
-from bayescrowd.errors import DataError
+from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.matches import number_rows
+from bayescrowd.support.arrays import Floats
+from bayescrowd.support.errors import DataError
 
 _ON_SCALE = np.array([0, 2, 1])  # A tie lies between a win for either item.
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Codes
-from bayescrowd.data import ids
-from bayescrowd.data.known import match_known
-from bayescrowd.errors import DataError, DataWarning, listing, plural, show, warn
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.core import ids
+from bayescrowd.core.known import match_known
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Codes
+from bayescrowd.support.errors import DataError, DataWarning, listing, plural, show, warn
 
 Groups = pd.Series | Mapping[Any, Any]
 

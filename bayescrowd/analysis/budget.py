@@ -9,10 +9,10 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.forecast import forecast
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
-from bayescrowd.arrays import generator
-from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
-from bayescrowd.results.fit import interval
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.core.fit import interval
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.arrays import generator
+from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
 
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.agreement_statistics import WorkerPairs, task_agreement
-from bayescrowd.arrays import Codes, Floats, generator
-from bayescrowd.data.votes import Votes
-from bayescrowd.errors import DataError, check_count, show
+from bayescrowd.core.fit import interval
+from bayescrowd.core.tree import posterior_mean
 from bayescrowd.inference.record import MEMORY_BUDGET_MB
-from bayescrowd.models.base import GraphModel
-from bayescrowd.progress import Progress
-from bayescrowd.results.fit import interval
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.tree import posterior_mean
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.model import GraphModel
+from bayescrowd.support.arrays import Codes, Floats, generator
+from bayescrowd.support.errors import DataError, check_count, show
+from bayescrowd.support.progress import Progress
 
 _LEAST_DRAWS = 50
 _TUNE = 150

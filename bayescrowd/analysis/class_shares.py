@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
-from bayescrowd.arrays import Codes, Floats, draw_categorical, draw_dirichlet, generator, normalise
-from bayescrowd.errors import check_share
-from bayescrowd.models.crowd import sums
-from bayescrowd.progress import Progress
-from bayescrowd.results.fit import interval
-from bayescrowd.results.label_fit import LabelFit, most_probable
+from bayescrowd.core.fit import interval
+from bayescrowd.labels.crowd import sums
+from bayescrowd.labels.fit import LabelFit, most_probable
+from bayescrowd.support.arrays import Codes, Floats, draw_categorical, draw_dirichlet, generator, normalise
+from bayescrowd.support.errors import check_share
+from bayescrowd.support.progress import Progress
 
 _DRAWS = 400
 _EM_ROUNDS, _GIBBS_ROUNDS = 200, 10

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd import parallel
 from bayescrowd.analysis.held_out import LabelFolds, PairFolds
 from bayescrowd.analysis.scoring import order_accuracy, score
-from bayescrowd.arrays import Floats, normalise
-from bayescrowd.data import ids
-from bayescrowd.data.comparisons import Comparisons, as_comparisons
-from bayescrowd.data.known import Known, match_known
-from bayescrowd.data.votes import Votes, as_votes
-from bayescrowd.errors import DataError, check_count, listing, plural, show
-from bayescrowd.models import MODELS, RANK_MODELS, label_model, rank_model
-from bayescrowd.models.base import LabelModel
-from bayescrowd.models.majority_vote import MajorityVote
-from bayescrowd.models.pairwise.base import RankModel
-from bayescrowd.models.pairwise.bradley_terry import BradleyTerry
-from bayescrowd.progress import Progress
+from bayescrowd.catalog import MODELS, RANK_MODELS, label_model, rank_model
+from bayescrowd.core import ids
+from bayescrowd.core.known import Known, match_known
+from bayescrowd.inference import jobs as parallel
+from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.labels.model import LabelModel
+from bayescrowd.labels.models.majority_vote import MajorityVote
+from bayescrowd.rankings.data import Comparisons, as_comparisons
+from bayescrowd.rankings.model import RankModel
+from bayescrowd.rankings.models.bradley_terry import BradleyTerry
+from bayescrowd.support.arrays import Floats, normalise
+from bayescrowd.support.errors import DataError, check_count, listing, plural, show
+from bayescrowd.support.progress import Progress
 
 Choice = str | LabelModel | RankModel
 

@@ -8,10 +8,10 @@ import pandas as pd
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
 from bayescrowd.analysis.overlap import is_checked
 from bayescrowd.analysis.track_record import TrackRecord
-from bayescrowd.data.matches import number_rows
-from bayescrowd.errors import DataError, check_share
-from bayescrowd.models.crowd import FittedCrowd
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.labels.crowd import FittedCrowd
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.matches import number_rows
+from bayescrowd.support.errors import DataError, check_share
 
 _CLEAR = 0.99  # Among many workers, some 90% intervals part by luck.
 

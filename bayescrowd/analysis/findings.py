@@ -10,14 +10,14 @@ import pandas as pd
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
 from bayescrowd.analysis.track_record import Rate, TrackRecord, with_imagined
 from bayescrowd.analysis.worker_kinds import Kinds, worker_kinds
-from bayescrowd.arrays import Codes, Floats, normalise
-from bayescrowd.data.winners import LEFT, OUTCOMES, RIGHT, TIE
-from bayescrowd.errors import DataError, DataWarning, warn
-from bayescrowd.models.crowd import FittedCrowd, sums
-from bayescrowd.models.starts import rough_climb
-from bayescrowd.results import tree as trees
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.core import tree as trees
+from bayescrowd.labels.crowd import FittedCrowd, sums
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.starts import rough_climb
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE
+from bayescrowd.support.arrays import Codes, Floats, normalise
+from bayescrowd.support.errors import DataError, DataWarning, warn
 
 LEAST_VOTES = 10
 SURE = 0.9

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.uncalibrated import Uncalibrated
-from bayescrowd.arrays import Codes, Floats, Params, normalise
-from bayescrowd.data.votes import NO_GOLD
-from bayescrowd.models.crowd import FittedCrowd
-from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.majority_vote import MajorityVote
-from bayescrowd.progress import Progress
-from bayescrowd.results.label_fit import LabelFit, most_probable
+from bayescrowd.labels.crowd import FittedCrowd
+from bayescrowd.labels.data import NO_GOLD
+from bayescrowd.labels.fit import LabelFit, most_probable
+from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.labels.models.majority_vote import MajorityVote
+from bayescrowd.support.arrays import Codes, Floats, Params, normalise
+from bayescrowd.support.progress import Progress
 
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, normalise
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.matches import number_rows
-from bayescrowd.data.votes import Votes
-from bayescrowd.models import selection, starts
-from bayescrowd.models.base import LabelModel
-from bayescrowd.models.dirichlet import log_polya
-from bayescrowd.models.majority_vote import MajorityVote
-from bayescrowd.models.pairwise.base import RankModel
-from bayescrowd.models.task_effects import integrated, task_priors
+from bayescrowd.core.dirichlet import log_polya
+from bayescrowd.labels import selection, starts
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.model import LabelModel
+from bayescrowd.labels.models.majority_vote import MajorityVote
+from bayescrowd.labels.task_effects import integrated, task_priors
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.matches import number_rows
+from bayescrowd.rankings.model import RankModel
+from bayescrowd.support.arrays import Codes, Floats, Params, normalise
 
 _ENOUGH_TASKS = 10
 _CONCENTRATIONS = 2.0 ** np.arange(-5, 9)

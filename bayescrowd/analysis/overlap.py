@@ -3,10 +3,10 @@
 import numpy as np
 
 from bayescrowd.analysis.agreement_statistics import WorkerPairs
-from bayescrowd.arrays import normalise
-from bayescrowd.data.matches import number_rows
-from bayescrowd.data.votes import Votes
-from bayescrowd.models.crowd import sums
+from bayescrowd.labels.crowd import sums
+from bayescrowd.labels.data import Votes
+from bayescrowd.rankings.matches import number_rows
+from bayescrowd.support.arrays import normalise
 
 CHANCE_NOTICE = (
     "The votes do not show that the workers agree more than guessers would, so without gold labels the fit's view of "

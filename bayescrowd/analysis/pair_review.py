@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Codes, Floats
-from bayescrowd.models.pairwise.design import SCALES
-from bayescrowd.results import tree as trees
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.core import tree as trees
+from bayescrowd.rankings.design import SCALES
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Codes, Floats
 
 _HORIZONS = np.array([1, 2, 5, 10, 20, 50, 100])
 _NEIGHBOURS = 50  # The places in the ranking within which pairs are considered.

@@ -6,12 +6,12 @@ import pandas as pd
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.uncalibrated import Uncalibrated
-from bayescrowd.arrays import Floats, draw_categorical, softmax
-from bayescrowd.compiled import kernel
-from bayescrowd.errors import check_amount, check_count
-from bayescrowd.models.crowd import FittedCrowd
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.labels.crowd import FittedCrowd
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Floats, draw_categorical, softmax
+from bayescrowd.support.errors import check_amount, check_count
+from bayescrowd.support.kernel import kernel
 
 MIN_GAIN = 0.01
 

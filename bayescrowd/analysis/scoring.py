@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from bayescrowd.arrays import Floats
-from bayescrowd.data import ids
-from bayescrowd.data.known import Known, match_known
-from bayescrowd.errors import DataError, DataWarning, listing, warn
-from bayescrowd.results.label_fit import LabelFit, most_probable
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.core import ids
+from bayescrowd.core.known import Known, match_known
+from bayescrowd.labels.fit import LabelFit, most_probable
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Floats
+from bayescrowd.support.errors import DataError, DataWarning, listing, warn
 
 _LEAST_PROBABILITY = 1e-6
 _CALIBRATION_BINS = 10

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, normalise, symmetric_confusion
-from bayescrowd.models.crowd import sums
+from bayescrowd.labels.crowd import sums
+from bayescrowd.support.arrays import Codes, Floats, normalise, symmetric_confusion
 
 _ROUNDS = 15
 _IMAGINED = 2.0  # Votes a row, right as often as the group's others, so that a row with few votes stays in line.

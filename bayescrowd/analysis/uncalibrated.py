@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, softmax
-from bayescrowd.models.crowd import FittedCrowd, sums
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.labels.crowd import FittedCrowd, sums
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.arrays import Floats, softmax
 
 _DRAWS = 50
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit, locate_worker
 from bayescrowd.analysis.findings import LEAST_VOTES, SURE, Findings, of_comparisons, of_labels
-from bayescrowd.arrays import Floats
-from bayescrowd.errors import check_share
-from bayescrowd.results.fit import interval
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.core.fit import interval
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Floats
+from bayescrowd.support.errors import check_share
 
 FLAGS = ("adversarial", "spammer", "biased", "inaccurate", "too few votes", "reliable")
 PROBLEMS = FLAGS[:4]

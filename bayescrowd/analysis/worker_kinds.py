@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, softmax, symmetric_confusion
-from bayescrowd.compiled import kernel
-from bayescrowd.models.crowd import sums
-from bayescrowd.models.dirichlet import log_polya
+from bayescrowd.core.dirichlet import log_polya
+from bayescrowd.labels.crowd import sums
+from bayescrowd.support.arrays import Codes, Floats, softmax, symmetric_confusion
+from bayescrowd.support.kernel import kernel
 
 # A guesser has one row for all classes. Its prior has these votes for each label, and these for a favourite.
 _GUESSING = ((0.5, 0.0), (30.0, 0.0), (0.5, 20.0))

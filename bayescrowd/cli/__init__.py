@@ -15,9 +15,9 @@ from bayescrowd.cli.demo import demo
 from bayescrowd.cli.inspection import inspect
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
-from bayescrowd.compiled import CompileNotice
-from bayescrowd.errors import DataError, DataWarning
-from bayescrowd.version import __version__
+from bayescrowd.support.errors import DataError, DataWarning
+from bayescrowd.support.kernel import CompileNotice
+from bayescrowd.support.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (aggregate, rank, inspect, compare, review, workers, drift, prevalence, plan, report, demo):

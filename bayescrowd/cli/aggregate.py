@@ -7,18 +7,18 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd import api
+from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, VoteOptions
 from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.cli.saved import load_kind
-from bayescrowd.data.batches import add_votes, in_classes_of
-from bayescrowd.data.encoding import Repeats
-from bayescrowd.errors import check_choice
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.fit import Method
+from bayescrowd.core.updating import refit_labels
 from bayescrowd.inference.record import DRAWS
-from bayescrowd.models import MODELS
-from bayescrowd.models.updating import refit_labels
-from bayescrowd.results.fit import Method
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.labels.batches import add_votes, in_classes_of
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.errors import check_choice
 
 
 @options.grouped

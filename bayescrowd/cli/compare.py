@@ -7,15 +7,15 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis import comparison
+from bayescrowd.catalog import MODELS, RANK_MODELS
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.known_reader import read_scores
-from bayescrowd.data.readers import Reading
-from bayescrowd.data.votes import Votes
-from bayescrowd.errors import check_choice
-from bayescrowd.models import MODELS, RANK_MODELS
+from bayescrowd.io.known_reader import read_scores
+from bayescrowd.io.vote_reader import Reading
+from bayescrowd.labels.data import Votes
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.support.errors import check_choice
 
 _USUAL = ["mv", "one-coin", "mace", "ds", "glad", "mmce", "hierarchical"]
 _FOR_SCALES = ["mmce-ordinal", "latent-trait"]

@@ -15,9 +15,9 @@ from bayescrowd.analysis.verdicts import FLAGS
 from bayescrowd.cli import options
 from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.cli.saved import load_kind
-from bayescrowd.data.known_reader import read_groups
 from bayescrowd.display import tables
-from bayescrowd.errors import DataError, check_count, check_positive, check_share, plural
+from bayescrowd.io.known_reader import read_groups
+from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
 
 _SHOWN = 20
 _FOR_INTERVALS = "For intervals, fit with --method posterior."

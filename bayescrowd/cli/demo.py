@@ -8,8 +8,8 @@ from typer import Option
 
 from bayescrowd.analysis.scoring import score
 from bayescrowd.display.pages import with_range
-from bayescrowd.models.dawid_skene import DawidSkene
-from bayescrowd.models.majority_vote import MajorityVote
+from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.labels.models.majority_vote import MajorityVote
 
 _KINDS = {"careful": (6, 0.88), "hasty": (8, 0.65), "guessing": (4, 1 / 3), "contrary": (2, 0.1)}
 

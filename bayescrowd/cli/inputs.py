@@ -8,14 +8,14 @@ from typing import Annotated, Any, cast
 import pandas as pd
 from typer import Argument, Option
 
-from bayescrowd.data import comparison_reader
-from bayescrowd.data.encoding import Repeats
-from bayescrowd.data.formats import File, open_files
-from bayescrowd.data.layouts.layout import Choices, Shape
-from bayescrowd.data.readers import Reading, VoteReader, parse_order
-from bayescrowd.data.votes import Votes
-from bayescrowd.data.winners import WinnerIs
-from bayescrowd.errors import DataError
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.io import comparison_reader
+from bayescrowd.io.formats import File, open_files
+from bayescrowd.io.layouts.layout import Choices, Shape
+from bayescrowd.io.vote_reader import Reading, VoteReader, parse_order
+from bayescrowd.labels.data import Votes
+from bayescrowd.rankings.winners import WinnerIs
+from bayescrowd.support.errors import DataError
 
 Files = Annotated[
     list[Path], Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")

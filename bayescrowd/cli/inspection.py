@@ -7,14 +7,15 @@ import pandas as pd
 
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
-from bayescrowd.data import comparison_reader, readers
-from bayescrowd.data.columns import as_names
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.formats.table import Table
-from bayescrowd.data.layouts.layout import Choices, Layout
-from bayescrowd.data.votes import Votes
-from bayescrowd.data.winners import OUTCOMES
-from bayescrowd.errors import listing, plural, show
+from bayescrowd.core.columns import as_names
+from bayescrowd.io import comparison_reader
+from bayescrowd.io import vote_reader as readers
+from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layouts.layout import Choices, Layout
+from bayescrowd.labels.data import Votes
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.winners import OUTCOMES
+from bayescrowd.support.errors import listing, plural, show
 
 _MOST_CLASSES = 30
 # What the columns that layouts add stand for.

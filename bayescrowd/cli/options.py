@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from bayescrowd.errors import DataError
+from bayescrowd.support.errors import DataError
 
 Method = Annotated[
     str | None, Option(metavar="em|map|posterior", help="A point estimate (em, the default), or intervals too.")

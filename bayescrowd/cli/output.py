@@ -9,15 +9,15 @@ from typing import Self
 
 import pandas as pd
 
-from bayescrowd.data.columns import USUAL_NAMES, folded
-from bayescrowd.data.formats import writing
-from bayescrowd.data.votes import Votes
+from bayescrowd.core.columns import USUAL_NAMES, folded
 from bayescrowd.display.pages import Table
 from bayescrowd.display.report import check_report_path, report
-from bayescrowd.errors import DataError, plural
-from bayescrowd.files import as_path, atomic_write, check_writable
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.io.formats import writing
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, plural
+from bayescrowd.support.files import as_path, atomic_write, check_writable
 
 STDOUT = STDIN = Path("-")
 

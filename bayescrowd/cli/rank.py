@@ -7,18 +7,18 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd import api
+from bayescrowd.catalog import RANK_MODELS
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.cli.saved import load_kind
-from bayescrowd.data.batches import add_comparisons
-from bayescrowd.errors import DataError, check_choice
+from bayescrowd.core.fit import Method
+from bayescrowd.core.updating import refit_ranking
 from bayescrowd.inference.record import DRAWS
-from bayescrowd.models import RANK_MODELS
-from bayescrowd.models.pairwise.design import Ties
-from bayescrowd.models.updating import refit_ranking
-from bayescrowd.results.fit import Method
-from bayescrowd.results.rank_fit import RankFit, locate_anchor
+from bayescrowd.labels.batches import add_comparisons
+from bayescrowd.rankings.design import Ties
+from bayescrowd.rankings.fit import RankFit, locate_anchor
+from bayescrowd.support.errors import DataError, check_choice
 
 
 @options.grouped

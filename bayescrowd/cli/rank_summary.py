@@ -3,11 +3,11 @@
 import pandas as pd
 
 from bayescrowd.cli.terminal import print_line, show
+from bayescrowd.core import tree as trees
+from bayescrowd.core.fit import interval
 from bayescrowd.display import tables
 from bayescrowd.display.pages import Table, counts, with_range
-from bayescrowd.results import tree as trees
-from bayescrowd.results.fit import interval
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.rankings.fit import RankFit
 
 _MOST_ITEMS = 20
 _FEW = 5

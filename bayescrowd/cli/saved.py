@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TypeVar
 
-from bayescrowd.errors import DataError
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
-from bayescrowd.results.storage import load
+from bayescrowd.io.saved.storage import load
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError
 
 Kind = TypeVar("Kind", LabelFit, RankFit)
 

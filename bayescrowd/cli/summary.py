@@ -4,8 +4,8 @@ import pandas as pd
 
 from bayescrowd.cli.terminal import print_line, print_table
 from bayescrowd.display.pages import with_range
-from bayescrowd.errors import plural
-from bayescrowd.results.label_fit import SURE, LabelFit
+from bayescrowd.labels.fit import SURE, LabelFit
+from bayescrowd.support.errors import plural
 
 _MOST_CLASSES = 12
 _FEW = 5

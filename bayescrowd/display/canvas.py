@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayescrowd.display.lettering import lettering
-from bayescrowd.errors import DataError, listing
+from bayescrowd.support.errors import DataError, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

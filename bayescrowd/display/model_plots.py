@@ -10,10 +10,10 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.checks import PredictiveCheck
 from bayescrowd.analysis.scoring import calibration_table
-from bayescrowd.data.known import Known
+from bayescrowd.core.known import Known
 from bayescrowd.display import canvas
-from bayescrowd.errors import DataError
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.errors import DataError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

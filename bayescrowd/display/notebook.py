@@ -6,14 +6,14 @@ import pandas as pd
 
 from bayescrowd.analysis.budget import BudgetPlan
 from bayescrowd.analysis.checks import PredictiveCheck
-from bayescrowd.data.comparisons import Comparisons
-from bayescrowd.data.votes import Votes
+from bayescrowd.core.fit import Fit
 from bayescrowd.display import tables
 from bayescrowd.display.pages import Table, counts, render, with_range
-from bayescrowd.errors import plural
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import plural
 
 _MOST_ROWS = 10
 _WORST = 5

@@ -11,8 +11,8 @@ from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
 from bayescrowd.display import canvas
 from bayescrowd.display.worker_plots import flagged_points
-from bayescrowd.errors import DataError, check_count
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, check_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

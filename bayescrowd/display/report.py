@@ -14,11 +14,11 @@ from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
 from bayescrowd.display import canvas, tables, trust
 from bayescrowd.display.pages import Table, counts, picture, render
-from bayescrowd.errors import DataError, check_share, plural
-from bayescrowd.files import PathLike, as_path, atomic_write, check_writable
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
-from bayescrowd.version import __version__
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, check_share, plural
+from bayescrowd.support.files import PathLike, as_path, atomic_write, check_writable
+from bayescrowd.support.version import __version__
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
 _PLOTTED_ITEMS = 30

@@ -10,8 +10,8 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.budget import BudgetPlan
 from bayescrowd.display import canvas
-from bayescrowd.errors import DataError
-from bayescrowd.results.label_fit import LabelFit
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.errors import DataError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,11 +9,11 @@ import numpy as np
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.checks import check
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
+from bayescrowd.core.fit import Fit
 from bayescrowd.display.pages import share
-from bayescrowd.errors import DataError, plural
-from bayescrowd.results.fit import Fit
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, plural
 
 # Notices that only say what was done. Any other is a reason for care.
 _ROUTINE = ("Chose ", "Softened ", "To stay within ", "Labelled with ", "Left out ", "The sides are unknown")

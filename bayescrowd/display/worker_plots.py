@@ -11,12 +11,12 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit, locate_worker
 from bayescrowd.analysis.drift import largest_changes
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
-from bayescrowd.arrays import Floats
+from bayescrowd.core.tree import posterior_mean
 from bayescrowd.display import canvas
 from bayescrowd.display.lettering import lettering
-from bayescrowd.results.label_fit import LabelFit
-from bayescrowd.results.rank_fit import RankFit
-from bayescrowd.results.tree import posterior_mean
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd import parallel
+from bayescrowd.inference import jobs as parallel
 from bayescrowd.inference.record import Kept, Record
-from bayescrowd.progress import Progress
+from bayescrowd.support.progress import Progress
 
 Statistics = dict[str, np.ndarray]
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, split
-from bayescrowd.compat import import_pymc, quiet_old_stack
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params, flatten, split
+from bayescrowd.support.compat import import_pymc, quiet_old_stack
+from bayescrowd.support.progress import Progress
 
 _IN_USE = Lock()  # A PyTensor function keeps its inputs and outputs in storage of its own.
 

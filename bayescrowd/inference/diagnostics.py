@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import xarray as xr
 
-from bayescrowd.arrays import Floats
-from bayescrowd.compat import import_arviz
-from bayescrowd.errors import plural
 from bayescrowd.inference.steps import Estimate
+from bayescrowd.support.arrays import Floats
+from bayescrowd.support.compat import import_arviz
+from bayescrowd.support.errors import plural
 
 MAX_R_HAT = 1.05
 MIN_ESS = 100

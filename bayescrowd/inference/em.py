@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, split
 from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params, flatten, split
+from bayescrowd.support.progress import Progress
 
 MAX_ITER = 10_000
 TOL = 1e-8

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, draw_categorical
 from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import GibbsSteps
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params, draw_categorical
+from bayescrowd.support.progress import Progress
 
 
 def run_gibbs(

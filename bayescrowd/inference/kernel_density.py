@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, logs, split
-from bayescrowd.compiled import kernel
 from bayescrowd.inference.steps import GradientSteps
+from bayescrowd.support.arrays import Floats, Params, logs, split
+from bayescrowd.support.kernel import kernel
 
 
 class KernelDensity:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten, flatten_as, split
 from bayescrowd.inference.density import Density
 from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params, flatten, flatten_as, split
+from bayescrowd.support.progress import Progress
 
 # Votes times possible answers. Below this, MAP ends sooner on NumPy than a first compilation of the graph would.
 WORTH_COMPILING = 500_000

@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params, flatten
-from bayescrowd.compat import import_nutpie
 from bayescrowd.inference.chains import Run, Statistics, run_chains
+from bayescrowd.inference.jobs import POLL_SECONDS
 from bayescrowd.inference.record import Record
-from bayescrowd.parallel import POLL_SECONDS
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params, flatten
+from bayescrowd.support.compat import import_nutpie
+from bayescrowd.support.progress import Progress
 
 _MOST_JITTER = 0.3
 _LEAST_TUNE = 10  # nutpie needs some draws to find a step size.

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayescrowd.arrays import Floats, Params
 from bayescrowd.inference.steps import Expectation, Steps
-from bayescrowd.progress import Progress
+from bayescrowd.support.arrays import Floats, Params
+from bayescrowd.support.progress import Progress
 
 DRAWS = 1000
 MEMORY_BUDGET_MB = 512

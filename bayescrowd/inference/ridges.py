@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, flatten, flatten_as, split
-from bayescrowd.compiled import kernel
-from bayescrowd.compiled.lanes import WIDTH, load, spread, store, total
 from bayescrowd.inference.nuts import Target
+from bayescrowd.support.arrays import Codes, Floats, Params, flatten, flatten_as, split
+from bayescrowd.support.kernel import kernel
+from bayescrowd.support.lanes import WIDTH, load, spread, store, total
 
 Names = Sequence[str]
 

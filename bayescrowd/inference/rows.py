@@ -10,9 +10,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, flatten, split
-from bayescrowd.compiled import kernel
 from bayescrowd.inference.nuts import Target
+from bayescrowd.support.arrays import Codes, Floats, Params, flatten, split
+from bayescrowd.support.kernel import kernel
 
 
 class Reflected:

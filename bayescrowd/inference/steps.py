@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.arrays import Codes, Floats, Params, draw_categorical
+from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical
 
 PATIENCE = 200  # An optimiser's iterations between checks that there is a finite mode to find.
 

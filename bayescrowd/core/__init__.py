@@ -1,0 +1,1 @@
+"""What every kind of answer shares: ids, columns, models, graphs and fits."""

@@ -1,1 +1,0 @@
-"""Votes, and the files they come from."""

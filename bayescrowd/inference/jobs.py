@@ -1,0 +1,77 @@
+"""Running independent jobs side by side: on this machine's cores, or on an executor that the user gave."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import Context, ContextVar
+from typing import TypeVar
+
+from bayescrowd.support.errors import DataError
+from bayescrowd.support.progress import Progress
+
+Result = TypeVar("Result")
+
+POLL_SECONDS = 0.2  # Windows cannot interrupt an endless wait.
+
+_given: ContextVar[Executor | None] = ContextVar("executor", default=None)
+_in_a_job = ContextVar("in_a_job", default=False)
+
+
+@contextmanager
+def using(executor: Executor | None) -> Iterator[None]:
+    """Send the jobs of everything inside to an executor, if there is one."""
+    if executor is not None and not isinstance(executor, Executor):
+        remedy = "client.get_executor()" if hasattr(executor, "get_executor") else "a ProcessPoolExecutor(), or None"
+        kind = type(executor).__name__
+        raise DataError(f"executor must be a concurrent.futures.Executor, not a {kind}; pass {remedy}.")
+    token = _given.set(executor or _given.get())
+    try:
+        yield
+    finally:
+        _given.reset(token)
+
+
+def is_local() -> bool:
+    """Return whether jobs run in threads of our own, and so share this process's memory."""
+    return _given.get() is None
+
+
+def results(jobs: Sequence[Callable[[], Result]], *, stop: Callable[[], None] = lambda: None) -> Iterator[Result]:
+    """Yield the jobs' results in order. On Ctrl-C or a failure, waiting jobs are dropped and ``stop`` is called."""
+    with ExitStack() as stack:
+        executor = _given.get() or stack.enter_context(ThreadPoolExecutor(1 if _in_a_job.get() else _n_cores()))
+        pending: deque[Future[Result]] = deque()
+        try:
+            pending.extend(executor.submit(_run, job) for job in jobs)
+            while pending:
+                for future in wait(pending, POLL_SECONDS, FIRST_EXCEPTION).done:
+                    future.result()  # A failure need not wait its turn.
+                while pending and pending[0].done():
+                    yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+            stop()
+
+
+def counted(jobs: Sequence[Callable[[], Result]], description: str, progress: bool) -> list[Result]:
+    """Return the jobs' results in order, and show how many are done."""
+    done = []
+    with Progress(description, len(jobs), shown=progress) as counter:
+        for result in results(jobs):
+            done.append(result)
+            counter.advance()
+    return done
+
+
+def _run(job: Callable[[], Result]) -> Result:
+    """Run a job, and any jobs of its own in turn. A forked process must not wait on the executor that it inherits."""
+    context = Context()
+    context.run(_in_a_job.set, True)
+    return context.run(job)
+
+
+def _n_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

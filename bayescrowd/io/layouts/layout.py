@@ -1,0 +1,146 @@
+"""What the user says of a file's columns, and what is found there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.core.columns import Names, as_names, columns_named, folded, pick, require_distinct
+from bayescrowd.core.ids import TEXT
+from bayescrowd.io.formats.table import Table
+from bayescrowd.support.errors import DataError, check_choice, check_flag, listing, show
+
+Shape = Literal["long", "wide", "triples"] | None
+
+INPUTS = "inputs"  # As a column's name, this stands for all that describe the task.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The options that say how to read a table."""
+
+    task: tuple[str, ...] = ()
+    worker: tuple[str, ...] = ()
+    label: str | None = None
+    question: tuple[str, ...] = ()
+    carry: tuple[str, ...] = ()
+    layout: Shape = None
+    keep_rejected: bool = False
+
+    @classmethod
+    def checked(cls, *, label: str | None = None, layout: Shape = None, keep_rejected: bool, **names: Names) -> Self:
+        if layout is not None:
+            check_choice("layout", layout, ("long", "wide", "triples"))
+        check_flag("keep_rejected", keep_rejected)
+        if label is not None and not isinstance(label, str):
+            raise DataError(f"label must be one column's name, not {show(label)}.")
+        lists: dict[str, Any] = {option: as_names(given) for option, given in names.items()}
+        return cls(label=label, layout=layout, keep_rejected=keep_rejected, **lists)
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that the user named."""
+        return [*self.task, *self.worker, *filter(None, [self.label])]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Where a table has its tasks, workers and answers. Every Series has a value for each of ``rows``."""
+
+    name: str
+    table: Table
+    rows: pd.DataFrame  # What one worker did on one task, indexed by the file's row number.
+    task: list[str]
+    worker: str
+    questions: dict[str, pd.Series]  # The answers to each question; a plain table's only one is called "".
+    asked: pd.Series | None = None  # Each row's question, where a row answers only one.
+    inputs: list[str] = field(default_factory=list)
+    gold: dict[str, pd.Series] = field(default_factory=dict)
+    status: pd.Series | None = None  # Such as approved, rejected or skipped.
+    assignment: pd.Series | None = None  # The same in each download of one piece of work.
+    posting: pd.Series | None = None  # Stands in for a missing assignment, where a worker may do a task only once.
+    updated: pd.Series | None = None
+    aliases: set[tuple[str, str]] = field(default_factory=set)  # A worker's number, and the name that it stands for.
+    across: list[str] = field(default_factory=list)  # The columns of a wide table that hold votes.
+    has_gaps: bool = True  # False for a wide table without an empty cell, where a word may stand for no vote.
+    notices: list[str] = field(default_factory=list)
+
+    def columns(self, names: Sequence[str], role: str) -> pd.DataFrame:
+        """Return columns by name. An input may go without its prefix, such as ``Input.``."""
+        found = []
+        for name in names:
+            if columns_named(self.rows, name):
+                found.append(name)
+            elif name == INPUTS and self.inputs:
+                found += self.inputs
+            else:
+                found += [column for column in self.inputs if folded(short_name(column)) == folded(name)] or [name]
+        if role == "carry" and INPUTS in found and not columns_named(self.rows, INPUTS):
+            raise DataError(f"{self.table.source} has no columns that describe the task; leave out carry (--carry).")
+        if role == "carry" and (absent := [name for name in found if not columns_named(self.rows, name)]):
+            every = ", or say 'inputs' for all of them" if self.inputs else ""
+            raise DataError(
+                f"{self.table.source} has no column {listing(absent)} to carry; choose among "
+                f"{listing(self.inputs or self.rows.columns, 20)}{every}."
+            )
+        return pd.concat([pick(self.rows, role, name, self.table.source) for name in dict.fromkeys(found)], axis=1)
+
+    def task_columns(self, choices: Choices) -> pd.DataFrame:
+        return self.columns(choices.task or self.task or ["task"], "task")
+
+    def worker_column(self, choices: Choices) -> pd.Series:
+        named = choices.worker[0] if self.is_export and choices.worker else self.worker
+        return pick(self.rows, "worker", named, self.table.source)
+
+    def tasks_and_workers(self, choices: Choices) -> tuple[pd.Series, pd.Series]:
+        parts, workers = self.task_columns(choices), self.worker_column(choices)
+        require_distinct([*parts.columns, workers.name], self.table.source)
+        return (ids.join_filled if self.is_export else ids.join_columns)(parts), workers
+
+    @property
+    def is_export(self) -> bool:
+        return self.assignment is not None
+
+
+def short_name(column: str) -> str:
+    """Return an input column's name without its platform's prefix."""
+    prefix = next((p for p in ("input.", "input:", "data.", "_data_") if column.lower().startswith(p)), "")
+    return column[len(prefix) :]
+
+
+def with_prefix(rows: pd.DataFrame, prefix: str) -> dict[str, str]:
+    """Return the columns whose names start with a prefix in any case, by the rest of their names."""
+    return {name[len(prefix) :]: name for name in rows.columns if name.lower().startswith(prefix.lower())}
+
+
+def has(rows: pd.DataFrame, *names: str) -> bool:
+    return all(columns_named(rows, name) for name in names)
+
+
+def first_of(rows: pd.DataFrame, *names: str) -> pd.Series:
+    """Return each row's value in the first of some optional columns that has one."""
+    values = pd.Series(index=rows.index, dtype=TEXT)
+    for name in names:
+        if found := columns_named(rows, name):
+            values = values.where(values.notna(), rows[found].iloc[:, 0].array)
+    return values
+
+
+def is_true(column: pd.Series) -> pd.Series:
+    return column.str.lower().isin(("true", "1"))
+
+
+def combination(options: Sequence[Any]) -> str | None:
+    """Return the options that a worker ticked as one label."""
+    return "|".join(sorted(map(str, options))) or None
+
+
+def require_distinct_names(table: Table) -> None:
+    names = pd.Index([name for name in table.header if name])
+    if names.has_duplicates:
+        raise DataError(
+            f"{table.source} has several columns called {listing(names[names.duplicated()].unique())}; "
+            "give each its own name."
+        )

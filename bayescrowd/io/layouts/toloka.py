@@ -1,0 +1,26 @@
+"""Assignments from Toloka."""
+
+from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layouts.layout import Choices, Layout, first_of, require_distinct_names, with_prefix
+
+
+def read(table: Table, choices: Choices) -> Layout | None:
+    rows = table.rows
+    inputs, outputs = with_prefix(rows, "INPUT:"), with_prefix(rows, "OUTPUT:")
+    if not (outputs and (inputs or with_prefix(rows, "ASSIGNMENT:"))):
+        return None
+    require_distinct_names(table)
+    status = first_of(rows, "ASSIGNMENT:status").str.lower()
+    is_marked = (first_of(rows, "ACCEPT:verdict") == "-") & (status != "approved")
+    return Layout(
+        name="Toloka assignments",
+        table=table,
+        rows=rows,
+        task=sorted(inputs.values()) or ["ASSIGNMENT:task_id"],
+        worker="ASSIGNMENT:worker_id",
+        questions={name: rows[column] for name, column in outputs.items()},
+        gold={name: rows[column] for name, column in with_prefix(rows, "GOLDEN:").items()},
+        inputs=list(inputs.values()),
+        status=status.mask(is_marked, "rejected"),
+        assignment=first_of(rows, "ASSIGNMENT:assignment_id"),
+    )

@@ -1,0 +1,186 @@
+"""Votes from files."""
+
+import csv
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.core.columns import Names, as_names
+from bayescrowd.core.encoding import Repeats, check_order
+from bayescrowd.core.known import Known
+from bayescrowd.io import layouts, questions, spelling
+from bayescrowd.io.formats import File, open_files
+from bayescrowd.io.gathering import CARRIED, gather
+from bayescrowd.io.known_reader import read_known
+from bayescrowd.io.layouts.layout import Choices, Layout, Shape
+from bayescrowd.labels.data import Votes
+from bayescrowd.support.errors import check_flag, listing, note, plural
+from bayescrowd.support.files import PathLike
+
+# What R, pandas, spreadsheets and databases write in place of an empty cell.
+_GAPS = ("NA", "NaN", "nan", "<NA>", "#N/A", "NULL", "null")
+
+
+def read_votes(
+    path: PathLike | Sequence[PathLike],
+    *,
+    task: Names = None,
+    worker: Names = None,
+    label: str | None = None,
+    order: Sequence[Any] | None = None,
+    gold: PathLike | Known | None = None,
+    repeats: Repeats = "all",
+    question: Names = None,
+    carry: Names = None,
+    keep_rejected: bool = False,
+    merge_labels: bool = True,
+    missing: Names = None,
+    layout: Shape = None,
+    sheet: Names = None,
+    encoding: str | None = None,
+) -> Votes:
+    """Return the votes in a file, or in several read as one. ``votes.notices`` says what was assumed or set aside.
+
+    A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped; ``"-"`` is standard input. It holds a row
+    a vote, or a column a worker, or is an export of MTurk, Toloka, Label Studio, Zooniverse or Prodigy.
+
+    Parameters
+    ----------
+    task, worker, label
+        Column names, if they are not the usual ones. ``task`` may be several columns, or ``"inputs"`` for all of an
+        export's input columns. Several ``worker`` columns are the workers of a wide table.
+    order
+        Every label from lowest to highest, including levels that nobody used.
+    gold
+        Known labels: a file with a task and a label column, or a Series from task to label.
+    repeats
+        Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
+    question
+        The question to read, where a file has answers to several.
+    carry
+        Columns to keep by task in ``votes.carried``, or ``"inputs"`` for all that describe the task.
+    keep_rejected
+        Whether rejected work counts.
+    merge_labels
+        Whether labels that differ only in case or spaces are one.
+    missing
+        Labels that mean no answer, such as ``"NA"``.
+    layout
+        ``"long"``, ``"wide"`` or ``"triples"``, for a table that is not recognised.
+    sheet
+        The sheets to read, where several of a workbook's hold votes.
+    encoding
+        The encoding of text that is not Unicode; Windows-1252 by default.
+    """
+    choices = Choices.checked(
+        task=task, worker=worker, label=label, question=question, carry=carry, layout=layout,
+        keep_rejected=keep_rejected,
+    )  # fmt: skip
+    reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
+    reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
+    if isinstance(gold, str | os.PathLike):
+        return reader.with_gold(reading.votes, gold, reading.layouts)
+    return reading.votes if gold is None else reading.votes.with_gold(gold)
+
+
+class Reading(NamedTuple):
+    votes: Votes
+    layouts: list[Layout]
+
+
+@dataclass(frozen=True)
+class VoteReader:
+    """The options of `read_votes` that apply once the files are open."""
+
+    choices: Choices
+    order: Sequence[Any] | None = None
+    repeats: Repeats = "all"
+    merge_labels: bool = True
+    missing: Names = None
+    encoding: str | None = None
+
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+        """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes."""
+        check_flag("merge_labels", self.merge_labels)
+        order = None if self.order is None else list(check_order(self.order))
+        notices: list[str] = []
+        found = questions.choose(layouts.recognise_all(files, self.choices, notices), self.choices, notices)
+        rows = self._answered(gather(found, self.choices, notices), found, order or earlier, notices)
+
+        # Types are settled over all the files at once, so that an id means the same in each.
+        has_gold = "gold" in rows and bool(rows["gold"].notna().any())
+        of_ids: list[str] = []
+        with ThreadPoolExecutor(1) as pool:
+            parsing = {role: pool.submit(spelling.parse_ids, rows[role], of_ids) for role in ("task", "worker")}
+            labels = spelling.parse_labels(
+                pd.concat([rows["label"], rows["gold"]], ignore_index=True) if has_gold else rows["label"],
+                notices,
+                merge=self.merge_labels,
+                known=order or earlier,
+                decimal_comma=any(layout.table.decimal_comma for layout in found),
+            )
+        typed, notices = {role: column.result() for role, column in parsing.items()}, notices + of_ids
+        given, gold = labels.iloc[: len(rows)], labels.iloc[len(rows) :]
+        if has_gold and order is None and labels.nunique() > given.nunique():  # A right answer that nobody gave.
+            given = given.astype(pd.CategoricalDtype(labels.dropna().unique()))
+        columns = {role: column.array for role, column in (typed | {"label": given}).items()}
+        table = pd.DataFrame(columns, rows.index, copy=False)
+        votes = Votes.from_frame(table, order=order, repeats=self.repeats)
+        spelling.refuse_rounded(votes.tasks)
+        spelling.refuse_rounded(votes.workers)
+        spelling.refuse_lists(votes.workers)
+
+        if has_gold:
+            known = pd.Series(gold.array, typed["task"].array).dropna()
+            votes = votes.with_gold(known[votes.tasks.get_indexer(known.index) >= 0])
+            notices.append(f"Took the golden answers of {plural(int(votes.is_gold.sum()), 'task')} as gold.")
+        carried = _carried(rows, typed["task"], votes, notices) if self.choices.carry else None
+        return Reading(replace(votes, reading_notices=(*notices, *votes.reading_notices), carried=carried), found)
+
+    def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
+        """Return the labels by task in a file that may name its columns as the votes' files do."""
+        columns = list(map(str, found[0].task_columns(self.choices).columns))
+        labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
+        return read_known(
+            path, votes, notices, task=columns, labels=labels, merge=self.merge_labels,
+            missing=as_names(self.missing), encoding=self.encoding,
+        )  # fmt: skip
+
+    def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout]) -> Votes:
+        notices = list(votes.reading_notices)
+        known = self.known(path, votes, found, notices)
+        return replace(votes, reading_notices=tuple(notices)).with_gold(known)
+
+    def _answered(
+        self, rows: pd.DataFrame, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]
+    ) -> pd.DataFrame:
+        """Return the rows whose labels are not words for no answer."""
+        if self.missing is not None:
+            return spelling.without(rows, as_names(self.missing), notices)
+        if any(layout.has_gaps for layout in found):
+            return rows
+        why = " The table has no empty cell. To count such words as labels, set missing to [] (--missing '')."
+        return spelling.without(rows, [word for word in _GAPS if word not in classes], notices, why)
+
+
+def parse_order(text: str) -> list[Any]:
+    """Return the labels in a comma-separated list, typed as they would be in a file."""
+    cells = [cell.strip() or None for cell in next(csv.reader([",".join(text.splitlines())], skipinitialspace=True))]
+    return list(ids.as_index(spelling.parse_labels(pd.Series(cells, dtype=ids.TEXT), [], merge=False)))
+
+
+def _carried(rows: pd.DataFrame, tasks: pd.Series, votes: Votes, notices: list[str]) -> pd.DataFrame:
+    columns = rows[[name for name in rows.columns if name.startswith(CARRIED)]]
+    positions = votes.tasks.get_indexer(pd.Index(tasks))
+    by_task = columns.rename(columns=lambda name: name.removeprefix(CARRIED)).groupby(positions)
+    if len(
+        varying := (counts := by_task.nunique().drop(index=-1, errors="ignore")).columns[np.asarray(counts.max() > 1)]
+    ):
+        note(notices, f"The carried {listing(varying)} can differ within a task; kept each task's first value.")
+    return by_task.first().reindex(range(votes.n_tasks)).set_axis(votes.tasks)

@@ -1,0 +1,1 @@
+"""Answers that are classes: the votes, their models and their fits."""

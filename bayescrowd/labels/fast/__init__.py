@@ -1,0 +1,1 @@
+"""Compiled routes to the answers that the label models' graphs define."""

@@ -1,0 +1,48 @@
+"""Several tables of votes as one."""
+
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.support.errors import DataError, listing
+
+
+def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return the tables of several `Votes` as one, keeping their unused classes and any stated order."""
+    stacked = {role: stack_ids([frame[role] for frame in frames]) for role in ("task", "worker")}
+    return pd.DataFrame({**stacked, "label": _stack_labels([frame["label"].astype("category") for frame in frames])})
+
+
+def stack_ids(columns: list[pd.Series]) -> pd.Series:
+    """Return columns of ids end to end, as text if only some hold numbers."""
+    if _typed_differently([pd.Index(column) for column in columns]):
+        columns = [column.map(ids.as_text) for column in columns]
+    return pd.concat(columns, ignore_index=True)
+
+
+def stack_carried(tables: list[pd.DataFrame | None], tasks: pd.Index) -> pd.DataFrame | None:
+    """Return each task's first value in each column of several tables by task."""
+    parts = [table.set_axis(ids.locate(table.index, tasks)) for table in tables if table is not None]
+    return pd.concat(parts).groupby(level=0).first().reindex(range(len(tasks))).set_axis(tasks) if parts else None
+
+
+def _typed_differently(indexes: list[pd.Index]) -> bool:
+    """Return whether some hold numbers and others text, as two files with the same ids may."""
+    return len({index.dtype.kind in "iufb" for index in indexes}) > 1
+
+
+def _stack_labels(columns: list[pd.Series]) -> pd.Series:
+    if _typed_differently([column.cat.categories for column in columns]):
+        columns = [column.cat.rename_categories(ids.as_text) for column in columns]
+    orders = [column.cat.categories for column in columns if column.cat.ordered]
+    every_class = ids.as_index(label for column in columns for label in column.cat.categories).unique()
+    classes = max(orders, key=len, default=every_class)
+    for column in columns:
+        positions = pd.Index(classes.get_indexer(column.cat.categories))
+        if -1 in positions or (column.cat.ordered and not positions.is_monotonic_increasing):
+            raise DataError(
+                f"the batches disagree on the labels: {listing(classes)} against {listing(column.cat.categories)}; "
+                "read them all with one order=."
+            )
+    return pd.concat(
+        [column.cat.set_categories(classes, ordered=bool(orders)) for column in columns], ignore_index=True
+    )

@@ -1,1 +1,0 @@
-"""Models that rank items from comparisons."""

@@ -1,0 +1,187 @@
+"""Comparisons: which of two items won."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.core.columns import Column, TaskColumns
+from bayescrowd.rankings.columns import pick_comparisons
+from bayescrowd.rankings.encoding import encode
+from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE, WinnerIs
+from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.errors import DataError, listing, plural
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparisons:
+    """Checked, immutable side-by-side votes. Make them with `from_frame` or `read_comparisons`.
+
+    Attributes
+    ----------
+    items, workers, tasks : pandas.Index
+        The user's ids, sorted. The last two are empty if the table does not name them.
+    covariates : pandas.Index
+        The names of the table's other numeric columns, which a model uses only if told to.
+    sided : bool
+        Whether it is known which item was shown on the left.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"left": ["x", "y"], "right": ["y", "z"], "winner": ["x", "tie"], "count": [3, 1]})
+    >>> Comparisons.from_frame(table)
+    <Comparisons: 4 comparisons (1 tie) of 3 items>
+    """
+
+    items: pd.Index
+    workers: pd.Index
+    tasks: pd.Index
+    covariates: pd.Index
+    sided: bool
+    left_codes: Codes
+    right_codes: Codes
+    outcome_codes: Codes
+    worker_codes: Codes  # All 0 where there are no workers, and likewise for the tasks.
+    task_codes: Codes
+    counts: Codes
+    covariate_values: Floats  # (n_rows, n_covariates)
+    reading_notices: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        left: Column | None = None,
+        right: Column | None = None,
+        winner: Column | None = None,
+        loser: Column | None = None,
+        worker: Column | None = None,
+        task: TaskColumns | None = None,
+        count: Column | None = None,
+        winner_is: WinnerIs = None,
+    ) -> Comparisons:
+        """Return the comparisons in a table with the columns left, right and winner, or winner and loser.
+
+        Parameters
+        ----------
+        left, right, winner, loser
+            Column names, if they are not the usual ones. A winner is an item, a side or a tie.
+        worker, task, count
+            The names of optional columns: who voted, on which prompt, and how many votes the row stands for.
+            ``False`` ignores a column that has a usual name.
+        winner_is
+            ``"item"`` or ``"side"``, for a table whose winners could be either.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            raise DataError(
+                f"expected a pandas DataFrame of comparisons, not a {type(frame).__name__}; "
+                "for a file, use read_comparisons."
+            )
+        named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
+        return cls(**encode(pick_comparisons(frame, named, "the table"), winner_is))
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rows in their original order, with ``left``, ``right`` or ``tie`` as the winner.
+
+        Without sides, the columns are ``winner``, ``loser`` and any ``tie``. If items are named after the sides, read
+        the table back with ``winner_is="side"``.
+        """
+        left, right = self.items[self.left_codes], self.items[self.right_codes]
+        columns: dict[str, Any] = {"winner": left, "loser": right}
+        if self.sided or (self.outcome_codes == RIGHT).any():
+            columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[self.outcome_codes]}
+        elif self.n_ties:
+            columns["tie"] = self.outcome_codes == TIE
+        if self.n_workers:
+            columns["worker"] = self.workers[self.worker_codes]
+        if self.n_tasks:
+            columns["task"] = self.tasks[self.task_codes]
+        if (self.counts != 1).any():
+            columns["count"] = self.counts
+        return pd.DataFrame(columns | dict(zip(self.covariates, self.covariate_values.T, strict=True)))
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was set aside or assumed while reading, and what in the comparisons may be an accident."""
+        if alike := ids.look_alike(self.items):
+            return (*self.reading_notices, f"The items {listing(alike)} look alike but count as different.")
+        return self.reading_notices
+
+    @property
+    def n_votes(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def n_ties(self) -> int:
+        return int(self.counts[self.outcome_codes == TIE].sum())
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.workers)
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.tasks)
+
+    @property
+    def coords(self) -> dict[str, pd.Index]:
+        """The ids along each named dimension."""
+        named = {"item": self.items, "opponent": self.items, "worker": self.workers}
+        return {dim: index.rename(dim) for dim, index in named.items()}
+
+    @property
+    def codes(self) -> dict[str, Codes]:
+        """Each row's outcome (0 left, 1 right, 2 tie), the positions of its items, and its count."""
+        rows = {"left_index": self.left_codes, "right_index": self.right_codes, "count": self.counts}
+        return {"votes": self.outcome_codes, **rows}
+
+    def votes_by_worker(self) -> Codes:
+        """Return each worker's number of votes."""
+        return np.bincount(self.worker_codes, self.counts, self.n_workers).astype(np.int64)
+
+    def describe(self) -> str:
+        """Return the size of the data in one line."""
+        ties = f" ({plural(self.n_ties, 'tie')})" if self.n_ties else ""
+        workers = f" by {plural(self.n_workers, 'worker')}" if self.n_workers else ""
+        tasks = f" on {plural(self.n_tasks, 'task')}" if self.n_tasks else ""
+        return f"{plural(self.n_votes, 'comparison')}{ties} of {plural(self.n_items, 'item')}{workers}{tasks}"
+
+    def _sorted_rows(self) -> Floats:
+        codes = self.left_codes, self.right_codes, self.outcome_codes, self.worker_codes, self.task_codes
+        columns = np.vstack([*codes, self.counts, self.covariate_values.T])
+        return columns[:, np.lexsort(columns)]
+
+    def __len__(self) -> int:
+        return self.n_votes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Comparisons):
+            return NotImplemented
+        names = ("items", "workers", "tasks", "covariates")
+        return (
+            self.sided == other.sided
+            and all(getattr(self, name).equals(getattr(other, name)) for name in names)
+            and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
+        )
+
+    def _repr_html_(self) -> str:
+        from bayescrowd.display import notebook
+
+        return notebook.of_comparisons(self)
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"<Comparisons: {self.describe()}>", *self.notices])
+
+
+def as_comparisons(data: Comparisons | pd.DataFrame) -> Comparisons:
+    """Return comparisons as they are, and a plain table as comparisons."""
+    return data if isinstance(data, Comparisons) else Comparisons.from_frame(data)

@@ -1,0 +1,1 @@
+"""The compiled route to the answers that the pairwise models' graphs define."""

@@ -1,0 +1,64 @@
+"""Bradley-Terry: a score an item, and every worker alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.design import Ties
+from bayescrowd.rankings.fast.steps import PairSteps
+from bayescrowd.rankings.model import RankModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class BradleyTerry(RankModel):
+    """The log odds that one item beats another are the difference of their scores.
+
+    For a comparison of the items i on the left and j on the right::
+
+        score      ~ Normal(0, score_sd), less its mean                     (the tutorial's s)
+        advantage  = score[i] - score[j] + position_effect + covariates @ coefficient
+        P(left) : P(right) : P(tie) = exp(advantage / 2) : exp(-advantage / 2) : exp(tie_effect)
+
+    Without ties in the data there is no tie term, and P(left) = logistic(advantage). Only differences of scores
+    are identified, so they sum to zero.
+
+    Parameters
+    ----------
+    score_sd
+        How much items may differ, in logits. ``None`` means no priors at all, and so no posterior.
+    ties
+        ``"model"`` makes a tie a third outcome (Davidson). ``"half"`` counts it as half a win for each item, and
+        ``"drop"`` leaves it out.
+    position_effect
+        Whether to learn an advantage of being on the left, such as that of a home team.
+    covariates
+        Numeric columns of the comparisons, each a difference of left less right, such as in answer length.
+    task_effects
+        Whether a posterior lets items do better or worse on each task, where the comparisons name their tasks.
+        Votes on one task are then not counted as independent.
+
+    References
+    ----------
+    Bradley and Terry (1952). Rank analysis of incomplete block designs. Biometrika 39, 324-345.
+    Davidson (1970). On extending the Bradley-Terry model to accommodate ties in paired comparison experiments.
+    Journal of the American Statistical Association 65, 317-328.
+    Fedorova. Theory on aggregation: part VI of a tutorial by Toloka.
+
+    Examples
+    --------
+    >>> crowd = BradleyTerry().simulate(n_items=10, seed=1)
+    >>> bool(BradleyTerry().fit(crowd.data).scores.corr(crowd.truth) > 0.95)
+    True
+    """
+
+    @classmethod
+    def maximum_likelihood(
+        cls, *, ties: Ties = "model", position_effect: bool = False, covariates: Sequence[str] = ()
+    ) -> Self:
+        """Return the model without priors. Its fit warns of items, such as undefeated ones, that have no estimate."""
+        return cls(score_sd=None, ties=ties, position_effect=position_effect, covariates=covariates, task_effects=False)
+
+    def _steps(self, pairs: Comparisons, *, posterior: bool) -> PairSteps:
+        design = self._design(pairs, posterior)
+        return PairSteps(design, self._reader_priors(design))

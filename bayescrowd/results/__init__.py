@@ -1,1 +1,0 @@
-"""Fits: what they hold, and how they are saved."""

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, progress, arrays and the kernel decorator."""

@@ -26,6 +26,7 @@ notebooks: $(VENV)/installed-dev
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 accuracy: $(VENV)/installed-benchmark
@@ -47,6 +48,7 @@ speed: $(VENV)/installed-benchmark
 	$(BENCHMARK).speed
 	$(BIN)/python -m benchmarks.reading
 	$(BENCHMARK).kernels
+	$(BENCHMARK).own_code
 
 scale: $(VENV)/installed
 	$(BENCHMARK).scale

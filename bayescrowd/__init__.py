@@ -20,6 +20,7 @@ from bayescrowd.io.saved.storage import load
 from bayescrowd.io.vote_reader import read_votes
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.auto import Auto
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.glad import GLAD
@@ -31,46 +32,16 @@ from bayescrowd.labels.models.mmce import MMCE
 from bayescrowd.labels.models.one_coin import OneCoin
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.model import RankModel
 from bayescrowd.rankings.models.bradley_terry import BradleyTerry
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.support.errors import ConvergenceWarning, DataError, DataWarning
 from bayescrowd.support.version import __version__
 
 __all__ = [
-    "GLAD",
-    "MACE",
-    "MMCE",
-    "Auto",
-    "BradleyTerry",
-    "Comparisons",
-    "ConvergenceWarning",
-    "DataError",
-    "DataWarning",
-    "DawidSkene",
-    "Hierarchical",
-    "LabelFit",
-    "LatentTrait",
-    "MajorityVote",
-    "NoisyBradleyTerry",
-    "OneCoin",
-    "RankFit",
-    "Votes",
-    "__version__",
-    "aggregate",
-    "agreement",
-    "check",
-    "compare",
-    "datasets",
-    "drift",
-    "load",
-    "plan_budget",
-    "plot",
-    "prevalence",
-    "rank",
-    "read_comparisons",
-    "read_votes",
-    "report",
-    "review_queue",
-    "score",
-    "verdicts",
-]
+    "GLAD", "MACE", "MMCE", "Auto", "BradleyTerry", "Comparisons", "ConvergenceWarning", "DataError", "DataWarning",
+    "DawidSkene", "Hierarchical", "LabelFit", "LabelModel", "LatentTrait", "MajorityVote", "NoisyBradleyTerry",
+    "OneCoin", "RankFit", "RankModel", "Votes", "__version__", "aggregate", "agreement", "check", "compare", "datasets",
+    "drift", "load", "plan_budget", "plot", "prevalence", "rank", "read_comparisons", "read_votes", "report",
+    "review_queue", "score", "verdicts",
+]  # fmt: skip

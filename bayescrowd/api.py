@@ -5,23 +5,20 @@ from concurrent.futures import Executor
 import pandas as pd
 
 from bayescrowd.catalog import label_model, rank_model
-from bayescrowd.core.fit import Method
-from bayescrowd.inference import jobs as parallel
-from bayescrowd.inference.record import DRAWS
+from bayescrowd.core.options import DRAWS, Method, Options
+from bayescrowd.inference import jobs
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.model import GraphModel, LabelModel
-from bayescrowd.labels.models.auto import Auto
-from bayescrowd.rankings.data import Comparisons, as_comparisons
+from bayescrowd.labels.model import LabelModel
+from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
-from bayescrowd.support.errors import check_choice
 
 
 def aggregate(
     votes: Votes | pd.DataFrame,
     model: str | LabelModel = "auto",
-    method: Method = "em",
+    method: Method | None = None,
     *,
     draws: int = DRAWS,
     seed: int | None = 0,
@@ -36,7 +33,8 @@ def aggregate(
         A model, or its command-line name. ``"auto"`` is our best choice without truth, and may improve from
         one release to the next. See `Auto`.
     method
-        ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals.
+        ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals. The default is EM, or
+        MAP for a model that has only its graph.
     draws, seed
         For a posterior: the draws kept by each chain, after half as many to warm up, and their seed.
     executor
@@ -44,19 +42,14 @@ def aggregate(
     progress
         Whether long work reports on standard error.
     """
-    check_choice("method", method, ("em", "map", "posterior"))
-    model = label_model(model)
-    if method != "posterior":
-        return model.fit(votes, method=method, executor=executor, progress=progress)
-    if not isinstance(model, GraphModel | Auto):
-        raise model._no_posterior()
-    return model.sample(votes, draws=draws, tune=draws // 2, seed=seed, executor=executor, progress=progress)
+    with jobs.running(executor, progress):
+        return label_model(model).infer(votes, Options(method=method, draws=draws, seed=seed))
 
 
 def rank(
     pairs: Comparisons | pd.DataFrame,
     model: str | RankModel = "auto",
-    method: Method = "em",
+    method: Method | None = None,
     *,
     draws: int = DRAWS,
     seed: int | None = 0,
@@ -69,10 +62,5 @@ def rank(
     votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one.
     ``fit.model`` is the choice.
     """
-    check_choice("method", method, ("em", "map", "posterior"))
-    pairs = as_comparisons(pairs)
-    model = rank_model(model, pairs)
-    if method != "posterior":
-        with parallel.using(executor):
-            return model.fit(pairs, method=method, progress=progress)
-    return model.sample(pairs, draws=draws, tune=draws // 2, seed=seed, executor=executor, progress=progress)
+    with jobs.running(executor, progress):
+        return rank_model(model).infer(pairs, Options(method=method, draws=draws, seed=seed))

@@ -1,8 +1,17 @@
-"""One module a model, and the table that gives each its command-line name."""
+"""The built-in models: their command-line names, and their compiled routes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
+from bayescrowd.core.model import FAST_ROUTES
+from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
+from bayescrowd.labels.fast.glad import GladRoute
+from bayescrowd.labels.fast.hierarchical import HierarchicalRoute
+from bayescrowd.labels.fast.latent_trait import LatentTraitRoute
+from bayescrowd.labels.fast.mace import MaceRoute
+from bayescrowd.labels.fast.mmce import MmceRoute
+from bayescrowd.labels.fast.one_coin import OneCoinRoute
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.auto import Auto
 from bayescrowd.labels.models.dawid_skene import DawidSkene
@@ -13,9 +22,10 @@ from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.majority_vote import MajorityVote
 from bayescrowd.labels.models.mmce import MMCE
 from bayescrowd.labels.models.one_coin import OneCoin
-from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.fast.bradley_terry import BradleyTerryRoute
+from bayescrowd.rankings.fast.noisy_bradley_terry import NoisyRoute
 from bayescrowd.rankings.model import RankModel
-from bayescrowd.rankings.models.auto import choose
+from bayescrowd.rankings.models.auto import AutoRanking
 from bayescrowd.rankings.models.bradley_terry import BradleyTerry
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.support.errors import DataError, check_choice
@@ -32,36 +42,35 @@ MODELS: dict[str, Callable[[], LabelModel]] = {
     "latent-trait": LatentTrait,
     "hierarchical": Hierarchical,
 }
-RANK_MODELS: dict[str, Callable[[Comparisons], RankModel]] = {
-    "auto": choose,
-    "bt": lambda _: BradleyTerry(),
-    "noisy-bt": lambda _: NoisyBradleyTerry(),
+RANK_MODELS: dict[str, Callable[..., RankModel]] = {
+    "auto": AutoRanking,
+    "bt": BradleyTerry,
+    "noisy-bt": NoisyBradleyTerry,
 }
+# The names under which saved fits refer to the models.
+CLASSES: dict[str, Any] = {
+    model.__name__: model for model in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(model, type)
+}
+
+FAST_ROUTES.update({
+    OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,
+    LatentTrait: LatentTraitRoute, Hierarchical: HierarchicalRoute,
+    BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute,
+})  # fmt: skip
 
 
 def label_model(model: str | LabelModel) -> LabelModel:
     """Return a label model as it is, or the one that a name stands for."""
-    if isinstance(model, LabelModel):
-        return model
-    _check_name(model, MODELS)
-    return MODELS[model]()
+    return model if isinstance(model, LabelModel) else _named(model, MODELS)
 
 
-def rank_model(model: str | RankModel, pairs: Comparisons) -> RankModel:
-    """Return a pairwise model as it is, or the one that a name stands for on these comparisons."""
-    if isinstance(model, RankModel):
-        return model
-    _check_name(model, RANK_MODELS)
-    return RANK_MODELS[model](pairs)
+def rank_model(model: str | RankModel) -> RankModel:
+    """Return a pairwise model as it is, or the one that a name stands for."""
+    return model if isinstance(model, RankModel) else _named(model, RANK_MODELS)
 
 
-def _check_name(model: object, names: Iterable[str]) -> None:
-    if isinstance(model, type):
-        raise DataError(f"model must be a model, not its class; write {model.__name__}().")
-    check_choice("model", model, names)
-
-
-def model_classes() -> dict[str, type]:
-    """Return the models' classes by the names under which saved fits refer to them."""
-    classes: set[type] = {BradleyTerry, NoisyBradleyTerry, *(type(make()) for make in MODELS.values())}
-    return {model_class.__name__: model_class for model_class in classes}
+def _named(name: str, models: Mapping[str, Callable[[], Any]]) -> Any:
+    if isinstance(name, type):
+        raise DataError(f"model must be a model, not its class; write {name.__name__}().")
+    check_choice("model", name, models)
+    return models[name]()

@@ -1,15 +1,16 @@
 """Public crowd data sets, downloaded on first use and checked against their checksums."""
 
 import os
+import tomllib
 import warnings
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
 from bayescrowd.core.known import match_known
-from bayescrowd.io.catalogue import CATALOGUE, PAIRS, Source
 from bayescrowd.io.comparison_reader import read_comparisons
 from bayescrowd.io.known_reader import read_known
 from bayescrowd.io.vote_reader import read_votes
@@ -17,6 +18,8 @@ from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.errors import DataError, DataWarning, check_choice
 
 __all__ = ["load", "names"]
+
+CATALOGUE = tomllib.loads(files("bayescrowd.io").joinpath("catalogue.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class Dataset:
 def names(kind: Literal["labels", "pairs"] = "labels") -> list[str]:
     """Return the names that `load` takes: of the sets of labels, or of the sets of comparisons."""
     check_choice("kind", kind, ("labels", "pairs"))
-    return list(CATALOGUE if kind == "labels" else PAIRS)
+    return [name for name, entry in CATALOGUE.items() if entry["kind"] == kind]
 
 
 def load(name: str) -> Dataset:
@@ -43,43 +46,44 @@ def load(name: str) -> Dataset:
 
     Files are cached in the folder that ``BAYESCROWD_DATA`` names, or else in the user's cache folder.
     """
-    check_choice("the data set", name, CATALOGUE | PAIRS)
-    if name in PAIRS:
-        return _load_pairs(name)
+    check_choice("the data set", name, CATALOGUE)
     entry = CATALOGUE[name]
-    assert entry.truth is not None
+    paths = [_fetch(name, **entry[role]) for role in ("votes", "truth") if role in entry]
+    if entry["kind"] == "pairs":
+        return Dataset(name, *_read_pairs(*paths), entry["credit"])
     # The files number their classes, but only some of those numbers are a scale.
-    votes = replace(read_votes(_fetch(entry.votes)), ordered=entry.ordered, reading_notices=())
-    labels, _ = match_known(read_known(_fetch(entry.truth), votes, []), votes.tasks, "truth")
-    truth = labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label")
-    return Dataset(name, votes, truth, entry.credit)
+    votes = replace(read_votes(paths[0]), ordered=entry.get("ordered", False), reading_notices=())
+    labels, _ = match_known(read_known(paths[1], votes, []), votes.tasks, "truth")
+    return Dataset(
+        name, votes, labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label"), entry["credit"]
+    )
 
 
-def _load_pairs(name: str) -> Dataset:
-    entry = PAIRS[name]
-    if entry.truth is None:
-        return Dataset(name, read_comparisons(_fetch(entry.votes)), None, entry.credit)
-    rows = pd.read_csv(_fetch(entry.votes), sep=" ", names=["worker", "winner", "loser"])
-    grades = pd.read_csv(_fetch(entry.truth), sep=" ", names=["item", "grade"], index_col="item")["grade"]
+def _read_pairs(votes: Path, truth: Path | None = None) -> tuple[Comparisons, pd.Series | None]:
+    if truth is None:
+        return read_comparisons(votes), None
+    rows = pd.read_csv(votes, sep=" ", names=["worker", "winner", "loser"])
+    grades = pd.read_csv(truth, sep=" ", names=["item", "grade"], index_col="item")["grade"]
     # Its two self-comparisons are no fault of the user's, so they get their notice without a warning.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         pairs = Comparisons.from_frame(rows)
-    return Dataset(name, pairs, grades.reindex(pairs.items), entry.credit)
+    return pairs, grades.reindex(pairs.items)
 
 
-def _fetch(source: Source) -> Path:
+def _fetch(name: str, url: str, sha256: str) -> Path:
     import pooch
 
-    path = Path(os.environ.get("BAYESCROWD_DATA") or pooch.os_cache("bayescrowd")).expanduser() / source.file
-    if path.is_file() and pooch.file_hash(path) == source.sha256:
+    file = f"{name}/{url.rpartition('/')[2]}"
+    path = Path(os.environ.get("BAYESCROWD_DATA") or pooch.os_cache("bayescrowd")).expanduser() / file
+    if path.is_file() and pooch.file_hash(path) == sha256:
         return path
     try:
-        pooch.retrieve(source.url, f"sha256:{source.sha256}", fname=path.name, path=path.parent)
+        pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=path.parent)
     except (OSError, ValueError) as error:
         cause = type(error).__name__ if isinstance(error, OSError) else "the download has the wrong checksum"
         damaged = "The cached copy has the wrong checksum. " if path.exists() else ""
         raise DataError(
-            f"cannot download {source.file} ({cause}). {damaged}Get {source.url} another way and save it "
-            f"as {path}, or set BAYESCROWD_DATA to a folder that holds {source.file}."
+            f"cannot download {file} ({cause}). {damaged}Get {url} another way and save it "
+            f"as {path}, or set BAYESCROWD_DATA to a folder that holds {file}."
         ) from error
     return path

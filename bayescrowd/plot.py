@@ -6,15 +6,6 @@ from bayescrowd.display.task_plots import budget, prevalence, tasks
 from bayescrowd.display.worker_plots import confusion, drift, workers
 
 __all__ = [
-    "bias",
-    "budget",
-    "calibration",
-    "check",
-    "comparison",
-    "confusion",
-    "drift",
-    "prevalence",
-    "ranking",
-    "tasks",
+    "bias", "budget", "calibration", "check", "comparison", "confusion", "drift", "prevalence", "ranking", "tasks",
     "workers",
-]
+]  # fmt: skip

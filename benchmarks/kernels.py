@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import bayescrowd as bc
-from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.rankings.fast.density import PairDensity
+from bayescrowd.labels.fast.effects import KernelDensity
 from bayescrowd.support.arrays import flatten
 from benchmarks import scale
 from benchmarks.speed import timed
@@ -31,7 +30,7 @@ def passes() -> Iterator[Pass]:
     n_tasks, k, n_entries = votes.n_tasks, votes.n_classes, votes.n_workers * votes.n_classes**2
     of_votes = sum(array.nbytes for array in votes.by_task[:4])
 
-    steps = bc.DawidSkene()._steps(votes)
+    steps = bc.DawidSkene().route(votes)
     probabilities = steps.e_step(params := steps.draw_prior(rng)).probabilities
     moved = of_votes + probabilities.nbytes + 8 * n_entries
     yield Pass("Dawid-Skene, E step", partial(steps.e_step, params), moved + 8 * n_tasks, n_tasks * (k + 1) + n_entries)
@@ -44,13 +43,14 @@ def passes() -> Iterator[Pass]:
         ("ordinal MMCE", bc.MMCE(ordinal=True), n_entries + n_tasks * (k * k + 1)),
         ("Hierarchical", bc.Hierarchical(), 3 * n_entries + n_tasks),
     ):
-        of_model = model._steps(votes)
+        of_model = model.route(votes)
         density = KernelDensity(of_model, params := of_model.draw_prior(rng), jacobian=True)
         vector = flatten(density.unconstrain(params))
         yield Pass(f"{name}, gradient", partial(density, vector), of_votes + 2 * vector.nbytes, n_calls)
 
-    of_pairs = bc.NoisyBradleyTerry()._steps(bc.Comparisons.from_frame(scale.comparisons(N_VOTES)), posterior=True)
-    vector = flatten((target := PairDensity(of_pairs)).unconstrain(of_pairs.draw_prior(rng)))
+    of_pairs = bc.NoisyBradleyTerry().route(bc.Comparisons.from_frame(scale.comparisons(N_VOTES)), posterior=True)
+    target = of_pairs.nuts_target(params := of_pairs.draw_prior(rng))[0]
+    vector = flatten(target.unconstrain(params))
     yield Pass("NoisyBT, gradient", partial(target, vector), 12 * N_VOTES + 2 * vector.nbytes, N_VOTES)
 
 

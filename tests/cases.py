@@ -16,7 +16,6 @@ class Case(NamedTuple):
     model: object
     generator: object  # Simulates a crowd that the model can learn from; its prior is also the one calibrated.
     answer: Callable  # The slow twin: P(given | true) for one worker and task, from the parameters.
-    public: tuple = ()  # The data sets on which MAP must meet EM.
     symmetric: bool = False  # Whether the prior leaves the classes' names open, or nearly so.
     kinds: tuple = (({}, 1.0),)  # What else about a task is summed out: arguments to `answer`, with their chance.
 
@@ -89,7 +88,7 @@ def hierarchical_answer(params, worker, task, true, given, clarity, ordinal):
     return odds[given] / sum(odds)
 
 
-def hierarchical(ordinal, public=()):
+def hierarchical(ordinal):
     sds = {"skill_sd": 0.7, "bias_sd": 0.4, "worker_effect_sd": 0.3, "sensitivity_sd": 0.4}
     levels = ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))
     return Case(
@@ -98,30 +97,29 @@ def hierarchical(ordinal, public=()):
         else bc.Hierarchical(ordinal=False),
         bc.Hierarchical(ordinal=ordinal, prevalence_pull=0, **sds, **PLAIN),
         hierarchical_answer,
-        public,
         kinds=tuple(({"clarity": level, "ordinal": ordinal}, chance) for level, chance in levels),
     )
 
 
-THREE = ("bluebird", "rte", "web")
 PLAIN = {"prior_accuracy": 0.85, "prevalence_strength": 5}
 CASES = {
-    "ds": Case(bc.DawidSkene(), bc.DawidSkene(prior_accuracy=0.8, prior_strength=12), confusion_entry, (*THREE, "dog")),
+    "ds": Case(bc.DawidSkene(), bc.DawidSkene(prior_accuracy=0.8, prior_strength=12), confusion_entry),
     "ds-uniform": Case(
         bc.DawidSkene(prevalence="uniform", prior_accuracy={0: 0.9, 2: 0.5}, prior_strength={1: 6}),
         bc.DawidSkene(prevalence="uniform", prior_accuracy={0: 0.9, 1: 0.8}, prior_strength=12),
         confusion_entry,
     ),
-    "one-coin": Case(
-        bc.OneCoin(), bc.OneCoin(prior_accuracy=0.8, prior_strength=8, prevalence=None), one_coin_answer, THREE
-    ),
-    "mace": Case(bc.MACE(), bc.MACE(prior_competence=0.7, prevalence_strength=5), mace_answer, THREE),
-    "glad": Case(bc.GLAD(), bc.GLAD(prior_accuracy=0.85, ability_sd=0.7, prevalence=None), glad_answer, THREE),
-    "mmce": Case(bc.MMCE(), bc.MMCE(alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
-    "mmce-ordinal": Case(bc.MMCE(ordinal=True), bc.MMCE(ordinal=True, alpha=4, beta=4, **PLAIN), mmce_answer, THREE),
-    "mmce-paper": Case(bc.MMCE.paper(gamma=0.25), bc.MMCE.paper(alpha=1, beta=4), mmce_answer, THREE, True),
+    "one-coin": Case(bc.OneCoin(), bc.OneCoin(prior_accuracy=0.8, prior_strength=8, prevalence=None), one_coin_answer),
+    "mace": Case(bc.MACE(), bc.MACE(prior_competence=0.7, prevalence_strength=5), mace_answer),
+    "glad": Case(bc.GLAD(), bc.GLAD(prior_accuracy=0.85, ability_sd=0.7, prevalence=None), glad_answer),
+    "mmce": Case(bc.MMCE(), bc.MMCE(alpha=4, beta=4, **PLAIN), mmce_answer),
+    "mmce-ordinal": Case(bc.MMCE(ordinal=True), bc.MMCE(ordinal=True, alpha=4, beta=4, **PLAIN), mmce_answer),
+    "mmce-paper": Case(bc.MMCE.paper(gamma=0.25), bc.MMCE.paper(alpha=1, beta=4), mmce_answer, symmetric=True),
     "mmce-paper-ordinal": Case(
-        bc.MMCE.paper(gamma=0.25, ordinal=True), bc.MMCE.paper(alpha=2, beta=4, ordinal=True), mmce_answer, THREE, True
+        bc.MMCE.paper(gamma=0.25, ordinal=True),
+        bc.MMCE.paper(alpha=2, beta=4, ordinal=True),
+        mmce_answer,
+        symmetric=True,
     ),
     "mmce-2012": Case(
         bc.MMCE.paper(gamma=0.25, task_effect="vector"),
@@ -133,9 +131,8 @@ CASES = {
         bc.LatentTrait(),
         bc.LatentTrait(prior_accuracy=0.7, discrimination_sd=0.7, leaning_sd=0.5, prevalence=(0.3, 0.3, 0.4)),
         latent_trait_answer,
-        ("web",),
     ),
-    "hierarchical": hierarchical(ordinal=False, public=THREE),
+    "hierarchical": hierarchical(ordinal=False),
     "hierarchical-ordinal": hierarchical(ordinal=True),
 }
 

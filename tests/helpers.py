@@ -6,7 +6,7 @@ import xarray as xr
 from scipy.stats import chisquare
 
 import bayescrowd as bc
-from bayescrowd.inference.density import without_c_compiler
+from bayescrowd.inference.graph import Density, using_pytensor
 from bayescrowd.support.compat import import_arviz, import_pymc
 
 N_KEPT, THIN = 19, 10  # The draws among which a calibration run ranks the truth.
@@ -52,11 +52,25 @@ def graph_density(graph, params, *, terms=None):
     """The graph's log density on the natural scale, by PyMC's own means."""
     from pymc.model.transform.conditioning import remove_value_transforms
 
-    with without_c_compiler():
+    with using_pytensor():
         plain = remove_value_transforms(graph)
         logp = plain.logp(vars=terms and [plain[name] for name in terms])
         function = plain.compile_fn(logp, inputs=plain.value_vars, mode="FAST_COMPILE", on_unused_input="ignore")
         return function({variable.name: params[variable.name] for variable in plain.value_vars})
+
+
+def density_of(model, data, params, jacobian=False, posterior=False):
+    return Density(model.settled(data)[0].graph_route(data, posterior).graph, params, jacobian, compiled=False)
+
+
+def graph_only(model):
+    """The same model with its fast route switched off, as any subclass with a define of its own has it."""
+
+    class GraphOnly(type(model)):
+        def define(self, graph):
+            super().define(graph)
+
+    return GraphOnly(**model.settings())
 
 
 def run_pymc(graph, draws):
@@ -66,7 +80,7 @@ def run_pymc(graph, draws):
     def quick():  # A new one each time, since PyMC 5 edits it.
         return {"compile_kwargs": {"mode": "FAST_COMPILE"}}
 
-    with graph, without_c_compiler(), np.errstate(all="ignore"):
+    with graph, using_pytensor(), np.errstate(all="ignore"):
         step = pm.NUTS(max_treedepth=3, early_max_treedepth=3, **quick())
         trace = pm.sample(
             draws, tune=draws, chains=1, step=step, random_seed=0, progressbar=False,
@@ -109,13 +123,12 @@ def assert_fits_equal(one, other):
     pd.testing.assert_frame_equal(one.data.to_frame(), other.data.to_frame())
     pd.testing.assert_frame_equal(one.workers(), other.workers())
     xr.testing.assert_identical(one.tree, other.tree)
-    for name in ("method", "converged", "log_density", "diagnostics", "notices"):
+    for name in ("method", "converged", "log_density", "diagnostics", "notices", "requested", "predicted"):
         assert getattr(one, name) == getattr(other, name)
     if isinstance(one, bc.RankFit):
         pd.testing.assert_frame_equal(one.ranking(), other.ranking())
     else:
         pd.testing.assert_frame_equal(one.tasks(), other.tasks())
         xr.testing.assert_identical(one.probabilities, other.probabilities)
-        assert (one.calibration, one._requested) == (other.calibration, other._requested)
-        assert (one.data.batch_sizes, one._predicted) == (other.data.batch_sizes, other._predicted)
+        assert (one.calibration, one.data.batch_sizes) == (other.calibration, other.data.batch_sizes)
     assert one.data.notices == other.data.notices

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.labels.models.dawid_skene import DawidSkeneSteps
-from tests.cases import CASES, every_case, task_likelihoods
+from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
+from tests.cases import CASES, cases, every_case, task_likelihoods
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
@@ -39,12 +39,12 @@ def quantities(case, params, votes):
     }
 
 
-def failures(case, model, n_simulations, sampler="auto"):
+def failures(case, model, n_simulations, sampler="auto", n_tasks=30):
     """The quantities whose ranks are not uniform."""
 
     def runs():
         for seed in range(n_simulations):
-            crowd = case.generator.simulate(n_tasks=30, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
+            crowd = case.generator.simulate(n_tasks=n_tasks, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
             fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
             posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
             draws = [{name: values[n] for name, values in posterior.items()} for n in range(N_KEPT)]
@@ -62,21 +62,26 @@ def test_the_default_sampler_is_calibrated(case):
     )
 
 
+@cases("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "hierarchical")
+def test_the_default_settings_are_calibrated(case):
+    """Their weak priors leave modes with the classes renamed, which a chain crosses only if the tasks are few."""
+    model = type(case.model)(ordinal=True) if case is CASES["mmce-ordinal"] else type(case.model)()
+    assert failures(case._replace(generator=model), model, 200, n_tasks=8) == set()
+
+
 def test_nuts_is_calibrated():
     assert failures(CASES["ds"], CASES["ds"].generator, 100, sampler="nuts") == set()
 
 
-class IgnoresTheVotes(DawidSkeneSteps):
+class IgnoresTheVotes(DawidSkeneRoute):
     def gibbs_step(self, truth, params, rng):
         return self.draw_prior(rng)
 
 
-class CountsVotesTwice(DawidSkeneSteps):
+class CountsVotesTwice(DawidSkeneRoute):
     def gibbs_step(self, truth, params, rng):
-        doubled = {
-            name: np.tile(getattr(self.votes, name), 2) for name in ("task_codes", "worker_codes", "label_codes")
-        }
-        steps = DawidSkeneSteps(replace(self.votes, **doubled), self.class_prior, self.prior)
+        doubled = {name: np.tile(getattr(self.data, name), 2) for name in ("task_codes", "worker_codes", "label_codes")}
+        steps = DawidSkeneRoute(self.model, replace(self.data, **doubled))
         return steps.gibbs_step(truth, params, rng)
 
 
@@ -86,8 +91,8 @@ class CountsVotesTwice(DawidSkeneSteps):
 def test_a_broken_sampler_fails(steps, caught_by):
     @dataclass(frozen=True, kw_only=True)
     class Broken(bc.DawidSkene):
-        def _steps(self, votes):
-            return steps(**vars(super()._steps(votes)))
+        def route(self, votes, posterior=False):
+            return steps(self, votes, posterior)
 
     case = CASES["ds"]
     assert caught_by in failures(case, Broken(**vars(case.generator)), 200)

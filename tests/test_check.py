@@ -90,7 +90,7 @@ def test_votes_that_say_little_pass(votes):
 @pytest.mark.parametrize(
     ("fit", "message"),
     [
-        (lambda votes: votes, "takes the fit of a label model, not a Votes"),
+        (lambda votes: votes, "takes a fit, not a Votes"),
         (lambda votes: bc.MajorityVote().fit(votes), "MajorityVote has no posterior"),
         (lambda votes: bc.DawidSkene().fit(unanimous([0, 1], n_workers=1)), "no task has two votes"),
     ],

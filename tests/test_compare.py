@@ -10,7 +10,7 @@ import bayescrowd as bc
 from bayescrowd.analysis.comparison import stacking_weights
 from bayescrowd.analysis.held_out import PairFolds
 from bayescrowd.labels.selection import assign_folds
-from tests.helpers import estimate, table
+from tests.helpers import estimate, table, unanimous
 
 STORIES = {
     "one-coin": bc.OneCoin(),
@@ -93,7 +93,7 @@ def test_a_tasks_difficulty_is_integrated_out():
 def test_the_pairwise_density_is_that_of_held_out_votes_under_a_fit_to_the_rest():
     rows = PAIRS.data.to_frame().groupby(["left", "right", "winner"]).size().reset_index(name="count")
     pairs, by_vote = bc.Comparisons.from_frame(rows), []
-    dealt = PairFolds(pairs, 4).counts
+    dealt = PairFolds(pairs, [bc.BradleyTerry()], 4, seed=0).counts
     assert (dealt.sum(axis=0) == rows["count"]).all()
     for held_out in dealt:
         fit = bc.BradleyTerry().fit(rows.assign(count=rows["count"] - held_out).query("count > 0"))
@@ -118,7 +118,7 @@ def test_stacking_finds_the_mixture_that_drew_the_data():
 def test_truth_adds_accuracy_and_changes_nothing_else(crowd):
     models = {"majority": "mv", "mine": bc.DawidSkene()}
     blind, told = bc.compare(models, crowd.data.to_frame()), bc.compare(models, crowd.data, truth=crowd.truth)
-    assert list(told) == ["elpd", "se", "elpd_diff", "dse", "weight", "seconds", "accuracy"]
+    assert list(told) == ["elpd", "se", "elpd_diff", "dse", "weight", "seconds", "accuracy", "accuracy_se"]
     pd.testing.assert_frame_equal(told.iloc[:, :5], blind.iloc[:, :5])
     assert told.loc["mine", "accuracy"] == bc.score(bc.DawidSkene().fit(crowd.data), crowd.truth)["accuracy"]
 
@@ -179,3 +179,42 @@ def test_a_model_that_rules_out_a_vote_comes_last():
 def test_bad_input_is_refused(crowd, call, message):
     with pytest.raises(bc.DataError, match=message):
         call(crowd.data)
+
+
+def test_a_model_that_rules_out_a_vote_gets_no_weight():
+    rows = unanimous([0, 1] * 20)
+    rows.loc[0, "label"] = 2  # Nothing else suggests that anyone could say so.
+    result = bc.compare({"sure": bc.DawidSkene.maximum_likelihood(), "mv": "mv"}, rows)
+    assert result["elpd"].tolist()[1] == -np.inf
+    assert result["weight"].tolist() == [1, 0]
+
+
+def test_the_seed_deals_other_folds_and_pointwise_values_add_up(crowd):
+    first, again, (other, by_task) = (
+        bc.compare(["ds", "mv"], crowd.data, truth=crowd.truth, seed=seed, pointwise=seed == 2) for seed in (1, 1, 2)
+    )
+    assert first["elpd"].tolist() == again["elpd"].tolist() != other["elpd"].tolist()
+    assert by_task.index.equals(crowd.data.tasks)
+    assert_allclose(by_task.sum(), other["elpd"])
+    right = bc.DawidSkene().fit(crowd.data).labels == crowd.truth
+    assert other.loc["ds", "accuracy_se"] == pytest.approx(right.sem(ddof=0))
+
+
+def test_a_posterior_is_scored_by_its_predictive_density():
+    """Gold fixes the truth, so that a worker's next vote is right as often as the mean of a Beta says."""
+    rows = table(range(10), "ann", [0] * 8 + [1] * 2)
+    votes = bc.Votes.from_frame(rows, gold=dict.fromkeys(range(10), 0))
+    fits = {"posterior": bc.OneCoin().sample(votes), "point": bc.OneCoin().fit(votes)}
+    result = bc.compare(fits, folds=10)
+    for name, (right, wrong) in {"posterior": (3.8, 2.2), "point": (2.8, 1.2)}.items():
+        exact = 8 * math.log((right + 7) / (right + wrong + 9)) + 2 * math.log((wrong + 1) / (right + wrong + 9))
+        assert result.loc[name, "elpd"] == pytest.approx(exact, abs=0.1 if name == "posterior" else 1e-6)
+    assert result["elpd"].is_unique
+    with pytest.raises(bc.DataError, match="other votes or gold"):
+        bc.compare(fits, rows)
+
+
+def test_a_model_with_ties_and_one_without_are_scored_on_the_same_events():
+    result = bc.compare({"model": bc.BradleyTerry(), "half": bc.BradleyTerry(ties="half")}, PAIRS.data)
+    assert PAIRS.data.n_ties
+    assert result["elpd"].iloc[0] == pytest.approx(result["elpd"].iloc[1], rel=0.01)

@@ -17,11 +17,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp, softmax
 
 import bayescrowd as bc
-from bayescrowd.inference.density import Density
-from bayescrowd.inference.kernel_density import KernelDensity
+from bayescrowd.labels.fast.effects import KernelDensity
 from bayescrowd.support.arrays import flatten
 from bayescrowd.support.lanes import WIDTH, exp, load, log, store
 from tests.cases import cases, task_likelihoods
+from tests.helpers import density_of
 
 PACKAGE = Path(bc.__file__).parent
 
@@ -64,9 +64,9 @@ def many_classes(n_tasks, votes_per_task):
 @cases("ds", "glad", "mmce-ordinal", "hierarchical")
 def test_the_e_step_on_more_classes_than_lanes(case):
     votes = many_classes(n_tasks=4, votes_per_task=3)
-    steps = case.model._steps(votes)
+    steps = case.model.route(votes)
     params = steps.draw_prior(np.random.default_rng(0))
-    joint = np.log(params["prevalence"] * task_likelihoods(case, params | steps.derived(params), votes))
+    joint = np.log(params["prevalence"] * task_likelihoods(case, steps.reported(params, steps.start()), votes))
     joint[0, np.arange(votes.n_classes) != WIDTH + 1] = -np.inf
     probabilities, log_likelihood = steps.e_step(params)
     assert_allclose(probabilities, softmax(joint, axis=1), rtol=1e-10)
@@ -76,16 +76,15 @@ def test_the_e_step_on_more_classes_than_lanes(case):
 @cases("glad", "mmce", "hierarchical")
 def test_gradients_on_many_classes_and_votes_whose_product_would_underflow(case):
     votes = many_classes(n_tasks=3, votes_per_task=400)
-    model, _ = case.model._settled(votes, progress=False)
-    steps = model._steps(votes)
+    model, _ = case.model.settled(votes)
+    steps = model.route(votes)
     params = steps.draw_prior(np.random.default_rng(0))
     ours = KernelDensity(steps, params, jacobian=True)
     confusion = steps.confusion(params)
-    example = params | {"confusion": confusion}
-    graph = Density(model.to_pymc(votes), example, jacobian=True, compiled=False, progress=False)
+    graph = density_of(model, votes, params, jacobian=True)
     vector = flatten(ours.unconstrain(params))
     assert_allclose(np.append(*ours(vector)), np.append(*graph(vector)), rtol=1e-9, atol=1e-9)
-    assert_allclose(confusion, graph.constrain(vector)["confusion"], atol=1e-12)
+    assert_allclose(confusion, model.graph_route(votes).reported(params, steps.start())["confusion"], atol=1e-12)
 
 
 def test_kernels_use_only_code_that_their_caches_name_covers():
@@ -100,7 +99,7 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
             alias.asname or alias.name
             for node in ast.walk(ast.parse(Path(function.__code__.co_filename).read_text()))
             if isinstance(node, ast.ImportFrom)
-            and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.fast\.tables)", node.module)
+            and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.tables)", node.module)
             for alias in node.names
         }
         assert not imported & set(function.__code__.co_names), function
@@ -108,7 +107,7 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
 
 KERNEL = """
 import sys, numpy as np
-from bayescrowd.labels.fast.tables import posterior
+from bayescrowd.labels.tables import posterior
 from bayescrowd.support.progress import Progress
 with Progress("", shown=len(sys.argv) == 1):
     print(posterior(np.zeros((1, 2)), np.zeros(2), np.full(1, -1, np.int32), 1)[1][0].round(3))

@@ -9,14 +9,22 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.catalog import model_classes
-from bayescrowd.inference.density import Density
-from bayescrowd.inference.kernel_density import KernelDensity
-from bayescrowd.labels.model import GraphModel
+from bayescrowd.catalog import CLASSES
+from bayescrowd.core.tree import each_draw
+from bayescrowd.labels.fast.effects import KernelDensity
 from bayescrowd.support.arrays import flatten
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
 from tests.cases import CASES, cases, enumerate_labels, every_case, every_case_in_time, mean_answer
-from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc, table
+from tests.helpers import (
+    assert_fits_equal,
+    assert_same_posterior,
+    density_of,
+    estimate,
+    graph_density,
+    graph_only,
+    run_pymc,
+    table,
+)
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait", "mace", "hierarchical")
@@ -31,7 +39,7 @@ def votes(case):
 
 
 def test_every_model_with_a_graph_is_under_contract():
-    registered = {model for model in model_classes().values() if issubclass(model, GraphModel)}
+    registered = {model for model in CLASSES.values() if issubclass(model, bc.LabelModel) and "define" in vars(model)}
     assert registered == {type(case.model) for case in CASES.values()}
 
 
@@ -55,7 +63,7 @@ def test_em_objective_is_the_graphs_log_density(case, votes, max_iter):
 @short_chains
 def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
     solution, early = (estimate(case.model.fit(votes, max_iter=n)) for n in (10_000, 1))
-    density = Density(case.model.to_pymc(votes), solution, jacobian=False, compiled=False, progress=False)
+    density = density_of(case.model, votes, solution)
 
     def steepest(params):
         return np.abs(density(flatten(density.unconstrain(params)))[1]).max()
@@ -67,13 +75,13 @@ def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
 @with_gradients
 @pytest.mark.parametrize("prevalence", [None, (0.5, 0.3, 0.2)], ids=["learned", "fixed"])
 def test_kernel_gradient_is_the_graphs(case, votes, prevalence):
-    model, _ = replace(case.model, prevalence=prevalence)._settled(votes, progress=False)
-    steps = model._steps(votes)
+    model, _ = replace(case.model, prevalence=prevalence).settled(votes)
+    steps = model.route(votes)
     params = steps.draw_prior(np.random.default_rng(0))
     results = []
     for density in (
         KernelDensity(steps, params, jacobian=True),
-        Density(model.to_pymc(votes), params, jacobian=True, compiled=False, progress=False),
+        density_of(model, votes, params, jacobian=True),
     ):
         value, gradient = density(flatten(density.unconstrain(params)))
         results.append(np.append(gradient, value))
@@ -82,10 +90,10 @@ def test_kernel_gradient_is_the_graphs(case, votes, prevalence):
 
 @cases("mmce-ordinal", "latent-trait", "hierarchical")
 def test_the_samplers_coordinates_are_a_linear_map_of_the_graphs(case, votes):
-    model, rng = replace(case.model, prevalence=None)._settled(votes, progress=False)[0], np.random.default_rng(0)
-    steps, mode = model._steps(votes), estimate(model.fit(votes))
+    model, rng = replace(case.model, prevalence=None).settled(votes)[0], np.random.default_rng(0)
+    steps, mode = model.route(votes), estimate(model.fit(votes))
     mode = {name: mode[name] for name in steps.free}
-    plain, sampled = KernelDensity(steps, mode, jacobian=True), model._sampled_density(steps, mode)
+    plain, sampled = KernelDensity(steps, mode, jacobian=True), steps.nuts_target(mode)[0]
     origin = flatten(sampled.unconstrain(mode))
     moves = rng.normal(0, 0.1, (3, len(origin)))
     start, *others = (flatten(plain.unconstrain(sampled.constrain(origin + move))) for move in (0, *moves, sum(moves)))
@@ -98,9 +106,9 @@ def test_the_samplers_coordinates_are_a_linear_map_of_the_graphs(case, votes):
 
 @every_case
 def test_responses_and_confusion_follow_the_models_equation(case, votes):
-    steps, rng = case.model._steps(votes), np.random.default_rng(0)
+    steps, rng = case.model.route(votes), np.random.default_rng(0)
     params = steps.draw_prior(rng)
-    params |= steps.derived(params)
+    params = steps.reported(params, steps.start())
     matrices = np.array(
         [
             [[mean_answer(case, params, worker, task, true, given) for given in range(3)] for true in range(3)]
@@ -108,21 +116,41 @@ def test_responses_and_confusion_follow_the_models_equation(case, votes):
         ]
     )
     truth = rng.integers(3, size=votes.n_tasks)
-    assert_allclose(steps.response(params, truth), matrices[range(votes.n_votes), truth[votes.task_codes]], atol=1e-12)
+    if len(case.kinds) == 1:
+        expected = matrices[range(votes.n_votes), truth[votes.task_codes]]
+        assert_allclose(steps.response(params, truth, rng), expected, atol=1e-12)
     for worker in range(votes.n_workers):
         assert_allclose(params["confusion"][worker], matrices[votes.worker_codes == worker].mean(axis=0), atol=1e-12)
 
 
 @every_case
 def test_a_fit_holds_what_the_graph_reports(case, votes):
-    values, graph = estimate(case.model.fit(votes)), case.model.to_pymc(votes)
-    density = Density(graph, values, jacobian=False, compiled=False, progress=False)
-    for name, value in density.constrain(flatten(density.unconstrain(values))).items():
-        assert_allclose(values[name], value, atol=1e-10, err_msg=name)
+    fit = case.model.fit(votes)
+    values, route = estimate(fit), fit.model.graph_route(votes)
+    by_graph = route.reported(values, route.e_step(values).probabilities)
+    assert route.dims == fit.route.dims
+    for name, value in values.items():
+        assert_allclose(by_graph[name], value, atol=1e-10, err_msg=name)
+
+
+@every_case_in_time
+@pytest.mark.both_stacks
+def test_the_graph_alone_gives_what_the_fast_route_does(case, votes):
+    fast, plain = case.model.fit(votes), graph_only(case.model).fit(votes)
+    assert (fast.method, plain.method) == ("em", "map")
+    batch = votes.to_frame()[:60].replace({"worker": {0: 99}})
+    for one, other in ((fast, plain), (fast.predict(batch), plain.predict(batch))):
+        xr.testing.assert_allclose(one.tree["posterior"].dataset, other.tree["posterior"].dataset, atol=1e-4)
+        assert_allclose(one.probabilities, other.probabilities, atol=1e-4)
+    assert_allclose(*(fit.to_arviz(log_likelihood=True).log_likelihood["votes"] for fit in (fast, plain)), atol=1e-4)
+    replicas = [fit.posterior_predictive(draws=100, seed=n).values for n, fit in enumerate((fast, plain))]
+    gaps = np.subtract(*((each[:, 1:] == each[:, :-1]).mean(axis=1) for each in replicas))
+    assert abs(gaps.mean()) < 4 * gaps.std() / np.sqrt(100)
 
 
 def assert_map_meets_em(model, votes, monkeypatch):
     by_em = model.fit(votes)
+    model = by_em.model  # With what the votes decide, which takes EM.
     monkeypatch.delattr("bayescrowd.inference.em.run_em")  # MAP must find its own way.
     by_map = model.fit(votes, method="map")
     assert by_map.converged
@@ -131,22 +159,29 @@ def assert_map_meets_em(model, votes, monkeypatch):
     assert_allclose(by_map.probabilities, by_em.probabilities, rtol=0, atol=1e-3)
 
 
-@every_case
-@pytest.mark.both_stacks
+@cases("ds", "mace", "mmce-paper")  # The test above has the others.
 def test_map_meets_em(case, votes, monkeypatch):
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("case", "data"), [(name, data) for name, case in CASES.items() for data in case.public])
-def test_map_meets_em_on_public_data(case, data, public_data, monkeypatch):
-    assert_map_meets_em(CASES[case].model, replace(bc.datasets.load(data).data, ordered=True), monkeypatch)
+@cases("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "hierarchical")
+@pytest.mark.parametrize("name", bc.datasets.names())
+def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
+    assert_map_meets_em(case.model, replace(bc.datasets.load(name).data, ordered=True), monkeypatch)
+
+
+@pytest.mark.slow
+@cases(*(name for name in CASES if name != "hierarchical-ordinal"))  # That one expects three classes.
+def test_the_graph_alone_meets_the_fast_route_on_public_data(case, public_data):
+    votes = replace(bc.datasets.load("rte").data, ordered=True)
+    assert_allclose(graph_only(case.model).fit(votes).probabilities, case.model.fit(votes).probabilities, atol=1e-4)
 
 
 @pytest.mark.slow
 @one_case_a_model
 def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
-    monkeypatch.setattr("bayescrowd.labels.model.WORTH_COMPILING", 0)
+    monkeypatch.setattr("bayescrowd.core.graph_route._WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 
@@ -188,12 +223,12 @@ def test_likelihood_matches_enumeration(case, gold):
     marginals, log_likelihood = enumerate_labels(case, estimate(fit), votes)
     assert_allclose(fit.probabilities, marginals, atol=1e-12)
     by_graph = graph_density(case.model.to_pymc(votes), estimate(fit), terms=["votes"])
-    by_kernel = fit.to_arviz(log_likelihood=True).log_likelihood["votes"].sum()
+    by_kernel = fit.route.e_step(estimate(fit)).log_likelihood.sum()
     assert_allclose([by_graph, by_kernel], log_likelihood, atol=1e-10)
     assert all(fit.labels[task] == label for task, label in gold.items())
 
 
-@one_case_a_model
+@cases("ds", "glad", "hierarchical")  # One for each way of observing.
 @short_chains
 @pytest.mark.both_stacks
 def test_pymcs_own_functions_run_on_the_graph(case, votes):
@@ -206,7 +241,8 @@ def test_pymcs_own_functions_run_on_the_graph(case, votes):
         assert draws.sizes == {"chain": 1, "draw": 20, "vote": votes.n_votes}
         assert set(np.unique(draws)) == {0, 1, 2}
     fit = case.model.from_trace(trace, votes)
-    assert_allclose(fit.to_arviz(log_likelihood=True).log_likelihood["votes"], trace.log_likelihood["votes"])
+    given_effects = [fit.route.e_step(params).log_likelihood for params in each_draw(fit.tree["posterior"].dataset)]
+    assert_allclose(given_effects, trace.log_likelihood["votes"][0])
     assert_allclose(fit.tree["posterior"]["accuracy"], trace.posterior["accuracy"])
 
 
@@ -217,8 +253,7 @@ def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
     pm = import_pymc()
     with case.model.to_pymc(named_votes) as graph, quiet_old_stack():
         trace = pm.sample(500, chains=2, nuts_sampler="nutpie", random_seed=0, progressbar=False)
-    fit = case.model.from_trace(trace, named_votes, graph=graph)
-    assert_allclose(fit.probabilities, case.model.sample(named_votes).probabilities, atol=0.05)
+    assert_same_posterior(case.model.from_trace(trace, named_votes, graph=graph), case.model.sample(named_votes))
 
 
 @pytest.mark.slow
@@ -226,6 +261,7 @@ def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
 def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
     fits = [case.model.sample(votes, sampler=sampler, seed=n) for n, sampler in enumerate(("auto", "nuts"))]
     assert_same_posterior(*fits)
+    assert_same_posterior(fits[0], graph_only(case.model).sample(votes, seed=2))
 
 
 @every_case_in_time

@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 import bayescrowd as bc
-from bayescrowd.io.catalogue import CATALOGUE, Entry, Source
+from bayescrowd.datasets import CATALOGUE
 
 FILES = {"votes.csv": b"item,worker,label\n0,0,1\n0,1,1\n1,0,0\n", "truth.csv": b"item,truth\n0,1\n0,1\n"}
 
@@ -19,11 +19,14 @@ def server(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(content)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        sources = [
-            Source(f"toy/{name}", f"http://127.0.0.1:{server.server_port}/{name}", hashlib.sha256(content).hexdigest())
+        sources = {
+            name[:-4]: {
+                "url": f"http://127.0.0.1:{server.server_port}/{name}",
+                "sha256": hashlib.sha256(content).hexdigest(),
+            }
             for name, content in FILES.items()
-        ]
-        monkeypatch.setitem(CATALOGUE, "toy", Entry(*sources, "Made up for this test."))
+        }
+        monkeypatch.setitem(CATALOGUE, "toy", {"kind": "labels", "credit": "Made up for this test.", **sources})
         monkeypatch.setenv("BAYESCROWD_DATA", str(tmp_path / "cache"))
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         yield server
@@ -60,7 +63,7 @@ def test_offline_the_error_says_which_file_to_put_where(server, tmp_path):
     stop(server)
     with pytest.raises(bc.DataError) as caught:
         bc.datasets.load("toy")
-    assert CATALOGUE["toy"].votes.url in str(caught.value)
+    assert CATALOGUE["toy"]["votes"]["url"] in str(caught.value)
     assert str(tmp_path / "cache/toy/votes.csv") in str(caught.value)
 
 
@@ -71,8 +74,9 @@ def test_an_unknown_name_lists_the_known_ones():
 
 def test_addresses_and_checksums_are_the_pinned_ones(reference):
     with (reference.parent / "data/sources.csv").open() as file:
-        pinned = {Source(row["file"], row["url"], row["sha256"]) for row in csv.DictReader(file)}
-    assert {source for entry in CATALOGUE.values() for source in (entry.votes, entry.truth)} <= pinned
+        pinned = {(row["url"], row["sha256"]) for row in csv.DictReader(file)}
+    sources = [CATALOGUE[name][role] for name in bc.datasets.names() for role in ("votes", "truth")]
+    assert {(source["url"], source["sha256"]) for source in sources} <= pinned
 
 
 @pytest.mark.parametrize(

@@ -44,9 +44,9 @@ def test_drawn_votes_share_their_tasks_clarity():
     case, rng, n_tasks = CASES["hierarchical"], np.random.default_rng(0), 60_000
     story = case.generator
     design = story.simulate(n_tasks=n_tasks, n_workers=2, n_classes=2, votes_per_task=2).data
-    steps = story._steps(design)
+    steps = story.route(design)
     params = steps.draw_prior(rng) | {"sensitivity": np.tile(2 * np.eye(2), (2, 1, 1))}
-    labels = steps.draw_votes(params, design.gold_codes, rng)[1]
+    labels = steps.draw_votes(params, rng)[1]
     drawn = np.bincount(np.bincount(design.task_codes, labels * 2**design.worker_codes).astype(int)) / n_tasks
     patterns = bc.Votes.from_frame(table([0, 0, 1, 1, 2, 2, 3, 3], [0, 1] * 4, [0, 0, 1, 0, 0, 1, 1, 1]))
     exact = task_likelihoods(case, params, patterns) @ params["prevalence"]

@@ -93,3 +93,13 @@ def test_a_fit_with_everything_thinned_still_has_its_tables(posterior, named_vot
     thin = bc.DawidSkene().sample(named_votes, draws=400, tune=100, memory_budget_mb=0.01)
     assert_allclose(thin.workers()["accuracy"], posterior.workers()["accuracy"])
     assert thin.posterior_predictive(draws=3).shape == (3, named_votes.n_votes)
+
+
+def test_workers_are_ranked_and_compared_draw_by_draw(posterior):
+    draws = posterior.tree["posterior"]["accuracy"].to_series().unstack("worker")
+    table, ranks = posterior.workers(ranks=True, versus="bo"), draws.rank(axis=1, ascending=False)
+    assert table["rank"].tolist() == table["accuracy"].rank(ascending=False).tolist()
+    for name, row in table.iterrows():
+        assert ranks[name].between(row["rank_low"], row["rank_high"]).mean() >= 0.9
+        assert (ranks[name] <= row["rank_low"]).mean() >= 0.05 <= (ranks[name] >= row["rank_high"]).mean()
+    assert_allclose(table["p_better"].drop("bo"), draws.gt(draws["bo"], axis=0).mean()[table.index.drop("bo")])

@@ -66,7 +66,7 @@ def test_tables_that_are_made_on_request_are_refused_too(gigabytes, posterior):
     gigabytes(1e-4)
     with pytest.raises(bc.DataError, match="50 by 50 items"):
         ranking.win_probability()
-    with pytest.raises(bc.DataError, match="1,600 draws by 120 tasks"):
+    with pytest.raises(bc.DataError, match="log_likelihood of 1,600 draws"):
         posterior.to_arviz(log_likelihood=True)
 
 
@@ -82,7 +82,7 @@ def test_a_file_is_not_unpacked_beyond_the_memory(gigabytes, write):
 )
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 def test_the_estimate_is_near_the_measured_peak(monkeypatch, name, sizes):
-    votes, model, estimates = crowd_of(*sizes), bc.models.label_model(name), []
+    votes, model, estimates = crowd_of(*sizes), MODELS[name](), []
     model.fit(crowd_of(10, 3, 2), max_iter=1)  # Compiling takes memory of its own.
     monkeypatch.setattr(memory, "require", lambda n_bytes, *_: estimates.append(n_bytes))
     tracemalloc.start()

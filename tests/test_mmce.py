@@ -37,7 +37,7 @@ def test_ordinal_effects_give_the_matrices_of_equation_11():
     model = bc.MMCE.paper(gamma=0.25, ordinal=True)
     crowd = model.simulate(n_tasks=3, n_workers=2, n_classes=4, votes_per_task=2)
     params = {name: array.values for name, array in crowd.parameters.items()}
-    by_model = dict(zip(("worker_effect", "task_effect"), model._steps(crowd.data).logits(params), strict=True))
+    by_model = dict(zip(("worker_effect", "task_effect"), model.route(crowd.data).logits(params), strict=True))
     for name, matrices in by_model.items():
         by_loops = [[[mmce_entry(effect, c, k) for k in range(4)] for c in range(4)] for effect in params[name]]
         by_basis = crowd.parameters[name].dot(bc.MMCE.ordinal_basis(range(4)), ["threshold", "true_side", "given_side"])
@@ -66,7 +66,7 @@ def test_the_two_forms_coincide_for_two_classes(make):
 def test_the_priors_follow_equation_17(crowd, settings, alpha, beta):
     """Three classes, and 15 times as many tasks as workers."""
     fit = bc.MMCE.paper(**settings).fit(crowd.data)
-    effects, likelihood = estimate(fit), fit.to_arviz(log_likelihood=True).log_likelihood["votes"].sum()
+    effects, likelihood = estimate(fit), fit.route.e_step(estimate(fit)).log_likelihood.sum()
     prior = norm.logpdf(effects["worker_effect"], 0, alpha**-0.5).sum()
     prior += norm.logpdf(effects["task_effect"], 0, beta**-0.5).sum()
     assert fit.log_density == pytest.approx(float(likelihood) + prior)

@@ -154,3 +154,21 @@ def test_a_ranking_updates_to_the_fit_of_all_comparisons():
     assert_allclose(updated.scores, model.fit(rows).scores, atol=1e-6)
     with pytest.raises(bc.DataError, match="give both the same columns"):
         updated.update(rows.drop(columns="worker"))
+
+
+def test_a_rankings_update_lets_auto_choose_again():
+    rows = bc.NoisyBradleyTerry().simulate(n_items=4, n_workers=20, n_comparisons=400).data.to_frame()
+    first = bc.rank(rows.drop_duplicates("worker"))
+    assert (type(first.model), type(first.update(rows).model)) == (bc.BradleyTerry, bc.NoisyBradleyTerry)
+
+
+@pytest.mark.parametrize(("repeats", "winners"), [("first", ["left", "tie"]), ("last", ["right", "tie"])])
+def test_repeated_comparisons_count_as_asked(repeats, winners):
+    rows = pd.DataFrame({"left": list("xxy"), "right": list("yyx"), "winner": ["left", "right", "tie"]})
+    rows = rows.assign(worker="ann", task=1)
+    fit = bc.rank(rows[:1])
+    for pairs in (bc.Comparisons.from_frame(rows, repeats=repeats), fit.update(rows[1:], repeats=repeats).data):
+        assert pairs.to_frame()["winner"].tolist() == winners
+        assert "Set aside 1 repeated vote" in pairs.notices[-1]
+    with pytest.warns(bc.DataWarning, match="repeats 1 earlier vote"):
+        assert fit.update(rows[1:]).data.n_votes == 3

@@ -5,16 +5,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.catalog import model_classes
-from bayescrowd.inference.density import Density
-from bayescrowd.rankings.fast.density import PairDensity
-from bayescrowd.rankings.model import RankModel
+from bayescrowd.catalog import CLASSES
 from bayescrowd.support.arrays import flatten
 from bayescrowd.support.compat import import_pymc
-from tests.helpers import assert_fits_equal, assert_same_posterior, estimate, graph_density, run_pymc
+from tests.helpers import (
+    assert_fits_equal,
+    assert_same_posterior,
+    density_of,
+    estimate,
+    graph_density,
+    graph_only,
+    run_pymc,
+)
 from tests.pair_cases import PAIR_CASES, by_name, every_pair_case, pair_cases, row_log_likelihoods, without_sides
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
@@ -32,7 +38,7 @@ def graph_of_the_mode(case, pairs):
 
 
 def test_every_pairwise_model_is_under_contract():
-    registered = {model for model in model_classes().values() if issubclass(model, RankModel)}
+    registered = {model for model in CLASSES.values() if issubclass(model, bc.RankModel) and "define" in vars(model)}
     assert registered == {type(case.model) for case in PAIR_CASES.values()}
 
 
@@ -52,7 +58,7 @@ def test_em_objective_never_falls_and_is_the_graphs_log_density(case, pairs):
 @short_chains
 def test_graph_gradient_vanishes_at_the_em_solution(case, pairs):
     solution, early = (estimate(case.model.fit(pairs, max_iter=n)) for n in (10_000, 1))
-    density = Density(graph_of_the_mode(case, pairs), solution, jacobian=False, compiled=False, progress=False)
+    density = density_of(case.model, pairs, solution)
     at_solution, at_start = (np.abs(density(flatten(density.unconstrain(p)))[1]).max() for p in (solution, early))
     assert at_solution < 1e-5
     assert at_start > 0.1
@@ -63,10 +69,10 @@ def test_graph_gradient_vanishes_at_the_em_solution(case, pairs):
 @every_pair_case
 def test_the_samplers_density_is_the_graphs(case, pairs):
     """The two differ by constants, and by a density on the scores' level, which is 0 in these vectors."""
-    steps, rng = case.model._steps(pairs, posterior=True), np.random.default_rng(0)
+    steps, rng = case.model.route(pairs, posterior=True), np.random.default_rng(0)
     draws = [steps.draw_prior(rng) for _ in range(3)]
-    own = PairDensity(steps)
-    graph = Density(case.model.to_pymc(pairs), draws[0], jacobian=True, compiled=False, progress=False)
+    own = steps.nuts_target(draws[0])[0]
+    graph = density_of(case.model, pairs, draws[0], jacobian=True, posterior=True)
 
     def log_jacobian(params):
         """Of the map from the sampler's offsets and scales to the graph's: affine, and artanh to logit."""
@@ -98,32 +104,48 @@ def test_the_likelihood_follows_the_models_equation(case, pairs):
     assert ("pair_sd" in draw) == ("task_sd" in draw) == bool(case.n_tasks)
 
 
+@every_pair_case
+@pytest.mark.both_stacks
+def test_the_graph_alone_gives_what_the_fast_route_does(case, pairs):
+    fast, plain = case.model.fit(pairs), graph_only(case.model).fit(pairs)
+    assert (fast.method, plain.method) == ("em", "map")
+    xr.testing.assert_allclose(fast.tree["posterior"].dataset, plain.tree["posterior"].dataset, atol=1e-4)
+    for table in (
+        bc.RankFit.win_probability,
+        bc.RankFit.tie_probability,
+        lambda fit: bc.review_queue(fit)["gain"].sort_index(),
+        lambda fit: fit.to_arviz(log_likelihood=True).log_likelihood["votes"],
+    ):
+        assert_allclose(table(fast), table(plain), atol=1e-4)
+
+
 def assert_map_meets_em(model, pairs, monkeypatch):
     by_em = model.fit(pairs)
     monkeypatch.delattr("bayescrowd.inference.em.run_em")  # MAP must find its own way.
-    monkeypatch.delattr("bayescrowd.rankings.fast.steps.ascend")
+    monkeypatch.delattr("bayescrowd.rankings.fast.bradley_terry.ascend")
     by_map = model.fit(pairs, method="map")
     assert by_map.converged
     assert by_map.log_density == pytest.approx(by_em.log_density, abs=1e-5)
     assert_allclose(by_map.scores, by_em.scores, rtol=0, atol=1e-3)
 
 
-@every_pair_case
-@pytest.mark.both_stacks
+@richest
 def test_map_meets_em(case, pairs, monkeypatch):
     assert_map_meets_em(case.model, pairs, monkeypatch)
 
 
 @pair_cases("bt", "noisy-bt")
-@pytest.mark.parametrize("name", ["readability", "llmfao"])
+@pytest.mark.parametrize("name", ["llmfao", pytest.param("readability", marks=pytest.mark.slow)])
 def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
-    assert_map_meets_em(case.model, bc.datasets.load(name).data, monkeypatch)
+    pairs = bc.datasets.load(name).data
+    assert_allclose(graph_only(case.model).fit(pairs).scores, case.model.fit(pairs).scores, atol=1e-4)
+    assert_map_meets_em(case.model, pairs, monkeypatch)
 
 
 @pytest.mark.slow
 @richest
 def test_map_meets_em_on_the_compiled_graph(case, pairs, monkeypatch):
-    monkeypatch.setattr("bayescrowd.rankings.model.WORTH_COMPILING", 0)
+    monkeypatch.setattr("bayescrowd.core.graph_route._WORTH_COMPILING", 0)
     assert_map_meets_em(case.model, pairs, monkeypatch)
 
 
@@ -172,6 +194,7 @@ def test_pymcs_own_functions_run_on_the_graph(case):
 def test_the_kernel_and_the_graph_give_one_posterior(case, pairs):
     fits = [case.model.sample(pairs, sampler=sampler, seed=n) for n, sampler in enumerate(("auto", "nuts"))]
     assert_same_posterior(*fits, names=("score", "task_sd", "tie_effect"))
+    assert_same_posterior(fits[0], graph_only(case.model).sample(pairs, seed=2), names=("score", "task_sd"))
 
 
 @richest

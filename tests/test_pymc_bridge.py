@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import dirichlet, norm
 
 import bayescrowd as bc
-from bayescrowd.inference.density import without_c_compiler
+from bayescrowd.inference.graph import using_pytensor
 from bayescrowd.support.compat import import_pymc
 from tests.helpers import assert_fits_equal
 
@@ -66,12 +66,12 @@ def test_an_extended_graph_keeps_its_own_variables(named_votes, tmp_path):
     assert_allclose(fit.tree["posterior"]["accuracy"], 1 / (1 + np.exp(-skill)))
     assert_allclose(fit.tree["sample_stats"]["lp"], norm(1, 1).logpdf(skill).sum(-1) + pointwise(fit).sum(-1))
     fit.save(tmp_path / "fit.nc")
-    assert_fits_equal(bc.load(tmp_path / "fit.nc"), fit)
+    assert_fits_equal(bc.load(tmp_path / "fit.nc", model=model.with_priors(confusion=one_coin)), fit)
 
 
 def test_the_graph_draws_one_true_label_a_task(named_votes):
     graph = bc.DawidSkene(prior_accuracy=0.9, prior_strength=1e6).to_pymc(named_votes)
-    with without_c_compiler():
+    with using_pytensor():
         labels = pm.draw(graph["votes"], 500, random_seed=0, mode="FAST_COMPILE").reshape(500, -1, 4)
     assert (labels[..., 0] == labels[..., 1]).mean() == pytest.approx(0.9**2 + 2 * 0.05**2, abs=0.01)
     assert (labels[:, 0] == named_votes.gold_codes[0]).mean() == pytest.approx(0.9, abs=0.03)

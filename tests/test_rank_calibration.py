@@ -41,10 +41,10 @@ def test_the_sampler_is_calibrated(case):
 def test_a_sampler_that_counts_votes_twice_fails():
     @dataclass(frozen=True, kw_only=True)
     class Broken(bc.BradleyTerry):
-        def _design(self, pairs, posterior):
-            design = super()._design(pairs, posterior)
-            design.counts *= 2
-            return design
+        def route(self, pairs, posterior=False):
+            route = super().route(pairs, posterior)
+            route.counts *= 2
+            return route
 
     assert "log-likelihood" in failures(PAIR_CASES["bt"], Broken(), 200)
 

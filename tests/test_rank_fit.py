@@ -1,6 +1,7 @@
 """What a ranking reports, in Python and on the command line."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -125,7 +126,7 @@ def test_the_command_writes_the_ranking(rows, tmp_path, capsys):
     table = expected.ranking(anchor="ada", scale="elo").rename({"=cmd": "'=cmd"})
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out), index_col="item"), table, check_index_type=False)
     assert_allclose(pd.read_csv(tmp_path / "workers.csv", index_col="worker"), expected.workers())
-    assert_fits_equal(bc.load(tmp_path / "fit.nc"), expected)
+    assert_fits_equal(replace(bc.load(tmp_path / "fit.nc"), requested=model), expected)
     assert "--method posterior" in err
 
 

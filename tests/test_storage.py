@@ -1,7 +1,6 @@
 import datetime
 import json
 import uuid
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -11,8 +10,8 @@ import pytest
 import xarray as xr
 
 import bayescrowd as bc
-from bayescrowd.labels.fit import Component
 from tests.helpers import assert_fits_equal, table
+from tests.own_models import OneSkill
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -52,25 +51,10 @@ def test_ids_and_labels_of_any_usual_type_survive(ids, path):
 def test_xarray_alone_can_read_the_file(posterior, path):
     posterior.save(path)
     tree = xr.load_datatree(path, engine="h5netcdf")
-    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 2
+    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 3
     assert tree["posterior"]["accuracy"].sel(worker="李").mean() == pytest.approx(
         posterior.workers().loc["李", "accuracy"]
     )
-
-
-def test_an_average_keeps_its_components(posterior, named_votes, path):
-    with pytest.warns(bc.ConvergenceWarning):
-        unfinished = bc.DawidSkene(prior_strength=9).fit(named_votes, max_iter=1)
-    components = {"a/b": Component(0.25, unfinished), "ds": Component(0.75, posterior)}
-    replace(posterior, log_density=None, components=components, calibration={"temperature": 1.5}).save(path)
-    average = bc.load(path)
-    assert (average.converged, average.log_density, average.calibration) == (False, None, {"temperature": 1.5})
-    for name, part in components.items():
-        assert average.components[name].weight == part.weight
-        assert_fits_equal(average.components[name].fit, part.fit)
-    assert average.to_arviz(component="a/b").posterior.sizes["draw"] == 1
-    assert average.to_arviz().posterior.sizes["draw"] == 400
-    assert average.posterior_predictive(draws=10).shape == (10, named_votes.n_votes)
 
 
 def test_a_fit_saved_in_format_1_still_opens():
@@ -108,8 +92,17 @@ def test_a_fit_saved_in_format_2_still_opens():
     fit = bc.load(SAVED / "format-2.nc")
     assert fit.data.batch_sizes == (45, 15)
     assert fit.data.carried["text"].iloc[:2].fillna("").tolist() == ["", "é 1"]
-    assert (fit._requested, fit.model.gamma) == (bc.MMCE(gamma="cv"), 0.25)
+    assert (fit.requested, fit.model.gamma) == (bc.MMCE(gamma="cv"), 0.25)
     assert bc.drift(fit)["n_votes"].groupby("batch").sum().to_dict() == {1: 45, 2: 15}
+
+
+def test_a_fit_saved_in_format_3_still_opens():
+    """Nor this one."""
+    bare, whole = (bc.load(SAVED / "format-3.nc", model=model) for model in (None, OneSkill(skill_sd=2)))
+    assert bare.describe().startswith("OneSkill by MAP")
+    assert bare.model.settings() == {"skill_sd": 2}
+    assert bare.tree["posterior"]["prevalence"].sel(label="cat").item() == bare.mean("prevalence")[0]
+    xr.testing.assert_allclose(whole.predict(whole.data).probabilities, bare.probabilities)
 
 
 def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
@@ -128,11 +121,11 @@ def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
 def test_a_newer_format_says_to_upgrade(posterior, path):
     posterior.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayescrowd"] = json.dumps({"format_version": 3})
+        file.attrs["bayescrowd"] = json.dumps({"format_version": 4})
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
         bc.load(path)
     posterior.save(path)
-    path.write_bytes(path.read_bytes().replace(b'"format_version": 2', b'"format_version": 3'))
+    path.write_bytes(path.read_bytes().replace(b'"format_version": 3', b'"format_version": 4'))
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
         bc.load(path)
 

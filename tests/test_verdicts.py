@@ -1,15 +1,12 @@
-import itertools
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.analysis import worker_kinds
+from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence
 from bayescrowd.analysis.verdicts import PROBLEMS
-from bayescrowd.labels.crowd import FittedCrowd
+from bayescrowd.support.compat import import_pymc, quiet_old_stack
 from benchmarks.planted import planted_crowd
 from tests.helpers import table, unanimous
 
@@ -118,7 +115,7 @@ def test_a_posterior_counts_its_draws_and_a_point_estimate_comes_close():
 def test_second_opinions_leave_out_all_of_a_workers_own_votes():
     rows = table([0, 0, 0, 0, 1, 1, 2, 2], list("aabcabbc"), [0, 1, 0, 1, 1, 1, 0, 0])
     votes = bc.Votes.from_frame(rows, gold={2: 1})
-    crowd = FittedCrowd.of(bc.DawidSkene().fit(votes))
+    crowd = bc.DawidSkene().fit(votes).crowd
     for vote, opinion in enumerate(crowd.second_opinions()[:6]):
         odds = crowd.prevalence.copy()
         for task, worker, label in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
@@ -128,20 +125,67 @@ def test_second_opinions_leave_out_all_of_a_workers_own_votes():
     assert_allclose(crowd.second_opinions()[6:], [[0, 1], [0, 1]])
 
 
-@pytest.mark.parametrize(("doubt", "tolerance"), [(0, 1e-9), (0.15, 0.05)])
-def test_a_hypothesis_has_the_evidence_that_enumeration_gives(doubt, tolerance):
-    truth, labels = np.array([0, 1, 2, 0, 1]), np.array([0, 1, 0, 0, 2])
-    opinions, (priors, leans) = even(1 - doubt)[truth], worker_kinds._priors(3)
-    found = worker_kinds._log_evidence(np.array([0, 5]), labels, opinions, np.array([1]), priors, leans)[0]
-    for log_evidence, prior, lean in zip(found, priors, leans, strict=True):
-        total = 0.0
-        for classes in itertools.product(range(3), repeat=5):
-            urns, probability = prior + lean * np.eye(3)[1], 1.0
-            for true, given, opinion in zip(classes, labels, opinions, strict=True):
-                probability *= opinion[true] * urns[true, given] / urns[true].sum()
-                urns[true, given] += 1
-            total += probability
-        assert log_evidence == pytest.approx(math.log(total), rel=tolerance)
+@pytest.mark.parametrize(("n_classes", "doubt"), [(2, 0), (3, 0), (3, 0.3)])
+def test_the_kinds_of_worker_have_the_evidence_that_maces_graph_gives(n_classes, doubt):
+    """The reference averages the likelihood over 200,000 workers drawn from the graph's prior."""
+    with quiet_old_stack():
+        graph = bc.MACE().to_pymc(table(0, range(1000), np.arange(1000) % n_classes))
+        strategy, confusion = import_pymc().draw([graph["strategy"], graph["confusion"]], 200, random_seed=0)
+    strategy, confusion = strategy.reshape(-1, 1, n_classes), confusion.reshape(-1, n_classes, n_classes)
+    kinds = [strategy.repeat(n_classes, axis=1), confusion, even(0, n_classes) @ confusion]
+
+    rng, n_workers, n_votes = np.random.default_rng(0), 12, 10
+    truth = rng.integers(n_classes, size=(n_workers, n_votes))
+    wrong = rng.random(truth.shape) < np.linspace(0, 1, n_workers)[:, None]
+    labels, opinions = (truth + wrong) % n_classes, even(1 - doubt, n_classes)[truth]
+    evidence = np.array(
+        [
+            [np.einsum("vk,dkv->dv", opinion, kind[:, :, given]).prod(axis=1).mean() for kind in kinds]
+            for opinion, given in zip(opinions, labels, strict=True)
+        ]
+    )
+    workers, labels, opinions = np.arange(n_workers).repeat(n_votes), labels.ravel(), np.concatenate(opinions)
+    right = opinions[np.arange(len(labels)), labels]
+    guessing, honest = mace_log_evidence(workers * n_classes + labels, (n_workers, n_classes), right)
+    assert_allclose(guessing, np.log(evidence[:, 0]), atol=0.03)
+    gap = np.log(evidence[:, 1]) - honest
+    assert -0.03 < gap.min() <= gap.max() < 0.3  # A lower bound, up to the reference's Monte Carlo error.
+
+    found = kind_probabilities(workers, n_workers, labels, opinions).T
+    joint = evidence * (1 + found.sum(axis=0))
+    assert_allclose(found, joint / joint.sum(axis=1, keepdims=True), atol=0.3 / 4)  # The logistic's slope is 1/4.
+
+
+def three_kinds(name, dims):
+    """The prior on confusion matrices that docs/workers.md gives as the model behind the verdicts."""
+    pm = import_pymc()
+    n_classes = len(pm.modelcontext(None).coords["given_label"])
+    right = np.eye(n_classes)
+    if_known = pm.math.stack([0 * right, right, (1 - right) / (n_classes - 1)])
+    kind = pm.Categorical("kind", pm.Dirichlet("shares", np.full(3, 2.0)), dims="worker")
+    competence = pm.Beta("competence", 3.4, 2.6, dims="worker")
+    strategy = pm.Dirichlet("strategy", np.full(n_classes, 2.0), dims=("worker", "given_label"))
+    knows = (competence * (kind > 0))[:, None, None]
+    return pm.Deterministic(name, knows * if_known[kind] + (1 - knows) * strategy[:, None, :], dims=dims)
+
+
+@pytest.mark.slow
+def test_on_gold_the_kinds_of_worker_have_the_posterior_that_pymc_samples():
+    """The tolerance is the 0.075 that the lower bound may cost, and a little for Monte Carlo error."""
+    rng, n_workers, n_tasks = np.random.default_rng(0), 30, 15
+    truth = rng.integers(3, size=n_tasks)
+    wrong = rng.random((n_tasks, n_workers)) > np.linspace(0, 1, n_workers)
+    answers = (truth[:, None] + wrong * rng.integers(1, 3, wrong.shape)) % 3
+    votes = bc.Votes.from_wide(pd.DataFrame(answers)).with_gold(dict(enumerate(truth)))
+    with quiet_old_stack(), bc.DawidSkene().to_pymc(votes, priors={"confusion": three_kinds}):
+        trace = import_pymc().sample(
+            4000, chains=1, nuts_sampler="pymc", random_seed=0, progressbar=False, compute_convergence_checks=False
+        )
+    kind = trace.posterior["kind"].to_numpy()[0]
+    found = bc.verdicts(bc.DawidSkene().fit(votes)).loc[votes.workers]
+    assert found["p_uninformative"].between(0.1, 0.9).sum() >= 5
+    assert_allclose(found["p_uninformative"], (kind == 0).mean(axis=0), atol=0.1)
+    assert_allclose(found["p_adversarial"], (kind == 2).mean(axis=0), atol=0.1)
 
 
 @pytest.mark.parametrize("sided", [True, False])
@@ -165,7 +209,7 @@ def test_what_has_no_verdicts_says_why(posterior):
         (lambda: bc.verdicts(posterior, 70), "min_accuracy must be"),
         (lambda: bc.verdicts(posterior, versus="zed"), "'zed' is not a worker"),
         (lambda: bc.verdicts(bc.MajorityVote().fit(unanimous("aaa"))), "same label"),
-        (lambda: bc.verdicts(bc.BradleyTerry().fit(bc.BradleyTerry().simulate().data)), "noisy-bt"),
+        (lambda: bc.verdicts(bc.BradleyTerry().fit(bc.BradleyTerry().simulate(n_workers=0).data)), "who voted"),
     ]:
         with pytest.raises(bc.DataError, match=message):
             call()

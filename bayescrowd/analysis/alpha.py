@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.matches import number_rows
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError
 

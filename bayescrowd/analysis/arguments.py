@@ -1,7 +1,7 @@
 """Checks on what the functions of a fit are given."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from bayescrowd.core.known import match_known
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Codes
-from bayescrowd.support.errors import DataError, DataWarning, listing, plural, show, warn
+from bayescrowd.support.errors import DataError, DataWarning, listing, plural, warn
 
 Groups = pd.Series | Mapping[Any, Any]
 
@@ -25,14 +25,6 @@ def check_fit(name: str, fit: object, *, labels: bool = True, rankings: bool = F
             raise DataError(f"{name} is for a fit of {wanted}, but this one is of {given}.")
         return
     raise DataError(f"{name} takes a fit, not a {type(fit).__name__}; get one from aggregate, rank or load.")
-
-
-def locate_worker(name: str, worker: Hashable, workers: pd.Index) -> int:
-    """Return the position of the worker that the argument ``name`` gives, refusing one who is not there."""
-    position = int(ids.locate(ids.as_index([worker]), workers)[0]) if isinstance(worker, Hashable) else -1
-    if position < 0:
-        raise DataError(f"{name}={show(worker)} is not a worker; choose one of {listing(workers)}.")
-    return position
 
 
 def group_tasks(by: Groups, tasks: pd.Index) -> tuple[Codes, pd.Index]:

@@ -1,20 +1,25 @@
 """How many votes a task to buy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.forecast import forecast
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.core.fit import interval
+from bayescrowd.core.viewable import Viewable
+from bayescrowd.labels.data import NO_GOLD
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.support.arrays import generator
+from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise
 from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
+from bayescrowd.support.progress import Progress, showing
 
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
+_TASKS = 5000
+_DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
+_SHARED_ERRORS_SHAPE = 4.0  # Of the Gamma with mean 1 that scales them in each draw: they are known within about half.
 
 
 class Choice(NamedTuple):
@@ -33,7 +38,7 @@ class Choice(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BudgetPlan:
+class BudgetPlan(Viewable):
     """What `plan_budget` forecasts.
 
     Attributes
@@ -77,11 +82,6 @@ class BudgetPlan:
         row = self.table.reset_index()[self.table.index == votes_per_task].iloc[0]
         return Choice(int(row.iloc[0]), *map(float, row.iloc[1:]))
 
-    def _repr_html_(self) -> str:
-        from bayescrowd.display import notebook
-
-        return notebook.of_plan(self)
-
     def __repr__(self) -> str:
         table = self.table.dropna(axis=1).to_string(float_format="{:.3f}".format, formatters={"cost": "{:,.2f}".format})
         return "\n".join([f"<Budget plan for {plural(self.n_tasks, 'task')}>", table, *self.notices])
@@ -121,7 +121,8 @@ def plan_budget(
     check_count("n_tasks", n_tasks)
     check_count("max_votes", max_votes)
     check_share("ci_prob", ci_prob)
-    draws = forecast(fit, max_votes, generator(seed), progress)
+    with showing(progress):
+        draws = _forecast(fit, max_votes, generator(seed))
     # Another vote cannot hurt, so any dip is the simulation's noise.
     accuracy, low, high = np.maximum.accumulate([draws.mean(axis=0), *interval(draws, ci_prob)], axis=1)
     votes_per_task = pd.RangeIndex(1, max_votes + 1, name="votes_per_task")
@@ -148,3 +149,45 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
     if not fit.converged:
         notices.append("The fit did not converge.")
     return tuple(notices)
+
+
+def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats:
+    """Return the accuracy on simulated new tasks, by draw and number of votes. A point estimate has one draw."""
+    explained, n_runs, runs = fit.explained, _DRAWS if fit.is_posterior else _REPEATS, []
+    dims, workers, rule = explained.route.dims, fit.crowd.hire((_TASKS, max_votes), rng), fit.model.scoring_rule(fit)
+    new_votes = replace(
+        fit.data,
+        tasks=pd.RangeIndex(_TASKS),
+        task_codes=np.repeat(np.arange(_TASKS, dtype=np.int32), max_votes),
+        worker_codes=workers.ravel(),
+        label_codes=np.zeros(workers.size, np.int32),
+        gold_codes=np.full(_TASKS, NO_GOLD, np.int32),
+    )
+    route = explained.route.for_votes(new_votes)
+    with Progress("Simulating the crowd", n_runs) as counter:
+        for params in explained.some_draws(n_runs, rng):
+            # Each new task is as hard as an old one, picked at random.
+            like = {"task": rng.integers(fit.data.n_tasks, size=_TASKS)}
+            like["vote"] = rng.integers(fit.data.n_votes, size=workers.size)
+            for name, axes in dims.items():
+                for dim in like.keys() & axes:
+                    params[name] = params[name].take(like[dim], axis=axes.index(dim))
+            truth, labels = route.draw_votes(params, rng)
+            runs.append(_accuracies(rule, truth, workers, labels.reshape(workers.shape)))
+            counter.advance()
+    accuracy = np.array(runs) if fit.is_posterior else np.mean(runs, axis=0, keepdims=True)
+
+    # However many votes are bought, the errors that all workers share remain.
+    lost = np.array(1 - fit.uncalibrated()[1])
+    if fit.is_posterior:
+        lost = (lost * rng.gamma(_SHARED_ERRORS_SHAPE, 1 / _SHARED_ERRORS_SHAPE, (n_runs, 1))).clip(0, 1)
+    return accuracy - lost * (accuracy - 1 / fit.data.n_classes)
+
+
+def _accuracies(rule: tuple[Floats, Floats], truth: Codes, workers: Codes, labels: Codes) -> Floats:
+    """Return the share of tasks that a scoring rule labels right after each vote."""
+    scores, accuracies = np.tile(rule[0], (len(truth), 1)), []
+    for worker, label in zip(workers.T, labels.T, strict=True):
+        scores += rule[1][worker, :, label]
+        accuracies.append(normalise(most_probable(scores).astype(float))[np.arange(len(truth)), truth].mean())
+    return np.array(accuracies)

@@ -1,21 +1,22 @@
 """Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.analysis.agreement_statistics import WorkerPairs, task_agreement
+from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.overlap import WorkerPairs, as_questions, task_agreement
 from bayescrowd.core.fit import interval
-from bayescrowd.core.tree import posterior_mean
-from bayescrowd.inference.record import MEMORY_BUDGET_MB
+from bayescrowd.core.options import Options
+from bayescrowd.core.viewable import Viewable
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.model import GraphModel
-from bayescrowd.support.arrays import Codes, Floats, generator
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Floats, generator
 from bayescrowd.support.errors import DataError, check_count, show
-from bayescrowd.support.progress import Progress
+from bayescrowd.support.progress import Progress, showing
 
 _LEAST_DRAWS = 50
 _TUNE = 150
@@ -29,7 +30,7 @@ _CI_PROB = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PredictiveCheck:
+class PredictiveCheck(Viewable):
     """What `check` found.
 
     Attributes
@@ -60,17 +61,12 @@ class PredictiveCheck:
         """How many independent workers a task's votes are worth, on average; NaN if workers seldom meet."""
         return float(self.summary["observed"].get("effective_workers", np.nan))
 
-    def _repr_html_(self) -> str:
-        from bayescrowd.display import notebook
-
-        return notebook.of_check(self)
-
     def __repr__(self) -> str:
         table = self.summary.to_string(float_format="{:.3g}".format)
         return "\n".join([f"<Predictive check: {'passed' if self.passed else 'FAILED'}>", table, *self.problems])
 
 
-def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
+def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
     """Return whether the real votes agree with each other as votes replicated from the fit do.
 
     The statistics are the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
@@ -78,7 +74,8 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
     of the agreement between two workers; and ``effective_workers``, a task's votes discounted for how much more
     the workers agree than independent ones would. The last three need workers who share three tasks.
 
-    For a point estimate, the replicates come from a short posterior of its model, which is sampled first.
+    For a point estimate, the replicates come from a short posterior of its model, which is sampled first. For a
+    ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``.
 
     Examples
     --------
@@ -87,18 +84,19 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
     >>> check(DawidSkene().fit(votes)).passed, check(OneCoin().fit(votes)).passed
     (True, False)
     """
-    if not isinstance(fit, LabelFit):
-        raise DataError(f"check takes the fit of a label model, not a {type(fit).__name__}.")
+    check_fit("check", fit, rankings=True)
     check_count("draws", draws, least=_LEAST_DRAWS)
-    votes = fit.data
+    votes, as_labels = (fit.data, np.asarray) if isinstance(fit, LabelFit) else as_questions(fit)
     if not len(task_agreement(votes, votes.label_codes)):
         raise DataError("no task has two votes, so there is no agreement to check; give some tasks to several workers.")
 
-    rng = generator(seed)
-    fit = _with_draws(fit, draws, rng, progress)
+    if not fit.is_posterior:  # A mode fits too closely and shrinks its tasks' effects, so it fails even when right.
+        with showing(progress):  # These short chains need not pass a fit's checks.
+            options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
+            fit = fit.model.estimate(fit.data, options)
     worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
-    with Progress("Replicating the votes", 1 + draws, shown=progress) as counter:
-        for labels in _real_and_replicated(fit, draws, rng):
+    with showing(progress), Progress("Replicating the votes", 1 + draws) as counter:
+        for labels in chain([votes.label_codes], map(as_labels, fit.replicates(draws, generator(seed)))):
             agreement = task_agreement(votes, labels)
             rows.append((agreement.mean(), agreement.std()))
             by_bin.append(np.bincount((agreement * _BINS + 1e-9).astype(int), minlength=_BINS + 1) / len(agreement))
@@ -110,30 +108,12 @@ def check(fit: LabelFit, *, draws: int = 200, seed: int | None = 0, progress: bo
     n_disagreeing = _levelled(worker_pairs.n_shared - counts)
     z = _excess_agreement(n_disagreeing)
     if z.size:
-        prevalence, confusion = (posterior_mean(fit.tree, name).to_numpy() for name in ("prevalence", "confusion"))
-        statistics = statistics.assign(
-            pair_misfit=np.sqrt((z**2).mean(axis=1)),
-            closest_pair=z.max(axis=1),
-            effective_workers=worker_pairs.effective_workers(n_disagreeing, prevalence, confusion),
-        )
+        statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
+    if z.size and isinstance(fit, LabelFit):
+        statistics["effective_workers"] = worker_pairs.effective_workers(n_disagreeing, *fit.crowd[1:])
     summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
     bins = pd.Index(np.arange(_BINS + 1) / _BINS, name="agreement")
     return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))
-
-
-def _with_draws(fit: LabelFit, draws: int, rng: np.random.Generator, progress: bool) -> LabelFit:
-    """Return a posterior. A mode fits too closely and shrinks its tasks' effects, so it fails even when it is right."""
-    if fit._is_posterior or fit.components:
-        return fit
-    if not isinstance(fit.model, GraphModel):
-        raise DataError(f"{type(fit.model).__name__} has no posterior to check; use a model such as DawidSkene.")
-    # These short chains need not pass a fit's checks.
-    return fit.model._sample(fit.data, -(-draws // 2), _TUNE, 2, rng, "auto", MEMORY_BUDGET_MB, progress)
-
-
-def _real_and_replicated(fit: LabelFit, draws: int, rng: np.random.Generator) -> Iterator[Codes]:
-    yield fit.data.label_codes
-    yield from fit._replicates(draws, rng)
 
 
 def _levelled(n_disagreeing: Floats) -> Floats:
@@ -188,7 +168,7 @@ def _problems(summary: pd.DataFrame, pairs: pd.DataFrame) -> tuple[str, ...]:
         if name == "task_agreement":
             problems.append(
                 f"Votes on a task agree {observed:.0%} of the time, but the model expects {expected:.0%}. "
-                "Its prior may not suit this crowd; try another prior_accuracy, or Hierarchical."
+                "Its prior may not suit this crowd; try other priors, or use compare to find a better model."
             )
         elif name == "task_agreement_sd":
             problems.append(

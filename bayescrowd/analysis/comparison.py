@@ -1,53 +1,67 @@
 """Comparing models without truth."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.held_out import LabelFolds, PairFolds
-from bayescrowd.analysis.scoring import order_accuracy, score
+from bayescrowd.analysis.scoring import accuracy_with_error
 from bayescrowd.catalog import MODELS, RANK_MODELS, label_model, rank_model
 from bayescrowd.core import ids
+from bayescrowd.core.fit import Fit
 from bayescrowd.core.known import Known, match_known
-from bayescrowd.inference import jobs as parallel
+from bayescrowd.core.model import Model
+from bayescrowd.core.options import Options
+from bayescrowd.inference import jobs
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.labels.models.majority_vote import MajorityVote
 from bayescrowd.rankings.data import Comparisons, as_comparisons
 from bayescrowd.rankings.model import RankModel
-from bayescrowd.rankings.models.bradley_terry import BradleyTerry
-from bayescrowd.support.arrays import Floats, normalise
-from bayescrowd.support.errors import DataError, check_count, listing, plural, show
+from bayescrowd.support.arrays import Floats, generator, normalise
+from bayescrowd.support.errors import DataError, NoModeError, check_count, check_flag, listing, plural, show
 from bayescrowd.support.progress import Progress
 
-Choice = str | LabelModel | RankModel
+Choice = str | LabelModel | RankModel | Fit
+Result = TypeVar("Result")
+
+_POSTERIOR_OF_A_FOLD = Options(method="posterior", draws=200, tune=300, chains=2)
 
 
 def compare(
     models: Mapping[str, Choice] | Sequence[Choice],
-    data: Votes | Comparisons | pd.DataFrame,
+    data: Any = None,
     *,
     truth: Known | None = None,
     folds: int = 5,
+    seed: int | None = 0,
+    pointwise: bool = False,
     executor: Executor | None = None,
     progress: bool = True,
-) -> pd.DataFrame:
+) -> Any:
     """Return how well each model predicts held-out votes, best first.
 
-    The votes are dealt into folds, and each fold is predicted by a point estimate from the others, with any
-    setting that the model learns learned anew. A model that predicts votes better need not label better.
+    The votes are dealt into folds, and each fold is predicted by a fit to the others, with any setting that the
+    model learns learned anew. A model that predicts votes better need not label better.
 
     Parameters
     ----------
     models
-        Label models or pairwise models, or their command-line names: a dict by name, or a list.
+        Label models or pairwise models, their command-line names, or their fits: a dict by name, or a list. A fold
+        is predicted by a point estimate or, for a posterior or a model that has no mode, by a short posterior.
+    data
+        Votes, comparisons or a table of either; by default those of the fits.
     truth
-        True labels by task or, for comparisons, true scores by item. It only adds the column ``accuracy``.
+        True labels by task or, for comparisons, true scores by item. It only adds ``accuracy`` and ``accuracy_se``.
+    seed
+        Of the folds, and of any posteriors.
+    pointwise
+        Whether to return a second table too, with each model's ``elpd`` by task, or by row of the comparisons.
     executor
         Where each model's folds run, if not on this machine's cores. The fits that are timed stay here.
 
@@ -56,7 +70,8 @@ def compare(
     pandas.DataFrame
         By model: ``elpd``, the log predictive density of all the votes in nats, and its standard error ``se``;
         ``elpd_diff``, the same less the best model's, and its standard error ``dse``; ``weight``, the model's
-        share in the mixture that predicts best; and ``seconds`` for one fit to all the votes. ``accuracy`` is that
+        share in the mixture that predicts best; and ``seconds`` for one fit to all the votes, unless it was given.
+        ``accuracy`` is that
         fit's share of labels right, or of item pairs in the right order.
 
     Examples
@@ -67,37 +82,51 @@ def compare(
     ['ds', 'one-coin', 'mv']
     """
     check_count("folds", folds, least=2)
-    named, data = _resolved(_named(models), data)
+    check_flag("pointwise", pointwise)
+    drawn = int(generator(seed).integers(2**63))
+    seed, choices = drawn if seed is None else seed, _named(models)
+    fits = {name: choice for name, choice in choices.items() if isinstance(choice, Fit)}
+    named, data = _resolved(choices | {name: _model_of(fit) for name, fit in fits.items()}, _data_of(fits, data))
+    if strangers := [name for name, fit in fits.items() if fit.data != data]:
+        raise DataError(f"{listing(strangers)} was fitted to other votes or gold; compare fits to the same data.")
     if data.n_votes < folds:
         raise DataError(f"{plural(data.n_votes, 'vote')} cannot fill {folds} folds; use more votes, or fewer folds.")
     if truth is not None:  # Before the work, not after it.
         match_known(truth, data.tasks if isinstance(data, Votes) else data.items, "truth")
-    if isinstance(data, Votes):
-        for model in named.values():
-            model._require_memory(data)
-    dealt = LabelFolds(data, folds) if isinstance(data, Votes) else PairFolds(data, folds)
+    for model in named.values():
+        model.fast_route(data)  # Refuses what is too large.
+    dealt: Any = (LabelFolds if isinstance(data, Votes) else PairFolds)(data, list(named.values()), folds, seed)
 
-    jobs = [partial(dealt.log_densities, model, fold) for model in named.values() for fold in range(folds)]
-    with parallel.using(executor):
-        by_fold = parallel.counted(jobs, "Comparing models", progress)
-    densities = dict(zip(named, np.reshape(by_fold, (len(named), folds, -1)), strict=True))
-    with Progress("Timing each model", shown=progress):
+    posterior = replace(_POSTERIOR_OF_A_FOLD, seed=seed)
+    methods = {name: posterior if name in fits and fits[name].is_posterior else Options() for name in named}
+    work = [
+        partial(_or_posterior, partial(model.held_out, data, dealt.kept(fold)), methods[name], posterior)
+        for name, model in named.items()
+        for fold in range(folds)
+    ]
+    with jobs.running(executor, progress):
+        predictions = np.array(jobs.counted(work, "Comparing models"))
+    densities = dealt.log_densities(predictions.reshape(len(named), folds, *predictions.shape[1:]))
+    with jobs.running(None, progress), Progress("Timing each model"):
         # A first fit loads libraries, which no model should be charged for.
-        _timed_fit(MajorityVote() if isinstance(data, Votes) else BradleyTerry(), data, None)
-        of_fits = [_timed_fit(model, data, truth) for model in named.values()]
+        (label_model("mv") if isinstance(data, Votes) else rank_model("bt")).estimate(data, Options())
+        of_fits = [_timed_fit(fits.get(name), model, data, truth, seed) for name, model in named.items()]
 
-    totals = {name: float((values * dealt.counts).sum()) for name, values in densities.items()}
-    best = max(totals, key=lambda name: totals[name])
+    by_unit = (densities * dealt.counts).sum(axis=1)
+    totals, names = by_unit.sum(axis=1), ids.as_index(named).rename("model")
     with np.errstate(invalid="ignore"):  # A model without priors can rule out a vote, and score minus infinity.
-        table = {
-            "elpd": list(totals.values()),
-            "se": [dealt.standard_error(values) for values in densities.values()],
-            "elpd_diff": [total - totals[best] for total in totals.values()],
-            "dse": [dealt.standard_error(values - densities[best]) for values in densities.values()],
-            "weight": stacking_weights(np.stack(list(densities.values()), axis=-1), dealt.counts),
+        columns = {
+            "elpd": totals,
+            "se": [dealt.standard_error(values) for values in densities],
+            "elpd_diff": totals - totals.max(),
+            "dse": [dealt.standard_error(values - densities[totals.argmax()]) for values in densities],
+            "weight": np.zeros(len(names)),
         }
-    result = pd.DataFrame(table).join(pd.DataFrame(of_fits)).set_axis(ids.as_index(named).rename("model"))
-    return result.sort_values("elpd", ascending=False, kind="stable")
+    if (finite := np.isfinite(totals)).any():
+        columns["weight"][finite] = stacking_weights(np.moveaxis(densities[finite], 0, -1), dealt.counts)
+    table = pd.DataFrame(columns).join(pd.DataFrame(of_fits)).set_axis(names)
+    table = table.sort_values("elpd", ascending=False, kind="stable")
+    return (table, pd.DataFrame(by_unit.T, dealt.index, names)[table.index]) if pointwise else table
 
 
 def stacking_weights(log_densities: Floats, counts: np.ndarray) -> Floats:
@@ -105,7 +134,7 @@ def stacking_weights(log_densities: Floats, counts: np.ndarray) -> Floats:
     from scipy.optimize import LinearConstraint, minimize
 
     peaks = log_densities.max(axis=-1)
-    usable = np.isfinite(peaks) & (counts > 0)
+    usable = counts > 0
     densities, shares = np.exp(log_densities[usable] - peaks[usable, None]), counts[usable] / counts[usable].sum()
 
     def loss(weights: Floats) -> tuple[float, Floats]:
@@ -120,13 +149,33 @@ def stacking_weights(log_densities: Floats, counts: np.ndarray) -> Floats:
     return normalise(result.x.clip(0).round(6))
 
 
-def _timed_fit(model: Any, data: Votes | Comparisons, truth: Known | None) -> dict[str, float]:
-    started = time.perf_counter()
-    fit = model.fit(data, progress=False)
-    columns = {"seconds": time.perf_counter() - started}
+def _or_posterior(work: Callable[[Options], Result], options: Options, posterior: Options) -> Result:
+    try:
+        return work(options)
+    except NoModeError:
+        return work(posterior)
+
+
+def _timed_fit(fit: Any, model: Any, data: Any, truth: Known | None, seed: int) -> dict[str, float]:
+    columns, started = {"seconds": np.nan}, time.perf_counter()
+    if fit is None:
+        fit = _or_posterior(partial(model.infer, data), Options(), Options(method="posterior", seed=seed))
+        columns["seconds"] = time.perf_counter() - started
     if truth is not None:
-        columns["accuracy"] = score(fit, truth)["accuracy"] if isinstance(data, Votes) else order_accuracy(fit, truth)
+        columns["accuracy"], columns["accuracy_se"] = accuracy_with_error(fit, truth)
     return columns
+
+
+def _model_of(fit: Fit) -> Any:
+    fit.refuse_prediction("compare")
+    fit.require_graph("compare", "Pass graph= to from_trace, or write the model as a class")
+    return fit.requested or fit.model
+
+
+def _data_of(fits: Mapping[str, Fit], data: Any) -> Any:
+    if data is None and not fits:
+        raise DataError("compare needs the votes or comparisons after the models, unless it is given fits.")
+    return next(iter(fits.values())).data if data is None else data
 
 
 def _named(models: Mapping[str, Choice] | Sequence[Choice]) -> dict[str, Choice]:
@@ -137,13 +186,13 @@ def _named(models: Mapping[str, Choice] | Sequence[Choice]) -> dict[str, Choice]
         )
     if isinstance(models, Mapping):
         return dict(models)
-    names = [model if isinstance(model, str) else type(model).__name__ for model in models]
+    names = [_name_of(choice) for choice in models]
     if repeated := {name for name in names if names.count(name) > 1 and name != "type"}:
         raise DataError(f"{listing(repeated)} is listed twice; list each once, or pass a dict that names each model.")
     return dict(zip(names, models, strict=True))
 
 
-def _resolved(named: dict[str, Any], data: Any) -> tuple[dict[str, Any], Votes | Comparisons]:
+def _resolved(named: dict[str, Any], data: Any) -> tuple[dict[str, Any], Any]:
     """Return models in place of their names, and the data as those models take it."""
     for_pairs = [name for name, model in named.items() if _is_only(model, RankModel, RANK_MODELS, MODELS)]
     for_labels = [name for name, model in named.items() if _is_only(model, LabelModel, MODELS, RANK_MODELS)]
@@ -153,11 +202,12 @@ def _resolved(named: dict[str, Any], data: Any) -> tuple[dict[str, Any], Votes |
         raise DataError(f"{listing(for_labels)} labels tasks; for comparisons, choose among {listing(RANK_MODELS)}.")
     if not for_pairs and not isinstance(data, Comparisons):
         return {name: label_model(model) for name, model in named.items()}, as_votes(data)
-    pairs = as_comparisons(data)
-    models = {name: rank_model(model, pairs) for name, model in named.items()}
-    if pairs.n_ties and len({model.ties for model in models.values()}) > 1:
-        raise DataError("models with different ties= predict different outcomes; give them all the same setting.")
-    return models, pairs
+    return {name: rank_model(model) for name, model in named.items()}, as_comparisons(data)
+
+
+def _name_of(choice: Any) -> str:
+    model = (choice.requested or choice.model) if isinstance(choice, Fit) else choice
+    return model if isinstance(model, str) else model.describe() if isinstance(model, Model) else type(model).__name__
 
 
 def _is_only(model: object, kind: type, names: Mapping[str, Any], other_names: Mapping[str, Any]) -> bool:

@@ -7,10 +7,9 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
 from bayescrowd.analysis.overlap import is_checked
-from bayescrowd.analysis.track_record import TrackRecord
-from bayescrowd.labels.crowd import FittedCrowd
+from bayescrowd.analysis.track_record import track_record
+from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.matches import number_rows
 from bayescrowd.support.errors import DataError, check_share
 
 _CLEAR = 0.99  # Among many workers, some 90% intervals part by luck.
@@ -31,7 +30,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     """
     check_fit("drift", fit)
     check_share("ci_prob", ci_prob)
-    votes, crowd = fit.data, FittedCrowd.of(fit)
+    votes, crowd = fit.data, fit.crowd
     if by is not None:
         of_task, names = group_tasks(by, votes.tasks)
         batches = of_task[votes.task_codes]
@@ -45,12 +44,12 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     cells, example = number_rows(votes.worker_codes[used], batches[used])
     checked = is_checked(votes)[used]
     judged = used[checked]
-    record = TrackRecord.of(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
-    low, high = record.accuracy.interval(ci_prob)
+    _, accuracy = track_record(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
+    low, high = accuracy.interval(ci_prob)
     codes: Any = [votes.worker_codes[used[example]], batches[used[example]]]
     levels: Any = [votes.workers, names]
     index = pd.MultiIndex(levels, codes, names=["worker", "batch"])
-    table = pd.DataFrame({"accuracy": record.accuracy.value, "accuracy_low": low, "accuracy_high": high}, index)
+    table = pd.DataFrame({"accuracy": accuracy.value, "accuracy_low": low, "accuracy_high": high}, index)
     table[np.bincount(cells, checked) == 0] = np.nan
     table.insert(0, "n_votes", np.bincount(cells))
     return table

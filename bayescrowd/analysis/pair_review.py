@@ -4,30 +4,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, owens_t
 
-from bayescrowd.core import tree as trees
-from bayescrowd.rankings.design import SCALES
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.matches import collapse
+from bayescrowd.rankings.task_effects import SCALES
 from bayescrowd.support.arrays import Codes, Floats
 
 _HORIZONS = np.array([1, 2, 5, 10, 20, 50, 100])
 _NEIGHBOURS = 50  # The places in the ranking within which pairs are considered.
 _MOST_INVERTED = 3000  # Items. Beyond that, each one's uncertainty is judged by its own comparisons alone.
 _MOST_DRAWS = 1000
+_STEP = 1e-4  # Of the scores, for a slope.
 _VAGUE = 1e-2  # The precision that stands in where the scores have no prior.
 
 
 def of_pairs(fit: RankFit) -> pd.DataFrame:
     """Return pairs that are near each other in the ranking, by how fast votes should settle their order."""
-    from scipy.special import ndtr, owens_t
-
     scores = fit.scores.to_numpy()
     order = np.argsort(-scores, kind="stable")
     steps = range(1, min(_NEIGHBOURS + 1, len(order)))
     left, right = np.concatenate([order[:-n] for n in steps]), np.concatenate([order[n:] for n in steps])
     lead, variance = scores[left] - scores[right], _variances(fit, left, right)
 
-    z, shrinking = lead / np.sqrt(variance), np.outer(variance * _information(fit, lead), _HORIZONS)
+    z, shrinking = lead / np.sqrt(variance), np.outer(variance * _information(fit, left, right), _HORIZONS)
     # The chance that the order will still be wrong once the votes are in, whatever they say.
     later = 2 * owens_t(z[:, None], 1 / np.sqrt(shrinking.clip(1e-300)))
     by_vote = ((ndtr(-z)[:, None] - later) / _HORIZONS).round(12).clip(0)
@@ -41,18 +41,17 @@ def of_pairs(fit: RankFit) -> pd.DataFrame:
     return pd.DataFrame(columns, index).sort_values(["gain", "p_swapped"], ascending=False, kind="stable")
 
 
-def _information(fit: RankFit, lead: Floats) -> Floats:
+def _information(fit: RankFit, left: Codes, right: Codes) -> Floats:
     """Return what one vote by this crowd, on a new task, tells of a difference of scores."""
-    means = {name: trees.posterior_mean(fit.tree, name).to_numpy() for name in trees.kept_draws(fit.tree)}
-    tie = np.full(lead.shape, np.exp(means.get("tie_effect", -np.inf)))
-    odds = np.stack([np.exp(lead.clip(-60, 60) / 2), np.exp(-lead.clip(-60, 60) / 2), tie])
-    of_readers = odds / odds.sum(axis=0)
-    slopes = of_readers * (np.array([[0.5], [-0.5], [0]]) - (of_readers[0] - of_readers[1]) / 2)
-    reads = means.get("reliability", np.ones(1))[:, None, None]
+    means, step = fit.means(), np.linspace(0, _STEP, fit.data.n_items)
+    plain = means | {name: np.zeros(()) for name in SCALES.values() if name in means}
+    of_readers, moved = (fit.route.chances([plain | {"score": plain["score"] + x}], left, right).T for x in (0, step))
+    slopes, tie = (moved - of_readers) / (step[left] - step[right]), np.exp(means.get("tie_effect", -np.inf))
+    reads = means["reliability"] if fit.has("reliability", "worker") else np.ones(1)
     # Those who do not read are taken to vote like the readers on an even match. A few quantiles stand for them all.
     weights = fit.data.votes_by_worker() if len(reads) > 1 else None
-    reads = np.quantile(reads.ravel(), np.linspace(0.1, 0.9, 5), weights=weights, method="inverted_cdf")[:, None, None]
-    habit = np.array([[1], [1], tie[:1]]) / (2 + tie[0])
+    reads = np.quantile(reads, np.linspace(0.1, 0.9, 5), weights=weights, method="inverted_cdf")[:, None, None]
+    habit = np.array([[1], [1], [tie]]) / (2 + tie)
     information = ((reads * slopes) ** 2 / (reads * of_readers + (1 - reads) * habit + 1e-300)).sum(axis=1).mean(axis=0)
     spread = sum(times * means.get(name, 0) ** 2 for times, name in zip((2, 1), SCALES.values(), strict=True))
     return information / (1 + information * spread)
@@ -60,18 +59,21 @@ def _information(fit: RankFit, lead: Floats) -> Floats:
 
 def _variances(fit: RankFit, left: Codes, right: Codes) -> Floats:
     """Return the variance of each difference: over the draws, or by the curvature at a point estimate."""
-    draws = fit._draws("score")
+    draws = fit.draws("score")
     if len(draws) > 1:
         draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
         squares = sum(np.square(draw[left] - draw[right]) for draw in draws - draws.mean(axis=0))
         return np.asarray(squares / len(draws)).clip(1e-12)
     from scipy.sparse import csgraph
 
-    scores, design = draws[0], fit._steps().design
-    sides = design.matches.left, design.matches.right
-    weights = design.counts.sum(axis=1) * _information(fit, scores[sides[0]] - scores[sides[1]])
-    curvature = csgraph.laplacian(_by_pair(weights, *sides, len(scores)))
-    precision = fit.model.score_sd**-2 if fit.model.score_sd else _VAGUE
+    scores, pairs, means = draws[0], fit.data, fit.means()
+    matches = collapse(pairs, np.empty((len(pairs.counts), 0)), by_worker=False, by_task=False)
+    weights = np.bincount(matches.of_row, pairs.counts * fit.model.counted(pairs))
+    weights *= _information(fit, matches.left, matches.right)
+    curvature = csgraph.laplacian(_by_pair(weights, matches.left, matches.right, len(scores)))
+    step = np.linspace(-1, 1, len(scores))
+    bend = np.diff([fit.route.log_prior(means | {"score": scores + n * step}) for n in (-1, 0, 1)], 2)[0]
+    precision = np.fmax(np.nan_to_num(-bend / (step @ step), posinf=0), _VAGUE)
     if len(scores) > _MOST_INVERTED:
         each = 1 / (curvature.diagonal() + precision)
         return each[left] + each[right]

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.uncalibrated import Uncalibrated
 from bayescrowd.labels.crowd import FittedCrowd
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
-from bayescrowd.support.arrays import Floats, draw_categorical, softmax
+from bayescrowd.support.arrays import Floats, draw_categorical
 from bayescrowd.support.errors import check_amount, check_count
 from bayescrowd.support.kernel import kernel
 
@@ -54,10 +54,10 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
 
 
 def _of_tasks(fit: LabelFit) -> pd.DataFrame:
-    probabilities, kept = Uncalibrated.of(fit)
+    probabilities, kept = fit.uncalibrated()
     doubt = 1 - probabilities.max(axis=1)
     gains = np.zeros((len(doubt), len(_HORIZONS)))
-    gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(FittedCrowd.of(fit)))
+    gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(fit.crowd))
     by_vote = (kept * gains / _HORIZONS).round(12).clip(0)
     table = fit.tasks()[["label", "probability", "n_votes"]]
     table = table.assign(more_votes=_HORIZONS[by_vote.argmax(axis=1)], gain=by_vote.max(axis=1))
@@ -74,7 +74,7 @@ def _futures(crowd: FittedCrowd) -> Floats:
     truth = np.repeat(np.arange(n_classes), -(-_FUTURES // n_classes))
     workers = crowd.hire((len(truth), _HORIZONS[-1]), rng)
     labels = draw_categorical(crowd.confusion[workers, truth[:, None]].reshape(-1, n_classes), rng)
-    weights = softmax(crowd.evidence(workers, labels.reshape(workers.shape)).cumsum(axis=1)[:, _HORIZONS - 1])
+    weights = softmax(crowd.evidence(workers, labels.reshape(workers.shape)).cumsum(axis=1)[:, _HORIZONS - 1], axis=-1)
     return np.ascontiguousarray((weights / weights.sum(axis=0)).transpose(1, 2, 0))
 
 

@@ -5,16 +5,17 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.known import Known, match_known
-from bayescrowd.labels.fit import LabelFit, most_probable
+from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
-from bayescrowd.support.arrays import Floats
+from bayescrowd.support.arrays import Floats, most_probable
 from bayescrowd.support.errors import DataError, DataWarning, listing, warn
 
 _LEAST_PROBABILITY = 1e-6
 _CALIBRATION_BINS = 10
+_MOST_ITEMS = 1000  # Whose shares of rightly ordered pairs give a standard error.
 
 
-def score(fit: LabelFit, truth: Known) -> dict[str, float]:
+def score(fit: LabelFit | RankFit, truth: Known) -> dict[str, float]:
     """Return how well a fit's labels and probabilities match the truth, a Series from task to label.
 
     Only tasks with both votes and truth count, and gold tasks are left out since the fit was told their
@@ -27,9 +28,14 @@ def score(fit: LabelFit, truth: Known) -> dict[str, float]:
         root mean squared error, in the labels' own units if they are numbers and else in levels; ``log_loss``
         in nats, with probabilities clipped at 1e-6; ``brier``, summed over the classes; ``ece``, the calibration
         error of the top probability over ten equal bins; and ``n_tasks``, the number of tasks scored.
+
+        For a ranking, the truth is a number by item, highest for the best. ``accuracy`` is then the share of item
+        pairs in the right order, ``spearman`` the rank correlation, and ``n_items`` the number of items scored.
     """
+    if isinstance(fit, RankFit):
+        return _of_ranking(*_scored_items(fit, truth))
     if not isinstance(fit, LabelFit):
-        raise DataError(f"score takes the fit itself, of a label model, not a {type(fit).__name__}.")
+        raise DataError(f"score takes the fit itself, not a {type(fit).__name__}.")
     votes = fit.data
     labels, true_class = _scored(fit, truth)
 
@@ -61,25 +67,35 @@ def calibration_table(fit: LabelFit, truth: Known) -> pd.DataFrame:
     return bins.mean().assign(n_tasks=bins.size())
 
 
-def order_accuracy(fit: RankFit, truth: Known) -> float:
-    """Return the share of item pairs that a ranking puts in the order of the truth, a number by item.
+def accuracy_with_error(fit: LabelFit | RankFit, truth: Known) -> tuple[float, float]:
+    """Return the accuracy, and its standard error over tasks or over items."""
+    accuracy = (scores := score(fit, truth))["accuracy"]
+    if isinstance(fit, LabelFit):
+        return accuracy, float(np.sqrt(accuracy * (1 - accuracy) / scores["n_tasks"]))
+    found, true = _scored_items(fit, truth)
+    some = np.lexsort((found, true))[:: -(-len(true) // _MOST_ITEMS)]
+    leads = [np.mean((np.sign(found - found[n]) * np.sign(true - true[n]))[true != true[n]]) for n in some]
+    return accuracy, float(np.std(leads, ddof=1) / np.sqrt(len(true)))  # Hoeffding's, for a mean over pairs.
 
-    Pairs that the truth ties do not count, and those that only the ranking ties count a half.
-    """
-    from scipy.stats import kendalltau
 
+def _of_ranking(found: Floats, true: Floats) -> dict[str, float]:
+    """Pairs that the truth ties do not count, and those that only the ranking ties count a half."""
+    from scipy.stats import kendalltau, spearmanr
+
+    n_told, n_ranked = (len(values) ** 2 - (np.unique_counts(values).counts ** 2).sum() for values in (true, found))
+    lead = kendalltau(true, found).statistic * np.sqrt(n_ranked / n_told) if n_ranked else 0.0
+    spearman = spearmanr(true, found).statistic if n_ranked else 0.0
+    return {"accuracy": float(1 + lead) / 2, "spearman": float(spearman), "n_items": len(true)}
+
+
+def _scored_items(fit: RankFit, truth: Known) -> tuple[Floats, Floats]:
     known, _ = match_known(truth, fit.data.items, "truth")
-    true_scores = pd.to_numeric(known, errors="coerce").to_numpy(float)
-    if np.isnan(true_scores).any() or len(set(true_scores)) < 2:
+    true = pd.to_numeric(known, errors="coerce").to_numpy(float)
+    if np.isnan(true).any() or len(set(true)) < 2:
         raise DataError(
             "the truth of a ranking must give numbers that differ to some of its items, highest for the best."
         )
-    scores = fit.scores.to_numpy()[known.index]
-    n_told, n_ranked = (
-        len(values) ** 2 - (np.unique_counts(values).counts ** 2).sum() for values in (true_scores, scores)
-    )
-    lead = kendalltau(true_scores, scores).statistic * np.sqrt(n_ranked / n_told) if n_ranked else 0.0
-    return float(1 + lead) / 2
+    return fit.scores.to_numpy()[known.index], true
 
 
 def _scored(fit: LabelFit, truth: Known) -> tuple[pd.Series, np.ndarray]:

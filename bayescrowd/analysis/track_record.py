@@ -1,15 +1,22 @@
-"""What a group of votes shows when it is held against second opinions, whatever model was fitted."""
+"""What a group of votes, such as a worker's, shows when it is held against second opinions.
 
-from typing import NamedTuple, Self
+Each vote comes as its group, its label and its opinion: the class probabilities of its task, by all else that is
+known. Given the opinions, a label model falls apart into one small problem per group.
+"""
+
+from typing import NamedTuple, Self, cast
 
 import numpy as np
+import scipy  # Its submodules load on first use.
+from scipy.special import softmax
 
-from bayescrowd.labels.crowd import sums
-from bayescrowd.support.arrays import Codes, Floats, normalise, symmetric_confusion
+from bayescrowd.core.priors import log_polya
+from bayescrowd.labels.models.mace import MACE
+from bayescrowd.support.arrays import Codes, Floats, normalise, sums, symmetric_confusion
 
-_ROUNDS = 15
-_IMAGINED = 2.0  # Votes a row, right as often as the group's others, so that a row with few votes stays in line.
-_SPECK = 1e-6
+_PSEUDO_COUNTS = 2.0  # In each row of a confusion matrix, so that a row with few votes stays like the others.
+_STRATEGY_CONCENTRATION = 2.0  # As in MACE, which has no setting for it.
+_EM_STEPS, _MIXTURE_STEPS, _N_NODES, _EPSILON = 15, 100, 32, 1e-6  # Numerical settings, not part of any model.
 
 
 class Rate(NamedTuple):
@@ -19,60 +26,84 @@ class Rate(NamedTuple):
     n_effective: Floats
 
     @classmethod
-    def of(cls, value: Floats, chances: Floats, groups: Codes, weights: Floats) -> Self:
+    def of(cls, value: Floats, chances: Floats, groups: Codes) -> Self:
         """Return rates from trials whose outcomes are known only as ``chances``. That doubt costs information."""
-        doubt = np.bincount(groups, weights * chances * (1 - chances), len(value))
-        n_trials = np.bincount(groups, weights, len(value))
-        return cls(value, (n_trials - doubt / (value * (1 - value) + _SPECK)).clip(0))
+        information = 1 - chances * (1 - chances) / (value * (1 - value) + _EPSILON)[groups]
+        return cls(value, np.bincount(groups, information, len(value)).clip(0))
 
     @property
     def shape(self) -> tuple[Floats, Floats]:
-        """The parameters of the Beta distribution that a flat prior leads to."""
+        """The two parameters of the Beta distribution that a flat prior leads to."""
         value = self.value.clip(0, 1)
         return 1 + value * self.n_effective, 1 + (1 - value) * self.n_effective
 
     def below(self, threshold: float) -> Floats:
-        from scipy.special import betainc
-
-        return betainc(*self.shape, threshold)
+        return scipy.special.betainc(*self.shape, threshold)
 
     def interval(self, ci_prob: float) -> tuple[Floats, Floats]:
         """Return equal-tailed intervals, stretched to hold an estimate at the very edge."""
-        from scipy.special import betaincinv
-
-        low, high = (betaincinv(*self.shape, tail) for tail in ((1 - ci_prob) / 2, (1 + ci_prob) / 2))
+        low, high = scipy.special.betaincinv(*self.shape, [[(1 - ci_prob) / 2], [(1 + ci_prob) / 2]])
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
     def above(self, other: int) -> Floats:
         """Return the probability that each rate is higher than that at one position."""
-        from scipy.special import betainc, betaincinv
-
-        (successes, failures), levels = self.shape, (np.arange(400) + 0.5) / 400
-        bars = betaincinv(successes[other], failures[other], levels)
-        return 1 - np.mean([betainc(successes, failures, bar) for bar in bars], axis=0)
+        (alpha, beta), levels = self.shape, (np.arange(400) + 0.5) / 400
+        quantiles = scipy.special.betaincinv(alpha[other], beta[other], levels)
+        return 1 - np.mean([self.below(quantile) for quantile in quantiles], axis=0)
 
 
-class TrackRecord(NamedTuple):
-    """The votes of each group, such as a worker, by true class and given label, and the share that was right."""
-
-    counts: Floats
-    accuracy: Rate
-
-    @classmethod
-    def of(cls, groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> Self:
-        """Return the record that EM finds, with a confusion matrix a group and the opinions as each vote's prior."""
-        n_classes, n_votes = opinions.shape[1], np.bincount(groups, minlength=n_groups)
-        cells, truth = groups.astype(np.int64) * n_classes + labels, opinions
-        for _ in range(_ROUNDS):
-            counts = sums(truth, cells, n_groups * n_classes).reshape(n_groups, n_classes, -1).transpose(0, 2, 1)
-            truth = normalise(opinions * normalise(with_imagined(counts))[groups, :, labels])
-        right = truth[np.arange(len(labels)), labels]
-        accuracy = np.divide(np.bincount(groups, right, n_groups), n_votes, np.full(n_groups, 0.5), where=n_votes > 0)
-        return cls(counts, Rate.of(accuracy, right, groups, np.ones(len(groups))))
+def track_record(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> tuple[Floats, Rate]:
+    """Return the votes by group, true class and given label, and each group's accuracy, by Dawid-Skene's EM."""
+    n_classes, n_votes = opinions.shape[1], np.bincount(groups, minlength=n_groups)
+    cells, truth = groups.astype(np.int64) * n_classes + labels, opinions
+    for _ in range(_EM_STEPS):
+        counts = sums(truth, cells, n_groups * n_classes).reshape(n_groups, n_classes, -1).transpose(0, 2, 1)
+        truth = normalise(opinions * normalise(with_pseudo_counts(counts))[groups, :, labels])
+    right = truth[np.arange(len(labels)), labels]
+    accuracy = np.divide(np.bincount(groups, right, n_groups), n_votes, np.full(n_groups, 0.5), where=n_votes > 0)
+    return counts, Rate.of(accuracy, right, groups)
 
 
-def with_imagined(counts: Floats) -> Floats:
-    """Return counts by group, true class and given label, with a few imagined votes in every row."""
-    n_classes = counts.shape[-1]
+def with_pseudo_counts(counts: Floats) -> Floats:
+    """Add to every row of the counts a few votes that are right as often as the group's own."""
     accuracy = (np.trace(counts, axis1=1, axis2=2) + 1) / (counts.sum(axis=(1, 2)) + 2)
-    return counts + _IMAGINED * symmetric_confusion(accuracy, n_classes)
+    return counts + _PSEUDO_COUNTS * symmetric_confusion(accuracy, counts.shape[-1])
+
+
+def kind_probabilities(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> Floats:
+    """Return the probabilities that each group only guesses, is honest or is adversarial, shape (3, n_groups).
+
+    All three are `MACE` workers: one without competence, one who gives the answers they know, and one who gives
+    another label instead. EM learns how common each kind is, with one pseudo-count for each. docs/workers.md has
+    the PyMC graph.
+    """
+    n_classes, right = opinions.shape[1], opinions[np.arange(len(labels)), labels]
+    cells, shape = groups.astype(np.int64) * n_classes + labels, (n_groups, n_classes)
+    wrong = (1 - right) / (n_classes - 1)
+    guessing, honest = mace_log_evidence(cells, shape, right)
+    log_evidence, shares = np.column_stack([guessing, honest, mace_log_evidence(cells, shape, wrong)[1]]), np.ones(3)
+    for _ in range(_MIXTURE_STEPS):
+        posterior = softmax(np.log(shares) + log_evidence, axis=-1)
+        shares = 1 + posterior.sum(axis=0)
+    return posterior.T
+
+
+def mace_log_evidence(cells: Codes, shape: tuple[int, int], if_known: Floats) -> tuple[Floats, Floats]:
+    """Return each group's log marginal likelihood under `MACE`'s default priors, without competence and with it.
+
+    ``cells`` index the votes into (group, label), and ``if_known`` is a vote's probability if its answer was known.
+    Competence is integrated by Gauss-Jacobi quadrature, and the strategy by Cheeseman and Stutz's lower bound.
+    """
+    groups, size, concentration = cells // shape[1], shape[0] * shape[1], np.full(shape[1], _STRATEGY_CONCENTRATION)
+    expected, strength = cast(tuple[float, float], (MACE.prior_competence, MACE.prior_strength))
+    nodes, weights = scipy.special.roots_sh_jacobi(_N_NODES, 1 + strength, 1 + strength * expected)
+    guesses: np.ndarray = np.bincount(cells, minlength=size).reshape(shape)
+    without, bounds = log_polya(guesses, concentration), []
+    for competence in nodes:  # They rise from near 0 in small steps, so one EM step each keeps the strategy fitted.
+        strategy = normalise(guesses + concentration)
+        guessed = (1 - competence) * strategy.ravel()[cells]
+        likelihood = competence * if_known + guessed
+        guesses = np.bincount(cells, guessed / likelihood, size).reshape(shape)
+        correction = log_polya(guesses, concentration) - (guesses * np.log(strategy)).sum(axis=1)
+        bounds.append(np.bincount(groups, np.log(likelihood), shape[0]) + correction)
+    return without, scipy.special.logsumexp(bounds, axis=0, b=normalise(weights)[:, None])

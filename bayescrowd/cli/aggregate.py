@@ -8,17 +8,15 @@ from typer import Option
 
 from bayescrowd import api
 from bayescrowd.catalog import MODELS
-from bayescrowd.cli import options
-from bayescrowd.cli.inputs import Files, VoteOptions
+from bayescrowd.cli import options, summary
+from bayescrowd.cli.inputs import Files, VoteOptions, load_kind
 from bayescrowd.cli.output import Outputs, tell, with_carried
-from bayescrowd.cli.saved import load_kind
 from bayescrowd.core.encoding import Repeats
-from bayescrowd.core.fit import Method
-from bayescrowd.core.updating import refit_labels
-from bayescrowd.inference.record import DRAWS
+from bayescrowd.core.options import DRAWS, Method
 from bayescrowd.labels.batches import add_votes, in_classes_of
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.errors import check_choice
+from bayescrowd.support.progress import showing
 
 
 @options.grouped
@@ -60,16 +58,12 @@ def aggregate(
 
     chosen = cast(Method | None, method)
     if earlier is None:
-        fit = api.aggregate(votes, model, chosen or "em", draws=DRAWS if draws is None else draws, seed=seed)
+        fit = api.aggregate(votes, model, chosen, draws=DRAWS if draws is None else draws, seed=seed)
     else:
-        fit = refit_labels(earlier, votes, chosen, draws, seed, progress=True) if update else earlier.predict(votes)
+        with showing(True):
+            fit = earlier.refit(votes, chosen, draws, seed) if update else earlier.predict(votes)
 
-    def summarise() -> None:
-        from bayescrowd.cli.summary import print_summary
-
-        print_summary(fit)
-
-    outputs.deliver(fit, _label_table(fit), fit.workers(), "labels", summarise, "the workers' accuracy")
+    outputs.deliver(fit, _label_table(fit), "labels", lambda: summary.of_labels(fit), "the workers' accuracy")
 
 
 def _label_table(fit: LabelFit) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from bayescrowd.catalog import MODELS, RANK_MODELS
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
+from bayescrowd.cli.terminal import print_line, show
+from bayescrowd.display.pages import Table
 from bayescrowd.io.known_reader import read_scores
 from bayescrowd.io.vote_reader import Reading
 from bayescrowd.labels.data import Votes
@@ -22,7 +24,7 @@ _FOR_SCALES = ["mmce-ordinal", "latent-trait"]
 _FORMATS = {
     **dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "seconds"), "{:,.1f}"),
     "weight": "{:.2f}",
-    "accuracy": "{:.1%}",
+    **dict.fromkeys(("accuracy", "accuracy_se"), "{:.1%}"),
 }
 _CLEAR = 2.0  # Standard errors.
 
@@ -35,6 +37,7 @@ def compare(
     models: Annotated[str | None, Option(metavar="A,B,...", help="The models; by default all that suit.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True labels or scores, only to add accuracy.")] = None,
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
+    seed: options.Seed = 0,
     output: options.Output = None,
 ) -> None:
     """Compare models by how well they predict held-out votes. No truth is needed.
@@ -55,17 +58,15 @@ def compare(
     for notice in (*data.notices, *of_truth):
         tell(notice)
 
-    table = comparison.compare(names or _suitable(data), data, truth=known, folds=folds)
+    table = comparison.compare(names or _suitable(data), data, truth=known, folds=folds, seed=seed)
     if path is not None:
         write_table(table, path)
     if path == STDOUT:
         tell(f"{data.describe()}\n{_verdict(table)}")
         return
-    from bayescrowd.cli.terminal import print_line, print_table
-
     print_line(data.describe())
-    cells = pd.DataFrame({name: table[name].map(_FORMATS[name].format) for name in table.columns})
-    print_table("Log predictive density of held-out votes, best first", ("model", *cells.columns), cells.itertuples())
+    cells = {name: table[name].map(_FORMATS[name].format) for name in table.columns}
+    show("Log predictive density of held-out votes, best first", Table({"model": table.index, **cells}))
     print_line(f"\n{_verdict(table)}" + (f"\nWrote {path}." if path else ""))
 
 

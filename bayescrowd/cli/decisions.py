@@ -8,16 +8,22 @@ from typing import Annotated
 
 from typer import Option
 
-import bayescrowd as bc
+from bayescrowd.analysis import alpha, class_shares
+from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.drift import clear_changes
-from bayescrowd.analysis.review import MIN_GAIN
-from bayescrowd.analysis.verdicts import FLAGS
+from bayescrowd.analysis.drift import drift as drift_table
+from bayescrowd.analysis.review import MIN_GAIN, review_queue
+from bayescrowd.analysis.verdicts import FLAGS, verdicts
 from bayescrowd.cli import options
+from bayescrowd.cli.inputs import load_kind
 from bayescrowd.cli.output import Outputs, tell, with_carried
-from bayescrowd.cli.saved import load_kind
 from bayescrowd.display import tables
+from bayescrowd.display.report import report as write_report
 from bayescrowd.io.known_reader import read_groups
-from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
+from bayescrowd.io.saved.storage import load
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, DataWarning, check_count, check_positive, check_share, plural
 
 _SHOWN = 20
 _FOR_INTERVALS = "For intervals, fit with --method posterior."
@@ -31,15 +37,15 @@ def review(
 ) -> None:
     """List the tasks, or the pairs of items, most worth more votes."""
     check_count("-n", n)
-    outputs, fit = Outputs.checked([file], output), bc.load(file)
-    queue = bc.review_queue(fit, None, min_gain=min_gain)
-    noun, n_worth = "task" if isinstance(fit, bc.LabelFit) else "pair", int(queue["worth_it"].sum())
+    outputs, fit = Outputs.checked([file], output), load(file)
+    queue = review_queue(fit, None, min_gain=min_gain)
+    noun, n_worth = "task" if isinstance(fit, LabelFit) else "pair", int(queue["worth_it"].sum())
     advice = (
         f"More votes are worth their cost on {plural(n_worth, noun)}. Buy some, add them with --update, and ask again."
     )
     if not n_worth:
         advice = f"Stop: on no {noun} is a vote expected to prevent {min_gain:g} of an error."
-    table = with_carried(queue.head(n), fit.data) if isinstance(fit, bc.LabelFit) else queue.head(n)
+    table = with_carried(queue.head(n), fit.data) if isinstance(fit, LabelFit) else queue.head(n)
     outputs.answer(table, tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
 
 
@@ -55,23 +61,23 @@ def workers(
 
     Also measures the workers' agreement.
     """
-    outputs, fit = Outputs.checked([file], output), bc.load(file)
+    outputs, fit = Outputs.checked([file], output), load(file)
     with _telling():
-        table = bc.verdicts(fit, min_accuracy, versus=versus)
+        table = verdicts(fit, min_accuracy, versus=versus)
     sizes = table["flag"].value_counts()
     lines = ["Flags: " + ", ".join(f"{sizes[flag]:,} {flag}" for flag in FLAGS if flag in sizes) + "."]
     with suppress(DataError):  # No two votes meet.
-        alphas = [f"{value:z.2f} {name[6:]}" for name, value in bc.agreement(fit.data).items() if "alpha" in name]
+        alphas = [f"{value:z.2f} {name[6:]}" for name, value in alpha.agreement(fit.data).items() if "alpha" in name]
         lines.append(f"Krippendorff's alpha: {', '.join(alphas)}.")
     outputs.answer(table, tables.workers(table, min_accuracy, _SHOWN), "Workers, worst first", *lines, *_doubts(fit))
 
 
 def drift(file: options.Fit, by: options.By = None, output: options.Output = None) -> None:
     """Give each worker's accuracy batch by batch."""
-    outputs, fit = Outputs.checked([file, by], output), load_kind(file, bc.LabelFit)
+    outputs, fit = Outputs.checked([file, by], output), load_kind(file, LabelFit)
     groups = None if by is None else read_groups(by, fit.data)
     with _telling():
-        table = bc.drift(fit, by=groups)
+        table = drift_table(fit, by=groups)
     changes = clear_changes(fit, groups)
     summary = (
         f"{len(changes):,} of {plural(fit.data.n_workers, 'worker')} did clearly better in one batch than in another."
@@ -81,10 +87,10 @@ def drift(file: options.Fit, by: options.By = None, output: options.Output = Non
 
 def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0, output: options.Output = None) -> None:
     """Estimate how common each class is, also by group."""
-    outputs, fit = Outputs.checked([file, by], output), load_kind(file, bc.LabelFit)
+    outputs, fit = Outputs.checked([file, by], output), load_kind(file, LabelFit)
     with _telling():
-        table = bc.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
-    hints = [] if fit._is_posterior else [_FOR_INTERVALS]
+        table = class_shares.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
+    hints = [] if fit.is_posterior else [_FOR_INTERVALS]
     outputs.answer(table, tables.shares(table, 2 * _SHOWN), "Prevalence", *hints, *_doubts(fit))
 
 
@@ -103,8 +109,8 @@ def plan(
         check_positive("--budget", budget)
     if accuracy is not None:
         check_share("--accuracy", accuracy)
-    outputs, fit = Outputs.checked([file], output), load_kind(file, bc.LabelFit)
-    result = bc.plan_budget(fit, cost_per_vote, n_tasks=n_tasks, max_votes=max_votes, seed=seed)
+    outputs, fit = Outputs.checked([file], output), load_kind(file, LabelFit)
+    result = plan_budget(fit, cost_per_vote, n_tasks=n_tasks, max_votes=max_votes, seed=seed)
     lines = []
     for goal, choose, heading in (
         (budget, result.for_budget, "The best for the budget"),
@@ -114,7 +120,7 @@ def plan(
             lines += [] if goal is None else [f"{heading} is {choose(goal).describe()}."]
         except DataError as reason:  # That a goal is out of reach is an answer too.
             lines.append(f"Out of reach: {reason}")
-    lines += [*result.notices, *([] if fit._is_posterior else [_FOR_INTERVALS])]
+    lines += [*result.notices, *([] if fit.is_posterior else [_FOR_INTERVALS])]
     outputs.answer(result.table, tables.plan(result.table), f"Forecast for {plural(result.n_tasks, 'task')}", *lines)
 
 
@@ -129,18 +135,18 @@ def report(
 
     It gives the result, whether to trust it, and workers and tasks to look at.
     """
-    fit, page = bc.load(file), output or file.with_suffix(".html")
+    fit, page = load(file), output or file.with_suffix(".html")
     Outputs.checked([file], None, report=page)
-    bc.report(fit, page, min_accuracy=min_accuracy)
+    write_report(fit, page, min_accuracy=min_accuracy)
     tell(f"Wrote {page}.")
 
 
-def _doubts(fit: bc.LabelFit | bc.RankFit) -> list[str]:
+def _doubts(fit: LabelFit | RankFit) -> list[str]:
     return [f"Warning: {problem}" for problem in fit.diagnostics.problems]
 
 
 @contextmanager
 def _telling() -> Iterator[None]:
     """Show warnings about the data, which here no notice repeats."""
-    with warnings.catch_warnings(action="always", category=bc.DataWarning):
+    with warnings.catch_warnings(action="always", category=DataWarning):
         yield

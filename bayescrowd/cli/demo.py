@@ -7,7 +7,8 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis.scoring import score
-from bayescrowd.display.pages import with_range
+from bayescrowd.cli.terminal import print_line, show
+from bayescrowd.display.pages import Table, with_range
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.majority_vote import MajorityVote
 
@@ -16,9 +17,6 @@ _KINDS = {"careful": (6, 0.88), "hasty": (8, 0.65), "guessing": (4, 1 / 3), "con
 
 def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0) -> None:
     """Sample the posterior of a simulated crowd, and score it against the truth."""
-    from bayescrowd.cli.summary import accuracy_heading
-    from bayescrowd.cli.terminal import print_line, print_table
-
     counts, accuracies = zip(*_KINDS.values(), strict=True)
     kinds = np.repeat(list(_KINDS), counts)
     story = DawidSkene(
@@ -29,29 +27,19 @@ def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0)
 
     fit = DawidSkene().sample(crowd.data, seed=seed)
     print_line(fit.describe())
-    scores = {
-        "majority vote": score(MajorityVote().fit(crowd.data), crowd.truth),
-        "Dawid-Skene posterior": score(fit, crowd.truth),
+    fits = {"majority vote": MajorityVote().fit(crowd.data), "Dawid-Skene posterior": fit}
+    scores = pd.DataFrame([score(each, crowd.truth) for each in fits.values()])
+    cells = {"method": fits, "accuracy": scores["accuracy"].map("{:.1%}".format)}
+    cells |= {
+        "log loss": scores["log_loss"].map("{:.2f}".format),
+        "calibration error": scores["ece"].map("{:.3f}".format),
     }
-    print_table(
-        "Labels against the truth",
-        ("method", "accuracy", "log loss", "calibration error"),
-        ((name, f"{s['accuracy']:.1%}", f"{s['log_loss']:.2f}", f"{s['ece']:.3f}") for name, s in scores.items()),
-    )
+    show("Labels against the truth", Table(cells))
 
     workers, truth = fit.workers(), crowd.parameters["accuracy"].to_series()
-    print_table(
-        "Workers against the truth",
-        ("worker", "kind", "votes", accuracy_heading(workers), "true accuracy"),
-        zip(
-            workers.index,
-            kinds,
-            workers["n_votes"],
-            with_range(workers, "accuracy"),
-            truth.map("{:.0%}".format),
-            strict=True,
-        ),
-    )
+    cells = {"worker": workers.index, "kind": kinds, "votes": workers["n_votes"]}
+    cells |= {"accuracy (90% interval)": with_range(workers, "accuracy"), "true accuracy": truth.map("{:.0%}".format)}
+    show("Workers against the truth", Table(cells))
     covered = truth.between(workers["accuracy_low"], workers["accuracy_high"]).sum()
     print_line(
         f"\nThe 90% intervals hold the true accuracy of {covered} of {len(workers)} workers.\n"

@@ -1,9 +1,9 @@
-"""The options that say how files are read, which several commands take as a group."""
+"""The commands' input: saved fits, and the options that say how files are read, which several take as a group."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, TypeVar, cast
 
 import pandas as pd
 from typer import Argument, Option
@@ -12,14 +12,18 @@ from bayescrowd.core.encoding import Repeats
 from bayescrowd.io import comparison_reader
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.layouts.layout import Choices, Shape
+from bayescrowd.io.saved.storage import load
 from bayescrowd.io.vote_reader import Reading, VoteReader, parse_order
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.winners import WinnerIs
 from bayescrowd.support.errors import DataError
 
 Files = Annotated[
     list[Path], Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
 ]
+Kind = TypeVar("Kind", LabelFit, RankFit)
 
 
 def _one(metavar: str, help: str) -> Any:
@@ -30,6 +34,7 @@ def _one(metavar: str, help: str) -> Any:
 class FileOptions:
     task: Annotated[list[str] | None, _one("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
     worker: Annotated[list[str] | None, _one("COL", "The worker column, or each one of a wide table.")] = None
+    repeats: Annotated[str, _one("all|first|last", "Which of a worker's several votes on a task count.")] = "all"
     keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
     sheet: Annotated[list[str] | None, _one("NAME", "A workbook's sheet; repeatable.")] = None
     encoding: Annotated[str | None, _one("NAME", "For text that is not Unicode; cp1252 by default.")] = None
@@ -50,7 +55,6 @@ class VoteOptions(FileOptions):
     question: Annotated[list[str] | None, _one("NAME", "The question to read, if there are several.")] = None
     gold: Annotated[Path | None, _one("FILE", "Known labels, in columns task and label.")] = None
     order: Annotated[str | None, _one("A,B,C", "Every label, from lowest to highest.")] = None
-    repeats: Annotated[str, _one("all|first|last", "Which of a worker's several votes on a task count.")] = "all"
     carry: Annotated[list[str] | None, _one("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
     missing: Annotated[list[str] | None, _one("TEXT", "A label that means no answer; repeatable.")] = None
     no_merge_labels: Annotated[bool, Option("--no-merge-labels", help="Keep 'Cat' and 'cat ' apart.")] = False
@@ -94,7 +98,8 @@ class PairOptions(FileOptions):
         return required | {role: False if name in ("", [""]) else name for role, name in optional.items()}
 
     def read(self, files: Sequence[File]) -> comparison_reader.Reading:
-        return comparison_reader.read(files, self.columns, cast(WinnerIs, self.winner_is), self.keep_rejected)
+        reading = comparison_reader.read(files, self.columns, cast(WinnerIs, self.winner_is), self.keep_rejected)
+        return reading._replace(pairs=reading.pairs.keeping(cast(Repeats, self.repeats)))
 
 
 def read_either(
@@ -109,3 +114,12 @@ def read_either(
         return pairs.read(files)
     reading = votes.read(files)
     return reading._replace(votes=votes.with_gold(reading.votes, reading))
+
+
+def load_kind(path: Path, kind: type[Kind]) -> Kind:
+    """Return a saved fit, refusing one of the other kind."""
+    fit = load(path)
+    if not isinstance(fit, kind):
+        holds, command = ("a ranking", "aggregate") if kind is LabelFit else ("labels", "rank")
+        raise DataError(f"{path} holds {holds}; this needs a fit that {command} wrote with --save.")
+    return fit

@@ -1,12 +1,13 @@
 """``bayescrowd inspect``."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
+from bayescrowd.cli.terminal import print_facts
 from bayescrowd.core.columns import as_names
 from bayescrowd.io import comparison_reader
 from bayescrowd.io import vote_reader as readers
@@ -28,8 +29,6 @@ Facts = dict[str, str]
 @options.grouped
 def inspect(files: Files, of_votes: VoteOptions, of_pairs: PairOptions) -> None:
     """Show how files are read, without fitting anything."""
-    from bayescrowd.cli.terminal import print_facts
-
     reading = read_either(files, of_votes, of_pairs)
     sections: list[tuple[str, Facts | list[str]]]
     data: Votes | Comparisons
@@ -89,7 +88,7 @@ def _of_votes(reading: readers.Reading) -> Facts:
         "workers": listing(votes.workers, 3),
         "votes a task": _spread(np.bincount(votes.task_codes)),
         "votes a worker": _spread(np.bincount(votes.worker_codes)),
-        "repeated votes": f"{votes._n_repeats():,}",
+        "repeated votes": f"{votes.n_repeats():,}",
     }
 
 
@@ -102,8 +101,7 @@ def _of_pairs(reading: comparison_reader.Reading) -> Facts:
         facts["outcomes"] = ", ".join(f"{name} {count:,.0f}" for name, count in zip(OUTCOMES, wins, strict=True))
     if pairs.n_workers:
         facts["votes a worker"] = _spread(pairs.votes_by_worker())
-        sides = np.sort([pairs.left_codes, pairs.right_codes], axis=0)
-        n_distinct = len(pd.DataFrame(np.vstack([sides, pairs.worker_codes, pairs.task_codes]).T).drop_duplicates())
+        n_distinct = replace(pairs, sided=False).questions().max() + 1
         facts["repeated votes"] = f"{pairs.n_votes - n_distinct:,}"
     return facts
 

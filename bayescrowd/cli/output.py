@@ -9,6 +9,7 @@ from typing import Self
 
 import pandas as pd
 
+from bayescrowd.cli.terminal import print_line, show
 from bayescrowd.core.columns import USUAL_NAMES, folded
 from bayescrowd.display.pages import Table
 from bayescrowd.display.report import check_report_path, report
@@ -64,20 +65,12 @@ class Outputs:
         if self.table == STDOUT:
             tell("\n".join(lines))
             return
-        from bayescrowd.cli.terminal import print_line, show
-
         show(title, shown)
         ending = "To keep the whole table, add -o and a file name." if self.table is None else f"Wrote {self.table}."
         print_line("\n".join(["", *lines, ending]))
 
     def deliver(
-        self,
-        fit: LabelFit | RankFit,
-        table: pd.DataFrame,
-        workers: pd.DataFrame,
-        noun: str,
-        summarise: Callable[[], None],
-        gain: str,
+        self, fit: LabelFit | RankFit, table: pd.DataFrame, noun: str, summarise: Callable[[], None], gain: str
     ) -> None:
         """Write the results, and say what was done. ``gain`` is what a posterior would put intervals on."""
         for notice in fit.notices:
@@ -85,7 +78,7 @@ class Outputs:
         # Files come first: a reader that closes the pipe early must not cost them.
         if self.fit is not None:
             fit.save(self.fit)
-        tables = [(self.table, table), (self.workers, workers)]
+        tables = [(self.table, table), (self.workers, fit.workers())]
         for path, frame in tables:
             if path is not None and path != STDOUT:
                 write_table(frame, path)
@@ -98,15 +91,14 @@ class Outputs:
         hints = [f"Wrote {path}." for path in astuple(self) if path not in (None, STDOUT)]
         if self.table is None:
             hints.append(f"To keep the {noun}, add -o {noun}.csv.")
-        if not fit._is_posterior and fit.log_density is not None:  # Counts and predictions have no density.
+        if not fit.is_posterior and fit.log_density is not None:  # Counts and predictions have no density.
             hints.append(f"For intervals on {gain}, add --method posterior.")
         if self.report is None:
             hints.append("For a page on the workers and on what to review, add --report report.html.")
         if STDOUT in (self.table, self.workers):
             tell("\n".join([fit.data.describe(), fit.describe(), *hints]))
         else:
-            from bayescrowd.cli.terminal import print_line
-
+            print_line(f"{fit.data.describe()}\n{fit.describe()}")
             summarise()
             print_line("\n".join(["", *hints]))
 

@@ -1,6 +1,5 @@
 """``bayescrowd rank``."""
 
-from dataclasses import replace
 from typing import Annotated, cast
 
 import pandas as pd
@@ -8,17 +7,16 @@ from typer import Option
 
 from bayescrowd import api
 from bayescrowd.catalog import RANK_MODELS
-from bayescrowd.cli import options
-from bayescrowd.cli.inputs import Files, PairOptions
+from bayescrowd.cli import options, summary
+from bayescrowd.cli.inputs import Files, PairOptions, load_kind
 from bayescrowd.cli.output import Outputs, tell
-from bayescrowd.cli.saved import load_kind
-from bayescrowd.core.fit import Method
-from bayescrowd.core.updating import refit_ranking
-from bayescrowd.inference.record import DRAWS
-from bayescrowd.labels.batches import add_comparisons
-from bayescrowd.rankings.design import Ties
-from bayescrowd.rankings.fit import RankFit, locate_anchor
+from bayescrowd.core import ids
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.options import DRAWS, Method
+from bayescrowd.rankings.batches import add_comparisons
+from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, check_choice
+from bayescrowd.support.progress import showing
 
 
 @options.grouped
@@ -56,28 +54,23 @@ def rank(
     pairs = source.read(source.open(files, source.left, source.right, source.winner, source.loser)).pairs
     earlier = None if update is None else load_kind(update, RankFit)
     if earlier is not None:
-        pairs = add_comparisons(earlier.data, pairs)
+        pairs = add_comparisons(earlier.data, pairs, cast(Repeats, source.repeats))
     outputs.check_room(pd.DataFrame(index=pairs.items), pairs.workers)
     for notice in pairs.notices:
         tell(notice)
     if anchor is not None:
-        locate_anchor(anchor, pairs)
+        ids.position("the anchor ", anchor, pairs.items, "an item")
     if workers_out is not None and not pairs.n_workers:
         raise DataError("--workers-out needs to know who voted; name the column with --worker.")
 
     how = cast(Method | None, method)
     if earlier is None:
-        chosen = replace(RANK_MODELS[model](pairs), ties=cast(Ties, ties or "model"), covariates=covariate or ())
-        if position_effect:
-            chosen = replace(chosen, position_effect=True)
-        fit = api.rank(pairs, chosen, how or "em", draws=DRAWS if draws is None else draws, seed=seed)
+        chosen = RANK_MODELS[model](ties=ties or "model", covariates=covariate or (), position_effect=position_effect)
+        fit = api.rank(pairs, chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
     else:
-        fit = refit_ranking(earlier, pairs, how, draws, seed, progress=True)
+        with showing(True):
+            fit = earlier.refit(pairs, how, draws, seed)
     ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
-
-    def summarise() -> None:
-        from bayescrowd.cli.rank_summary import print_summary
-
-        print_summary(fit, ranking, digits=0 if elo else 2)
-
-    outputs.deliver(fit, ranking, fit.workers(), "ranking", summarise, "the scores and ranks")
+    outputs.deliver(
+        fit, ranking, "ranking", lambda: summary.of_ranking(fit, ranking, 0 if elo else 2), "the scores and ranks"
+    )

@@ -2,53 +2,58 @@
 
 import pandas as pd
 
-from bayescrowd.cli.terminal import print_line, print_table
-from bayescrowd.display.pages import with_range
+from bayescrowd.cli.terminal import show
+from bayescrowd.core.fit import interval
+from bayescrowd.display import tables
+from bayescrowd.display.pages import Table, counts, with_range
 from bayescrowd.labels.fit import SURE, LabelFit
+from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import plural
 
-_MOST_CLASSES = 12
-_FEW = 5
+_MOST_CLASSES, _MOST_ITEMS, _FEW = 12, 20, 5
 
 
-def print_summary(fit: LabelFit) -> None:
+def of_labels(fit: LabelFit) -> None:
     """Print the labels' counts, the least certain tasks, and the best and worst workers."""
-    print_line(f"{fit.data.describe()}\n{fit.describe()}")
-    tasks = fit.tasks()
-    counts = fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
-    shown = counts if len(counts) <= _MOST_CLASSES else counts.nlargest(_MOST_CLASSES)
-    print_table(
-        "Labels" if len(shown) == len(counts) else f"The {len(shown)} commonest labels",
-        ("label", "tasks", "share"),
-        ((label, f"{n:,}", f"{n / len(tasks):.1%}") for label, n in shown.items()),
-    )
-    unsure = tasks[tasks["probability"] < SURE]
-    if len(unsure):
-        least = unsure.nsmallest(_FEW, "probability")
-        print_table(
-            f"Least certain of {plural(len(unsure), 'task')} under {SURE:.0%}",
-            ("task", "label", "probability", "votes"),
-            zip(
-                least.index,
-                least["label"],
-                least["probability"].map("{:.1%}".format),
-                least["n_votes"],
-                strict=True,
-            ),
-        )
-    workers = extremes(fit.workers())
-    print_table(
-        "Workers" if len(workers) == fit.data.n_workers else "Most and least accurate workers",
-        ("worker", "votes", accuracy_heading(workers)),
-        zip(workers.index, workers["n_votes"].map("{:,}".format), with_range(workers, "accuracy"), strict=True),
+    tasks, sizes = fit.tasks(), fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
+    top = sizes if len(sizes) <= _MOST_CLASSES else sizes.nlargest(_MOST_CLASSES)
+    columns = {"label": top.index, "tasks": counts(top), "share": (top / len(tasks)).map("{:.1%}".format)}
+    show("Labels" if len(top) == len(sizes) else f"The {len(top)} commonest labels", Table(columns))
+
+    least = (unsure := tasks[tasks["probability"] < SURE]).nsmallest(_FEW, "probability")
+    columns = {"task": least.index, "label": least["label"], "probability": least["probability"].map("{:.1%}".format)}
+    show(
+        f"Least certain of {plural(len(unsure), 'task')} under {SURE:.0%}", Table(columns | {"votes": least["n_votes"]})
     )
 
+    ranked = fit.workers().sort_values("accuracy", ascending=False, kind="stable")
+    some = ranked if len(ranked) <= 2 * _FEW else pd.concat([ranked.head(_FEW), ranked.tail(_FEW)])
+    columns = {"worker": some.index, "votes": counts(some["n_votes"])}
+    columns["accuracy" + " (90% interval)" * fit.is_posterior] = with_range(some, "accuracy")
+    show("Workers" if len(some) == len(ranked) else "Most and least accurate workers", Table(columns))
 
-def extremes(workers: pd.DataFrame) -> pd.DataFrame:
-    """Return the few most and least accurate workers, best first."""
-    ranked = workers.sort_values("accuracy", ascending=False, kind="stable")
-    return ranked if len(ranked) <= 2 * _FEW else pd.concat([ranked.head(_FEW), ranked.tail(_FEW)])
+
+def of_ranking(fit: RankFit, ranking: pd.DataFrame, digits: int) -> None:
+    """Print the best items, what else favours an item, and the least reliable workers."""
+    note = " (90% interval)" if fit.is_posterior else ""
+    show(f"Ranking{note}", tables.ranking(ranking, _MOST_ITEMS, digits))
+
+    if len(effects := _effects(fit)):
+        cells = with_range(effects, "logits", "{:z.3g}".format)
+        show("What else favours the left item", Table({"effect": effects.index, f"logits{note}": cells}))
+
+    workers = fit.workers().dropna(subset="reliability").nsmallest(_FEW, "reliability")
+    if len(workers):
+        columns = {"worker": list(workers.index), "votes": counts(workers["n_votes"])}
+        columns[f"reads{note}"] = with_range(workers, "reliability", "{:.0%}".format)
+        for name, heading in (("tie_bias", "if not: ties"), ("left_bias", "left share of picks")):
+            if name in workers and workers[name].notna().all():
+                columns[heading] = [f"{share:.0%}" for share in workers[name]]
+        show("Least reliable workers", Table(columns))
 
 
-def accuracy_heading(workers: pd.DataFrame) -> str:
-    return "accuracy" if workers["accuracy_low"].isna().all() else "accuracy (90% interval)"
+def _effects(fit: RankFit) -> pd.DataFrame:
+    draws = {"being on the left": fit.draws("position_effect")} if fit.has("position_effect") else {}
+    draws |= {f"one unit of {name}": fit.draws("coefficient")[:, n] for n, name in enumerate(fit.model.covariates)}
+    rows = {name: [values.mean(), *interval(values, 0.9)] for name, values in draws.items()}
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["logits", "logits_low", "logits_high"])

@@ -1,40 +1,42 @@
 """What a fit of any model holds and does."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Hashable, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from bayescrowd.core import groups, ids
 from bayescrowd.core import tree as trees
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.options import CHAINS, DRAWS, Method, Options
+from bayescrowd.core.viewable import Viewable
+from bayescrowd.inference import jobs
 from bayescrowd.inference.diagnostics import Diagnostics
-from bayescrowd.support import memory
-from bayescrowd.support.arrays import Floats, Params
+from bayescrowd.support.arrays import Codes, Floats, Params, generator
 from bayescrowd.support.compat import tree_for_arviz
-from bayescrowd.support.errors import check_share, plural
+from bayescrowd.support.errors import DataError, check_choice, check_count, check_flag, check_share, plural
 from bayescrowd.support.files import PathLike
+from bayescrowd.support.progress import showing
 
-Method = Literal["em", "map", "posterior"]
-
-_METHOD_NAMES = {
-    "count": "counting",
-    "em": "EM",
-    "map": "MAP",
-    "gibbs": "Gibbs",
-    "nuts": "NUTS",
-    "trace": "PyMC",
-}
+_METHOD_NAMES = {"count": "counting", "em": "EM", "map": "MAP", "gibbs": "Gibbs", "nuts": "NUTS", "trace": "PyMC"}
+_SAME_VALUE = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit:
+class Fit(Viewable):
     """A point estimate or a posterior.
 
     Attributes
     ----------
     model, data
-        What was fitted, and to what.
+        What was fitted, with every setting that the data decided, and to what.
+    requested
+        The model before the data decided any setting; None for draws from a graph that is not known to be the model's.
     method : str
         ``"count"``, ``"em"`` or ``"map"`` for a point estimate; ``"gibbs"``, ``"nuts"`` or ``"trace"``
         for a posterior.
@@ -46,20 +48,119 @@ class Fit:
         The convergence checks.
     notices : tuple of str
         What else a reader should know, such as that draws were thinned.
+    predicted : bool
+        Whether it came from ``predict``, so that its parameters were learned from other data than these.
     """
 
     model: Any
     data: Any
     method: str
     tree: xr.DataTree
+    requested: Any = None
     log_density: float | None = None
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     notices: tuple[str, ...] = ()
+    predicted: bool = False
+
+    @classmethod
+    def assemble(cls, probabilities: Floats, **fields: Any) -> Self:
+        """Return a fit, given also the probabilities of what its model sums out."""
+        return cls(**fields)
 
     @property
     def converged(self) -> bool:
         """Whether the fit passed all its checks."""
         return not self.diagnostics.problems
+
+    @property
+    def is_posterior(self) -> bool:
+        return "sample_stats" in self.tree.children
+
+    @cached_property
+    def route(self) -> Any:
+        """The model's arithmetic on the data."""
+        return self.model.route(self.data, posterior=self.is_posterior)
+
+    def update(
+        self,
+        new_data: Any,
+        *,
+        method: Method | None = None,
+        repeats: Repeats = "all",
+        draws: int | None = None,
+        seed: int | None = 0,
+        executor: Executor | None = None,
+        progress: bool = True,
+    ) -> Self:
+        """Return the same model's fit to the old and the new data together. What the data decide is decided again.
+
+        Parameters
+        ----------
+        method, draws, executor
+            As for `bayescrowd.aggregate`; by default those of this fit.
+        repeats
+            Where both have a worker's answer to a question, which counts: ``"all"``, the ``"first"`` or the ``"last"``.
+        """
+        check_choice("repeats", repeats, ("all", "first", "last"))
+        kind = self.model.KIND
+        with jobs.running(executor, progress):
+            return self.refit(kind.join(self.data, kind.coerce(new_data), repeats), method, draws, seed)
+
+    def refit(self, data: Any, method: Method | None, draws: int | None, seed: int | None) -> Self:
+        """Return the requested model's fit to data that include this fit's, started from what it knows."""
+        self.refuse_prediction("update")
+        if method is None:
+            self.require_graph("update", "Sample it on all the votes, or name a method to use the standard priors")
+            method = "posterior" if self.is_posterior else "map" if self.method == "map" else None
+        sizes = self.tree["posterior"].sizes if self.is_posterior else {"draw": DRAWS, "chain": CHAINS}
+        options = Options(
+            method=method, draws=sizes["draw"] if draws is None else draws, chains=sizes["chain"], seed=seed
+        )
+        return (self.requested or self.model).infer(data, options, self._warm_start(data))
+
+    def posterior_predictive(self, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
+        """Return answers that the same workers might give to questions like these, with dims (draw, vote).
+
+        Votes are in the order of ``data.to_frame()``, with a row repeated by any count. For labels, each draw picks
+        one true label per task from the prevalence, except that gold tasks keep theirs.
+        """
+        check_count("draws", draws)
+        return self.route.replicas(np.stack(list(self.replicates(draws, generator(seed)))))
+
+    def to_arviz(
+        self,
+        *,
+        log_likelihood: bool = False,
+        log_prior: bool = False,
+        prior: bool = False,
+        posterior_predictive: bool = False,
+        seed: int | None = 0,
+        progress: bool = True,
+    ) -> Any:
+        """Return the draws as the installed ArviZ takes them, with the groups that are asked for.
+
+        Those need every variable, so if any was thinned, all groups are then thinned alike.
+
+        Parameters
+        ----------
+        log_likelihood
+            For ``az.loo``: by task, with its own effects integrated out, or by row of the comparisons.
+        log_prior
+            For ``az.psense_summary``: by variable.
+        prior, posterior_predictive
+            Draws of the variables and the votes under the prior, and of the votes under the posterior. Votes are
+            coded as in ``observed_data``.
+        """
+        flags = {"log_likelihood": log_likelihood, "log_prior": log_prior, "prior": prior}
+        flags["posterior_predictive"] = posterior_predictive
+        for name, flag in flags.items():
+            check_flag(name, flag)
+        if prior or log_prior:
+            self.require_graph("a group for the prior", "Use PyMC's own functions on that graph")
+        if not (wanted := [name for name, flag in flags.items() if flag]):
+            return tree_for_arviz({name: group.to_dataset() for name, group in self.tree.children.items()})
+        with showing(progress):
+            return tree_for_arviz(groups.extended(self.tree, self.route, wanted, generator(seed)))
 
     def save(self, path: PathLike) -> None:
         """Write the whole fit to a netCDF file that `bayescrowd.load` opens, replacing any file there."""
@@ -73,70 +174,90 @@ class Fit:
         parts = [f"{self._model_name} by {_METHOD_NAMES[self.method]}"]
         if checks.n_iterations is not None:
             parts.append(plural(checks.n_iterations, "iteration"))
-        if self._is_posterior:
+        if self.is_posterior:
             parts.append(f"{plural(sizes['chain'], 'chain')} of {plural(sizes['draw'], 'draw')}")
         if checks.r_hat is not None:
             parts.append(f"R-hat {checks.r_hat:.2f}, bulk ESS {checks.ess_bulk:,.0f}")
-        if self.method != "count":
+        if len(parts) > 1:
             parts.append("converged" if self.converged else "NOT converged")
         return ", ".join(parts)
 
-    @property
-    def _model_name(self) -> str:
-        return type(self.model).__name__
+    def noting(self, *notices: str) -> Self:
+        """Return the fit with further notices."""
+        return replace(self, notices=(*self.notices, *notices))
 
-    @property
-    def _is_posterior(self) -> bool:
-        return "sample_stats" in self.tree.children
+    def summary_lines(self) -> list[str]:
+        return [self.data.describe(), self._outcome(), *self.notices, *self.diagnostics.problems]
 
-    def _draws(self, name: str) -> Floats:
+    def has(self, name: str, *dims: str) -> bool:
+        """Return whether the fit has a variable with this name and just these dims."""
+        return name in (draws := trees.kept_draws(self.tree)) and draws[name].dims[2:] == dims
+
+    def draws(self, name: str) -> Floats:
         """Return the kept draws of a variable, with all the chains along one axis."""
         draws = trees.kept_draws(self.tree)[name].to_numpy()
         return draws.reshape(-1, *draws.shape[2:])
 
-    def _with_interval(self, name: str, ci_prob: float) -> dict[str, Any]:
-        """Return a table's columns for a variable: its mean, and the ends of its interval."""
-        low, high = interval(self._draws(name), ci_prob)
-        return {name: trees.posterior_mean(self.tree, name).to_numpy(), f"{name}_low": low, f"{name}_high": high}
+    def mean(self, name: str) -> Floats:
+        """Return a variable's mean over all draws, including those that thinning dropped."""
+        if trees.THINNED + name in self.tree.children:
+            return self.tree[trees.SUMMARY][name].to_numpy()[0]
+        return self.tree["posterior"][name].to_numpy().mean(axis=(0, 1))
 
-    def _for_arviz(self, pointwise: Callable[[Params], Floats] | None, dim: str) -> Any:
-        """Return the tree as ArviZ takes it, with the log-likelihood along ``dim`` if there is a function for it."""
-        groups = {name: group.to_dataset() for name, group in self.tree.children.items()}
-        if pointwise is not None:
-            groups = self._with_log_likelihood(pointwise, dim)
-        return tree_for_arviz({name: _without_label(group) for name, group in groups.items()})
+    def means(self) -> Params:
+        return {name: self.mean(name) for name in trees.kept_draws(self.tree)}
 
-    def _with_log_likelihood(self, pointwise: Callable[[Params], Floats], dim: str) -> dict[str, xr.Dataset]:
-        """Return the tree's groups at the draws that have every variable, and the log-likelihood there."""
-        draws = trees.complete_draws(self.tree)
-        shape, kept = (draws.sizes["chain"], draws.sizes["draw"]), draws["draw"].to_numpy()
-        row = np.dtype((float, pointwise(next(trees.each_draw(draws))).shape))
-        work = f"the log-likelihood of {plural(shape[0] * shape[1], 'draw')} by {plural(row.shape[0], dim)}"
-        memory.require(shape[0] * shape[1] * row.itemsize, work, "Use fewer draws, or bc.compare, which needs none.")
-        values = np.fromiter(map(pointwise, trees.each_draw(draws)), row, shape[0] * shape[1]).reshape(*shape, -1)
-        groups = {
-            name: group.to_dataset().sel(draw=kept) if name == "sample_stats" else group.to_dataset()
-            for name, group in self.tree.children.items()
-            if not name.startswith(trees.THINNED)
-        }
-        log_likelihood = trees.labelled(values, (*trees.SAMPLE_DIMS, dim), self.data, draw=kept)
-        return groups | {"posterior": draws, "log_likelihood": log_likelihood.to_dataset(name="votes")}
-
-    def _some_draws(self, n_draws: int, rng: np.random.Generator) -> Iterator[Params]:
+    def some_draws(self, n_draws: int, rng: np.random.Generator) -> Iterator[Params]:
         """Yield draws chosen at random, each at most once if there are enough."""
         draws = trees.complete_draws(self.tree)
         n_kept = draws.sizes["chain"] * draws.sizes["draw"]
         return trees.each_draw(draws, rng.choice(n_kept, n_draws, replace=n_draws > n_kept))
 
+    def replicates(self, n_draws: int, rng: np.random.Generator) -> Iterator[Codes]:
+        """Yield the codes of answers that are drawn at random draws."""
+        return (self.route.simulate(params, rng)[1] for params in self.some_draws(n_draws, rng))
+
+    def refuse_prediction(self, verb: str) -> None:
+        if self.predicted:
+            raise DataError(f"this fit came from predict and lacks the earlier votes; {verb} the fit that made it.")
+
+    def require_graph(self, work: str, remedy: str) -> None:
+        """Refuse work that needs the priors behind the draws, if they are not known."""
+        if self.method == "trace" and self.requested is None:
+            raise DataError(f"{work} needs the graph, but this fit came from your own PyMC draws without it. {remedy}.")
+
+    def _worker_columns(
+        self, name: str, ci_prob: float, ranks: bool = False, versus: Hashable = None
+    ) -> dict[str, Any]:
+        """Return a variable's mean by worker with its interval and, if asked, how the workers compare in it."""
+        check_flag("ranks", ranks)
+        if self.has(name, "worker"):
+            means, draws = self.mean(name), self.draws(name)
+        else:
+            means, draws = np.full(self.data.n_workers, np.nan), np.full((1, self.data.n_workers), np.nan)
+        columns = dict(zip((name, f"{name}_low", f"{name}_high"), (means, *interval(draws, ci_prob)), strict=True))
+        if ranks:
+            columns |= {str(key): x.to_numpy() for key, x in rank_columns(means, draws, ci_prob).iloc[:, :3].items()}
+        if versus is not None:
+            other = ids.position("versus=", versus, self.data.workers, "a worker")
+            columns["p_better"] = (draws > draws[:, [other]]).mean(axis=0) if len(draws) > 1 else np.nan * means
+            columns["p_better"][other] = np.nan
+        return columns
+
+    def _warm_start(self, data: Any) -> Floats | None:
+        """Return a start for a fit to more data, if this fit knows a better one than the usual."""
+        return None
+
+    @property
+    def _model_name(self) -> str:
+        return self.model.describe()
+
     def _outcome(self) -> str:
         """Return the result itself in one line."""
         raise NotImplementedError
 
-    def _repr_lines(self) -> list[str]:
-        return [self.data.describe(), self._outcome(), *self.notices, *self.diagnostics.problems]
-
     def __repr__(self) -> str:
-        return "\n  ".join([f"<{type(self).__name__}: {self.describe()}>", *self._repr_lines()])
+        return "\n  ".join([f"<{type(self).__name__}: {self.describe()}>", *self.summary_lines()])
 
 
 def interval(draws: np.ndarray, ci_prob: float, *, whole: bool = False) -> Floats:
@@ -148,7 +269,12 @@ def interval(draws: np.ndarray, ci_prob: float, *, whole: bool = False) -> Float
     return np.quantile(draws, ends, axis=0, method="inverted_cdf" if whole else "linear")
 
 
-def _without_label(group: xr.Dataset) -> xr.Dataset:
-    """Return a group with ``true_label`` for the dimension ``label``, a name that az.summary needs for itself."""
-    arrays = {name: array.rename(label="true_label") for name, array in group.items() if "label" in array.dims}
-    return group.drop_dims("label").assign(arrays) if arrays else group
+def rank_columns(means: Floats, draws: Floats, ci_prob: float) -> pd.DataFrame:
+    """Return the rank of each mean, with 1 for the highest, its interval over the draws, and its chance of being 1."""
+    ranks = np.empty(draws.shape, np.int32)
+    for row, draw in zip(ranks, draws, strict=True):
+        row[np.argsort(-draw)] = np.arange(1, len(draw) + 1)
+    low, high = interval(ranks, ci_prob, whole=True)
+    rank = pd.Series(1 + np.searchsorted(np.sort(-means), -means - _SAME_VALUE)).mask(np.isnan(means))
+    p_best = (ranks == 1).mean(axis=0) if len(ranks) > 1 else np.nan
+    return pd.DataFrame({"rank": rank, "rank_low": low, "rank_high": high, "p_best": p_best})

@@ -1,93 +1,163 @@
-"""The parts that every model's PyMC graph shares."""
+"""What a model's ``define`` is handed, whatever the kind of answer."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core.ids import as_coordinate
-from bayescrowd.core.tree import Dims
+from bayescrowd.core.ids import as_coordinate, as_index
+from bayescrowd.inference.graph import Function, by_name, initial_point, using_pytensor
+from bayescrowd.support.arrays import Floats, Tensor
 from bayescrowd.support.compat import import_pymc
 from bayescrowd.support.errors import DataError, listing
 
-Tensor = Any
-Priors = Mapping[str, Any]
+SMALLEST = 1e-300  # Stands in for a probability of 0, whose log has no gradient.
+_ROUNDING = 1e-6
+_NO_COINCIDENCE = 12  # A shorter axis may be as long as the tasks or the workers by chance.
 
 
-class Graph:
-    """A PyMC model under construction. It holds its arrays as ``pm.Data``, so compiled code fits any shape."""
+class Graph(ABC):
+    """A model's PyMC graph on some data. Its arrays are ``pm.Data``, so that compiled code serves every data shape.
 
-    def __init__(self, coords: Mapping[str, pd.Index], dims: Dims, priors: Priors) -> None:
-        self.pm = import_pymc()
-        self.dims, self._priors = dims, priors
-        self._replaceable: list[str] = []
-        self.model = self.pm.Model(coords={dim: as_coordinate(index) for dim, index in coords.items()}, model=None)
+    Attributes
+    ----------
+    model : pymc.Model
+        The model inside which ``define`` runs.
+    posterior : bool
+        False if the graph is for a point estimate, which a learned scale does not have.
+    """
 
-    def prior(self, name: str, default: Callable[[], Tensor]) -> Tensor:
-        """Add a named variable: the user's replacement if there is one, and else what ``default`` returns."""
-        self._replaceable.append(name)
-        if name not in self._priors:
-            return self.report(name, default())
-        prior, dims = self._priors[name], self.dims[name]
-        if callable(prior):
-            variable = prior(name, dims=dims)
-        elif hasattr(getattr(getattr(prior, "owner", None), "op", None), "ndim_supp"):
-            variable = self.model.register_rv(self._expanded(name, prior), name, dims=dims)
-        else:
-            raise DataError(
-                f"the prior for {name!r} must be a distribution such as pm.Dirichlet.dist(...), or a function "
-                f"prior(name, dims) that returns the variable, not a {type(prior).__name__}."
-            )
-        self._check_shape(name, variable)
-        return self.report(name, variable)
+    log_terms: Tensor = None
 
-    def dirichlet(self, name: str, concentration: np.ndarray) -> Tensor:
-        """Add probability vectors along a variable's last dimension."""
-        if concentration.shape[-1] == 1:
-            return self.constant(name, np.ones_like(concentration))
-        dims = self.dims[name]
-        return self.pm.Dirichlet(name, self.pm.Data(f"{name}_concentration", concentration, dims=dims), dims=dims)
-
-    def constant(self, name: str, value: np.ndarray) -> Tensor:
-        """Add the value of a variable that is not learned."""
-        return self.pm.Data(f"fixed_{name}", value, dims=self.dims[name])
-
-    def report(self, name: str, value: Tensor) -> Tensor:
-        """Make sure that a trace records a quantity under its name."""
-        if name in self.model.named_vars:
-            return value
-        return self.pm.Deterministic(name, value, dims=self.dims[name])
-
-    def finished(self) -> Any:
-        """Return the PyMC model, once every replacement has found its place."""
+    def __init__(self, story: Any, data: Any, posterior: bool, coords: Mapping[str, pd.Index]) -> None:
+        self._owner, self._data, self.posterior, self.coords = story, data, posterior, dict(coords)
+        self._priors, self._replaceable = dict(story.replaced_priors), list[str]()
+        self.model = import_pymc().Model(coords={dim: as_coordinate(ids) for dim, ids in coords.items()}, model=None)
+        with using_pytensor(), self.model:
+            self._add_data()
+            self.model.register_rv = self._register  # Every named distribution of PyMC's passes through here.
+            story.define(self)
+            del self.model.register_rv
+        if self.log_terms is None:
+            raise self._mistake("never calls graph.observe, so the model says nothing of the votes; end it with that")
         if unknown := [name for name in self._priors if name not in self._replaceable]:
             raise DataError(f"the model has no prior {listing(unknown)}; it has {listing(self._replaceable)}.")
-        return self.model
 
-    def _shape(self, dims: tuple[str, ...]) -> tuple[int, ...]:
-        return tuple(len(self.model.coords[dim]) for dim in dims)
+    def add_dim(self, name: str, ids: Sequence[Any] | pd.Index) -> None:
+        """Add a dimension with these ids."""
+        self.coords[name] = as_index(ids)
+        self.model.add_coord(name, as_coordinate(self.coords[name]))
 
-    def _expanded(self, name: str, distribution: Tensor) -> Tensor:
-        """Return a copy of a distribution, repeated along the leading dimensions that it lacks."""
+    def fixed(self, name: str, value: Floats, *, dims: str) -> Tensor:
+        """Add a variable that is not learned, unless ``with_priors`` gives it a prior."""
+        pm = import_pymc()
+        self._replaceable.append(name)
+        if name in self._priors:
+            return self._replacement(name, (dims,), value.shape)
+        return pm.Deterministic(name, pm.Data(f"fixed_{name}", value, dims=dims), dims=dims)
+
+    @staticmethod
+    def shape_of(variable: Tensor) -> tuple[int, ...]:
+        """Return a variable's shape on these data."""
+        return tuple(variable.shape.eval(mode="FAST_COMPILE").tolist())
+
+    @abstractmethod
+    def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the log-likelihood's derivative in each term, and the log-likelihood of each row of terms."""
+
+    @abstractmethod
+    def _add_data(self) -> None:
+        """Add who was asked what."""
+
+    def _mistake(self, problem: str) -> DataError:
+        return DataError(f"{type(self._owner).__name__}.define {problem}.")
+
+    def _one_of(self, **arguments: Tensor) -> tuple[str, Tensor]:
+        """Return the name and the value of the one argument to ``observe``, among these, that was given."""
+        if self.log_terms is not None:
+            raise self._mistake("calls graph.observe twice; call it once, for all the votes")
+        if len(given := [name for name, value in arguments.items() if value is not None]) != 1:
+            raise self._mistake(f"must give graph.observe exactly one of {'=, '.join(arguments)}=")
+        return given[0], arguments[given[0]]
+
+    def _checked(self, name: str, value: Tensor, *shapes: Mapping[str, int], sums_to_one: bool = True) -> Tensor:
+        """Return the logs of probabilities, once they have passed checks at PyMC's start. A shape names its axes."""
+        import pytensor.tensor as pt
+
+        value = pt.as_tensor_variable(value).astype("float64")
+        try:
+            found = Function({name: value}, by_name(self.model.free_RVs))(initial_point(self.model))[name]
+        except (ValueError, IndexError, AssertionError, TypeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise self._mistake(f"builds a {name} that cannot be computed on these data ({cause})") from error
+        if found.shape not in [tuple(shape.values()) for shape in shapes]:
+            wanted = " or ".join(f"({', '.join(shape)}), here {tuple(shape.values())}" for shape in shapes)
+            raise self._mistake(f"gives {name} the shape {found.shape}; it must have the shape {wanted}")
+        probabilities = np.exp(found) if (is_log := name.startswith("log_")) else found
+        if len(strays := probabilities[~((probabilities > -_ROUNDING) & (probabilities < 1 + _ROUNDING))]):
+            raise self._mistake(f"gives {name} a probability of {strays[0]:.3g}; each must lie between 0 and 1")
+        totals = probabilities.sum(axis=-1).ravel()
+        if sums_to_one and abs(total := totals[np.abs(totals - 1).argmax()] - 1) > _ROUNDING:
+            raise self._mistake(
+                f"gives {name} a row whose probabilities sum to {1 + total:.6g}; each row must sum to one"
+            )
+        return value if is_log else pt.log(pt.maximum(value, SMALLEST))
+
+    def _require_dims(self, name: str, *choices: tuple[str, ...]) -> None:
+        """Give a variable that the package reads the dims with which it is read, refusing another shape."""
+        shape = self.shape_of(self.model[name])
+        for dims in choices:
+            if shape == tuple(len(self.coords[dim]) for dim in dims):
+                self.model.named_vars_to_dims[name] = dims
+                return
+        raise self._mistake(f"gives {name!r} the shape {shape}, but that name is kept for {choices[0]}; rename it")
+
+    def _register(self, variable: Tensor, name: str, **options: Any) -> Tensor:
+        if options.get("observed") is None:
+            self._replaceable.append(name)
+            if name in self._priors:
+                return self._replacement(name, options.get("dims"), self.shape_of(variable))
+            if variable.dtype.startswith(("int", "uint", "bool")):
+                raise self._mistake(f"has the discrete variable {name!r}; sum it out, as graph.observe does the truth")
+            shape, dims = self.shape_of(variable), options.get("dims") or ()
+            if variable.owner.op.name == "dirichlet" and shape[-1] == 1:  # With one class, there is nothing to learn.
+                return import_pymc().Deterministic(name, variable.ones_like(), dims=dims or None).copy()
+            for dim, ids in () if dims else self.coords.items():
+                if dim in ("task", "worker") and len(ids) in shape and len(ids) >= _NO_COINCIDENCE:
+                    raise self._mistake(f"gives {name!r} an entry for each {dim} but no dims; say so with dims={dim!r}")
+        return import_pymc().Model.register_rv(self.model, variable, name, **options)
+
+    def _replacement(self, name: str, dims: tuple[str, ...] | None, shape: tuple[int, ...]) -> Tensor:
+        """Add the user's prior. A distribution is repeated along the leading dimensions that it lacks."""
         from pymc.distributions.shape_utils import change_dist_size
 
-        shape, found = self._shape(self.dims[name]), _shape_of(distribution)
-        if len(found) > len(shape) or any(
-            n not in (1, size) for n, size in zip(found[::-1], shape[::-1], strict=False)
-        ):
-            self._check_shape(name, distribution)
-        return change_dist_size(distribution, shape[: len(shape) - distribution.owner.op.ndim_supp])
-
-    def _check_shape(self, name: str, variable: Tensor) -> None:
-        dims = self.dims[name]
-        found = _shape_of(variable) if hasattr(variable, "owner") else None
-        if found != self._shape(dims):
+        if callable(prior := self._priors.pop(name)):
+            variable = prior(name, dims=dims)
+        else:
+            variable, found = prior, self.shape_of(prior)
+            if len(found) <= len(shape) and all(n in (1, m) for n, m in zip(found[::-1], shape[::-1], strict=False)):
+                expanded = change_dist_size(prior, shape[: len(shape) - prior.owner.op.ndim_supp])
+                variable = self._register(expanded, name, dims=dims)
+        self._replaceable = list(dict.fromkeys(self._replaceable))
+        if (gave := self.shape_of(variable) if hasattr(variable, "owner") else type(variable).__name__) != shape:
             raise DataError(
-                f"the prior for {name!r} must return a variable with dims {dims} and shape {self._shape(dims)}, "
-                f"but gave {found or type(variable).__name__}."
+                f"the prior for {name!r} must return a variable with dims {dims} and shape {shape}, but gave {gave}."
             )
+        if name in self.model.named_vars:
+            return variable if variable in self.model.free_RVs else variable.copy()
+        # PyMC gives what it gets back the printed form of a distribution, so it must get a copy.
+        return import_pymc().Deterministic(name, variable, dims=dims).copy()
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (self._owner, self._data, self.posterior)
 
 
-def _shape_of(variable: Tensor) -> tuple[int, ...]:
-    return tuple(variable.shape.eval(mode="FAST_COMPILE").tolist())
+def normal(name: str, mean: Any, sd: float | None, dims: str | tuple[str, ...] = ()) -> Tensor:
+    """Add a Normal variable to the PyMC model or, if ``sd`` is None, one without a prior."""
+    pm = import_pymc()
+    if sd is None:
+        return pm.Flat(name, dims=dims)
+    mean, sd = pm.Data(f"prior_mean_of_{name}", np.asarray(mean, float)), pm.Data(f"prior_sd_of_{name}", float(sd))
+    return pm.Normal(name, mean, sd, dims=dims)

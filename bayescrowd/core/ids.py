@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayescrowd.support.arrays import Codes
+from bayescrowd.support.errors import DataError, listing, show
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
@@ -103,6 +104,43 @@ def locate(wanted: pd.Index, known: pd.Index) -> Codes:
         by_text = dict(zip(spellings, spellings.index, strict=True))
         positions[missing] = [by_text.get(as_text(value), -1) for value in wanted[missing]]
     return positions
+
+
+def position(argument: str, value: object, known: pd.Index, noun: str) -> int:
+    """Return the position of the id that an argument gives, refusing one that is not known."""
+    found = int(locate(as_index([value]), known)[0]) if isinstance(value, Hashable) else -1
+    if found < 0:
+        raise DataError(f"{argument}{show(value)} is not {noun}; choose one of {listing(known)}.")
+    return found
+
+
+def number_rows(*columns: Codes) -> tuple[Codes, Codes]:
+    """Return each row's position among the sorted distinct rows of some codes, and one example of each."""
+    key, n_keys = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        if (size := int(column.max()) + 1) == 1:
+            continue
+        if n_keys * size >= 2**63:
+            key, n_keys = pd.factorize(key, sort=True)[0], len(key)
+        key *= size
+        key += column
+        n_keys *= size
+    positions, distinct = encode_integers(key)
+    example = np.empty(len(distinct), np.int64)
+    example[positions] = np.arange(len(key))
+    return positions, example
+
+
+def stack(columns: list[pd.Series]) -> pd.Series:
+    """Return columns of ids end to end, as text if only some hold numbers."""
+    if typed_differently([pd.Index(column) for column in columns]):
+        columns = [column.map(as_text) for column in columns]
+    return pd.concat(columns, ignore_index=True)
+
+
+def typed_differently(indexes: list[pd.Index]) -> bool:
+    """Return whether some hold numbers and others text, as two files with the same ids may."""
+    return len({index.dtype.kind in "iufb" for index in indexes}) > 1
 
 
 def spelled_alike(index: pd.Index) -> list[Any]:

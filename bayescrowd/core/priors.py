@@ -1,14 +1,54 @@
-"""Priors on real-valued parameters, each as a graph's variable, a density with its gradient, and a draw."""
+"""The priors of the compiled routes: their densities, gradients and draws, without PyMC."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.special import gammaln
 
-from bayescrowd.core.graph import Graph, Tensor
 from bayescrowd.support.arrays import Floats, Params, flatten
 from bayescrowd.support.kernel import kernel
-from bayescrowd.support.lanes import WIDTH, load, spread, store, total
+
+
+class Dirichlet:
+    """Pseudo-counts on a flat prior, along the last axis. No concentration is under 1, so a mode exists."""
+
+    def __init__(self, pseudo_counts: Floats) -> None:
+        self.pseudo_counts = pseudo_counts
+        self.concentration, self._all_count = 1 + pseudo_counts, pseudo_counts.all()
+        self.log_constant = float(gammaln(self.concentration.sum(axis=-1)).sum() - gammaln(self.concentration).sum())
+
+    def log_density(self, value: Floats) -> float:
+        """Return the log density, summed over all the vectors."""
+        logs = np.log(value if self._all_count else np.where(self.pseudo_counts > 0, value, 1.0))
+        return self.log_constant + float((self.pseudo_counts * logs).sum())
+
+
+@dataclass(frozen=True)
+class Beta:
+    """Imagined or counted successes and failures on a flat prior, for each of several probabilities."""
+
+    successes: Floats
+    failures: Floats
+
+    @property
+    def mode(self) -> Floats:
+        return self.successes / (self.successes + self.failures)
+
+    def updated(self, successes: Floats, failures: Floats) -> Self:
+        return type(self)(self.successes + successes, self.failures + failures)
+
+    def log_density(self, value: Floats) -> float:
+        return self._dirichlet.log_density(np.stack([value, 1 - value], axis=-1))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        return np.asarray(rng.beta(1 + self.successes, 1 + self.failures))
+
+    @cached_property
+    def _dirichlet(self) -> Dirichlet:
+        return Dirichlet(np.stack([self.successes, self.failures], axis=-1))
 
 
 @dataclass(frozen=True)
@@ -22,10 +62,6 @@ class Normal:
     def precision(self) -> float:
         return self.sd**-2
 
-    def define(self, graph: Graph, name: str) -> Tensor:
-        """Add a variable with this prior to a graph, unless the user has replaced it."""
-        return graph.prior(name, lambda: self._variable(graph, name))
-
     def log_density(self, value: Floats) -> tuple[float, Floats]:
         """Return the log density of the whole array, and its gradient."""
         deviation = self.mean - value
@@ -34,14 +70,9 @@ class Normal:
     def draw(self, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.normal(self.mean, self.sd))
 
-    def _variable(self, graph: Graph, name: str) -> Tensor:
-        pm, dims = graph.pm, graph.dims[name]
-        if not self.precision:
-            return pm.Flat(name, dims=dims)
-        return pm.Normal(name, pm.Data(f"{name}_mean", self.mean, dims=dims), self._sd(graph, name), dims=dims)
-
-    def _sd(self, graph: Graph, name: str) -> Tensor:
-        return graph.pm.Data(f"{name}_sd", float(self.sd))
+    def quantile(self, z: Floats, *_: object) -> Floats:
+        """Return the values that lie ``z`` standard deviations from the mean."""
+        return self.mean + self.sd * z
 
     def _log_density(self, deviation: Floats, n_free: int) -> float:
         constant = n_free * np.log(self.precision / (2 * np.pi)) if self.precision else 0.0
@@ -59,12 +90,6 @@ class ZeroSumNormal(Normal):
         value = super().draw(rng)
         return value - value.mean()
 
-    def _variable(self, graph: Graph, name: str) -> Tensor:
-        pm, dims = graph.pm, graph.dims[name]
-        if not self.precision:
-            return pm.Flat(name, dims=dims, default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))
-        return pm.ZeroSumNormal(name, self._sd(graph, name), dims=dims)
-
 
 @dataclass(frozen=True)
 class Ramp:
@@ -77,11 +102,8 @@ class Ramp:
     def mean(self) -> Floats:
         return np.asarray(self.upper / 3)
 
-    def define(self, graph: Graph, name: str) -> Tensor:
-        return graph.prior(name, lambda: graph.pm.Triangular(name, lower=0, c=0, upper=self.upper))
-
     def log_density(self, value: Floats) -> tuple[float, Floats]:
-        if not 0 <= value < self.upper:  # A draw under a user's own prior.
+        if not 0 <= value < self.upper:  # A draw from a user's own graph.
             return -np.inf, np.zeros(())
         return float(np.log(2 * (self.upper - value) / self.upper**2)), 1 / (value - self.upper)
 
@@ -109,19 +131,26 @@ class JointNormal:
 
 @kernel
 def _add_pull(gradient: Floats, vector: Floats, means: Floats, precisions: Floats) -> float:
-    squares = spread(0.0)
-    for n in range(0, len(vector), WIDTH):
-        deviation = load(means, n) - load(vector, n)
-        pull = load(precisions, n) * deviation
-        store(gradient, n, load(gradient, n) + pull)
-        squares += pull * deviation
-    return -total(squares) / 2
+    squares = 0.0
+    for n in range(len(vector)):
+        gradient[n] += precisions[n] * (means[n] - vector[n])
+        squares += precisions[n] * (means[n] - vector[n]) ** 2
+    return -squares / 2
 
 
-def with_priors(priors: Mapping[str, Prior], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
+def add_priors(priors: Mapping[str, Prior], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
     """Add the priors to a log-likelihood and its gradient."""
     total = {}
     for name, prior in priors.items():
         log_density, pull = prior.log_density(params[name])
         value, total[name] = value + log_density, gradient[name] + pull
     return value, total
+
+
+def log_polya(tallies: Floats, concentration: Floats) -> Floats:
+    """Return the log probability of each row's answers, in one order, if their chances are drawn from a Dirichlet."""
+    of_labels, total = (
+        (gammaln(tallies + concentration) - gammaln(concentration)).sum(axis=1),
+        concentration.sum(axis=-1),
+    )
+    return of_labels - gammaln(tallies.sum(axis=1) + total) + gammaln(total)

@@ -9,25 +9,10 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.support.arrays import Floats, normalise
-from bayescrowd.support.errors import DataError, check_amount, check_choice, check_count, listing, show
+from bayescrowd.support.errors import DataError, check_amount, listing, show
 
 ByWorker = float | pd.Series | Mapping[Any, float]
 Prevalence = Any  # None, "uniform", "majority", a vector in the order of the classes, or a Series or dict by label.
-
-
-def check_search(method: str, max_iter: int, tol: float) -> None:
-    """Refuse bad arguments to a model's ``fit``."""
-    check_choice("method", method, ("em", "map"))
-    check_count("max_iter", max_iter)
-    check_amount("tol", tol)
-
-
-def check_sampling(draws: int, tune: int, chains: int, memory_budget_mb: float) -> None:
-    """Refuse bad arguments to a model's ``sample``."""
-    check_count("draws", draws)
-    check_count("tune", tune, least=0)
-    check_count("chains", chains)
-    check_amount("memory_budget_mb", memory_budget_mb)
 
 
 def checked_by_worker(name: str, setting: ByWorker, check: Callable[[str, object], None]) -> float | dict[Any, float]:

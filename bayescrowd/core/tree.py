@@ -1,41 +1,21 @@
 """Arrays with the user's ids attached again, in ArviZ's schema."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd.core.route import Route
 from bayescrowd.inference.record import Record
-from bayescrowd.labels.data import Votes
-from bayescrowd.support.arrays import Codes, Params
+from bayescrowd.support.arrays import Codes, Dims, Params
 
-Dims = Mapping[str, tuple[str, ...]]
+Coords = Mapping[str, Any]
 
 SAMPLE_DIMS = ("chain", "draw")
-SIDES = ["below", "at_or_above"]
 THINNED = "thinned_"
 SUMMARY = "running_summary"
-
-
-class Named(Protocol):
-    """Data, or a model's view of data, with ids along named dimensions."""
-
-    @property
-    def coords(self) -> dict[str, pd.Index]: ...
-
-    @property
-    def codes(self) -> dict[str, Codes]:
-        """What was observed in each row, and then the positions of the ids that the row names."""
-
-
-def dimensions(data: Named) -> dict[str, pd.Index]:
-    """Return the ids along every dimension that a model may use. A threshold is named by the level above it."""
-    if "label" not in (coords := data.coords):
-        return coords
-    sides = dict.fromkeys(("true_side", "given_side"), pd.Index(SIDES))
-    return {**coords, "threshold": coords["label"][1:].rename("threshold"), **sides}
 
 
 def coordinate(index: pd.Index) -> np.ndarray:
@@ -43,68 +23,62 @@ def coordinate(index: pd.Index) -> np.ndarray:
     return index.to_numpy(dtype=None if isinstance(index.dtype, np.dtype) else object)
 
 
-def labelled(
-    values: np.ndarray, dims: Sequence[str], data: Named, **coords: Sequence[Hashable] | np.ndarray
-) -> xr.DataArray:
-    """Return an array whose dimensions carry the data's ids, the given coordinates, or else 0, 1, 2..."""
-    return xr.DataArray(values, dims=dims, coords=_ticks(dict(zip(dims, values.shape, strict=True)), data) | coords)
+def dataset(arrays: Mapping[str, np.ndarray], dims: Dims, coords: Coords, leading: Sequence[str] = ()) -> xr.Dataset:
+    """Return arrays whose dimensions carry the given ids, or else 0, 1, 2... The ``leading`` ones precede the dims."""
+    plain = xr.Dataset({name: ((*leading, *dims.get(name, ())), array) for name, array in arrays.items()})
+    return plain.assign_coords({
+        dim: coordinate(pd.Index(coords[str(dim)], tupleize_cols=False)) if dim in coords else np.arange(size)
+        for dim, size in plain.sizes.items()
+    })  # fmt: skip
 
 
-def _ticks(sizes: Mapping[str, int], data: Named) -> dict[str, Any]:
-    known = dimensions(data)
-    return {dim: coordinate(known[dim]) if dim in known else np.arange(size) for dim, size in sizes.items()}
+def labelled(name: str, values: np.ndarray, dims: tuple[str, ...], coords: Coords) -> xr.DataArray:
+    return dataset({name: values}, {name: dims}, coords)[name]
 
 
-def replicated_votes(codes: Codes, votes: Votes) -> xr.DataArray:
-    """Return class codes of shape (draw, vote) as the user's labels, with each vote's task and worker."""
-    labels = labelled(coordinate(votes.classes)[codes], ("draw", "vote"), votes).rename("label")
-    return labels.assign_coords(
-        task=("vote", coordinate(votes.tasks)[votes.task_codes]),
-        worker=("vote", coordinate(votes.workers)[votes.worker_codes]),
+def for_arviz(group: xr.Dataset) -> xr.Dataset:
+    """Return a group in which ``label`` is a coordinate of ``true_label``: az.summary fails on a dimension so named."""
+    if "label" in group.dims:
+        renamed = {
+            name: array.rename(label="given_label" if "true_label" in array.dims else "true_label")
+            for name, array in group.items()
+            if "label" in array.dims
+        }
+        group = group.drop_dims("label").assign(renamed)[list(group)]
+    return (
+        group.assign_coords(label=group["true_label"].variable.to_base_variable())
+        if "true_label" in group.dims
+        else group
     )
 
 
-def point_tree(variables: Params, dims: Dims, data: Named) -> xr.DataTree:
-    """Return a point estimate as one chain of one draw."""
-    return draws_tree({name: value[None, None] for name, value in variables.items()}, dims, data)
-
-
-def draws_tree(draws: Params, dims: Dims, data: Named, stats: xr.Dataset | None = None) -> xr.DataTree:
-    """Return arrays by chain and draw as a tree, with the sampler's statistics at those draws if there are any."""
-    arrays = xr.Dataset({name: ((*SAMPLE_DIMS, *dims[name]), value) for name, value in draws.items()})
-    groups = {"posterior": arrays.assign_coords(_ticks({str(dim): n for dim, n in arrays.sizes.items()}, data))}
-    if stats is not None:
-        groups["sample_stats"] = stats.assign_coords(draw=np.arange(stats.sizes["draw"]))
-    return _tree(groups, data)
-
-
-def posterior_tree(record: Record, dims: Dims, data: Named, extra: xr.Dataset | None = None) -> xr.DataTree:
-    """Return a record's draws. A thinned variable has a group of its own, and an entry in the summary."""
-    posterior = xr.Dataset(coords={"chain": np.arange(record.n_chains), "draw": np.arange(record.n_draws)})
-    groups, summary = {"posterior": posterior}, xr.Dataset()
-    for name, trace in record.traces.items():
-        draws = labelled(trace.values, (*SAMPLE_DIMS, *dims[name]), data, draw=trace.draws)
-        if trace.stride == 1:
-            posterior[name] = draws
-        else:
-            groups[THINNED + name] = draws.to_dataset(name=name)
-            moments = np.stack(trace.moments())
-            summary[name] = labelled(moments, ("statistic", *dims[name]), data, statistic=["mean", "sd"])
-    if extra is not None:
-        posterior.update(extra)
-    if summary:
-        groups[SUMMARY] = summary
-    stats = {"lp": record.log_density, **record.sampler_stats}
-    groups["sample_stats"] = xr.Dataset({name: labelled(value, SAMPLE_DIMS, data) for name, value in stats.items()})
-    return _tree(groups, data)
-
-
-def _tree(groups: dict[str, xr.Dataset], data: Named) -> xr.DataTree:
+def tree_of(groups: Mapping[str, xr.Dataset], data: Any) -> xr.DataTree:
+    """Return groups of draws as a tree, together with the data."""
     # Copies, so that editing the tree cannot change the data.
     observed, *design = ((name, ("vote", codes.copy())) for name, codes in data.codes.items())
-    of_data = {"observed_data": xr.Dataset(dict([observed])), "constant_data": xr.Dataset(dict(design))}
+    groups = {**groups, "observed_data": xr.Dataset(dict([observed])), "constant_data": xr.Dataset(dict(design))}
     # from_dict would copy every array.
-    return xr.DataTree(children={name: xr.DataTree(group) for name, group in (groups | of_data).items()})
+    return xr.DataTree(children={name: xr.DataTree(for_arviz(group)) for name, group in groups.items()})
+
+
+def point_tree(variables: Params, dims: Dims, coords: Coords, data: Any) -> xr.DataTree:
+    """Return a point estimate as one chain of one draw."""
+    draws = {name: value[None, None] for name, value in variables.items()}
+    return tree_of({"posterior": dataset(draws, dims, coords, SAMPLE_DIMS)}, data)
+
+
+def posterior_tree(record: Record, route: Route, extra: xr.Dataset | None) -> xr.DataTree:
+    """Return a record's draws. A thinned variable has a group of its own, and an entry in the summary."""
+    dims, coords = route.dims, route.coords
+    whole = {name: trace.values for name, trace in record.traces.items() if trace.stride == 1}
+    stats = dataset({"lp": record.log_density, **record.sampler_stats}, {}, {}, SAMPLE_DIMS)
+    groups = {"posterior": dataset(whole, dims, coords, SAMPLE_DIMS).assign_coords(stats.coords).assign(extra or {})}
+    if thinned := {name: trace for name, trace in record.traces.items() if name not in whole}:
+        for name, trace in thinned.items():
+            groups[THINNED + name] = dataset({name: trace.values}, dims, coords | {"draw": trace.draws}, SAMPLE_DIMS)
+        moments = {name: np.stack(trace.moments()) for name, trace in thinned.items()}
+        groups[SUMMARY] = dataset(moments, dims, {**coords, "statistic": ["mean", "sd"]}, ["statistic"])
+    return tree_of(groups | {"sample_stats": stats}, route.data)
 
 
 def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:
@@ -113,18 +87,13 @@ def kept_draws(tree: xr.DataTree) -> dict[str, xr.DataArray]:
     return {str(name): array for group in groups for name, array in group.to_dataset().items()}
 
 
-def complete_draws(tree: xr.DataTree) -> xr.Dataset:
-    """Return the draws at which every variable was kept."""
+def complete_draws(tree: xr.DataTree, most: int | None = None) -> xr.Dataset:
+    """Return the draws at which every variable was kept or, evenly spaced, about ``most`` of them."""
     arrays = kept_draws(tree)
     shared = min((array["draw"].to_numpy() for array in arrays.values()), key=len)
+    if most is not None:
+        shared = shared[:: -(-tree["posterior"].sizes["chain"] * len(shared) // most)]
     return xr.Dataset({name: a if a.sizes["draw"] == len(shared) else a.sel(draw=shared) for name, a in arrays.items()})
-
-
-def posterior_mean(tree: xr.DataTree, name: str) -> xr.DataArray:
-    """Return a variable's mean over all draws, including those that thinning dropped."""
-    if THINNED + name in tree.children:
-        return tree[SUMMARY].to_dataset()[name].sel(statistic="mean", drop=True)
-    return tree["posterior"].to_dataset()[name].mean(SAMPLE_DIMS)
 
 
 def each_draw(draws: xr.Dataset, positions: Codes | None = None) -> Iterator[Params]:
@@ -133,4 +102,4 @@ def each_draw(draws: xr.Dataset, positions: Codes | None = None) -> Iterator[Par
     n_draws = draws.sizes["draw"]
     for position in range(draws.sizes["chain"] * n_draws) if positions is None else positions:
         index = divmod(int(position), n_draws)
-        yield {name: np.array(array[index], order="C") for name, array in arrays.items()}
+        yield {name: np.asarray(array[index], order="C") for name, array in arrays.items()}

@@ -1,7 +1,5 @@
 """What all plots share. Matplotlib is imported only when one is drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,20 +11,14 @@ from bayescrowd.display.lettering import lettering
 from bayescrowd.support.errors import DataError, listing
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
     from matplotlib.axis import Axis
+else:
+    Axes = Axis = Any
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
-BLUE, RED, ORANGE, PURPLE, GREEN, SKY, GREY = (
-    "#0072b2",
-    "#d55e00",
-    "#e69f00",
-    "#cc79a7",
-    "#009e73",
-    "#56b4e9",
-    "#999999",
-)
-COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
+COLOURS = BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
+GREY = "#999999"
 FLAG_STYLES = {
     "reliable": (BLUE, "o"),
     "too few votes": (GREY, "o"),

@@ -1,28 +1,21 @@
 """Plots of how well a model does."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.checks import PredictiveCheck
 from bayescrowd.analysis.scoring import calibration_table
 from bayescrowd.core.known import Known
 from bayescrowd.display import canvas
+from bayescrowd.display.canvas import Axes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.errors import DataError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def calibration(fit: LabelFit, truth: Known, *, ax: Axes | None = None) -> Axes:
     """Plot how often labels are right against their probability, with 90% intervals and each bin's number of tasks."""
-    from scipy.special import betaincinv
-
     check_fit("plot.calibration", fit)
     table, ax = calibration_table(fit, truth), canvas.axes(ax, (5.0, 4.6))
     n_tasks, n_right = table["n_tasks"].to_numpy(), (table["accuracy"] * table["n_tasks"]).to_numpy()

@@ -1,6 +1,7 @@
 """What a notebook shows for data and results."""
 
 from collections.abc import Iterable
+from functools import singledispatch
 
 import pandas as pd
 
@@ -19,7 +20,14 @@ _MOST_ROWS = 10
 _WORST = 5
 
 
-def of_votes(votes: Votes) -> str:
+@singledispatch
+def view(shown: object) -> str:
+    """Return the HTML for data or a result."""
+    raise NotImplementedError
+
+
+@view.register
+def _of_votes(votes: Votes) -> str:
     by_label = pd.Series(votes.tally().sum(axis=0).astype(int), votes.classes)
     spreads = [
         _spread(f"Votes a {name}", codes)
@@ -28,14 +36,16 @@ def of_votes(votes: Votes) -> str:
     return _page("Votes", [votes.describe(), *spreads, *votes.notices], _counted("label", "votes", by_label))
 
 
-def of_comparisons(pairs: Comparisons) -> str:
+@view.register
+def _of_comparisons(pairs: Comparisons) -> str:
     sides = pd.concat([pd.Series(pairs.counts, codes) for codes in (pairs.left_codes, pairs.right_codes)])
     by_item = sides.groupby(level=0).sum()
     by_item.index = pairs.items[by_item.index]
     return _page("Comparisons", [pairs.describe(), *pairs.notices], _counted("item", "comparisons", by_item))
 
 
-def of_labels(fit: LabelFit) -> str:
+@view.register
+def _of_labels(fit: LabelFit) -> str:
     workers = fit.workers().nsmallest(_WORST, "accuracy")
     worst = {"least accurate workers": workers.index, "votes": counts(workers["n_votes"])}
     by_label = fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
@@ -43,15 +53,18 @@ def of_labels(fit: LabelFit) -> str:
     return _fit_page(fit, _counted("label", "tasks", by_label), of_workers)
 
 
-def of_ranking(fit: RankFit) -> str:
+@view.register
+def _of_ranking(fit: RankFit) -> str:
     return _fit_page(fit, tables.ranking(fit.ranking(), _MOST_ROWS))
 
 
-def of_plan(plan: BudgetPlan) -> str:
+@view.register
+def _of_plan(plan: BudgetPlan) -> str:
     return _page(f"Budget plan for {plural(plan.n_tasks, 'task')}", plan.notices, tables.plan(plan.table))
 
 
-def of_check(result: PredictiveCheck) -> str:
+@view.register
+def _of_check(result: PredictiveCheck) -> str:
     summary = result.summary
     cells = {str(name): summary[name].map("{:.3g}".format) for name in summary.columns.drop("passed")}
     table = Table({"statistic": summary.index, **cells, "passed": summary["passed"]}, ("statistic",))
@@ -59,7 +72,7 @@ def of_check(result: PredictiveCheck) -> str:
 
 
 def _fit_page(fit: Fit, *shown: Table) -> str:
-    return _page(f"{type(fit).__name__}: {fit.describe()}", fit._repr_lines(), *shown)
+    return _page(f"{type(fit).__name__}: {fit.describe()}", fit.summary_lines(), *shown)
 
 
 def _page(title: str, lines: Iterable[str], *shown: Table) -> str:

@@ -1,21 +1,17 @@
 """Plots of a ranking."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
 from bayescrowd.display import canvas
+from bayescrowd.display.canvas import Axes
 from bayescrowd.display.worker_plots import flagged_points
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, check_count
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_RANGES = 30
 
@@ -40,8 +36,8 @@ def ranking(
     ax.scatter(table["score"], y, min(area, 20), colours, linewidths=0, zorder=3)
     canvas.name_ticks(ax.yaxis, table.index)
     ax.grid(axis="x", alpha=0.3)
-    label = "Elo score" if scale == "elo" else "score, in logits"
-    ax.set(ylim=(len(table) - 0.3, -0.7), xlabel=label + (", with 90% interval" if fit._is_posterior else ""))
+    label = "Elo score" if scale == "elo" else "score"
+    ax.set(ylim=(len(table) - 0.3, -0.7), xlabel=label + (", with 90% interval" if fit.is_posterior else ""))
     if len(table) < fit.data.n_items:
         ax.set_title(f"The best {len(table):,} of {fit.data.n_items:,} items", fontsize="medium")
     return ax
@@ -50,9 +46,11 @@ def ranking(
 def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
     """Plot each NoisyBT worker's reliability against the side that they pick when they do not read."""
     check_fit("plot.bias", fit, labels=False, rankings=True)
-    table = verdicts(fit, min_accuracy)
     if not fit.data.sided:
         raise DataError("the comparisons do not say which item was on the left, so there is no bias; use plot.workers.")
+    if not (fit.has("reliability", "worker") and fit.has("left_bias", "worker")):
+        raise DataError(f"{fit.model.describe()} learns no bias; use plot.workers, or NoisyBradleyTerry (noisy-bt).")
+    table = verdicts(fit, min_accuracy)
     ax, sides = canvas.axes(ax), fit.workers().reindex(table.index)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="picks the left when not reading", ylabel="reliability")
     ax.axvline(0.5, color="black", linewidth=0.8, linestyle=":")
@@ -63,6 +61,6 @@ def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> 
     ax.hlines(ranged["reliability"], ranged["left_bias_low"], ranged["left_bias_high"], colours, alpha=opacity, lw=1)
     flagged_points(ax, table, sides["left_bias"].to_numpy(), "reliability")
     canvas.percent(ax.xaxis, ax.yaxis)
-    if fit._is_posterior:
+    if fit.is_posterior:
         ax.set_ylabel("reliability, with 90% intervals")
     return ax

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd import plot
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.drift import clear_changes, drift
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
-from bayescrowd.display import canvas, tables, trust
+from bayescrowd.display import canvas, rank_plots, tables, task_plots, trust, worker_plots
 from bayescrowd.display.pages import Table, counts, picture, render
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
@@ -33,19 +32,18 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
     check_fit("report", fit, rankings=True)
     check_share("min_accuracy", min_accuracy)
     target = check_report_path(path)
-    queue = review_queue(fit, None)
-    worth_it = queue[queue["worth_it"]]
+    sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)
+    points = trust.points(fit, progress)
+    for part in (_queue, _shares, _budget) if isinstance(fit, LabelFit) else (_queue,):
+        try:
+            sections |= part(fit, progress)
+        except DataError as reason:  # As for a model of the user's that the saved fit does not hold.
+            points.append(trust.Point("note", "Part of this report is missing.", f"That is because {reason}"))
     page = render(
-        "labels.html" if isinstance(fit, LabelFit) else "ranking.html",
-        fit=fit,
-        version=__version__,
-        points=trust.points(fit, progress),
-        routine=trust.routine_notices(fit),
-        workers=_workers(fit, min_accuracy),
-        n_to_review=len(worth_it),
-        queue=tables.queue(worth_it if len(worth_it) else queue[queue["gain"] > 0], _SHOWN),
-        **(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit)),
-    )
+        "labels.html" if isinstance(fit, LabelFit) else "ranking.html", fit=fit, version=__version__,
+        points=list(dict.fromkeys(points)), routine=trust.routine_notices(fit), workers=_workers(fit, min_accuracy),
+        **sections,
+    )  # fmt: skip
     with atomic_write(path) as scratch:
         scratch.write_bytes(page.encode(errors="backslashreplace"))
     return target
@@ -58,10 +56,25 @@ def check_report_path(path: PathLike) -> Path:
     return check_writable(path)
 
 
-def _of_labels(fit: LabelFit, progress: bool) -> dict[str, Any]:
-    votes, tasks = fit.data, fit.tasks()
-    inferred, typical = tasks["probability"][~votes.is_gold], round(votes.n_votes / votes.n_tasks)
+def _queue(fit: LabelFit | RankFit, progress: bool) -> dict[str, Any]:
+    worth_it = (queue := review_queue(fit, None))[queue["worth_it"]]
+    shown = worth_it if len(worth_it) else queue[queue["gain"] > 0]
+    return {"n_to_review": len(worth_it), "queue": tables.queue(shown, _SHOWN)}
+
+
+def _shares(fit: Any, progress: bool) -> dict[str, Any]:
+    return {"shares": tables.shares(prevalence(fit, progress=progress), 100)}
+
+
+def _budget(fit: Any, progress: bool) -> dict[str, Any]:
+    typical = round(fit.data.n_votes / fit.data.n_tasks)
     plan = plan_budget(fit, max_votes=int(np.clip(2 * typical, 10, 30)), progress=progress)
+    return {"plan": plan, "budget": picture(task_plots.budget, plan, (7, 3.6))}
+
+
+def _of_labels(fit: LabelFit) -> dict[str, Any]:
+    votes, tasks = fit.data, fit.tasks()
+    inferred = tasks["probability"][~votes.is_gold]
     sections: dict[str, Any] = {
         "facts": {
             "Votes": f"{votes.n_votes:,}",
@@ -70,13 +83,10 @@ def _of_labels(fit: LabelFit, progress: bool) -> dict[str, Any]:
             "Workers": f"{votes.n_workers:,}",
             "Votes a task": _spread(tasks["n_votes"].to_numpy()),
         },
-        "expected": inferred.mean() if len(inferred) and fit.method != "count" else None,
-        "shares": tables.shares(prevalence(fit, progress=progress), 100),
-        "confusion": picture(plot.confusion, fit, (5.6, 4.8 if votes.n_classes > 4 else 3.4))
+        "expected": inferred.mean() if len(inferred) and fit.explained is fit else None,
+        "confusion": picture(worker_plots.confusion, fit, (5.6, 4.8 if votes.n_classes > 4 else 3.4))
         if votes.n_classes > 1
         else None,
-        "plan": plan,
-        "budget": picture(plot.budget, plan, (7, 3.6)),
         "drift": None,
     }
     if len(votes.batch_sizes) > 1:
@@ -85,13 +95,15 @@ def _of_labels(fit: LabelFit, progress: bool) -> dict[str, Any]:
         sections["drift"] = {
             "n": len(clear),
             "table": tables.changes(clear, _SHOWN),
-            "plot": picture(plot.drift, drift(fit)),
+            "plot": picture(worker_plots.drift, drift(fit)),
         }
     return sections
 
 
 def _of_ranking(fit: RankFit) -> dict[str, Any]:
-    pairs, ranking = fit.data, fit.ranking(scale="elo")
+    # Elo points stand for logits, which the scores of a user's model need not be.
+    scale: Any = "elo" if (elo := fit.model.has_standard_story()) else "logit"
+    pairs, ranking, digits = fit.data, fit.ranking(scale=scale), 0 if elo else 2
     sizes = {"Comparisons": pairs.n_votes, "Ties among them": pairs.n_ties, "Items": pairs.n_items}
     sizes |= {"Workers": pairs.n_workers, "Tasks": pairs.n_tasks}
     size = canvas.size_for_rows(min(pairs.n_items, _PLOTTED_ITEMS))
@@ -99,16 +111,17 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
         "facts": {name: f"{n:,}" for name, n in sizes.items() if n},
         "best": ranking.index[ranking["rank"] == 1][:3],
         "p_best": ranking["p_best"].iloc[0],
-        "ranking": tables.ranking(ranking, _PLOTTED_ITEMS, digits=0),
-        "whole_ranking": tables.ranking(ranking, _FOLDED, digits=0),
-        "plot": picture(plot.ranking, fit, size, top=_PLOTTED_ITEMS, scale="elo"),
+        "ranking": tables.ranking(ranking, _PLOTTED_ITEMS, digits),
+        "whole_ranking": tables.ranking(ranking, _FOLDED, digits),
+        "plot": picture(rank_plots.ranking, fit, size, top=_PLOTTED_ITEMS, scale=scale),
+        "elo": elo,
     }
 
 
 def _workers(fit: LabelFit | RankFit, min_accuracy: float) -> dict[str, Any] | None:
     try:
         table = verdicts(fit, min_accuracy)
-    except DataError:  # One class, or a model without workers.
+    except DataError:  # One class, or comparisons without workers.
         return None
     flagged = table[table["flag"].isin(PROBLEMS)].sort_values("n_votes", ascending=False, kind="stable")
     present = [flag for flag in FLAGS if flag in set(table["flag"])]
@@ -121,7 +134,7 @@ def _workers(fit: LabelFit | RankFit, min_accuracy: float) -> dict[str, Any] | N
         "flags": Table(columns | {"workers": counts(by_flag["size"]), "votes": counts(by_flag["sum"])}, tuple(columns)),
         "flagged": tables.workers(flagged, min_accuracy, _SHOWN),
         "all": tables.workers(table, min_accuracy, _FOLDED),
-        "plot": picture(plot.workers, fit, min_accuracy=min_accuracy),
+        "plot": picture(worker_plots.workers, fit, min_accuracy=min_accuracy),
     }
 
 

@@ -1,20 +1,14 @@
 """Plots of the tasks, their classes and their cost."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.budget import BudgetPlan
 from bayescrowd.display import canvas
+from bayescrowd.display.canvas import Axes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.errors import DataError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_POINTS = 300
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
         yield Point("problem", "The workers could all be guessing.", CHANCE_NOTICE)
     yield from _agreement(fit)
 
-    if fit.method == "count":
+    if fit.explained is not fit:
         yield Point(
             "care", "The chances here are only shares of votes.", "Majority vote does not weigh how sure a label is."
         )
@@ -84,14 +85,13 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
         detail = "If most workers make the same mistake, nothing here can reveal it. A few dozen known answers would."
         yield Point("note", "No task has a known answer.", detail)
 
-    if fit._is_posterior and not fit._predicted and np.diff(votes.by_task.offsets).max() > 1:
-        result = check(fit, progress=progress)
-        if result.passed:
-            yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")
+    with suppress(DataError):  # No two votes meet, or the saved fit lacks the model's code.
+        if not fit.is_posterior or fit.predicted:
+            return
+        if problems := " ".join(check(fit, progress=progress).problems):
+            yield Point("note", "The model misses some patterns, as is usual with real votes.", problems)
         else:
-            yield Point(
-                "note", "The model misses some patterns, as is usual with real votes.", " ".join(result.problems)
-            )
+            yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")
 
 
 def _of_ranking(fit: RankFit) -> Iterator[Point]:
@@ -102,7 +102,7 @@ def _of_ranking(fit: RankFit) -> Iterator[Point]:
         yield Point("care", "Some places in the ranking rest on little.", detail)
     else:
         yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} comparisons.")
-    if not fit._is_posterior:
+    if not fit.is_posterior:
         detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
         yield Point("care", "This ranking does not show how sure it is.", detail)
     yield from _agreement(fit)

@@ -1,25 +1,21 @@
 """Plots of the workers."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.analysis.arguments import check_fit, locate_worker
+from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.drift import largest_changes
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
-from bayescrowd.core.tree import posterior_mean
+from bayescrowd.core import ids
 from bayescrowd.display import canvas
+from bayescrowd.display.canvas import Axes
 from bayescrowd.display.lettering import lettering
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _ALL_NAMED, _MOST_NAMED = 15, 6
 _MOST_WRITTEN = 10  # Classes, for a number in each cell.
@@ -46,7 +42,7 @@ def workers(fit: LabelFit | RankFit, *, min_accuracy: float = 0.7, ax: Axes | No
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     canvas.percent(ax.yaxis)
-    ax.set(xlabel="votes given", ylabel=name + (", with 90% interval" if fit._is_posterior else ""))
+    ax.set(xlabel="votes given", ylabel=name + (", with 90% interval" if fit.is_posterior else ""))
     return ax
 
 
@@ -82,12 +78,12 @@ def _dodged(n_votes: pd.Series) -> Floats:
 def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot one worker's confusion matrix, or by default the crowd's, in which each worker counts by their votes."""
     check_fit("plot.confusion", fit)
-    votes, matrices = fit.data, posterior_mean(fit.tree, "confusion").to_numpy()
+    votes, matrices = fit.data, fit.mean("confusion")
     n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
     if worker is None:
         matrix, title = np.average(matrices, axis=0, weights=n_votes), "All workers"
     else:
-        position = locate_worker("worker", worker, votes.workers)
+        position = ids.position("worker=", worker, votes.workers, "a worker")
         matrix, title = matrices[position], f"Worker {votes.workers[position]}"
     ax = canvas.axes(ax, (5.6, 4.8))
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")

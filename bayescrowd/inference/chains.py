@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.inference import jobs as parallel
+from bayescrowd.inference import jobs
 from bayescrowd.inference.record import Kept, Record
 from bayescrowd.support.progress import Progress
 
@@ -30,12 +30,12 @@ Sampler = Callable[[Run], Statistics]
 def run_chains(sampler: Sampler, record: Record, generators: Sequence[np.random.Generator], counter: Progress) -> None:
     """Fill a record with a chain for each generator. The draws are the same wherever the chains run."""
     stop = _Stop()
-    if parallel.is_local():
-        jobs = [partial(sampler, Run(record, chain, rng, counter, stop)) for chain, rng in enumerate(generators)]
-        statistics = list(parallel.results(jobs, stop=stop.set))
+    if jobs.is_local():
+        local = [partial(sampler, Run(record, chain, rng, counter, stop)) for chain, rng in enumerate(generators)]
+        statistics = list(jobs.results(local, stop=stop.set))
     else:
         statistics, sent = [], [partial(_run_apart, sampler, record.for_one_chain, rng, stop) for rng in generators]
-        for chain, (kept, of_chain) in enumerate(parallel.results(sent, stop=stop.set)):
+        for chain, (kept, of_chain) in enumerate(jobs.results(sent, stop=stop.set)):
             record.adopt(chain, kept)
             statistics.append(of_chain)
             counter.advance((counter.total or 0) // len(sent))
@@ -53,5 +53,5 @@ def _run_apart(
     sampler: Sampler, blank: Callable[[], Record], rng: np.random.Generator, stop: Event
 ) -> tuple[Kept, Statistics]:
     record = blank()
-    statistics = sampler(Run(record, 0, rng, Progress("", shown=False), stop))
+    statistics = sampler(Run(record, 0, rng, Progress(""), stop))
     return record.kept, statistics

@@ -54,7 +54,7 @@ class Diagnostics:
 def check_estimate(estimate: Estimate, method: str, max_iter: int, runaway: str | None) -> Diagnostics:
     """Return the checks on an optimiser's result."""
     n_iterations = len(estimate.objective)
-    remedy = "raise max_iter" if n_iterations >= max_iter else "use method='em', or a stronger prior"
+    remedy = "raise max_iter" if n_iterations >= max_iter else "use a stronger prior"
     problem = f"{method.upper()} stopped after {plural(n_iterations, 'iteration')} without converging; {remedy}."
     problems = (runaway,) if runaway else () if estimate.converged else (problem,)
     return Diagnostics(problems=problems, objective=tuple(estimate.objective), n_iterations=n_iterations)
@@ -78,8 +78,8 @@ def check_posterior(
         astray = count_disputed(np.stack([chain_probabilities.mean(axis=0), expected]))
         if astray > _ASTRAY_SHARE * len(expected):
             problems.append(
-                f"The chains are in a different mode from the one that the votes lead to: they disagree with the EM "
-                f"fit on {plural(astray, 'task')}, perhaps with classes swapped. Pass initvals near that fit."
+                f"The chains are in a different mode from the one that the votes lead to: they disagree with the point "
+                f"estimate on {plural(astray, 'task')}, perhaps with classes swapped. Pass initvals near that fit."
             )
     return replace(_check_chains(draws, diverging, problems), disputed_tasks=disputed)
 

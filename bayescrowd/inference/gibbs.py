@@ -1,22 +1,36 @@
 """Blocked Gibbs sampling: all true labels given the parameters, then the parameters given the labels."""
 
+from abc import abstractmethod
 from functools import partial
 
 import numpy as np
 
 from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.record import Record
-from bayescrowd.inference.steps import GibbsSteps
-from bayescrowd.support.arrays import Floats, Params, draw_categorical
+from bayescrowd.inference.steps import Steps
+from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical
 from bayescrowd.support.progress import Progress
 
 
-def run_gibbs(
-    steps: GibbsSteps, start: Floats, record: Record, *, tune: int, rng: np.random.Generator, progress: bool
-) -> None:
+class GibbsSteps(Steps):
+    """Steps of a model whose parameters can be drawn given the true labels."""
+
+    @abstractmethod
+    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
+        """Redraw the parameters given one true class per task, in a way that leaves the posterior unchanged."""
+
+    def first_beliefs(self, start: Floats) -> Floats:
+        """Return the class probabilities from which each chain draws its first labels.
+
+        On a task with very many votes, a wrong label and the parameters drawn from it hold each other in place.
+        """
+        return self.e_step(self.m_step(start)).probabilities
+
+
+def run_gibbs(steps: GibbsSteps, start: Floats, record: Record, tune: int, rng: np.random.Generator) -> None:
     """Fill a record from chains that run side by side, each from its own labels drawn near ``start``."""
     warm_up, *generators = rng.spawn(1 + record.n_chains)
-    with Progress("Sampling", record.n_chains * (tune + record.n_draws), shown=progress) as counter:
+    with Progress("Sampling", record.n_chains * (tune + record.n_draws)) as counter:
         first = steps.m_step(start)
         # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
         steps.gibbs_step(draw_categorical(start, warm_up), first, warm_up)

@@ -1,15 +1,16 @@
 """Running independent jobs side by side: on this machine's cores, or on an executor that the user gave."""
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from bayescrowd.support.errors import DataError
-from bayescrowd.support.progress import Progress
+from bayescrowd.support.progress import Progress, showing
 
 Result = TypeVar("Result")
 
@@ -20,15 +21,16 @@ _in_a_job = ContextVar("in_a_job", default=False)
 
 
 @contextmanager
-def using(executor: Executor | None) -> Iterator[None]:
-    """Send the jobs of everything inside to an executor, if there is one."""
+def running(executor: Executor | None, progress: bool) -> Iterator[None]:
+    """Send the jobs of everything inside to an executor, if there is one, and say whether to show progress."""
     if executor is not None and not isinstance(executor, Executor):
         remedy = "client.get_executor()" if hasattr(executor, "get_executor") else "a ProcessPoolExecutor(), or None"
         kind = type(executor).__name__
         raise DataError(f"executor must be a concurrent.futures.Executor, not a {kind}; pass {remedy}.")
     token = _given.set(executor or _given.get())
     try:
-        yield
+        with showing(progress):
+            yield
     finally:
         _given.reset(token)
 
@@ -44,7 +46,7 @@ def results(jobs: Sequence[Callable[[], Result]], *, stop: Callable[[], None] = 
         executor = _given.get() or stack.enter_context(ThreadPoolExecutor(1 if _in_a_job.get() else _n_cores()))
         pending: deque[Future[Result]] = deque()
         try:
-            pending.extend(executor.submit(_run, job) for job in jobs)
+            pending.extend(executor.submit(_Job(job)) for job in jobs)
             while pending:
                 for future in wait(pending, POLL_SECONDS, FIRST_EXCEPTION).done:
                     future.result()  # A failure need not wait its turn.
@@ -56,21 +58,35 @@ def results(jobs: Sequence[Callable[[], Result]], *, stop: Callable[[], None] = 
             stop()
 
 
-def counted(jobs: Sequence[Callable[[], Result]], description: str, progress: bool) -> list[Result]:
+def counted(jobs: Sequence[Callable[[], Result]], description: str) -> list[Result]:
     """Return the jobs' results in order, and show how many are done."""
     done = []
-    with Progress(description, len(jobs), shown=progress) as counter:
+    with Progress(description, len(jobs)) as counter:
         for result in results(jobs):
             done.append(result)
             counter.advance()
     return done
 
 
-def _run(job: Callable[[], Result]) -> Result:
-    """Run a job, and any jobs of its own in turn. A forked process must not wait on the executor that it inherits."""
-    context = Context()
-    context.run(_in_a_job.set, True)
-    return context.run(job)
+class _Job(Generic[Result]):
+    """Work that can go to another process even if it holds a function or a model that a notebook defined."""
+
+    def __init__(self, work: Callable[[], Result]) -> None:
+        self._work = work
+
+    def __call__(self) -> Result:
+        # Its own jobs run in turn, since a forked process must not wait on the executor that it inherits.
+        context = Context()
+        context.run(_in_a_job.set, True)
+        return context.run(self._work)
+
+    def __getstate__(self) -> bytes:
+        import cloudpickle
+
+        return cloudpickle.dumps(self._work)
+
+    def __setstate__(self, state: bytes) -> None:
+        self._work = pickle.loads(state)
 
 
 def _n_cores() -> int:

@@ -1,104 +1,96 @@
-"""Climbing a smooth function, for M steps that have no closed form.
+"""L-BFGS with a diagonal preconditioner, for MAP and for M steps that have no closed form.
 
-SciPy's L-BFGS judges a step by the function's value alone, so rounding stops it about 1e-6 from the top, short
-of EM's tolerance. Its own bookkeeping also costs more than a compiled gradient.
+SciPy's judges a step by the function's value alone, so rounding stops it about 1e-6 from the top, short of EM's
+tolerance. Its own bookkeeping also costs more than a compiled gradient.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.kernel import inlined, kernel
-from bayescrowd.support.lanes import WIDTH, first, load, spread, store, total
+
+Objective = Callable[[Floats], tuple[float, Floats]]  # Returns its value and its gradient.
 
 _MEMORY = 6
-_MOST_STEPS = 200
-_MOST_HALVINGS = 30
-_LONGEST_MOVE = 2.0  # In logits. Curvature says little about what lies further off.
-_FLAT = 1e-10
+_MAX_STEPS = 200
+_MAX_HALVINGS = 30
+_STEP_LIMIT = 2.0  # In logits. Curvature says little about what lies further off.
+_GRADIENT_TOL = 1e-10
 _ROUNDING = 1e-13
 
 
 class _History(NamedTuple):
-    """The last moves, how much each flattened the gradient, and the product of the two."""
+    """The last steps, how far the gradient fell in each, and the product of the two."""
 
-    moves: Floats
-    flattenings: Floats
-    bends: Floats
+    steps: Floats
+    gradient_changes: Floats
+    products: Floats
 
 
-def ascend(
-    function: Callable[[Floats], tuple[float, Floats]], start: Floats, curvature: Floats, reduction: float
-) -> Floats:
-    """Return a point above ``start``, where the gradient is ``reduction`` times as steep, by L-BFGS.
-
-    ``function`` returns its value and gradient, and ``curvature`` is a guess at the diagonal of minus its Hessian.
-    """
-    point, (value, gradient) = start, function(start)
-    goal = max(reduction**2 * _steepness(gradient, curvature), _FLAT**2)
-    history, n_moves = _History(np.empty((_MEMORY, len(start))), np.empty((_MEMORY, len(start))), np.empty(_MEMORY)), 0
-    for _ in range(_MOST_STEPS):
-        if _steepness(gradient, curvature) <= goal:
+def ascend(function: Objective, start: Floats, curvature: Floats, reduction: float) -> Floats:
+    """Return a point above ``start`` where the gradient's norm has shrunk by the factor ``reduction``."""
+    path = iterates(function, start, curvature)
+    point, _, norm = next(path)
+    goal = max(reduction * norm, _GRADIENT_TOL)
+    for point, _, norm in islice(path, _MAX_STEPS * (norm > goal)):  # noqa: B007, B020
+        if norm <= goal:
             break
-        move = _direction(gradient, curvature, history, n_moves)
-        if (longest := max(move.max(), -move.min())) > _LONGEST_MOVE:
-            move *= _LONGEST_MOVE / longest
-        for _ in range(_MOST_HALVINGS):
-            next_value, next_gradient = function(next_point := point + move)
-            rise, slope, next_slope = next_value - value, float(gradient @ move), float(next_gradient @ move)
+    return point
+
+
+def iterates(function: Objective, point: Floats, curvature: Floats) -> Iterator[tuple[Floats, float, float]]:
+    """Yield ever higher points from the given one on, each with its value and the norm of its scaled gradient.
+
+    ``curvature`` is a guess at the diagonal of minus the Hessian. Where it is infinite, the point does not move.
+    """
+    value, gradient = function(point)
+    history, n_steps = _History(np.empty((_MEMORY, len(point))), np.empty((_MEMORY, len(point))), np.empty(_MEMORY)), 0
+    while True:
+        yield point, value, float(gradient @ (gradient / curvature)) ** 0.5
+        step = _direction(gradient, curvature, history, n_steps)
+        if (longest := max(step.max(), -step.min())) > _STEP_LIMIT:
+            step *= _STEP_LIMIT / longest
+        for _ in range(_MAX_HALVINGS):
+            next_value, next_gradient = function(next_point := point + step)
+            rise, slope, next_slope = next_value - value, float(gradient @ step), float(next_gradient @ step)
             if abs(rise) < _ROUNDING * abs(value):
                 rise = (slope + next_slope) / 2
             if rise >= 1e-4 * slope:
                 break
-            move /= 2
+            step /= 2
         else:
-            break
+            return
         if slope > next_slope:
-            n, n_moves = n_moves % _MEMORY, n_moves + 1
-            history.moves[n], history.bends[n] = move, slope - next_slope
-            np.subtract(gradient, next_gradient, out=history.flattenings[n])
+            n, n_steps = n_steps % _MEMORY, n_steps + 1
+            history.steps[n], history.products[n] = step, slope - next_slope
+            np.subtract(gradient, next_gradient, out=history.gradient_changes[n])
         point, value, gradient = next_point, next_value, next_gradient
-    return point
 
 
 @kernel
-def _steepness(gradient: Floats, curvature: Floats) -> float:
-    squares = spread(0.0)
-    for n in range(0, len(gradient), WIDTH):
-        squares += first(len(gradient) - n, load(gradient, n) * load(gradient, n) / load(curvature, n), 0.0)
-    return total(squares)
-
-
-@kernel
-def _direction(gradient: Floats, curvature: Floats, history: _History, n_moves: int) -> Floats:
-    """Return the Newton step as far as the last few moves reveal the Hessian: the two-loop recursion."""
-    moves, flattenings, bends = history
-    direction, shares, oldest = gradient.copy(), np.empty(_MEMORY), max(n_moves - _MEMORY, 0)
-    for count in range(n_moves - 1, oldest - 1, -1):
+def _direction(gradient: Floats, curvature: Floats, history: _History, n_steps: int) -> Floats:
+    """Return the Newton step as far as the last few steps reveal the Hessian: the two-loop recursion."""
+    steps, gradient_changes, products = history
+    direction, shares, oldest = gradient.copy(), np.empty(_MEMORY), max(n_steps - _MEMORY, 0)
+    for count in range(n_steps - 1, oldest - 1, -1):
         n = count % _MEMORY
-        shares[n] = _dot(moves[n], direction) / bends[n]
-        _add(direction, -shares[n], flattenings[n])
-    last = (n_moves - 1) % _MEMORY  # That move shows by what factor the guess is off.
-    scale = bends[last] / _steepness(flattenings[last], curvature) if n_moves else 1.0
+        shares[n] = np.dot(steps[n], direction) / products[n]
+        _add(direction, -shares[n], gradient_changes[n])
+    last = (n_steps - 1) % _MEMORY  # That step shows by what factor the guess is off.
+    scale = products[last] / (gradient_changes[last] ** 2 / curvature).sum() if n_steps else 1.0
     for entry in range(len(direction)):
         direction[entry] *= scale / curvature[entry]
-    for count in range(oldest, n_moves):
+    for count in range(oldest, n_steps):
         n = count % _MEMORY
-        _add(direction, shares[n] - _dot(flattenings[n], direction) / bends[n], moves[n])
+        _add(direction, shares[n] - np.dot(gradient_changes[n], direction) / products[n], steps[n])
     return direction
 
 
 @inlined
-def _dot(one: Floats, other: Floats) -> float:
-    products = spread(0.0)
-    for n in range(0, len(one), WIDTH):
-        products += load(one, n) * load(other, n)
-    return total(products)
-
-
-@inlined
 def _add(target: Floats, factor: float, vector: Floats) -> None:
-    for n in range(0, len(target), WIDTH):
-        store(target, n, load(target, n) + factor * load(vector, n))
+    for n in range(len(target)):
+        target[n] += factor * vector[n]

@@ -1,101 +1,162 @@
-"""The mode of a graph, by L-BFGS."""
+"""The mode of a graph's density on the natural scale, that is, without the Jacobian, and whether it has one."""
 
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import islice, permutations, product
 from typing import Any
 
 import numpy as np
 
-from bayescrowd.inference.density import Density
+from bayescrowd.inference.graph import Density, Function, Likelihood, by_name, sources, using_pytensor
+from bayescrowd.inference.lbfgs import ascend, iterates
 from bayescrowd.inference.steps import PATIENCE, Estimate, Steps
-from bayescrowd.support.arrays import Floats, Params, flatten, flatten_as, split
+from bayescrowd.support.arrays import Dims, Floats, Params, Tensor, flatten, split
 from bayescrowd.support.progress import Progress
 
-# Votes times possible answers. Below this, MAP ends sooner on NumPy than a first compilation of the graph would.
-WORTH_COMPILING = 500_000
-
-_LEAST_PROBABILITY = 1e-12  # Zero, which a fit without priors can start from, has no logit.
-_LEAST_INFORMATION = 0.01
-# Near a mode, rounding hides any further rise before the gradient vanishes. The scaled gradient is about
-# the distance to the mode in posterior standard deviations, so this much is as good as there.
+_PROBES = 32
+_LEAST_CURVATURE = 0.01
+_DIFFERENCE_STEP = 1e-4
+_FIRST_REDUCTION, _REDUCTION = 1e-4, 0.01  # Of the gradient, in the first M step and in later ones.
+_EM_TOL = 0.01  # Once no probability moves further than this, EM has picked its mode.
+# The scaled gradient is about the distance to the mode in posterior sds. Where rounding ends a search, this is enough.
 _ROUNDING_GRADIENT = 1e-3
+_FAR = 6.0  # On the unconstrained scale.
+_SHARPER = 1.5
+
+
+def curvature(density: Density, params: Params, weights: Floats) -> Params:
+    """Estimate the diagonal of minus the Hessian of the expected log density.
+
+    The likelihood's part is the Fisher information: the variance of the gradient when each term has a random sign.
+    The prior's part is Hutchinson's estimate.
+    """
+    point, rng, no_terms = flatten(density.unconstrain(params)), np.random.default_rng(0), np.zeros_like(weights)
+    of_prior, fisher, hutchinson = density(point, no_terms)[1], np.zeros(len(point)), np.zeros(len(point))
+    for probe in range(_PROBES):
+        fisher += (density(point, np.sqrt(weights) * rng.choice([-1, 1], weights.shape))[1] - of_prior) ** 2 / _PROBES
+        if probe % 4 == 0:
+            step = _DIFFERENCE_STEP * rng.choice([-1, 1], len(point))
+            hutchinson += (of_prior - density(point + step, no_terms)[1]) / step * 4 / _PROBES
+    return split(np.fmax(fisher + np.abs(hutchinson), _LEAST_CURVATURE), density.shapes)
 
 
 class Mode:
-    """A search for the mode of a graph's density on the natural scale, that is, without the Jacobian.
+    """A search for the mode, in which the variables that are ``held`` keep their first values."""
 
-    Mixtures have many modes, and which one a search reaches depends on how it measures distance. This one
-    gives each entry of a probability vector its own logit, and scales every entry by its information, as
-    EM does implicitly. So it climbs the same hill as EM, and in several times fewer steps than unscaled.
-    """
+    def __init__(self, density: Density, held: Collection[str]) -> None:
+        self._density, self._held = density, held
 
-    def __init__(self, graph: Any, steps: Steps, probabilities: Floats, *, compiled: bool, progress: bool) -> None:
-        self._steps, example = steps, steps.m_step(probabilities)
-        self._simplexes = {
-            variable.name
-            for variable in graph.free_RVs
-            if getattr(graph.rvs_to_transforms[variable], "name", None) == "simplex"
-        }
-        self._density = Density(graph, self._inside(example), jacobian=False, compiled=compiled, progress=progress)
-        self._shapes = {
-            name: example[name].shape if name in self._simplexes else shape
-            for name, shape in self._density.shapes.items()
-        }
-        self._progress = progress
+    def m_step(self, weights: Floats, params: Params) -> Params:
+        """Return the parameters that maximise the expected log density, searching from ``params``."""
+        for reduction in (_REDUCTION, _FIRST_REDUCTION):  # The curvature far from the top is only a poor guide.
+            params = self._raised(params, weights, self._preconditioner(params, weights), reduction)
+        return params
 
-    def search(self, probabilities: Floats, *, max_iter: int, tol: float) -> Estimate:
-        """Climb from the parameters that class probabilities suggest, until no scaled gradient exceeds ``tol``."""
-        from scipy.optimize import minimize
+    def search(
+        self, steps: Steps, start: Floats, max_iter: int, tol: float, runaway: Callable[[Params], str | None]
+    ) -> Estimate:
+        """Climb from the parameters that fit ``start`` until the norm of the scaled gradient is under ``tol``.
 
-        start, information = self._steps.m_step(probabilities), self._steps.information(probabilities)
-        origin = self._coordinates(start)
-        scale = np.maximum(flatten_as(information, self._shapes), _LEAST_INFORMATION) ** -0.5
-
-        def loss(step: Floats) -> tuple[float, Floats]:
-            with np.errstate(all="ignore"):
-                value, gradient = self._density(self._to_graph(origin + scale * step))
-            if not (np.isfinite(value) and np.isfinite(gradient).all()):
-                return np.inf, np.zeros_like(step)
-            return -value, -scale * self._from_graph(gradient)
-
-        def params_at(step: Floats) -> Params:
-            return self._density.constrain(self._to_graph(origin + scale * step))
-
+        A mixture has many modes, and a long step may cross from one to another. So the first steps are those of EM,
+        and L-BFGS on the density itself takes over once they have picked the mode.
+        """
         objective: list[float] = []
-        with Progress("Fitting by MAP", shown=self._progress) as counter:
-
-            def record(intermediate_result: Any) -> None:
-                objective.append(-float(intermediate_result.fun))
+        with Progress("Fitting by MAP") as counter, np.errstate(all="ignore"):
+            params, weights = steps.m_step(start), start
+            preconditioner = self._preconditioner(params, weights)
+            while True:
+                previous, expectation = weights, steps.e_step(params)
+                weights = expectation.probabilities
+                objective.append(steps.log_density(params, expectation))
                 counter.advance()
-                if len(objective) % PATIENCE == 0 and self._steps.runaway(params_at(intermediate_result.x)):
-                    raise StopIteration
+                if np.abs(weights - previous).max() < _EM_TOL or len(objective) >= min(max_iter, PATIENCE):
+                    break
+                params = self._raised(params, weights, preconditioner, _REDUCTION)
+            while True:
+                weights, n_steps = steps.e_step(params).probabilities, min(PATIENCE, max_iter - len(objective))
+                path = iterates(self._density, self._vector(params), self._preconditioner(params, weights))
+                (point, _, norm), n_before = next(path), len(objective)
+                for point, value, norm in islice(path, n_steps * (norm > tol)):  # noqa: B007, B020
+                    objective.append(value)
+                    counter.advance()
+                    if norm <= tol:
+                        break
+                params = self._density.constrain(point)
+                if len(objective) - n_before < n_steps:
+                    return Estimate(params, objective, norm <= max(tol, _ROUNDING_GRADIENT))
+                if len(objective) == max_iter or runaway(params):
+                    return Estimate(params, objective, norm <= tol)
 
-            options: Any = {"maxiter": max_iter, "maxfun": 20 * max_iter + 20, "gtol": tol, "ftol": 0.0}
-            result = minimize(
-                loss, np.zeros_like(origin), jac=True, method="L-BFGS-B", callback=record, options=options
-            )
+    def _raised(self, params: Params, weights: Floats, preconditioner: Floats, reduction: float) -> Params:
+        with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
+            top = ascend(partial(self._density, weights=weights), self._vector(params), preconditioner, reduction)
+        return self._density.constrain(top)
 
-        slope = np.abs(np.asarray(result.jac)).max()
-        reachable = tol if result.nit >= max_iter else max(tol, _ROUNDING_GRADIENT)
-        converged = bool(np.isfinite(result.fun) and slope <= reachable)
-        return Estimate(params_at(result.x), objective or [-float(result.fun)], converged)
+    def _vector(self, params: Params) -> Floats:
+        return flatten(self._density.unconstrain(params))
 
-    def _inside(self, params: Params) -> Params:
-        return params | {name: np.maximum(params[name], _LEAST_PROBABILITY) for name in self._simplexes}
+    def _preconditioner(self, params: Params, weights: Floats) -> Floats:
+        by_variable = curvature(self._density, params, weights)
+        return flatten(by_variable | {name: np.full_like(by_variable[name], np.inf) for name in self._held})
 
-    def _coordinates(self, params: Params) -> Floats:
-        inside = self._inside(params)
-        return flatten(self._density.unconstrain(inside) | {name: np.log(inside[name]) for name in self._simplexes})
 
-    def _to_graph(self, coordinates: Floats) -> Floats:
-        """Map to PyMC's coordinates, in which a simplex has centred logits and leaves out the last."""
-        parts = split(coordinates, self._shapes)
-        for name in self._simplexes:
-            parts[name] = (parts[name] - parts[name].mean(axis=-1, keepdims=True))[..., :-1]
-        return flatten(parts)
+def learned_scales(graph: Likelihood, params: Params, dims: Dims) -> list[str]:
+    """Return the free variables that set how much the entries of another one differ.
 
-    def _from_graph(self, gradient: Floats) -> Floats:
-        """Map a gradient back: the transpose of `_to_graph`."""
-        parts = split(gradient, self._density.shapes)
-        for name in self._simplexes:
-            padded = np.concatenate([parts[name], np.zeros_like(parts[name][..., :1])], axis=-1)
-            parts[name] = padded - padded.mean(axis=-1, keepdims=True)
-        return flatten(parts)
+    The joint mode puts such a scale at 0 if the effects are centred, and far too high if they are multiplied by it.
+    """
+    with using_pytensor():
+        found = {*_centred(graph.model), *_multiplying(graph, params, dims)}
+    return [variable.name for variable in graph.model.free_RVs if variable in found]
+
+
+def without_mode(model: Any, params: Params) -> list[str]:
+    """Return the variables with a Dirichlet or Beta prior whose density is infinite at an edge."""
+    free = by_name(model.free_RVs)
+    concentrations = {
+        f"{name} {n}": parameter
+        for name, variable in free.items()
+        if getattr(variable.owner.op, "name", None) in ("dirichlet", "beta")
+        for n, parameter in enumerate(variable.owner.op.dist_params(variable.owner))
+    }
+    values = Function(concentrations, free)(params)
+    return list(dict.fromkeys(name.rpartition(" ")[0] for name, value in values.items() if value.min() < 1))
+
+
+def _centred(model: Any) -> Iterator[Tensor]:
+    """Yield the variables that, when moved far, make another variable's prior curve more sharply."""
+    for child in model.free_RVs:
+        for parent in sources(child.owner.inputs, model.free_RVs):
+            log_density = Function({"": model.logp([child])}, by_name(model.value_vars))
+            point, (own, other) = model.initial_point(0), (model.rvs_to_values[each].name for each in (child, parent))
+            step = np.resize([1.0, -1.0], point[own].shape)
+            values = [
+                [log_density(point | {own: point[own] + n * step, other: point[other] + move})[""] for n in (-1, 0, 1)]
+                for move in (0, -_FAR, _FAR)
+            ]
+            here, *far = -np.diff(values, 2).ravel()
+            if np.fmax(*far) > _SHARPER * abs(here):
+                yield parent
+
+
+def _multiplying(graph: Likelihood, params: Params, dims: Dims) -> Iterator[Tensor]:
+    """Yield the variables that multiply something linear in a larger variable, whose entries they share."""
+    from pytensor.graph import ancestors
+
+    free, transforms = graph.model.free_RVs, graph.model.rvs_to_transforms
+    for node in {variable.owner for variable in ancestors([graph.log_terms], free) if variable not in free} - {None}:
+        operation = getattr(node.op, "scalar_op", None) or getattr(node.op, "core_op", node.op)
+        if type(operation).__name__ not in ("Mul", "TrueDiv", "Dot"):
+            continue
+        for one, other in permutations(node.inputs, 2):
+            for scale, effects in product(sources([one], free), sources([other], free) - sources([one], free)):
+                own = set(dims[scale.name]) - set(dims[effects.name])
+                is_positive = getattr(transforms[scale], "name", None) == "log"
+                is_shared = not own or (is_positive and own.isdisjoint({"task", "worker", "item", "vote", "match"}))
+                is_real = getattr(transforms[effects], "name", "zerosum") == "zerosum"
+                if is_shared and is_real and params[scale.name].size < params[effects.name].size:
+                    function, value = Function({"": other}, by_name(free)), params[effects.name]
+                    step = np.random.default_rng(0).normal(size=value.shape)
+                    line = np.array([function(params | {effects.name: value + n * step})[""] for n in range(3)])
+                    if np.ptp(line, axis=0).any() and np.allclose(np.diff(line, 2, axis=0), 0):
+                        yield scale

@@ -10,7 +10,7 @@ import numpy as np
 from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.jobs import POLL_SECONDS
 from bayescrowd.inference.record import Record
-from bayescrowd.support.arrays import Floats, Params, flatten
+from bayescrowd.support.arrays import Floats, Params, flatten, flatten_as
 from bayescrowd.support.compat import import_nutpie
 from bayescrowd.support.progress import Progress
 
@@ -30,23 +30,18 @@ class Target(Protocol):
 
 
 def run_nuts(
-    density: Target,
-    start: Params,
-    record: Record,
-    *,
-    tune: int,
-    rng: np.random.Generator,
-    progress: bool,
+    density: Target, start: Params, information: Params, record: Record, tune: int, rng: np.random.Generator
 ) -> None:
-    """Fill a record by NUTS, with every chain starting near ``start``."""
+    """Fill a record by NUTS. Every chain starts near ``start``, where ``information`` is the rough curvature."""
     origin, tune = flatten(density.unconstrain(start)), max(tune, _LEAST_TUNE)
     if not len(origin):  # With one class, a model may have nothing to learn.
-        record.fill(itertools.repeat(start, record.n_chains * record.n_draws), progress=progress)
+        record.fill(itertools.repeat(start, record.n_chains * record.n_draws))
         return
-    with Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws), shown=progress) as counter:
+    # A start that strays by over two posterior sds may fly into another mode.
+    jitter = np.minimum(_MOST_JITTER, 2 / np.sqrt(flatten_as(information, density.shapes)))
+    with Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws)) as counter:
         import_nutpie()
         density(origin)  # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
-        jitter = _jitter(density.shapes, record.steps.information(record.steps.e_step(start).probabilities))
         run_chains(partial(_run_chain, density, origin, jitter, tune), record, rng.spawn(record.n_chains), counter)
 
 
@@ -80,12 +75,3 @@ def _run_chain(density: Target, origin: Floats, jitter: Floats, tune: int, run: 
             return {name: trace.sample_stats[name].to_numpy()[0] for name in _STATISTICS}
     sampler.cancel()
     return {}
-
-
-def _jitter(shapes: dict[str, tuple[int, ...]], information: Params) -> Floats:
-    """Return how far a start may stray in each entry: about two posterior sds, lest it fly into another mode."""
-    widths = {name: np.full(shape, _MOST_JITTER) for name, shape in shapes.items()}
-    for name, width in widths.items():
-        if information[name].shape == width.shape:
-            np.minimum(width, 2 / np.sqrt(information[name]), out=width)
-    return flatten(widths)

@@ -11,15 +11,12 @@ from bayescrowd.inference.steps import Expectation, Steps
 from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.progress import Progress
 
-DRAWS = 1000
-MEMORY_BUDGET_MB = 512
-
 
 class Trace:
     """The draws of one variable: all of them, or every ``stride``-th with running moments of all."""
 
-    def __init__(self, shape: tuple[int, ...], n_chains: int, n_draws: int, mb_a_chain: float) -> None:
-        affordable = max(1, mb_a_chain * 1e6 // (8 * max(1, math.prod(shape))))
+    def __init__(self, shape: tuple[int, ...], n_chains: int, n_draws: int, mb_per_chain: float) -> None:
+        affordable = max(1, mb_per_chain * 1e6 // (8 * max(1, math.prod(shape))))
         # Strides are powers of two, so that the sparsest variable's draws are kept for all the others too.
         self.stride = 1
         while -(-n_draws // self.stride) > affordable:
@@ -91,10 +88,10 @@ class Record:
             trace.adopt(chain, kept.traces[name])
         self.log_density[chain], self._probability_sums[chain] = kept.log_density[0], kept.probability_sums[0]
 
-    def fill(self, draws: Iterator[Params], *, progress: bool) -> None:
+    def fill(self, draws: Iterator[Params]) -> None:
         """Add draws that were made elsewhere, chain after chain."""
         rng = np.random.default_rng(0)
-        with Progress("Averaging over draws", self.n_chains * self.n_draws, shown=progress) as counter:
+        with Progress("Averaging over draws", self.n_chains * self.n_draws) as counter:
             for (chain, draw), params in zip(np.ndindex(self.n_chains, self.n_draws), draws, strict=True):
                 self.add(chain, draw, params, self.steps.e_step(params), rng)
                 counter.advance()

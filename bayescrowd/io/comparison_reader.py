@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from bayescrowd.core.columns import CRITERIA, Names, as_names, columns_named, folded
-from bayescrowd.core.encoding import first_row
+from bayescrowd.core.encoding import Repeats, first_row
 from bayescrowd.io import layouts, questions, spelling
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
@@ -37,6 +37,7 @@ def read_comparisons(
     task: str | Sequence[str] | Literal[False] | None = None,
     count: str | Literal[False] | None = None,
     winner_is: WinnerIs = None,
+    repeats: Repeats = "all",
     keep_rejected: bool = False,
     sheet: Names = None,
     encoding: str | None = None,
@@ -48,7 +49,7 @@ def read_comparisons(
     """
     named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
     files = open_files(path, "Comparisons", named=column_names(named), sheet=sheet, encoding=encoding)
-    return read(files, named, winner_is, keep_rejected).pairs
+    return read(files, named, winner_is, keep_rejected).pairs.keeping(repeats)
 
 
 class Part(NamedTuple):

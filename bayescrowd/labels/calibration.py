@@ -4,10 +4,11 @@ One number sets the map: the ``correlation`` between the errors of two workers o
 """
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import edges, error_correlation, weighty_votes
-from bayescrowd.support.arrays import Floats, normalise, softmax
+from bayescrowd.support.arrays import Floats, normalise
 
 # benchmarks/designs.py chooses these two.
 USUAL_CORRELATION = 0.5
@@ -60,4 +61,4 @@ def correlation_by_gold(votes: Votes, calibration: Calibration, blind: Floats, e
         calibration(blind, candidate, gold)[range(len(gold)), votes.gold_codes[gold]] for candidate in _CANDIDATES
     ]
     log_likelihood = np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum(axis=1)
-    return float(softmax(log_likelihood - ((_CANDIDATES - expected) / _PRIOR_SD) ** 2 / 2) @ _CANDIDATES)
+    return float(softmax(log_likelihood - ((_CANDIDATES - expected) / _PRIOR_SD) ** 2 / 2, axis=-1) @ _CANDIDATES)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.starts import vote_shares
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataWarning, listing, plural, warn
 
@@ -52,9 +53,9 @@ def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
     )
 
 
-def collapse(votes: Votes, probabilities: Floats, shares: Floats) -> tuple[str, ...]:
+def collapse(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     """Warn if a prior centred on random answers has left the labels undecided, or emptied a class of the majority."""
-    lead = probabilities.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes
+    lead, shares = probabilities.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes, vote_shares(votes)
     n_kept, n_majority = (np.bincount(p.argmax(axis=1), minlength=votes.n_classes) for p in (probabilities, shares))
     emptied = (n_majority >= _FEW_TASKS) & (n_kept < _FEW_KEPT * n_majority)
     if votes.n_classes > 1 and len(lead) and lead.mean() <= _LEAST_LEAD:

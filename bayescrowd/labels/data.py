@@ -22,8 +22,9 @@ from bayescrowd.core.encoding import (
     warn_of_mixed_types,
 )
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
-from bayescrowd.labels.fast.tables import VotesByTask
+from bayescrowd.core.viewable import Viewable
 from bayescrowd.labels.stacking import stack, stack_carried
+from bayescrowd.labels.tables import VotesByTask
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, DataWarning, listing, plural, warn
 
@@ -32,7 +33,7 @@ _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Votes:
+class Votes(Viewable):
     """Checked, immutable crowd labels. Make them with `from_frame`, `from_wide` or `read_votes`.
 
     Attributes
@@ -137,7 +138,7 @@ class Votes:
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
         n_unvoted = tasks.nunique() - votes.n_tasks
-        return votes._warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
+        return votes.warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
 
     @classmethod
     def concat(cls, batches: Iterable[Votes | pd.DataFrame]) -> Votes:
@@ -174,7 +175,7 @@ class Votes:
         votes = replace(self, gold_codes=gold_codes)
         if len(unknown_tasks):
             count, hint = plural(len(unknown_tasks), "task"), zeros_hint(unknown_tasks, self.tasks)
-            return votes._warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.{hint}")
+            return votes.warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.{hint}")
         return votes
 
     def without_gold(self) -> Votes:
@@ -203,7 +204,7 @@ class Votes:
     def notices(self) -> tuple[str, ...]:
         """What was set aside or assumed while reading, and what in the votes may be an accident."""
         notices = list(self.reading_notices)
-        if n_repeats := self._n_repeats():
+        if n_repeats := self.n_repeats():
             notices.append(
                 f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
                 "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
@@ -289,20 +290,25 @@ class Votes:
             f"{plural(self.n_workers, 'worker')}; {plural(self.n_classes, kind)}: {listing(self.classes)}"
         )
 
-    def _n_repeats(self) -> int:
-        pairs = np.sort(self._pair_codes())
+    def describe_sizes(self) -> str:
+        return (
+            f"{plural(self.n_tasks, 'task')}, {plural(self.n_workers, 'worker')} and {plural(self.n_classes, 'class')}"
+        )
+
+    def n_repeats(self) -> int:
+        pairs = np.sort(self.pair_codes())
         return int((pairs[1:] == pairs[:-1]).sum())
 
-    def _pair_codes(self) -> Codes:
+    def pair_codes(self) -> Codes:
         return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
 
-    def _in_classes(self, other: Votes, positions: Codes) -> Votes:
+    def in_classes(self, other: Votes, positions: Codes) -> Votes:
         """Return these votes with another's classes, given the place of each of their own among those."""
         recoded = np.append(positions, NO_GOLD).astype(np.int32)
         codes: dict[str, Any] = {"label_codes": recoded[self.label_codes], "gold_codes": recoded[self.gold_codes]}
         return replace(self, classes=other.classes, ordered=other.ordered, **codes)
 
-    def _warned(self, notice: str) -> Votes:
+    def warned(self, notice: str) -> Votes:
         warn(notice, DataWarning)
         return replace(self, reading_notices=(*self.reading_notices, notice))
 
@@ -319,11 +325,6 @@ class Votes:
                 np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(self.by_task, other.by_task, strict=True)
             )
         )
-
-    def _repr_html_(self) -> str:
-        from bayescrowd.display import notebook
-
-        return notebook.of_votes(self)
 
     def __repr__(self) -> str:
         return "\n  ".join([f"<Votes: {self.describe()}>", *self.notices])

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.evidence import class_posterior, expected_counts
-from bayescrowd.labels.fast.tables import VotesByTask
+from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.kernel import kernel
 
 _ROUNDS = 5
-_SPECK = 1e-9
+_EPSILON = 1e-9
 
 
 class Correlation(NamedTuple):
@@ -29,7 +28,7 @@ def edges(confusion: Floats) -> Floats:
 
 def weighty_votes(votes: Votes, confusion: Floats) -> Floats:
     """Return how many equal votes each task's unequal ones amount to, by Kish's formula. Guesses add nothing."""
-    weights = (edges(confusion) ** 2 + _SPECK)[votes.worker_codes]
+    weights = (edges(confusion) ** 2 + _EPSILON)[votes.worker_codes]
     total, squares = (np.bincount(votes.task_codes, weights**power, votes.n_tasks) for power in (1, 2))
     return np.divide(total**2, squares, out=np.ones(votes.n_tasks), where=squares > 0)
 
@@ -40,15 +39,15 @@ def error_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Co
     It is what remains once independent workers have explained all they can, starting from these matrices. They
     explain much: where workers err together, they seem more accurate than they are.
     """
-    prior, arrays = confusion + _SPECK, votes.by_task
+    prior, arrays = confusion + _EPSILON, votes.by_task
     confusion = normalise(prior)
     for _ in range(_ROUNDS):
-        probabilities, _ = class_posterior(arrays, np.log(prevalence + _SPECK), np.log(confusion))
+        probabilities, _ = class_posterior(arrays, np.log(prevalence + _EPSILON), np.log(confusion))
         prevalence, confusion = probabilities.mean(axis=0), normalise(prior + expected_counts(arrays, probabilities))
-    probabilities, _ = class_posterior(arrays, np.log(prevalence + _SPECK), np.log(confusion))
+    probabilities, _ = class_posterior(arrays, np.log(prevalence + _EPSILON), np.log(confusion))
     accuracy = np.ascontiguousarray(confusion.diagonal(axis1=1, axis2=2))
     covariances, most = _pair_sums(arrays, probabilities, accuracy, edges(confusion) ** 2)
-    if most <= _SPECK:
+    if most <= _EPSILON:
         return Correlation(0.0, np.inf)
     return Correlation(float(covariances.sum() / most), float(np.sqrt((covariances**2).sum()) / most))
 

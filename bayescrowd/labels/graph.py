@@ -1,115 +1,138 @@
-"""The votes as every label model's PyMC graph observes them."""
+"""What a label model's ``define`` is handed."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core.graph import Graph, Priors, Tensor
-from bayescrowd.core.tree import Dims, dimensions
+from bayescrowd.core.graph import SMALLEST, Graph
 from bayescrowd.labels.data import Votes
-from bayescrowd.support.compat import import_pymc, quiet_old_stack
+from bayescrowd.support.arrays import Floats, Tensor
+from bayescrowd.support.compat import import_pymc
+
+REPORTED = {"prevalence": ("label",), "confusion": ("worker", "true_label", "given_label"), "accuracy": ("worker",)}
 
 
 class LabelGraph(Graph):
-    """A label model under construction."""
+    """A label model's graph, with the dims task, worker, vote, label, true_label and given_label.
 
-    def __init__(self, votes: Votes, dims: Dims, priors: Priors) -> None:
-        used = {*votes.coords, *(dim for names in dims.values() for dim in names)}
-        coords = {dim: index for dim, index in dimensions(votes).items() if dim in used}
-        super().__init__({**coords, "vote": pd.RangeIndex(votes.n_votes)}, dims, priors)
-        self.votes = votes
-        with self.model:
-            self.task_index = self.pm.Data("task_index", votes.task_codes, dims="vote")
-            self.worker_index = self.pm.Data("worker_index", votes.worker_codes, dims="vote")
+    Attributes
+    ----------
+    votes : Votes
+    task_index, worker_index
+        For each vote, the position of its task and of its worker.
+    n_classes : int
+    """
 
-    def observe(self, prevalence: Tensor, confusion: Tensor) -> None:
-        """Add the votes of workers who each have one response matrix, and the workers' accuracy."""
-        self._observe(prevalence, confusion, self.pm.math.log(confusion), self.worker_index)
+    def __init__(self, story: Any, votes: Votes, posterior: bool) -> None:
+        self.votes, self.n_classes = votes, votes.n_classes
+        super().__init__(story, votes, posterior, {**votes.coords, "vote": pd.RangeIndex(votes.n_votes)})
 
-    def observe_each(self, prevalence: Tensor, log_response: Tensor) -> Tensor:
-        """Add votes that each have their own matrix of log P(given label | true label), and what follows from them.
+    def observe(
+        self,
+        prevalence: Tensor,
+        *,
+        confusion: Tensor = None,
+        response: Tensor = None,
+        log_confusion: Tensor = None,
+        log_response: Tensor = None,
+        subtypes: Tensor = None,
+    ) -> Tensor:
+        """Add the votes, with each task's true class summed out, and return the class probabilities (task, label).
 
-        Returns each task's class probabilities.
+        This also adds the variables ``prevalence``, ``confusion`` and ``accuracy``, unless the model has them.
+
+        Parameters
+        ----------
+        prevalence
+            The probability of each true class: (label), or (task, label).
+        confusion, response, log_confusion, log_response
+            One of them: the probability of each answer, by (worker, true, given) or by (vote, true, given).
+        subtypes
+            The shares of a further hidden class of tasks. The answers then have an axis for it, before the last.
         """
         import pytensor.tensor as pt
 
-        # The speck gives a worker without votes a uniform matrix.
-        sums = pt.full([self.model.dim_lengths[dim] for dim in self.dims["confusion"]], 1e-300, dtype="float64")
-        sums = pt.inc_subtensor(sums[self.worker_index], pt.exp(log_response))
-        confusion = self.report("confusion", sums / sums.sum(axis=-1, keepdims=True))
-        inputs = self._observe(prevalence, confusion, log_response, pt.arange(self.task_index.shape[0]))
-        return pt.special.softmax(_log_joint(self.model["label_index"], *inputs), axis=-1)
+        name, answers = self._one_of(
+            confusion=confusion, response=response, log_confusion=log_confusion, log_response=log_response
+        )
+        votes, by_vote, label = self.votes, name.endswith("response"), {"label": self.n_classes}
+        log_prevalence = self._checked("prevalence", prevalence, label, {"task": votes.n_tasks, **label})
+        shares = pt.ones(1) if subtypes is None else pt.as_tensor_variable(subtypes)
+        subtype = {"subtype": self.shape_of(shares.ravel())[0]}
+        log_shares = self._checked("subtypes", shares, subtype)
+        shape = {"vote": votes.n_votes} if by_vote else {"worker": votes.n_workers}
+        shape |= {"true": self.n_classes} | ({} if subtypes is None else subtype) | {"given": self.n_classes}
+        if self.n_classes == 1:  # Nobody can be wrong, and formulas that divide by the other classes fail.
+            name, answers = name.removeprefix("log_"), np.ones(tuple(shape.values()))
+        log_answers = self._checked(name, answers, shape)
+        log_answers = log_answers[:, :, None] if subtypes is None else log_answers
 
-    def observe_kinds(self, prevalence: Tensor, shares: np.ndarray, log_response: Tensor) -> None:
-        """Add votes on tasks that are also of a hidden kind, drawn from ``shares`` whatever their class.
+        # A task's state is its class and its subtype.
+        matrix = pt.arange(self.task_index.shape[0]) if by_vote else self.worker_index
+        log_states = (log_prevalence + pt.zeros_like(self._gold_mask))[:, :, None] + log_shares
+        of_votes = log_answers[matrix, :, :, self._label_index]
+        joint = pt.inc_subtensor(log_states[self.task_index], of_votes)
+        self.log_terms = joint[:, :, 0] if subtypes is None else pt.logsumexp(joint, axis=-1)
+        self.story = {
+            "log_states": log_states + self._gold_mask[:, :, None],
+            "log_answers": log_answers,
+            "matrix": matrix,
+        }
 
-        ``log_response`` has the shape (worker, true class, kind, given label).
-        """
-        confusion = self.report("confusion", (self.pm.math.exp(log_response) * shares[:, None]).sum(axis=2))
-        by_state = log_response.reshape((log_response.shape[0], -1, log_response.shape[-1]))
-        self._observe(prevalence, confusion, by_state, self.worker_index, shares)
+        matrices = (pt.exp(log_answers) * shares[:, None]).sum(axis=2)
+        if by_vote:  # The tiny start gives a worker without votes a uniform matrix.
+            sums = pt.full([self.model.dim_lengths[dim] for dim in REPORTED["confusion"]], SMALLEST, dtype="float64")
+            sums = pt.inc_subtensor(sums[self.worker_index], matrices)
+            matrices = sums / sums.sum(axis=-1, keepdims=True)
+        overall = pt.atleast_2d(pt.as_tensor_variable(prevalence)).mean(axis=0)
+        self._report("prevalence", overall, ("task", "label"))
+        self._report("confusion", matrices)
+        self._report("accuracy", (matrices.diagonal(axis1=1, axis2=2) * overall).sum(axis=-1))
+        import_pymc().CustomDist(
+            "votes", *self.story.values(), self.task_index, dist=_draw_votes, logp=_log_likelihood, dims="vote",
+            signature="(t,c,s),(m,c,s,k),(n),(n)->(n)", dtype="int64", observed=self._label_index,
+        )  # fmt: skip
+        self.probabilities = self.expectation(self.log_terms)[0].copy()
+        return self.probabilities
 
-    def _observe(
-        self,
-        prevalence: Tensor,
-        confusion: Tensor,
-        log_response: Tensor,
-        matrix: Tensor,
-        kinds: np.ndarray | None = None,
-    ) -> list[Tensor]:
-        """Add the votes as one observed variable, whose log density has an entry a task, and return its inputs.
+    def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
+        """The terms are the log probabilities of each task's votes together with each class."""
+        import pytensor.tensor as pt
 
-        ``matrix`` picks each vote's matrix from ``log_response``. A matrix has a row a class, or a class and kind.
-        """
-        self.report("accuracy", (confusion.diagonal(axis1=1, axis2=2) * prevalence).sum(axis=-1))
-        gold_mask = self.pm.Data("gold_mask", _gold_mask(self.votes), dims=("task", "label"))
-        log_prior = self.pm.math.log(prevalence) + gold_mask
-        if kinds is not None:
-            log_prior = (log_prior[:, :, None] + np.log(kinds)).reshape((log_prior.shape[0], -1))
-        inputs = [log_prior, log_response, matrix, self.task_index]
-        with quiet_old_stack():
-            self.pm.CustomDist(
-                "votes",
-                *inputs,
-                dist=_draw_votes,
-                logp=_log_likelihood,
-                signature="(t,s),(m,s,k),(n),(n)->(n)",
-                dtype="int64",
-                observed=self.pm.Data("label_index", self.votes.label_codes, dims="vote"),
-                dims="vote",
-            )
-        return inputs
+        joint = log_terms + self._gold_mask
+        peak = joint.max(axis=-1, keepdims=True)
+        total = (odds := pt.exp(joint - peak)).sum(axis=-1, keepdims=True)
+        return odds / total, (peak + pt.log(total))[:, 0]
 
+    def _add_data(self) -> None:
+        pm, votes = import_pymc(), self.votes
+        self.task_index = pm.Data("task_index", votes.task_codes, dims="vote")
+        self.worker_index = pm.Data("worker_index", votes.worker_codes, dims="vote")
+        self._label_index = pm.Data("label_index", votes.label_codes, dims="vote")
+        self._gold_mask = pm.Data("gold_mask", gold_mask(votes), dims=("task", "label"))
 
-def holds(model: Any, votes: Votes) -> bool:
-    """Return whether a PyMC model was built from these votes and this gold, in any row order."""
-    names = ("task_index", "worker_index", "label_index", "gold_mask")
-    if not all(name in model.named_vars for name in names):
-        return True  # A graph written from scratch cannot be checked.
-    task, worker, label, gold_mask = (model[name].get_value() for name in names)
-    built_from = replace(votes, task_codes=task, worker_codes=worker, label_codes=label)
-    return built_from == votes and np.array_equal(gold_mask, _gold_mask(votes))
+    def _report(self, name: str, value: Tensor, *other_dims: tuple[str, ...]) -> None:
+        if name in self.model.named_vars:
+            self._require_dims(name, REPORTED[name], *other_dims)
+        else:
+            import_pymc().Deterministic(name, value, dims=REPORTED[name])
 
 
-def _gold_mask(votes: Votes) -> np.ndarray:
+def gold_mask(votes: Votes) -> Floats:
     """Return 0 for the classes that each task may have, and minus infinity for those that its gold rules out."""
     allowed = ~votes.is_gold[:, None] | (votes.gold_codes[:, None] == np.arange(votes.n_classes))
     return np.where(allowed, 0.0, -np.inf)
 
 
-def _log_joint(labels: Tensor, log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
+def _log_likelihood(labels: Tensor, log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
     import pytensor.tensor as pt
 
-    return pt.inc_subtensor(log_prior[task], log_response[matrix, :, labels])
+    joint = pt.inc_subtensor(log_states[task], log_answers[matrix, :, :, labels])
+    return pt.logsumexp(joint.reshape((joint.shape[0], -1)), axis=-1)
 
 
-def _log_likelihood(labels: Tensor, *inputs: Tensor) -> Tensor:
-    return import_pymc().math.logsumexp(_log_joint(labels, *inputs), axis=-1, keepdims=False)
-
-
-def _draw_votes(log_prior: Tensor, log_response: Tensor, matrix: Tensor, task: Tensor, size: Tensor) -> Tensor:
-    categorical = import_pymc().Categorical.dist
-    truth = categorical(logit_p=log_prior)
-    return categorical(logit_p=log_response[matrix, truth[task]])
+def _draw_votes(log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor, size: Tensor) -> Tensor:
+    categorical, n_subtypes = import_pymc().Categorical.dist, log_states.shape[-1]
+    state = categorical(logit_p=log_states.reshape((log_states.shape[0], -1)))[task]
+    return categorical(logit_p=log_answers[matrix, state // n_subtypes, state % n_subtypes])

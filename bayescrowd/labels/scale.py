@@ -1,10 +1,17 @@
 """What ordinal models ask of the labels."""
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import DataError, listing
+
+
+def scale_coords(classes: pd.Index) -> dict[str, pd.Index]:
+    """Return the ids of the thresholds, each named by the level above it, and of their sides."""
+    sides = pd.Index(["below", "at_or_above"])
+    return {"threshold": classes[1:].rename("threshold"), "true_side": sides, "given_side": sides}
 
 
 def check_scale(votes: Votes, model: str) -> tuple[str, ...]:

@@ -8,15 +8,8 @@ from bayescrowd.support.errors import DataError, listing
 
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return the tables of several `Votes` as one, keeping their unused classes and any stated order."""
-    stacked = {role: stack_ids([frame[role] for frame in frames]) for role in ("task", "worker")}
+    stacked = {role: ids.stack([frame[role] for frame in frames]) for role in ("task", "worker")}
     return pd.DataFrame({**stacked, "label": _stack_labels([frame["label"].astype("category") for frame in frames])})
-
-
-def stack_ids(columns: list[pd.Series]) -> pd.Series:
-    """Return columns of ids end to end, as text if only some hold numbers."""
-    if _typed_differently([pd.Index(column) for column in columns]):
-        columns = [column.map(ids.as_text) for column in columns]
-    return pd.concat(columns, ignore_index=True)
 
 
 def stack_carried(tables: list[pd.DataFrame | None], tasks: pd.Index) -> pd.DataFrame | None:
@@ -25,13 +18,8 @@ def stack_carried(tables: list[pd.DataFrame | None], tasks: pd.Index) -> pd.Data
     return pd.concat(parts).groupby(level=0).first().reindex(range(len(tasks))).set_axis(tasks) if parts else None
 
 
-def _typed_differently(indexes: list[pd.Index]) -> bool:
-    """Return whether some hold numbers and others text, as two files with the same ids may."""
-    return len({index.dtype.kind in "iufb" for index in indexes}) > 1
-
-
 def _stack_labels(columns: list[pd.Series]) -> pd.Series:
-    if _typed_differently([column.cat.categories for column in columns]):
+    if ids.typed_differently([column.cat.categories for column in columns]):
         columns = [column.cat.rename_categories(ids.as_text) for column in columns]
     orders = [column.cat.categories for column in columns if column.cat.ordered]
     every_class = ids.as_index(label for column in columns for label in column.cat.categories).unique()

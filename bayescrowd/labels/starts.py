@@ -1,14 +1,14 @@
 """Where fitting starts, as class probabilities by task. The start settles which class is which."""
 
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from bayescrowd.inference.em import run_em
-from bayescrowd.inference.steps import Estimate, Steps
+from bayescrowd.core.route import Climb, Notices
+from bayescrowd.inference.steps import Estimate
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.evidence import class_posterior, expected_counts
-from bayescrowd.support.arrays import Floats, Params, normalise
+from bayescrowd.labels.tables import class_posterior, expected_counts
+from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import DataWarning, warn
 
 _SPREADING_ROUNDS = 20
@@ -33,35 +33,14 @@ def from_gold(votes: Votes) -> Floats:
     return probabilities
 
 
-def rough_climb(steps: Steps, start: Floats) -> Estimate:
-    """Return a few rounds of EM: enough to tell which mode a start leads to."""
-    return run_em(steps, start, max_iter=200, tol=1e-4, progress=False)
-
-
-def rough_start(steps_for: Callable[[Votes], Steps], votes: Votes) -> Floats:
-    """Return the vote shares or, if a rough climb from there ends higher, the beliefs that spread from the gold."""
-    if not votes.is_gold.any():
-        return vote_shares(votes)
-    steps = steps_for(votes)
-    return max((vote_shares(votes), from_gold(votes)), key=lambda start: rough_climb(steps, start).objective[-1])
-
-
-def rough_fit(steps_for: Callable[[Votes], Steps], votes: Votes) -> Params:
-    """Return where a rough climb leads from the better start."""
-    return rough_climb(steps_for(votes), rough_start(steps_for, votes)).params
-
-
-def best_climb(
-    climb: Callable[[Floats], Estimate], votes: Votes, steps_for: Callable[[Votes], Steps], warm: Floats | None = None
-) -> tuple[Floats, Estimate, tuple[str, ...]]:
-    """Return the better start, where it leads, and any notice about the choice. ``warm`` replaces the vote shares.
+def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estimate, Notices]:
+    """Return the better of the vote shares and any start from the gold, where it leads, and any notice on that.
 
     A majority can be wrong on purpose, so gold brings a second start, and the higher density wins. But a prior
     that expects honesty of each of hundreds of workers can outweigh dozens of gold tasks. So the gold's own
     solution also wins if, shown only their votes, it labels decisively more gold tasks correctly.
     """
-    shares = vote_shares(votes) if warm is None else warm
-    by_votes = climb(shares)
+    votes, by_votes = route.data, climb(shares)
     if not votes.is_gold.any():
         return shares, by_votes, ()
     spread = from_gold(votes)
@@ -69,15 +48,14 @@ def best_climb(
     if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
         return spread, by_gold, ()
 
-    blind_votes = votes.without_gold()
-    blind = steps_for(blind_votes)
+    blind = route.for_votes(votes.without_gold())
     right_by_votes, right_by_gold = (
         blind.e_step(estimate.params).probabilities.argmax(axis=1) == votes.gold_codes
         for estimate in (by_votes, by_gold)
     )
     lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
     if lead <= _DECISIVE_Z * np.sqrt(n_differing):
-        unaided = blind.e_step(rough_fit(steps_for, blind_votes)).probabilities
+        unaided = blind.e_step(blind.rough_fit()).probabilities
         return shares, by_votes, _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities)
     notice = (
         "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
@@ -86,7 +64,7 @@ def best_climb(
     return spread, by_gold, (notice,)
 
 
-def _refuted_by_gold(votes: Votes, unaided: Floats, kept: Floats) -> tuple[str, ...]:
+def _refuted_by_gold(votes: Votes, unaided: Floats, kept: Floats) -> Notices:
     """Warn if the kept solution is the one found without gold, and that one does worse than chance on the gold."""
     labels = unaided.argmax(axis=1)
     n_gold, n_right = votes.is_gold.sum(), (labels == votes.gold_codes).sum()

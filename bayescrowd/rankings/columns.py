@@ -82,6 +82,13 @@ def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str)
     )
 
 
+def pick_side(frame: pd.DataFrame, side: str) -> pd.Series:
+    """Return the column of the left or of the right items."""
+    if (name := _usual(frame, side, [])) is None:
+        raise DataError(f"the table has no column {side!r} (found {listing(frame.columns, most=20)}); rename one.")
+    return pick(frame, side, name, "the table")
+
+
 def _with_one_winner(frame: pd.DataFrame, source: str) -> pd.DataFrame:
     """Return a table in which marks under ``winner_model_a``, ``winner_model_b`` and ``winner_tie`` are one column."""
     marks = {_ONE_HOT[folded(name)]: name for name in frame.columns if folded(name) in _ONE_HOT}

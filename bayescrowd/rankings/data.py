@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,17 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Column, TaskColumns
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.viewable import Viewable
 from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE, WinnerIs
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, listing, plural
+from bayescrowd.support.errors import DataError, check_choice, listing, plural
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparisons:
+class Comparisons(Viewable):
     """Checked, immutable side-by-side votes. Make them with `from_frame` or `read_comparisons`.
 
     Attributes
@@ -64,6 +66,7 @@ class Comparisons:
         task: TaskColumns | None = None,
         count: Column | None = None,
         winner_is: WinnerIs = None,
+        repeats: Repeats = "all",
     ) -> Comparisons:
         """Return the comparisons in a table with the columns left, right and winner, or winner and loser.
 
@@ -76,6 +79,9 @@ class Comparisons:
             ``False`` ignores a column that has a usual name.
         winner_is
             ``"item"`` or ``"side"``, for a table whose winners could be either.
+        repeats
+            Which of a worker's several votes on one task, with the items on the same sides, count: ``"all"``,
+            ``"first"`` or ``"last"``.
         """
         if not isinstance(frame, pd.DataFrame):
             raise DataError(
@@ -83,7 +89,7 @@ class Comparisons:
                 "for a file, use read_comparisons."
             )
         named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
-        return cls(**encode(pick_comparisons(frame, named, "the table"), winner_is))
+        return cls(**encode(pick_comparisons(frame, named, "the table"), winner_is)).keeping(repeats)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the rows in their original order, with ``left``, ``right`` or ``tie`` as the winner.
@@ -155,6 +161,31 @@ class Comparisons:
         tasks = f" on {plural(self.n_tasks, 'task')}" if self.n_tasks else ""
         return f"{plural(self.n_votes, 'comparison')}{ties} of {plural(self.n_items, 'item')}{workers}{tasks}"
 
+    def describe_sizes(self) -> str:
+        return plural(self.n_items, "item")
+
+    def questions(self) -> Codes:
+        """Return a number for each row, which it shares with those of the same worker, task, items and sides."""
+        sides = np.stack([self.left_codes, self.right_codes])
+        return ids.number_rows(self.worker_codes, self.task_codes, *(sides if self.sided else np.sort(sides, 0)))[0]
+
+    def keeping(self, repeats: Repeats) -> Comparisons:
+        """Return all the votes, or each worker's first or last on each question."""
+        check_choice("repeats", repeats, ("all", "first", "last"))
+        if repeats == "all":
+            return self
+        return self.without_repeats((~pd.Index(self.questions()).duplicated(repeats)).astype(np.int64))
+
+    def without_repeats(self, counts: Codes) -> Comparisons:
+        """Return the comparisons with the number of votes that is left in each row, and a notice of the rest."""
+        if not self.n_workers:
+            raise DataError("repeats needs to know who voted; name the column with worker= (--worker), or keep all.")
+        names = ("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes", "covariate_values")
+        rows: dict[str, Any] = {name: getattr(self, name)[counts > 0] for name in names}
+        n_repeats = self.n_votes - counts.sum()
+        notices = [f"Set aside {plural(n_repeats, 'repeated vote')} (same worker, task and items)."] * bool(n_repeats)
+        return replace(self, **rows, counts=counts[counts > 0], reading_notices=(*self.reading_notices, *notices))
+
     def _sorted_rows(self) -> Floats:
         codes = self.left_codes, self.right_codes, self.outcome_codes, self.worker_codes, self.task_codes
         columns = np.vstack([*codes, self.counts, self.covariate_values.T])
@@ -172,11 +203,6 @@ class Comparisons:
             and all(getattr(self, name).equals(getattr(other, name)) for name in names)
             and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
         )
-
-    def _repr_html_(self) -> str:
-        from bayescrowd.display import notebook
-
-        return notebook.of_comparisons(self)
 
     def __repr__(self) -> str:
         return "\n  ".join([f"<Comparisons: {self.describe()}>", *self.notices])

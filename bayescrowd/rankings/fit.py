@@ -1,12 +1,9 @@
 """The result of fitting a pairwise model."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,21 +11,15 @@ import xarray as xr
 
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
-from bayescrowd.core.fit import Fit, Method, interval
-from bayescrowd.inference import jobs as parallel
-from bayescrowd.labels.batches import add_comparisons
-from bayescrowd.rankings.data import Comparisons, as_comparisons
-from bayescrowd.rankings.fast import head_to_head
+from bayescrowd.core.fit import Fit, interval, rank_columns
+from bayescrowd.rankings.columns import pick_side
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.matches import components
 from bayescrowd.rankings.winners import OUTCOMES
 from bayescrowd.support import memory
-from bayescrowd.support.arrays import Codes, Floats, generator
-from bayescrowd.support.errors import DataError, check_choice, check_count, check_share, listing, show
+from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.errors import DataError, check_choice, check_share, listing
 
-if TYPE_CHECKING:
-    from bayescrowd.rankings.fast.steps import PairSteps
-    from bayescrowd.rankings.model import RankModel
-
-_SAME_SCORE = 1e-6
 _SCALES = {"logit": (1.0, 0.0), "elo": (400 / np.log(10), 1000.0)}  # The unit, and the place of zero.
 
 
@@ -36,13 +27,12 @@ _SCALES = {"logit": (1.0, 0.0), "elo": (400 / np.log(10), 1000.0)}  # The unit, 
 class RankFit(Fit):
     """Scores, ranks and what was learned of the workers, by any pairwise model and method."""
 
-    model: RankModel
     data: Comparisons
 
     @property
     def scores(self) -> pd.Series:
-        """Each item's score on the logit scale, with mean zero. For a posterior, the mean over the draws."""
-        return pd.Series(trees.posterior_mean(self.tree, "score").to_numpy(), self.data.items, name="score")
+        """Each item's score, with mean zero: in logits for the built-in models. For a posterior, the mean."""
+        return pd.Series((means := self.mean("score")) - means.mean(), self.data.items, name="score")
 
     def ranking(
         self, *, anchor: Hashable | None = None, scale: Literal["logit", "elo"] = "logit", ci_prob: float = 0.9
@@ -57,42 +47,34 @@ class RankFit(Fit):
         anchor
             The item to measure from, instead of the mean. The intervals are then on the differences from it.
         scale
-            ``"elo"`` has 400 points for odds of ten to one, and puts the mean or the anchor at 1000.
+            ``"elo"`` has 400 points for odds of ten to one, and puts the mean or the anchor at 1000. It takes the
+            scores for logits, as the built-in models have them.
         ci_prob
             The probability in each equal-tailed interval.
         """
         check_choice("scale", scale, _SCALES)
-        means, draws = self.scores.to_numpy(), self._draws("score")
-        ranks = _ranks(draws)
+        means, draws = self.scores.to_numpy(), self.draws("score")
+        ranks, draws = rank_columns(means, draws, ci_prob), draws - draws.mean(axis=1, keepdims=True)
         if anchor is not None:
-            position = locate_anchor(anchor, self.data)
+            position = ids.position("the anchor ", anchor, self.data.items, "an item")
             means, draws = means - means[position], draws - draws[:, [position]]
-        (unit, origin), (low, high) = _SCALES[scale], interval(draws, ci_prob)
-        best, worst = interval(ranks, ci_prob, whole=True)
-        columns = {
-            "rank": 1 + np.searchsorted(np.sort(-means), -means - _SAME_SCORE),
-            "score": origin + unit * means,
-            "score_low": origin + unit * low,
-            "score_high": origin + unit * high,
-            "rank_low": best,
-            "rank_high": worst,
-            "p_best": (ranks == 1).mean(axis=0) if len(ranks) > 1 else np.nan,
-            "group": self._groups + 1,
-        }
-        return pd.DataFrame(columns, self.data.items).sort_values("rank", kind="stable")
+        unit, origin = _SCALES[scale]
+        scores = origin + unit * np.column_stack([means, *interval(draws, ci_prob)])
+        table = ranks[["rank"]].join(pd.DataFrame(scores, columns=["score", "score_low", "score_high"]))
+        table = table.join(ranks.drop(columns="rank")).assign(group=self.groups + 1)
+        return table.set_axis(self.data.items).sort_values("rank", kind="stable")
 
-    def workers(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+    def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
         """Return, by worker, the probability of reading, and of picking the left when picking without reading.
 
         Where ties are modelled, ``tie_bias`` is that of a tie when not reading. What the model does not learn is NaN.
+        ``ranks`` and ``versus`` are as for labels, and compare the reliability.
         """
         check_share("ci_prob", ci_prob)
-        learned = trees.kept_draws(self.tree)
         columns: dict[str, Any] = {"n_votes": self.data.votes_by_worker()[: self.data.n_workers]}
-        of_ties = ["tie_bias"] if "tie_effect" in learned else []
-        for name in ("reliability", "left_bias", *of_ties):
-            unknown = dict.fromkeys((name, f"{name}_low", f"{name}_high"), np.nan)
-            columns |= self._with_interval(name, ci_prob) if name in learned else unknown
+        columns |= self._worker_columns("reliability", ci_prob, ranks, versus)
+        for name in ["left_bias"] + ["tie_bias"] * self.has("tie_effect"):
+            columns |= self._worker_columns(name, ci_prob)
         return pd.DataFrame(columns, self.data.workers)
 
     def win_probability(self) -> xr.DataArray:
@@ -106,91 +88,47 @@ class RankFit(Fit):
         """Return the probability of a tie between each item and each opponent, as for `win_probability`."""
         return self._head_to_head()[1].rename("tie_probability")
 
-    def update(
-        self,
-        new_pairs: Comparisons | pd.DataFrame,
-        *,
-        method: Method | None = None,
-        draws: int | None = None,
-        seed: int | None = 0,
-        executor: Executor | None = None,
-        progress: bool = True,
-    ) -> RankFit:
-        """Return this model's fit to the old and the new comparisons together, by default by the same method."""
-        from bayescrowd.core.updating import refit_ranking
+    def predict(self, new_pairs: Comparisons | pd.DataFrame) -> pd.DataFrame:
+        """Return ``p_left``, ``p_right`` and ``p_tie`` for each row of a table with the columns left and right.
 
-        pairs = add_comparisons(self.data, as_comparisons(new_pairs))
-        with parallel.using(executor):
-            return refit_ranking(self, pairs, method, draws, seed, progress)
-
-    def to_arviz(self, *, log_likelihood: bool = False) -> Any:
-        """Return the draws as the installed ArviZ takes them, on request with each row's log-likelihood."""
-        return self._for_arviz(self._steps().by_row if log_likelihood else None, "vote")
-
-    def posterior_predictive(self, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
-        """Return outcomes that the same comparisons might have had, with dims (draw, vote).
-
-        Votes are in the order of ``data.to_frame()``, with each row repeated by its count.
+        The conditions are those of `win_probability`. Any winners in the table play no part.
         """
-        check_count("draws", draws)
-        steps, rng = self._steps(), generator(seed)
-        return replicated_outcomes(
-            np.stack([steps.draw_votes(p, rng) for p in self._some_draws(draws, rng)]), self.data
-        )
+        if isinstance(new_pairs, Comparisons):
+            sides = {"left": new_pairs.left_codes, "right": new_pairs.right_codes}
+            new_pairs = pd.DataFrame({side: new_pairs.items[codes] for side, codes in sides.items()})
+        if not isinstance(new_pairs, pd.DataFrame):
+            raise DataError(f"predict takes a table with the columns left and right, not a {type(new_pairs).__name__}.")
+        table = pd.DataFrame({side: pick_side(new_pairs, side) for side in ("left", "right")})
+        named = pd.Index(pd.concat([table["left"], table["right"]]))
+        if ((codes := ids.locate(named, self.data.items)) < 0).any():
+            raise DataError(
+                f"the fit knows nothing of {listing(named[codes < 0].unique())}; add comparisons with update."
+            )
+        chances = self._chances(*codes.reshape(2, -1))
+        return table.assign(**{f"p_{outcome}": column for outcome, column in zip(OUTCOMES, chances.T, strict=True)})
 
     @cached_property
-    def _groups(self) -> Codes:
-        return self.model._design(self.data, posterior=False).groups
+    def groups(self) -> Codes:
+        """For each item, its set of items that are linked by comparisons; 0 is the largest."""
+        pairs, used = self.data, self.model.counted(self.data)
+        return components(pairs.left_codes[used], pairs.right_codes[used], pairs.n_items, "weak")
 
     @property
     def _model_name(self) -> str:
-        with_position = "position_effect" in self.tree["posterior"]
-        return f"{super()._model_name} with a position effect" if with_position else super()._model_name
+        return super()._model_name + " with a position effect" * self.has("position_effect")
 
     def _outcome(self) -> str:
         return f"Best first: {listing(self.scores.sort_values(ascending=False, kind='stable').index, most=3)}."
 
-    def _repr_html_(self) -> str:
-        from bayescrowd.display import notebook
-
-        return notebook.of_ranking(self)
-
-    def _steps(self) -> PairSteps:
-        return self.model._steps(self.data, posterior=self._is_posterior)
+    def _chances(self, left: Codes, right: Codes) -> Floats:
+        draws = trees.complete_draws(self.tree)
+        return self.route.chances(list(trees.each_draw(draws)), left, right)
 
     def _head_to_head(self) -> list[xr.DataArray]:
-        work = f"a table of {self.data.n_items:,} by {self.data.n_items:,} items"
-        memory.require(6 * 8 * self.data.n_items**2, work, "Work from the draws of the scores in fit.tree instead.")
-        draws = trees.complete_draws(self.tree)
-        scores = draws["score"].to_numpy().reshape(-1, self.data.n_items)
-
-        def scalar(name: str, default: float) -> Floats:
-            return draws[name].to_numpy().ravel() if name in draws else np.full(len(scores), default)
-
-        spread = np.sqrt(2 * scalar("task_sd", 0) ** 2 + scalar("pair_sd", 0) ** 2)
-        tables = head_to_head.average(scores, np.exp(scalar("tie_effect", -np.inf)), spread)
-        return [trees.labelled(table, ("item", "opponent"), self.data) for table in tables]
-
-
-def locate_anchor(anchor: Hashable, pairs: Comparisons) -> int:
-    """Return an item's position, refusing a name that is not among the items."""
-    position = int(ids.locate(ids.as_index([anchor]), pairs.items)[0]) if isinstance(anchor, Hashable) else -1
-    if position < 0:
-        raise DataError(f"the anchor {show(anchor)} is not an item; choose one of {listing(pairs.items)}.")
-    return position
-
-
-def replicated_outcomes(codes: Codes, pairs: Comparisons) -> xr.DataArray:
-    """Return outcome codes of shape (draw, vote) as words, with each vote's items."""
-    winners = trees.labelled(np.array(OUTCOMES)[codes], ("draw", "vote"), pairs).rename("winner")
-    items = trees.coordinate(pairs.items)
-    sides = {"left": pairs.left_codes, "right": pairs.right_codes}
-    return winners.assign_coords({side: ("vote", np.repeat(items[at], pairs.counts)) for side, at in sides.items()})
-
-
-def _ranks(scores: Floats) -> Codes:
-    """Return the items' ranks in each draw, with 1 for the highest score."""
-    ranks = np.empty(scores.shape, np.int32)
-    for row, draw in zip(ranks, scores, strict=True):
-        row[np.argsort(-draw)] = np.arange(1, len(draw) + 1)
-    return ranks
+        n_items, work = self.data.n_items, f"a table of {self.data.n_items:,} by {self.data.n_items:,} items"
+        memory.require(6 * 8 * n_items**2, work, "Work from the draws of the scores in fit.tree instead.")
+        (item, opponent), (win, tie) = np.tril_indices(n_items), np.empty((2, n_items, n_items))
+        wins, losses, ties = self._chances(item, opponent).T
+        win[item, opponent], win[opponent, item] = 0.5 + (wins - losses) / 2, 0.5 - (wins - losses) / 2
+        tie[item, opponent] = tie[opponent, item] = ties
+        return [trees.labelled("", table, ("item", "opponent"), self.data.coords) for table in (win, tie)]

@@ -1,81 +1,89 @@
-"""The comparisons as a pairwise model's PyMC graph observes them."""
+"""What a pairwise model's ``define`` is handed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core.graph import Graph, Priors, Tensor
-from bayescrowd.core.tree import Dims
-from bayescrowd.rankings.design import SCALES, Design
+from bayescrowd.core.graph import Graph
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.matches import SHARES, Matches, Ties, covariate_values
 from bayescrowd.rankings.winners import OUTCOMES
-from bayescrowd.support.compat import import_pymc, quiet_old_stack
+from bayescrowd.support.arrays import Tensor
+from bayescrowd.support.compat import import_pymc
 
 
-class PairGraph(Graph):
-    """A pairwise model under construction."""
+class RankGraph(Graph):
+    """A pairwise model's graph, with the dims item, match and, if they are known, worker and task.
 
-    def __init__(self, design: Design, dims: Dims, priors: Priors) -> None:
-        coords = {dim: index for dim, index in design.coords.items() if len(index) and dim != "opponent"}
-        outcomes = pd.Index(OUTCOMES[: 2 + design.has_ties])
-        super().__init__({**coords, "match": pd.RangeIndex(len(design.counts)), "outcome": outcomes}, dims, priors)
-        self.design = design
-        with self.model:
-            self.data = {name: self.pm.Data(name, values, dims=axes) for name, (values, axes) in _data(design).items()}
+    Attributes
+    ----------
+    pairs : Comparisons
+    left_index, right_index, worker_index, task_index
+        For each match, which is a distinct comparison, the positions of its ids. Unknown ones are 0.
+    """
 
-    def of_readers(self, variables: dict[str, Tensor]) -> Tensor:
-        """Return the log probability of each match's outcomes for a worker who reads."""
-        data, math, score = self.data, self.pm.math, variables["score"]
-        advantage = score[data["left_index"]] - score[data["right_index"]] + variables.get("position_effect", 0)
-        if "covariate_effect" in variables:
-            coefficient = self.report("coefficient", variables["covariate_effect"] / data["covariate_scale"])
-            advantage += (data["covariates"] * coefficient).sum(axis=-1)
-        if "task_offset" in variables:
-            effect = variables["task_offset"] * variables[SCALES["task_offset"]]
-            advantage += effect[data["left_cell"]] - effect[data["right_cell"]]
-        if "pair_offset" in variables:
-            effect = variables["pair_offset"] * variables[SCALES["pair_offset"]]
-            advantage += data["pair_sign"] * effect[data["pair_cell"]]
-        logits = [advantage / 2, -advantage / 2]
-        if self.design.has_ties:
-            logits.append(variables["tie_effect"] * math.ones_like(advantage))
-        return math.log_softmax(math.stack(logits, axis=-1), axis=-1)
+    def __init__(self, story: Any, pairs: Comparisons, posterior: bool) -> None:
+        self.pairs = pairs
+        self.matches: Matches = story.matches(pairs, posterior)
+        coords = {"item": pairs.items, "worker": pairs.workers, "task": pairs.tasks}
+        coords = {dim: ids for dim, ids in coords.items() if len(ids)}
+        super().__init__(story, pairs, posterior, coords | {"match": pd.RangeIndex(len(self.matches.row))})
 
-    def observe(self, log_probabilities: Tensor) -> None:
-        """Add the counts of each match's outcomes as one observed variable, whose log density has an entry a match."""
-        with quiet_old_stack():
-            self.pm.CustomDist(
-                "votes",
-                log_probabilities,
-                self.data["counts"].sum(axis=-1).round().astype("int64"),
-                dist=_draw_counts,
-                logp=_log_likelihood,
-                signature="(k),()->(k)",
-                observed=self.data["counts"],
-                dims=("match", "outcome"),
-            )
+    def covariates(self, names: Sequence[str]) -> Tensor:
+        """Return numeric columns of the comparisons, with the dims match and covariate."""
+        values = covariate_values(self.pairs, names)[self.matches.row]
+        self.add_dim("covariate", names)
+        return import_pymc().Data("covariates", values, dims=("match", "covariate"))
 
+    def observe(
+        self, left_wins: Tensor = None, tie: Tensor = None, *, log_outcomes: Tensor = None, drop_ties: bool = False
+    ) -> None:
+        """Add the votes. The model must have a variable ``score`` with the dim item, by which to rank.
 
-def holds(model: Any, design: Design) -> bool:
-    """Return whether a PyMC model was built from these comparisons, in any row order."""
-    shared = {name: values for name, (values, _) in _data(design).items() if name in model.named_vars}
-    return all(np.array_equal(model[name].get_value(), values) for name, values in shared.items())
+        Parameters
+        ----------
+        left_wins, tie
+            The probabilities of those outcomes in each match. Without ``tie``, a tie counts as half a win each way.
+        log_outcomes
+            Instead of those, the log probabilities by match of a left win, a right win and perhaps a tie.
+        drop_ties
+            Whether a model without ties leaves them out.
+        """
+        import pytensor.tensor as pt
 
+        pm, match = import_pymc(), {"match": len(self.matches.row)}
+        name, outcomes = self._one_of(left_wins=left_wins, log_outcomes=log_outcomes)
+        if name == "left_wins":
+            for given, value in {"left_wins": left_wins, **({} if tie is None else {"tie": tie})}.items():
+                self._checked(given, value, match, sums_to_one=False)
+            columns = [left_wins, 1 - left_wins] if tie is None else [left_wins, 1 - left_wins - tie, tie]
+            name, outcomes = "a right win, as what left_wins and tie leave,", pt.stack(columns, axis=-1)
+        self.log_terms = self._checked(name, outcomes, match | {"outcome": 2}, match | {"outcome": 3})
+        if "score" not in self.model.named_vars:
+            raise self._mistake("has no variable 'score' with dims='item'; add one, if need be as a pm.Deterministic")
+        self._require_dims("score", ("item",))
 
-def _data(design: Design) -> dict[str, tuple[np.ndarray, tuple[str, ...]]]:
-    matches, terms = design.matches, design.terms
-    by_match: dict[str, np.ndarray] = {"left_index": matches.left, "right_index": matches.right}
-    by_match["worker_index"] = matches.worker
-    if "task_offset" in terms:
-        by_match["left_cell"], by_match["right_cell"] = terms["task_offset"].positions.T
-    if "pair_offset" in terms:
-        by_match |= {"pair_cell": terms["pair_offset"].positions[:, 0], "pair_sign": terms["pair_offset"].weights[:, 0]}
-    data: dict[str, tuple[np.ndarray, tuple[str, ...]]] = {name: (by_match[name], ("match",)) for name in by_match}
-    data["counts"] = design.counts[:, : 2 + design.has_ties], ("match", "outcome")
-    if "covariate_effect" in terms:
-        data["covariates"] = matches.covariates, ("match", "covariate")
-        data["covariate_scale"] = design.covariate_scale, ("covariate",)
-    return data
+        n_outcomes = self.shape_of(self.log_terms)[-1]
+        self.ties: Ties = "model" if n_outcomes == len(OUTCOMES) else "drop" if drop_ties else "half"
+        self.add_dim("outcome", OUTCOMES[:n_outcomes])
+        counts = np.ascontiguousarray((self.matches.counts @ SHARES[self.ties])[:, :n_outcomes])
+        self._counts = pm.Data("counts", counts, dims=("match", "outcome"))
+        pm.CustomDist(
+            "votes", self.log_terms, self._counts.sum(axis=-1).round().astype("int64"), dist=_draw_counts,
+            logp=_log_likelihood, signature="(k),()->(k)", observed=self._counts, dims=("match", "outcome"),
+        )  # fmt: skip
+
+    def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
+        """The terms are the log probabilities of each match's outcomes."""
+        return self._counts, (self._counts * log_terms).sum(axis=-1)
+
+    def _add_data(self) -> None:
+        self.left_index, self.right_index, self.worker_index, self.task_index = (
+            import_pymc().Data(f"{role}_index", getattr(self.matches, role), dims="match")
+            for role in ("left", "right", "worker", "task")
+        )
 
 
 def _log_likelihood(counts: Tensor, log_probabilities: Tensor, n_votes: Tensor) -> Tensor:

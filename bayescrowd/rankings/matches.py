@@ -1,5 +1,6 @@
 """Comparisons collapsed to counts, and the graph of who met whom."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,12 @@ from bayescrowd.core import ids
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.winners import OUTCOMES
 from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.errors import DataError, listing, plural, show
+
+Ties = Literal["model", "half", "drop"]
+
+# How a vote for each outcome counts toward each outcome of the likelihood.
+SHARES = {"model": np.eye(3), "half": np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0]]), "drop": np.diag([1.0, 1.0, 0.0])}
 
 
 class Matches(NamedTuple):
@@ -18,9 +25,14 @@ class Matches(NamedTuple):
     right: Codes
     worker: Codes
     task: Codes
-    covariates: Floats  # (n_matches, n_covariates)
     counts: Floats  # (n_matches, 3): left wins, right wins and ties.
-    of_row: Codes  # The match of each row of the comparisons.
+    row: Codes  # One row of the comparisons for each match.
+    of_row: Codes  # The match of each row.
+
+    def root_mean_square(self, values: Floats) -> Floats:
+        """Return the size of each column of values by match, over the votes; 1 for a column of zeros."""
+        size = np.sqrt(np.average(values**2, 0, self.counts.sum(axis=1)))
+        return np.where(size > 0, size, 1)
 
 
 def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task: bool) -> Matches:
@@ -28,31 +40,27 @@ def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task
     unused = np.broadcast_to(np.int32(0), len(pairs.counts))
     keys = [pairs.worker_codes if by_worker else unused, pairs.task_codes if by_task else unused]
     keys += [pairs.left_codes, pairs.right_codes]
-    of_row, example = number_rows(*keys, *(pd.factorize(column, sort=True)[0] for column in covariates.T))
+    of_row, row = ids.number_rows(*keys, *(pd.factorize(column, sort=True)[0] + 1 for column in covariates.T))
     cells = of_row * np.int64(len(OUTCOMES))
     cells += pairs.outcome_codes
-    counts = np.zeros(len(example) * len(OUTCOMES), np.int64)
+    counts = np.zeros(len(row) * len(OUTCOMES), np.int64)
     np.add.at(counts, cells, pairs.counts)
-    worker, task, left, right = (key[example].astype(np.int32) for key in keys)
-    by_outcome = counts.reshape(-1, len(OUTCOMES)).astype(float)
-    return Matches(left, right, worker, task, covariates[example], by_outcome, of_row)
+    worker, task, left, right = (key[row].astype(np.int32) for key in keys)
+    return Matches(left, right, worker, task, counts.reshape(-1, len(OUTCOMES)).astype(float), row, of_row)
 
 
-def number_rows(*columns: Codes) -> tuple[Codes, Codes]:
-    """Return each row's position among the sorted distinct rows of some codes, and one example of each."""
-    key, n_keys = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        if (size := int(column.max()) + 1) == 1:
-            continue
-        if n_keys * size >= 2**63:
-            key, n_keys = pd.factorize(key, sort=True)[0], len(key)
-        key *= size
-        key += column
-        n_keys *= size
-    positions, distinct = ids.encode_integers(key)
-    example = np.empty(len(distinct), np.int64)
-    example[positions] = np.arange(len(key))
-    return positions, example
+def covariate_values(pairs: Comparisons, covariates: Sequence[str]) -> Floats:
+    """Return the named covariates by row, refusing any that is not a number in every row."""
+    positions = pairs.covariates.get_indexer(ids.as_index(covariates))
+    for name, position in zip(covariates, positions, strict=True):
+        if position < 0:
+            raise DataError(
+                f"the comparisons have no numeric column {show(name)} (found {listing(pairs.covariates) or 'none'}); "
+                "a covariate has a plain number in every cell, such as the left answer's length less the right one's."
+            )
+        if n_gaps := int((~np.isfinite(pairs.covariate_values[:, position])).sum()):
+            raise DataError(f"the covariate {show(name)} is empty or infinite in {plural(n_gaps, 'row')}; fill it in.")
+    return pairs.covariate_values[:, positions]
 
 
 def components(sources: Codes, targets: Codes, n_items: int, connection: Literal["weak", "strong"]) -> Codes:

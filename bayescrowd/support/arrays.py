@@ -1,6 +1,7 @@
 """Array types, and the arithmetic and random draws that every model needs."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from bayescrowd.support.kernel import kernel
 Floats = NDArray[np.float64]
 Codes = NDArray[np.signedinteger[Any]]
 Params = dict[str, Floats]
+Dims = dict[str, tuple[str, ...]]  # The names of each variable's axes.
+Tensor = Any  # A variable of a PyMC graph.
 
 
 def generator(seed: int | None) -> np.random.Generator:
@@ -27,33 +30,39 @@ def normalise(weights: Floats) -> Floats:
     return np.divide(weights, total, out=np.full(weights.shape, 1 / weights.shape[-1]), where=total > 0)
 
 
-def logistic(logits: Floats) -> Floats:
-    """Return the probabilities that log odds stand for."""
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-logits))
-
-
 def logs(probabilities: Floats) -> Floats:
     """Return the logs of probabilities, which may be 0."""
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
 
 
-def softmax(logits: Floats) -> Floats:
-    """Return the probabilities, along the last axis, that logits stand for."""
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+def log_mean(logs: Iterable[Floats]) -> Floats:
+    """Return the log of the mean of some arrays' exponentials, holding only one at a time."""
+    total, count = np.array(-np.inf), 0
+    for each in logs:
+        total, count = np.logaddexp(total, each), count + 1
+    return total - np.log(count)
 
 
-def symmetric_confusion(accuracy: Floats, n_classes: int) -> Floats:
-    """Return for each accuracy the confusion matrix that spreads its errors evenly."""
-    right = accuracy[:, None, None]
-    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / max(n_classes - 1, 1))
+def sums(rows: Floats, groups: Codes, n_groups: int = 0) -> Floats:
+    """Return the sum of the rows in each group."""
+    return np.stack([np.bincount(groups, column, n_groups) for column in rows.T], axis=1)
+
+
+def most_probable(probabilities: np.ndarray) -> np.ndarray:
+    """Return a mask of each row's most probable entries, so that rounding decides no tie."""
+    return probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
+
+
+def symmetric_confusion(accuracy: Tensor, n_classes: int) -> Tensor:
+    """Return for each accuracy, in an array or in a graph, the confusion matrix that spreads its errors evenly."""
+    right, same = accuracy[:, None, None], np.eye(n_classes)
+    return right * same + (1 - right) / max(n_classes - 1, 1) * (1 - same)
 
 
 def flatten(arrays: Params) -> Floats:
     """Return named arrays as one vector."""
-    return np.concatenate([array.ravel() for array in arrays.values()])
+    return np.concatenate([array.ravel() for array in arrays.values()] or [np.empty(0)])
 
 
 def flatten_as(arrays: Params, shapes: dict[str, tuple[int, ...]]) -> Floats:

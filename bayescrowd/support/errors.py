@@ -16,6 +16,10 @@ class DataError(ValueError):
     """The input cannot be used as given. The message names the cause and the remedy."""
 
 
+class NoModeError(DataError):
+    """A model has a posterior, but no point estimate."""
+
+
 class DataWarning(UserWarning):
     """Part of the input was set aside, or may not mean what was intended."""
 

@@ -3,7 +3,9 @@
 import sys
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Self
 
 from bayescrowd.support.kernel import CompileNotice
@@ -11,16 +13,29 @@ from bayescrowd.support.kernel import CompileNotice
 _QUIET_SECONDS = 2.0
 _LOG_SECONDS = 10.0
 
+_shown = ContextVar("progress", default=False)
+
+
+@contextmanager
+def showing(progress: bool) -> Iterator[None]:
+    """Say whether the work inside shows its progress."""
+    token = _shown.set(progress)
+    try:
+        yield
+    finally:
+        _shown.reset(token)
+
 
 class Progress:
     """A counter that a side thread displays: as a bar in a terminal, as occasional lines elsewhere.
 
-    The thread also keeps the display alive through work that cannot count its steps, such as compiling.
+    The thread also keeps the display alive through work that cannot count its steps, such as compiling. Only the
+    outermost counter inside `showing` is displayed.
     """
 
-    def __init__(self, description: str, total: int | None = None, *, shown: bool = True) -> None:
-        self._description, self.total, self._shown = description, total, shown
-        self._done, self._notices = 0, ExitStack()
+    def __init__(self, description: str, total: int | None = None) -> None:
+        self._description, self.total = description, total
+        self._done, self._contexts = 0, ExitStack()
         self._started = time.monotonic()
         self._finished = threading.Event()
         self._thread = threading.Thread(target=self._display, daemon=True)
@@ -30,14 +45,15 @@ class Progress:
         self._done += steps
 
     def __enter__(self) -> Self:
-        if self._shown and sys.stderr is not None:
-            self._notices.enter_context(CompileNotice().installed())
+        if _shown.get() and sys.stderr is not None:
+            self._contexts.enter_context(CompileNotice().installed())
+            self._contexts.enter_context(showing(False))
             self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._finished.set()
-        self._notices.close()
+        self._contexts.close()
         if self._thread.is_alive():
             self._thread.join()
 

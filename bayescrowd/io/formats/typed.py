@@ -55,7 +55,10 @@ def read_workbook(content: bytes, source: str, named: Collection[str]) -> list[T
         if content.startswith(b"PK"):
             _check_archive(content, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: _cells_of(book.get_sheet_by_name(name), source) for name in book.sheet_names}
+        merges = b"opendocument" not in content[:100]  # calamine cannot give those of an ODS file.
+        sheets = {
+            name: _cells_of(book.get_sheet_by_name(name, load_merged_cells=merges), source) for name in book.sheet_names
+        }
         errors = _error_cells(content) if content.startswith(b"PK") else {}
     return [
         replace(from_rows(rows, source, "workbook", named), sheet=name, error_cells=errors.get(name, ()))

@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtr
 
 from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, folded, names_a_task, names_a_worker
 from bayescrowd.io.formats.table import Table
@@ -118,8 +119,6 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str]) -> No
 
 
 def _are_counts(numbers: pd.DataFrame, are_workers: bool) -> bool:
-    from scipy.special import chdtr
-
     sums = numbers.sum(axis=1, skipna=False).round(6)
     if len(numbers) < _ENOUGH_CELLS or not (numbers.nunique() > 2).any():
         return False

@@ -4,44 +4,57 @@ import json
 import mmap
 import re
 from collections.abc import Hashable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from bayescrowd.catalog import model_classes
 from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit
-from bayescrowd.core.tree import coordinate, dimensions
+from bayescrowd.core.tree import coordinate, for_arviz
 from bayescrowd.inference.diagnostics import Diagnostics
-from bayescrowd.io.saved import codec, seal, stored_data
-from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fit import Component, LabelFit
-from bayescrowd.rankings.data import Comparisons
+from bayescrowd.io.saved import codec, seal, stored_data, stored_model
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.model import LabelModel
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError
 from bayescrowd.support.files import PathLike, as_path, atomic_write
 from bayescrowd.support.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _HEADER = "bayescrowd"
-_VOTES, _FIT, _COMPONENT = "bayescrowd_votes", "bayescrowd_fit", "bayescrowd_component_"
-_KINDS = {"labels": Votes, "ranking": Comparisons}
+_VOTES, _FIT = "bayescrowd_votes", "bayescrowd_fit"
+_BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
 
 
 def save(fit: Fit, path: PathLike) -> None:
     """Write a fit whole, or leave what was at ``path`` untouched."""
-    group, of_data = stored_data.write(fit.data)
-    groups = {_VOTES: group}
+    groups = {name: group.to_dataset() for name, group in fit.tree.children.items()}
+    of_fit = {
+        **stored_model.write(fit.model),
+        "requested": fit.requested and stored_model.write(fit.requested),
+        "method": fit.method,
+        "log_density": fit.log_density,
+        "diagnostics": asdict(fit.diagnostics),
+        "notices": fit.notices,
+        "predicted": fit.predicted,
+    }
+    if isinstance(fit, LabelFit):
+        groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
+        of_fit["calibration"] = codec.encode(fit.calibration)
+    groups = {name: _spelled(group) for name, group in groups.items()}
+    groups[_VOTES], of_data = stored_data.write(fit.data)
     header = {
         "format_version": FORMAT_VERSION,
         "package_version": __version__,
-        "kind": next(name for name, kind in _KINDS.items() if isinstance(fit.data, kind)),
+        "kind": fit.model.KIND.name,
         "votes": of_data,
-        "fit": _add_fit(fit, "", groups),
+        "fit": of_fit,
     }
     groups["/"] = xr.Dataset(attrs={_HEADER: json.dumps(header)})
     checksums = {f"/{name}": _checksums(group) for name, group in groups.items() if group}
@@ -50,18 +63,23 @@ def save(fit: Fit, path: PathLike) -> None:
         seal.add(scratch)
 
 
-def load(path: PathLike) -> LabelFit | RankFit:
-    """Return the fit that ``fit.save`` wrote, with its data and its model. No code is run from the file."""
+def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> LabelFit | RankFit:
+    """Return the fit that ``fit.save`` wrote, with its data and its model. No code is run from the file.
+
+    Parameters
+    ----------
+    model
+        The model that was fitted, if it is your own or has a replaced prior. Without it, the fit has its tables and
+        draws, but cannot predict or update. It is refused unless it gives the stored log density.
+    """
     file = as_path(path)
     if not file.is_file():
         raise DataError(f"cannot read {path}: there is no such file. Check the path.")
     try:
         header = _read_header(file)
         tree = xr.load_datatree(file, engine="h5netcdf", phony_dims="access")
-        if header["format_version"] == 1:
-            _upgrade_format_1(header)
-        data = stored_data.read(_KINDS[header["kind"]], tree[_VOTES].to_dataset(), header["votes"])
-        return _read_fit(tree, header["fit"], data)
+        _upgrade(header)
+        fit = _read_fit(tree, header)
     except (DataError, MemoryError):
         raise
     except Exception as error:  # HDF5 reports damage through half a dozen unrelated types.
@@ -69,6 +87,7 @@ def load(path: PathLike) -> LabelFit | RankFit:
             f"{path} is damaged or is not a saved bayescrowd fit ({type(error).__name__}: {error}); "
             "restore it from a copy, or fit again and keep the fit with save (--save)."
         ) from error
+    return fit if model is None else stored_model.with_model(fit, model)
 
 
 def _read_header(file: Path) -> dict[str, Any]:
@@ -96,12 +115,16 @@ def _refuse_newer(file: Path, version: int) -> None:
         )
 
 
-def _upgrade_format_1(header: dict[str, Any]) -> None:
-    """Add what format 2 added. Of the model that was asked for, format 1 shows only whether it was `Auto`."""
-    if header["kind"] == "labels":
+def _upgrade(header: dict[str, Any]) -> None:
+    """Add what later formats added."""
+    fit = header["fit"]
+    if header["format_version"] < 2 and header["kind"] == "labels":
         header["votes"]["batch_sizes"] = []
-        if "correlation" in codec.decode(header["fit"]["calibration"]):
-            header["fit"]["requested"] = {"model": "Auto", "settings": {}}
+        if "correlation" in codec.decode(fit["calibration"]):  # All that it shows of the model that was asked for.
+            fit["requested"] = {"model": "Auto", "settings": {}}
+    if header["format_version"] < 3:  # The graph behind a user's own draws was not recorded.
+        fit["requested"] = None if fit["method"] == "trace" else fit.get("requested", fit)
+        fit.setdefault("predicted", False)
 
 
 def _checksums(group: xr.Dataset) -> dict[Hashable, dict[str, bool]]:
@@ -113,73 +136,38 @@ def _checksums(group: xr.Dataset) -> dict[Hashable, dict[str, bool]]:
     }
 
 
-def _add_fit(fit: Fit, prefix: str, groups: dict[str, xr.Dataset]) -> dict[str, Any]:
-    """Add a fit's groups under a prefix, and return its part of the header."""
-    own = {name: group.to_dataset() for name, group in fit.tree.children.items()}
-    header: dict[str, Any] = {
-        **_model_header(fit.model),
-        "method": fit.method,
-        "log_density": fit.log_density,
-        "diagnostics": asdict(fit.diagnostics),
-        "notices": fit.notices,
-    }
-    if isinstance(fit, LabelFit):
-        own[_FIT] = fit.probabilities.to_dataset(name="probabilities")
-        header["calibration"] = codec.encode(fit.calibration)
-        header["predicted"] = fit._predicted
-        if fit._requested is not None:
-            header["requested"] = _model_header(fit._requested)
-        header["components"] = [
-            {"name": name, "weight": part.weight, **_add_fit(part.fit, f"{prefix}{_COMPONENT}{n}/", groups)}
-            for n, (name, part) in enumerate(fit.components.items())
-        ]
-    spelled = {dim: ids.as_coordinate(index) for dim, index in dimensions(fit.data).items()}
-    groups |= {prefix + name: _with_ids(group, spelled) for name, group in own.items()}
-    return header
-
-
-def _model_header(model: object) -> dict[str, Any]:
-    model_class = next(base for base in type(model).__mro__ if base in model_classes().values())
-    settings = {field.name: codec.encode(getattr(model, field.name)) for field in fields(model_class)}
-    return {"model": model_class.__name__, "settings": settings}
-
-
-def _read_model(header: dict[str, Any]) -> Any:
-    if header["model"] not in model_classes():
-        raise DataError(f"the fit is of the model {header['model']}, which this version lacks; upgrade bayescrowd.")
-    return model_classes()[header["model"]](**{name: codec.decode(value) for name, value in header["settings"].items()})
-
-
-def _read_fit(node: xr.DataTree, header: dict[str, Any], data: stored_data.Data) -> Any:
-    exact = {dim: coordinate(index) for dim, index in dimensions(data).items()}
+def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
+    base, of_fit = _BASES[header["kind"]], header["fit"]
+    data = stored_data.read(base.KIND.data, tree[_VOTES].to_dataset(), header["votes"])
+    known = data.coords | {"threshold": data.coords.get("label", pd.Index([]))[1:]}
     groups = {
-        name: _with_ids(group.to_dataset(), exact).drop_encoding()
-        for name, group in node.children.items()
-        if name != _VOTES and not name.startswith(_COMPONENT)
+        name: _exact(group.to_dataset(), known).drop_encoding()
+        for name, group in tree.children.items()
+        if name != _VOTES
     }
-    shared: dict[str, Any] = {
-        "model": _read_model(header),
-        "data": data,
-        "method": header["method"],
-        "tree": xr.DataTree.from_dict({name: group for name, group in groups.items() if name != _FIT}),
-        "log_density": header["log_density"],
-        "diagnostics": Diagnostics(**{name: codec.decode(value) for name, value in header["diagnostics"].items()}),
-        "notices": tuple(header["notices"]),
-    }
-    if isinstance(data, Comparisons):
-        return RankFit(**shared)
-    return LabelFit(
-        **shared,
-        probabilities=groups[_FIT]["probabilities"],
-        calibration=codec.decode(header["calibration"]),
-        _requested=_read_model(header["requested"]) if "requested" in header else None,
-        _predicted=header.get("predicted", False),
-        components={
-            part["name"]: Component(part["weight"], _read_fit(node.children[f"{_COMPONENT}{n}"], part, data))
-            for n, part in enumerate(header["components"])
-        },
+    own = {}
+    if _FIT in groups:
+        own = {"probabilities": groups.pop(_FIT)["probabilities"], "calibration": codec.decode(of_fit["calibration"])}
+    return base.KIND.fit(
+        model=stored_model.read(of_fit, base),
+        requested=of_fit["requested"] and stored_model.read(of_fit["requested"], base),
+        data=data,
+        tree=xr.DataTree.from_dict({name: for_arviz(group) for name, group in groups.items()}),
+        diagnostics=Diagnostics(**{name: codec.decode(value) for name, value in of_fit["diagnostics"].items()}),
+        notices=tuple(of_fit["notices"]),
+        **{name: of_fit[name] for name in ("method", "log_density", "predicted")},
+        **own,
     )
 
 
-def _with_ids(group: xr.Dataset, coords: dict[str, np.ndarray]) -> xr.Dataset:
-    return group.assign_coords({dim: values for dim, values in coords.items() if dim in group.dims})
+def _spelled(group: xr.Dataset) -> xr.Dataset:
+    """Return a group whose ids are all numbers or text."""
+    return group.assign_coords({name: (c.dims, ids.as_coordinate(c.to_index())) for name, c in group.coords.items()})
+
+
+def _exact(group: xr.Dataset, known: dict[str, pd.Index]) -> xr.Dataset:
+    """Return a group with the data's own ids in place of their spellings."""
+    same = [
+        name for name in known if name in group.coords and np.array_equal(group[name], ids.as_coordinate(known[name]))
+    ]
+    return group.assign_coords({name: (group[name].dims, coordinate(known[name])) for name in same})

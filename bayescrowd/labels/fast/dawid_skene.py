@@ -1,13 +1,57 @@
-"""Dawid-Skene's collapsed Gibbs sweeps."""
+"""Dawid-Skene, compiled."""
+
+from functools import cached_property
 
 import numpy as np
 
-from bayescrowd.labels.fast.tables import VotesByTask
-from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.core.priors import Dirichlet
+from bayescrowd.labels.fast.route import ConfusionRoute
+from bayescrowd.labels.tables import VotesByTask, transposed
+from bayescrowd.support.arrays import Codes, Floats, Params, draw_dirichlet, normalise
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, load, log, spread, store
 
+_SWEEPS = 3
 _SAFE_PRODUCT = 16  # Products are cheaper than logs, and this many counts cannot overflow.
+
+
+class DawidSkeneRoute(ConfusionRoute):
+    """Every step is conjugate: pseudo-votes plus counted votes."""
+
+    @cached_property
+    def prior(self) -> Dirichlet:
+        return Dirichlet(self.model.pseudo_votes(self.data))
+
+    @cached_property
+    def may_extrapolate(self) -> bool:  # type: ignore[override]
+        return bool(self.prior.pseudo_counts.all())
+
+    def confusion(self, params: Params) -> Floats:
+        return params["confusion"]
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        confusion = normalise(self.prior.pseudo_counts + self.counts(probabilities))
+        return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}
+
+    def first_beliefs(self, start: Floats) -> Floats:
+        return start  # The collapsed sweeps leave a bad start, so chains may begin further apart.
+
+    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
+        # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
+        # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
+        fixed = self.class_prior.fixed
+        classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
+        answers = transposed(self.prior.concentration)
+        uniforms = rng.random((_SWEEPS, len(truth)))
+        collapsed_sweeps(self.data.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
+        prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
+        return {"prevalence": prevalence, "confusion": draw_dirichlet(transposed(answers), rng)}
+
+    def log_prior(self, params: Params) -> float:
+        return self.class_prior.log_density(params["prevalence"]) + self.prior.log_density(params["confusion"])
+
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        return {"prevalence": self.class_prior.draw(rng), "confusion": draw_dirichlet(self.prior.concentration, rng)}
 
 
 @kernel

@@ -1,42 +1,48 @@
 """What models with real-valued effects share: steps that follow from one likelihood."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.core.priors import JointNormal, Normal
-from bayescrowd.inference.kernel_density import KernelDensity
+from bayescrowd.inference.coordinates import Reflected, along_ridges
 from bayescrowd.inference.lbfgs import ascend
-from bayescrowd.inference.steps import Expectation, GradientSteps
+from bayescrowd.inference.nuts import Target
+from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.tables import posterior, summed_rows
-from bayescrowd.labels.prevalence import ClassPrior
-from bayescrowd.support.arrays import Floats, Params, flatten, flatten_as, logs, split
+from bayescrowd.labels.fast.route import FastRoute
+from bayescrowd.labels.route import Quantile
+from bayescrowd.labels.scale import scale_coords
+from bayescrowd.labels.tables import posterior, summed_rows
+from bayescrowd.support.arrays import Dims, Floats, Params, flatten, flatten_as, logs, split
+from bayescrowd.support.kernel import kernel
 
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
+Effects = dict[str, tuple[Any, ...]]
 
-_CRAWL = 0.02  # In logits: the longest move of an M step that only crawls.
-_TO_THE_TOP = 1e-3  # How far the climb after it flattens the gradient.
+_SHORT_STEP = 0.02  # In logits. After an M step that moves no further, EM has picked its mode.
+_CLIMB_REDUCTION = 1e-3  # Of the gradient, in the climb that follows such a step.
 
 
-@dataclass(frozen=True)
-class EffectSteps(GradientSteps):
+class EffectRoute(FastRoute):
     """Steps for a likelihood that is smooth in its effects.
 
     The gradient that the M step climbs is also that of the marginal likelihood, when the weights are the class
     probabilities under the same parameters. So one pair of kernels serves EM and NUTS.
     """
 
-    votes: Votes
-    class_prior: ClassPrior
-    priors: dict[str, Normal]
-
-    # How far an M step flattens the gradient. Later steps start from the last, and are soon overtaken by the next.
+    # The factor by which an M step shrinks the gradient. Later steps are soon overtaken by the next.
     _FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
+
+    @abstractmethod
+    def effects(self) -> Effects:
+        """Return the prior mean, the prior sd or None, and the dims of each effect."""
 
     @abstractmethod
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
@@ -46,25 +52,47 @@ class EffectSteps(GradientSteps):
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
         """Return a rough diagonal of the expected log-likelihood's Hessian, negated. It only sets the pace."""
 
-    @abstractmethod
-    def confusion(self, params: Params) -> Floats:
-        """Return each worker's response matrix, averaged over that worker's own votes."""
+    @cached_property
+    def priors(self) -> dict[str, Normal]:
+        return {
+            name: Normal(np.zeros([len(self.coords[dim]) for dim in dims]) + mean, sd or np.inf)
+            for name, (mean, sd, *dims) in self.effects().items()
+        }
+
+    @property
+    def dims(self) -> Dims:
+        return super().dims | {name: tuple(dims) for name, (_, _, *dims) in self.effects().items()}
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        return self.data.coords | scale_coords(self.data.classes)
+
+    @property
+    def task_effects(self) -> dict[str, Quantile]:
+        own = [name for name, prior in self.priors.items() if self.dims[name][0] == "task" and prior.precision]
+        return {name: self.priors[name].quantile for name in own}
+
+    def for_votes(self, votes: Votes, sds: Mapping[str, float] | None = None) -> Self:
+        """Return the route on other votes, with this route's prior sds but for any that are given."""
+        route, sds = super().for_votes(votes), {name: prior.sd for name, prior in self.priors.items()} | dict(sds or {})
+        route.priors = {name: replace(prior, sd=sds[name]) for name, prior in route.priors.items()}
+        return route
 
     def e_step(self, params: Params) -> Expectation:
-        return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.votes.gold_codes, 1))
+        return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.data.gold_codes, 1))
 
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         """Return the log-likelihood, the expected tasks of each class, and the gradient in the effects."""
         by_class, pullback = self.likelihood(effects)
-        probabilities, log_likelihood = posterior(by_class, log_prevalence, self.votes.gold_codes, 1)
+        probabilities, log_likelihood = posterior(by_class, log_prevalence, self.data.gold_codes, 1)
         return float(log_likelihood.sum()), summed_rows(probabilities), pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        """Raise the expected log density. Once EM has picked its hill and crawls, climb the density itself too."""
+        """Raise the expected log density. Once EM has picked its mode, climb the density itself too."""
         start = self._prior_means if params is None else {name: params[name] for name in self.priors}
-        # Without a prior, a leash on each step keeps it off the plateaus at infinity. It moves no fixed point.
-        leashes = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
-        prior = JointNormal(self.priors | leashes) if leashes else self._joint_prior
+        # Without a prior, a penalty on a step's length keeps it off the plateaus at infinity. It moves no fixed point.
+        penalties = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
+        prior = JointNormal(self.priors | penalties) if penalties else self._joint_prior
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
             by_class, pullback = self.likelihood(split(vector, prior.shapes))
@@ -75,15 +103,17 @@ class EffectSteps(GradientSteps):
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
             top = ascend(expected_log_density, flatten(start), curvature, reduction)
         stepped = {"prevalence": self.class_prior.m_step(probabilities), **split(top, prior.shapes)}
-        if params is not None and self._may_hurry and np.abs(top - flatten(start)).max(initial=0) < _CRAWL:
-            return self._climbed(stepped, probabilities, _TO_THE_TOP)
+        if params is not None and self._may_climb and np.abs(top - flatten(start)).max(initial=0) < _SHORT_STEP:
+            return self._climbed(stepped, probabilities, _CLIMB_REDUCTION)
         return stepped
 
     @property
     def free(self) -> list[str]:
+        """The names of the free variables, in the gradient's order."""
         return ["prevalence"] * (self.class_prior.fixed is None) + list(self.priors)
 
     def gradient(self, log_prevalence: Floats, effects: Floats) -> tuple[float, Floats, Floats]:
+        """Return the log density, and its gradient in each argument. ``effects`` holds all other variables, flat."""
         prior, of_classes = self._joint_prior, self.class_prior
         log_likelihood, n_tasks, gradient = self.marginal(split(effects, prior.shapes), log_prevalence)
         value, by_effect = prior.added(effects, log_likelihood, gradient)
@@ -91,24 +121,25 @@ class EffectSteps(GradientSteps):
             value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
         return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
 
-    def information(self, probabilities: Floats) -> Params:
-        of_effects = self._information(probabilities, self.m_step(probabilities))
-        return {"prevalence": self.class_prior.counts(probabilities), **of_effects}
+    def nuts_target(self, params: Params) -> tuple[Target, Params]:
+        probabilities = self.e_step(params).probabilities
+        information = self._information(probabilities, self.m_step(probabilities))
+        information["prevalence"] = self.class_prior.counts(probabilities)
+        own = [name for name in self.free if self.dims[name][0] == "worker"]
+        shared = [name for name in self.free if self.dims[name][0] not in ("worker", "task")]
+        density = along_ridges(KernelDensity(self, params, jacobian=True), params, information, shared, own)
+        return Reflected(density, [name for name in own if self.dims[name] == ("worker", "given_label")]), information
 
     def log_prior(self, params: Params) -> float:
         of_effects = sum(prior.log_density(params[name])[0] for name, prior in self.priors.items())
         return self.class_prior.log_density(params["prevalence"]) + of_effects
-
-    def derived(self, params: Params) -> Params:
-        confusion = self.confusion(params)
-        return {"confusion": confusion, "accuracy": confusion.diagonal(axis1=1, axis2=2) @ params["prevalence"]}
 
     def draw_prior(self, rng: np.random.Generator) -> Params:
         effects = {name: prior.draw(rng) for name, prior in self.priors.items()}
         return {"prevalence": self.class_prior.draw(rng), **effects}
 
     @property
-    def _may_hurry(self) -> bool:
+    def _may_climb(self) -> bool:
         """Whether priors keep the top finite, and a slow EM is near it."""
         shares_are_held = self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all()
         return bool(shares_are_held and all(prior.precision for prior in self.priors.values()))
@@ -131,3 +162,55 @@ class EffectSteps(GradientSteps):
     def _information(self, probabilities: Floats, effects: Params) -> Params:
         curvature = self.curvature(probabilities, effects)
         return {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
+
+
+class KernelDensity:
+    """The log density and its gradient, in the same coordinates as PyMC's graph.
+
+    Only a learned prevalence is constrained. It has centred logits, of which the last is left out.
+    """
+
+    def __init__(self, route: EffectRoute, example: Params, *, jacobian: bool) -> None:
+        self._route, self._example, self._jacobian = route, example, jacobian
+        self._free = route.free
+        self.shapes = {name: value.shape for name, value in self.unconstrain(example).items()}
+        self._log_prevalence = logs(example["prevalence"])
+        self._n_logits = len(self._log_prevalence) - 1 if "prevalence" in self._free else 0
+
+    def __call__(self, vector: Floats) -> tuple[float, Floats]:
+        """Return the log density and its gradient. Far out they may not be finite, which NUTS takes as divergence."""
+        with np.errstate(all="ignore"):
+            if not self._n_logits:
+                return self._route.gradient(self._log_prevalence, vector)[::2]
+            log_shares = _log_shares(vector[: self._n_logits])
+            value, by_log, by_effect = self._route.gradient(log_shares, vector[self._n_logits :])
+            of_jacobian, by_logit = _by_logit(log_shares, by_log, float(self._jacobian))
+        return value + of_jacobian, np.concatenate([by_logit, by_effect])
+
+    def unconstrain(self, params: Params) -> Params:
+        """Return the free variables on their unconstrained scale."""
+        free = {name: params[name] for name in self._free}
+        if "prevalence" in free:
+            log_shares = np.log(free["prevalence"])
+            free["prevalence"] = (log_shares - log_shares.mean())[:-1]
+        return free
+
+    def constrain(self, vector: Floats) -> Params:
+        """Return all the parameters on their natural scale."""
+        free = split(vector, self.shapes)
+        if "prevalence" in free:
+            free["prevalence"] = np.exp(_log_shares(free["prevalence"]))
+        return self._example | free
+
+
+@kernel
+def _log_shares(free: Floats) -> Floats:
+    logits = np.append(free, -free.sum())
+    return logits - logits.max() - np.log(np.exp(logits - logits.max()).sum())
+
+
+@kernel
+def _by_logit(log_shares: Floats, by_log: Floats, jacobian: float) -> tuple[float, Floats]:
+    """Return the log of the Jacobian, if it counts, and the gradient in the free logits."""
+    by_logit = by_log + jacobian - np.exp(log_shares) * (by_log + jacobian).sum()
+    return jacobian * (log_shares.sum() + np.log(len(log_shares))), by_logit[:-1] - by_logit[-1]

@@ -1,15 +1,81 @@
-"""Compiled loops of GLAD. ``ease`` is exp(-difficulty)."""
+"""GLAD, compiled. ``ease`` is exp(-difficulty)."""
 
 import numpy as np
+from scipy.special import expit
 
-from bayescrowd.labels.fast.tables import VotesByTask
-from bayescrowd.support.arrays import Floats
+from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.tables import VotesByTask
+from bayescrowd.support.arrays import Codes, Floats, Params, symmetric_confusion
+from bayescrowd.support.errors import plural
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
+_FAR = 10.0  # A change in difficulty that is as good as an infinite one.
+_NEXT_TO_NOTHING = 1e-6
+
+
+class GladRoute(EffectRoute):
+    """GLAD's arithmetic."""
+
+    def effects(self) -> Effects:
+        ability = self.model.expected_ability(self.data), self.model.ability_sd, "worker"
+        return {"ability": ability, "difficulty": (0, self.model.difficulty_sd, "task")}
+
+    def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
+        arrays = self.data.by_task, params["ability"], np.exp(-params["difficulty"])
+        by_class, right = _likelihood(*arrays)
+        return by_class, lambda weights: self._named(_gradient(*arrays, right, weights))
+
+    def curvature(self, probabilities: Floats, effects: Params) -> Params:
+        arrays = self.data.by_task, effects["ability"], np.exp(-effects["difficulty"])
+        return self._named(_curvature(*arrays, _likelihood(*arrays)[1]))
+
+    def confusion(self, params: Params) -> Floats:
+        votes = self.data
+        n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
+        n_right = np.bincount(votes.worker_codes, self._right(params), minlength=votes.n_workers)
+        accuracy = np.divide(n_right, n_votes, out=np.full(votes.n_workers, 1 / votes.n_classes), where=n_votes > 0)
+        return symmetric_confusion(accuracy, votes.n_classes)
+
+    def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
+        right, n_classes = self._right(params)[:, None], self.data.n_classes
+        is_true = truth[self.data.task_codes, None] == np.arange(n_classes)
+        return np.where(is_true, right, (1 - right) / max(n_classes - 1, 1))
+
+    def runaway(self, params: Params) -> str | None:
+        votes, (probabilities, log_likelihood) = self.data, self.e_step(params)
+        causes = []
+        if not self.priors["difficulty"].precision and votes.n_classes > 1:
+            with np.errstate(all="ignore"):
+                limits = [self.e_step(params | {"difficulty": params["difficulty"] + far}) for far in (-_FAR, _FAR)]
+            best = np.fmax(*(limit.log_likelihood for limit in limits))
+            if n_tasks := int((best >= log_likelihood - _NEXT_TO_NOTHING).sum()):
+                causes.append(f"{plural(n_tasks, 'task')} with an infinite difficulty or ease, as when all votes agree")
+        if not self.priors["ability"].precision and votes.n_classes > 1:
+            right = probabilities[votes.task_codes, votes.label_codes]
+            n_right, n_wrong = (np.bincount(votes.worker_codes, chance) for chance in (right, 1 - right))
+            if n_workers := int((np.minimum(n_right, n_wrong) < _NEXT_TO_NOTHING).sum()):
+                causes.append(
+                    f"{plural(n_workers, 'worker')} with an infinite ability, being always right or always wrong"
+                )
+        if not causes:
+            return None
+        return (
+            f"No finite maximum exists: the likelihood is highest for {' and for '.join(causes)}. "
+            "The estimates are only where the search stopped; use GLAD(), whose priors keep them finite."
+        )
+
+    def _right(self, params: Params) -> Floats:
+        """Return each vote's chance of being right."""
+        logit = params["ability"][self.data.worker_codes] * np.exp(-params["difficulty"])[self.data.task_codes]
+        return expit(logit) if self.data.n_classes > 1 else np.ones_like(logit)
+
+    def _named(self, arrays: tuple[Floats, Floats]) -> Params:
+        return dict(zip(self.priors, arrays, strict=True))
+
 
 @kernel
-def likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[Floats, Floats]:
+def _likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[Floats, Floats]:
     """Return each task's log-likelihood under each class, and each vote's chance of being right."""
     offsets, worker, label, gold, _, n_classes = votes
     if n_classes == 1:
@@ -37,7 +103,7 @@ def likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[Float
 
 
 @kernel
-def gradient(
+def _gradient(
     votes: VotesByTask, ability: Floats, ease: Floats, right: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
     """Return the weighted log-likelihood's gradient in ability and in difficulty."""
@@ -54,7 +120,7 @@ def gradient(
 
 
 @kernel
-def curvature(votes: VotesByTask, ability: Floats, ease: Floats, right: Floats) -> tuple[Floats, Floats]:
+def _curvature(votes: VotesByTask, ability: Floats, ease: Floats, right: Floats) -> tuple[Floats, Floats]:
     """Return the Fisher information on each ability and each difficulty, were the true labels known."""
     offsets, worker, _label, gold, n_workers, _n_classes = votes
     on_ability, on_difficulty = np.zeros(n_workers), np.zeros(len(gold))

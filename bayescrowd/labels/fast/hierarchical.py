@@ -1,23 +1,129 @@
-"""Compiled loops of the hierarchical model.
+"""The hierarchical model, compiled.
 
 A state is a true class and a clarity. Tables have the shape (worker, given label, state), with the clarity changing
 fastest.
 """
 
+from collections.abc import Callable, Collection
+from functools import cached_property
+
 import numpy as np
 
-from bayescrowd.support.arrays import Floats
+from bayescrowd.inference.steps import Expectation
+from bayescrowd.labels.data import NO_GOLD
+from bayescrowd.labels.fast import pooling
+from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.logits import MATRIX
+from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
+from bayescrowd.labels.tables import expected_table, gather, posterior, scatter
+from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
-# Murky, ordinary and clear tasks: the three points that share a standard Normal's first five moments.
-CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
-SHARES = np.array([1, 4, 1]) / 6
-N_LEVELS = len(CLARITIES)
+N_LEVELS, _LOG_SHARES = 3, np.log(SHARES)
+
+
+class HierarchicalRoute(EffectRoute):
+    """Steps that sum out each task's clarity along with its class."""
+
+    _FIRST_REDUCTION, _REDUCTION = 1e-3, 0.05  # The climb soon leaves the first step far behind.
+
+    def effects(self) -> Effects:
+        (expected, _, sensitivity), sds = self.model.patterns(self.data.n_classes), self.model.sds()
+        return {
+            "shared_effect": (expected, SHARED_SD, *MATRIX),
+            "skill": (0, sds["skill"], "worker"),
+            "bias": (0, sds["bias"], "worker", "given_label"),
+            "worker_effect": (0, sds["worker_effect"], "worker", *MATRIX),
+            "sensitivity": (sensitivity, sds["sensitivity"], "worker", *MATRIX),
+        }
+
+    @cached_property
+    def skill_pattern(self) -> Floats:
+        return self.model.patterns(self.data.n_classes)[1]
+
+    def learn_sds(self, names: Collection[str]) -> pooling.Pooled:
+        return pooling.learn_sds(self, names, self.rough_start())
+
+    def logits(self, params: Params) -> tuple[Floats, Floats]:
+        """Return each worker's matrix on an ordinary task and its change with clarity."""
+        own = params["skill"][:, None, None] * self.skill_pattern + params["bias"][:, None, :] + params["worker_effect"]
+        return params["shared_effect"] + own, params["sensitivity"]
+
+    def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
+        table, by_class, counts = self._given_classes(params)
+        return by_class, lambda rows: self._by_effect(*_surplus(counts(rows), table, CLARITIES), self.skill_pattern)
+
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        table, log_table = _responses(*self.logits(effects), CLARITIES)
+        value, n_tasks, counts = expected_table(self.data.by_task, log_table, _of_states(log_prevalence), N_LEVELS)
+        gradient = self._by_effect(*_surplus(counts, table, CLARITIES), self.skill_pattern)
+        return value, n_tasks.reshape(-1, N_LEVELS).sum(axis=1), gradient
+
+    def e_step(self, params: Params) -> Expectation:
+        votes, log_prior = self.data.by_task, _of_states(logs(params["prevalence"]))
+        by_state = gather(votes, _responses(*self.logits(params), CLARITIES)[1])
+        states, log_likelihood = posterior(by_state, log_prior, votes.gold, N_LEVELS)
+        by_class = states.reshape(-1, N_LEVELS) @ np.ones(N_LEVELS)
+        return Expectation(normalise(by_class.reshape(len(states), -1)), log_likelihood)
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        """Maximise the expected log density on the first step, and then climb the density itself.
+
+        Class shares and shared errors can stand in for each other, and plain EM is slow along that ridge.
+        """
+        if params is None:
+            return super().m_step(probabilities)
+        return self._climbed(params, probabilities, self._REDUCTION)
+
+    def curvature(self, probabilities: Floats, effects: Params) -> Params:
+        table, _, counts = self._given_classes(effects)
+        totals = counts(probabilities).sum(axis=1, keepdims=True)
+        variances = self._by_clarity(totals * table * (1 - table))
+        by_logit, by_slope = variances.sum(axis=2), np.einsum("wclk,l->wck", variances, CLARITIES**2)
+        return self._by_effect(by_logit, by_slope, self.skill_pattern**2)
+
+    def confusion(self, params: Params) -> Floats:
+        return np.einsum("wclk,l->wck", self._responses(params), SHARES)
+
+    def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
+        clarity, task = rng.choice(len(SHARES), len(truth), p=SHARES), self.data.task_codes
+        return self._responses(params)[self.data.worker_codes, truth[task], clarity[task]]
+
+    def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+        """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""
+        votes, (table, log_table) = self.data.by_task, _responses(*self.logits(effects), CLARITIES)
+        by_level = gather(votes, log_table).reshape(-1, N_LEVELS)
+        within, by_class = posterior(by_level, _LOG_SHARES, np.full(len(by_level), NO_GOLD, np.int32), 1)
+
+        def counts(weights: Floats) -> Floats:
+            return scatter(votes, (within * weights.reshape(-1, 1)).reshape(len(weights), -1))
+
+        return table, by_class.reshape(-1, votes.n_classes), counts
+
+    def _responses(self, params: Params) -> Floats:
+        return self._by_clarity(_responses(*self.logits(params), CLARITIES)[0])
+
+    def _by_clarity(self, table: Floats) -> Floats:
+        """Return a kernel's table with the shape (worker, true class, clarity, given label)."""
+        return np.moveaxis(table.reshape(*table.shape[:2], -1, N_LEVELS), 1, -1)
+
+    def _by_effect(self, by_logit: Floats, by_slope: Floats, pattern: Floats) -> Params:
+        return {
+            "shared_effect": by_logit.sum(axis=0),
+            "skill": by_logit.reshape(len(by_logit), -1) @ pattern.ravel(),
+            "bias": np.einsum("wck->wk", by_logit),
+            "worker_effect": by_logit,
+            "sensitivity": by_slope,
+        }
+
+
+def _of_states(log_prevalence: Floats) -> Floats:
+    return np.add.outer(log_prevalence, _LOG_SHARES).ravel()
 
 
 @kernel
-def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+def _responses(logits: Floats, slopes: Floats, clarities: Floats) -> tuple[Floats, Floats]:
     """Return the tables of answer probabilities and of their logs, from matrices of true class by given label."""
     n_workers, n_classes, _ = logits.shape
     table = np.empty((n_workers, n_classes, n_classes * N_LEVELS))
@@ -26,7 +132,7 @@ def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
         for k in range(n_classes):
             for c in range(n_classes):
                 for level in range(N_LEVELS):
-                    logs[w, k, c * N_LEVELS + level] = logits[w, c, k] + CLARITIES[level] * slopes[w, c, k]
+                    logs[w, k, c * N_LEVELS + level] = logits[w, c, k] + clarities[level] * slopes[w, c, k]
     for w in range(n_workers):
         for state in range(0, table.shape[2], WIDTH):
             peak, total = spread(-np.inf), spread(0.0)
@@ -45,7 +151,7 @@ def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def surplus(counts: Floats, table: Floats) -> tuple[Floats, Floats]:
+def _surplus(counts: Floats, table: Floats, clarities: Floats) -> tuple[Floats, Floats]:
     """Return counted less expected votes, plain and weighted by clarity: the gradient in the logits and the slopes."""
     n_workers, n_classes, n_states = table.shape
     excess = np.empty(table.shape)
@@ -63,6 +169,6 @@ def surplus(counts: Floats, table: Floats) -> tuple[Floats, Floats]:
                 plain, weighted = 0.0, 0.0
                 for level in range(N_LEVELS):
                     plain += excess[w, k, c * N_LEVELS + level]
-                    weighted += CLARITIES[level] * excess[w, k, c * N_LEVELS + level]
+                    weighted += clarities[level] * excess[w, k, c * N_LEVELS + level]
                 by_logit[w, c, k], by_slope[w, c, k] = plain, weighted
     return by_logit, by_slope

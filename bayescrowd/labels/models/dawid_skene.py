@@ -1,31 +1,22 @@
-"""Dawid and Skene's model: one confusion matrix a worker."""
-
-from __future__ import annotations
+"""Dawid and Skene's model: one confusion matrix per worker."""
 
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from bayescrowd.core import settings
-from bayescrowd.core.dirichlet import Dirichlet
-from bayescrowd.labels.caveats import flat_prior_pull
+from bayescrowd.labels import caveats
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast import dawid_skene as kernels
-from bayescrowd.labels.fast.confusion import ConfusionSteps
-from bayescrowd.labels.fast.tables import transposed
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.model import GraphModel
-from bayescrowd.support.arrays import Codes, Floats, Params, draw_dirichlet, normalise, symmetric_confusion
+from bayescrowd.labels.models.prevalence import WithPrevalence
+from bayescrowd.support.arrays import Floats, symmetric_confusion
 from bayescrowd.support.errors import check_amount, check_share
 
 _DEFAULT_ACCURACY = 0.7
-_SWEEPS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class DawidSkene(GraphModel):
+class DawidSkene(WithPrevalence):
     """Each worker has a confusion matrix, and all tasks are equally hard.
 
     With K classes, for task j and worker w::
@@ -85,65 +76,23 @@ class DawidSkene(GraphModel):
         """
         return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
 
-    def _define(self, graph: LabelGraph) -> None:
-        steps = self._steps(graph.votes)
-        prevalence = steps.class_prior.define(graph)
-        confusion = graph.prior("confusion", lambda: graph.dirichlet("confusion", steps.prior.concentration))
-        graph.observe(prevalence, confusion)
+    def define(self, graph: LabelGraph) -> None:
+        import pymc as pm
 
-    def _steps(self, votes: Votes) -> DawidSkeneSteps:
+        prevalence, dims = self.define_prevalence(graph), ("worker", "true_label", "given_label")
+        concentration = pm.Data("prior_of_confusion", 1 + self.pseudo_votes(graph.votes), dims=dims)
+        graph.observe(prevalence, confusion=pm.Dirichlet("confusion", concentration, dims=dims))
+
+    def pseudo_votes(self, votes: Votes) -> Floats:
+        """Return the imagined votes by worker, true class and given label."""
         n_classes = votes.n_classes
         accuracy = settings.for_workers("prior_accuracy", self.prior_accuracy, votes.workers, _DEFAULT_ACCURACY)
         strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, max(2.0, n_classes / 2))
-        prior = Dirichlet(strength[:, None, None] * symmetric_confusion(accuracy, n_classes))
-        return DawidSkeneSteps(votes, self._class_prior(votes), prior)
+        return strength[:, None, None] * symmetric_confusion(accuracy, n_classes)
 
-    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
-        notices = super()._caveats(fit)
-        if fit.method in ("gibbs", "nuts"):
-            steps = self._steps(fit.data)
-            at_mode = steps.derived(steps.m_step(fit.probabilities.to_numpy()))["accuracy"]
-            notices += flat_prior_pull(at_mode, fit.workers()["accuracy_high"].to_numpy())
-        return notices
-
-
-@dataclass(frozen=True)
-class DawidSkeneSteps(ConfusionSteps):
-    """Every step is conjugate: pseudo-votes plus counted votes."""
-
-    prior: Dirichlet
-
-    def confusion(self, params: Params) -> Floats:
-        return params["confusion"]
-
-    @property
-    def may_leap(self) -> bool:
-        return bool(self.prior.pseudo_counts.all())
-
-    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        confusion = normalise(self.information(probabilities)["confusion"])
-        return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}
-
-    def information(self, probabilities: Floats) -> Params:
-        counts = self.prior.pseudo_counts + self.counts(probabilities)
-        return {"prevalence": self.class_prior.counts(probabilities), "confusion": counts}
-
-    def first_beliefs(self, start: Floats) -> Floats:
-        return start  # The collapsed sweeps leave a bad start, so chains may begin further apart.
-
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
-        # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
-        fixed = self.class_prior.fixed
-        classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
-        answers = transposed(self.prior.concentration)
-        uniforms = rng.random((_SWEEPS, len(truth)))
-        kernels.collapsed_sweeps(self.votes.by_task, truth.copy(), classes, float(fixed is None), answers, uniforms)
-        prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
-        return {"prevalence": prevalence, "confusion": draw_dirichlet(transposed(answers), rng)}
-
-    def log_prior(self, params: Params) -> float:
-        return self.class_prior.log_density(params["prevalence"]) + self.prior.log_density(params["confusion"])
-
-    def draw_prior(self, rng: np.random.Generator) -> Params:
-        return {"prevalence": self.class_prior.draw(rng), "confusion": draw_dirichlet(self.prior.concentration, rng)}
+    def review(self, fit: LabelFit) -> LabelFit:
+        fit = super().review(fit)
+        if fit.method not in ("gibbs", "nuts") or (route := self.fast_route(fit.data)) is None:
+            return fit
+        at_mode = route.reported(route.m_step(probabilities := fit.probabilities.to_numpy()), probabilities)
+        return fit.noting(*caveats.flat_prior_pull(at_mode["accuracy"], fit.workers()["accuracy_high"].to_numpy()))

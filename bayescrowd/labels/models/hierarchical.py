@@ -1,25 +1,18 @@
 """A crowd of workers who resemble each other, on tasks that make them err together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from bayescrowd.core import settings
-from bayescrowd.core.priors import Normal
-from bayescrowd.core.tree import Dims
-from bayescrowd.labels import starts
+from bayescrowd.core.graph import normal
+from bayescrowd.core.route import Notices
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.hierarchical import CLARITIES, SHARES
-from bayescrowd.labels.fast.hierarchical_steps import HierarchicalSteps
-from bayescrowd.labels.fast.pooling import learn_sds
 from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.logits import expected_logits, skill_pattern
-from bayescrowd.labels.model import GraphModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
-from bayescrowd.labels.prevalence import ClassPrior
+from bayescrowd.labels.models.prevalence import WithPrevalence
 from bayescrowd.labels.scale import check_scale
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, check_amount, check_flag, check_positive, check_share
@@ -27,14 +20,17 @@ from bayescrowd.support.progress import Progress
 
 Sd = float | Literal["auto"]
 
+# Murky, ordinary and clear tasks: the three points that share a standard Normal's first five moments.
+CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
+SHARES = np.array([1, 4, 1]) / 6
 # Where learning starts, and what a simulation uses.
 _USUAL_SDS = {"skill": 1.0, "bias": 0.3, "worker_effect": 0.2, "sensitivity": 0.3}
-_SHARED_SD = 0.5
+SHARED_SD = 0.5
 _USUAL_SENSITIVITY = 0.45  # In units of skill.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchical(GraphModel):
+class Hierarchical(WithPrevalence):
     """Workers are drawn around one shared confusion matrix, and a task's clarity moves them all at once.
 
     For task j, worker w, true class c and answer k::
@@ -90,7 +86,7 @@ class Hierarchical(GraphModel):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_share("prior_accuracy", self.prior_accuracy)
-        for name, sd in self._given_sds.items():
+        for name, sd in self._given_sds().items():
             check_positive(f"{name}_sd, unless 'auto',", sd)
         if self.ordinal != "auto":
             check_flag("ordinal, unless 'auto',", self.ordinal)
@@ -100,73 +96,61 @@ class Hierarchical(GraphModel):
                 raise DataError("expected_prevalence must be 'auto', 'uniform' or a share for each class.")
             self._keep(expected_prevalence=settings.checked_prevalence(self.expected_prevalence))
 
-    @property
+    def define(self, graph: LabelGraph) -> None:
+        import pymc as pm
+
+        prevalence, sds, matrix = self.define_prevalence(graph), self.sds(), ("true_label", "given_label")
+        expected, pattern, usual_sensitivity = self.patterns(graph.n_classes)
+        shared = normal("shared_effect", expected, SHARED_SD, dims=matrix)
+        skill = normal("skill", 0, sds["skill"], dims="worker")
+        bias = normal("bias", 0, sds["bias"], dims=("worker", "given_label"))
+        own = normal("worker_effect", 0, sds["worker_effect"], dims=("worker", *matrix))
+        sensitivity = normal("sensitivity", usual_sensitivity, sds["sensitivity"], dims=("worker", *matrix))
+        logits = shared + skill[:, None, None] * pattern + bias[:, None, :] + own
+        by_clarity = logits[:, :, None, :] + CLARITIES[:, None] * sensitivity[:, :, None, :]
+        graph.observe(prevalence, log_confusion=pm.math.log_softmax(by_clarity, axis=-1), subtypes=SHARES)
+
+    def sds(self) -> dict[str, float]:
+        """Return how much workers differ in each effect."""
+        return _USUAL_SDS | self._given_sds()
+
+    def patterns(self, n_classes: int) -> tuple[Floats, Floats, Floats]:
+        """Return the crowd's expected logits, what a unit of skill adds to them, and the usual sensitivity."""
+        pattern = skill_pattern(n_classes, ordinal := self.ordinal != "auto" and bool(self.ordinal))
+        pattern -= pattern.mean(axis=1, keepdims=True)
+        return expected_logits(self.prior_accuracy, n_classes, ordinal), pattern, _USUAL_SENSITIVITY * pattern
+
+    def pseudo_tasks(self, votes: Votes) -> Floats:
+        expected = "uniform" if self.expected_prevalence == "auto" else self.expected_prevalence
+        return self.prevalence_strength + self.prevalence_pull * np.asarray(
+            settings.for_classes(expected, votes.classes)
+        )
+
+    def settle(self, data: Votes) -> tuple[Self, Notices]:
+        model = self
+        with Progress("Learning how much workers differ"):
+            if self.expected_prevalence == "auto" and self.prevalence is None:
+                self._standard().route(data)  # Refuses what is too large, before any work.
+                model = self.expecting(DawidSkene().route(data).rough_fit()["prevalence"])
+            if self.ordinal == "auto" or len(self._given_sds()) < len(_USUAL_SDS):
+                model, _ = model.learned(data)
+        return model, check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
+
+    def expecting(self, shares: Floats) -> Self:
+        """Return the model with these expected class shares."""
+        return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
+
+    def learned(self, votes: Votes) -> tuple[Self, float]:
+        """Return the model with its scales and order decided under the standard priors, and the log evidence."""
+        if self.ordinal == "auto":
+            choices = (False, True) if votes.ordered and votes.n_classes > 2 else (False,)
+            return max((replace(self, ordinal=choice).learned(votes) for choice in choices), key=lambda pair: pair[1])
+        names = [name for name in _USUAL_SDS if name not in self._given_sds()]
+        sds, evidence = self._standard().route(votes).learn_sds(names)
+        return replace(self, **{f"{name}_sd": sd for name, sd in sds.items()}), evidence
+
     def _given_sds(self) -> dict[str, float]:
         return {name: sd for name in _USUAL_SDS if (sd := getattr(self, f"{name}_sd")) != "auto"}
 
-    @property
-    def _dims(self) -> Dims:
-        matrix = ("true_label", "given_label")
-        return {
-            **super()._dims,
-            "shared_effect": matrix,
-            **dict.fromkeys(("worker_effect", "sensitivity"), ("worker", *matrix)),
-            "skill": ("worker",),
-            "bias": ("worker", "given_label"),
-        }
-
-    def _class_prior(self, votes: Votes) -> ClassPrior:
-        expected = "uniform" if self.expected_prevalence == "auto" else self.expected_prevalence
-        imagined = self.prevalence_pull * np.asarray(settings.for_classes(expected, votes.classes))
-        return ClassPrior(votes, self.prevalence, self.prevalence_strength + imagined)
-
-    def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        with Progress("Learning how much workers differ", shown=progress):
-            model = self._anchored(votes)
-            if self.ordinal == "auto" or len(self._given_sds) < len(_USUAL_SDS):
-                model, _ = model._learned(votes)
-        return model, check_scale(votes, "Hierarchical(ordinal=True)") if model.ordinal else ()
-
-    def _anchored(self, votes: Votes) -> Self:
-        """Return the model with the class shares that it expects, if it learns them."""
-        if self.expected_prevalence != "auto" or self.prevalence is not None:
-            return self
-        return self._expecting(starts.rough_fit(DawidSkene()._steps, votes)["prevalence"])
-
-    def _expecting(self, shares: Floats) -> Self:
-        return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
-
-    def _learned(self, votes: Votes) -> tuple[Self, float]:
-        """Return the model with its scales and order decided by the votes, and its approximate log evidence."""
-        if self.ordinal == "auto":
-            choices = (False, True) if votes.ordered and votes.n_classes > 2 else (False,)
-            return max((replace(self, ordinal=choice)._learned(votes) for choice in choices), key=lambda pair: pair[1])
-        names = [name for name in _USUAL_SDS if name not in self._given_sds]
-        sds, evidence = learn_sds(self._steps(votes), names, starts.rough_start(self._steps, votes))
-        learned: dict[str, Any] = {f"{name}_sd": sd for name, sd in sds.items()}
-        return replace(self, **learned), evidence
-
-    def _define(self, graph: LabelGraph) -> None:
-        steps = self._steps(graph.votes)
-        prevalence = steps.class_prior.define(graph)
-        logits, slopes = steps.logits({name: prior.define(graph, name) for name, prior in steps.priors.items()})
-        by_clarity = logits[:, :, None, :] + CLARITIES[:, None] * slopes[:, :, None, :]
-        graph.observe_kinds(prevalence, SHARES, graph.pm.math.log_softmax(by_clarity, axis=-1))
-
-    def _steps(self, votes: Votes) -> HierarchicalSteps:
-        n_workers, n_classes = votes.n_workers, votes.n_classes
-        ordinal = self.ordinal != "auto" and bool(self.ordinal)
-        pattern = skill_pattern(n_classes, ordinal)
-        pattern = pattern - pattern.mean(axis=1, keepdims=True)
-        sds = _USUAL_SDS | self._given_sds
-        means = {
-            "skill": np.zeros(n_workers),
-            "bias": np.zeros((n_workers, n_classes)),
-            "worker_effect": np.zeros((n_workers, n_classes, n_classes)),
-            "sensitivity": np.tile(_USUAL_SENSITIVITY * pattern, (n_workers, 1, 1)),
-        }
-        priors = {
-            "shared_effect": Normal(expected_logits(self.prior_accuracy, n_classes, ordinal), _SHARED_SD),
-            **{name: Normal(mean, sds[name]) for name, mean in means.items()},
-        }
-        return HierarchicalSteps(votes, self._class_prior(votes), priors, pattern)
+    def _standard(self) -> "Hierarchical":
+        return Hierarchical(**{name: getattr(self, name) for name in Hierarchical().settings()})

@@ -1,31 +1,25 @@
-"""Latent trait analysis: a real score a task, and thresholds a worker."""
-
-from __future__ import annotations
+"""Latent trait analysis: a real score per task, and thresholds per worker."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from bayescrowd.core import settings
-from bayescrowd.core.graph import Tensor
-from bayescrowd.core.priors import Normal
-from bayescrowd.core.tree import Dims
+from bayescrowd.core.graph import normal
+from bayescrowd.core.route import Notices
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast import latent_trait as kernels
-from bayescrowd.labels.fast.effects import EffectSteps, Pullback
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.model import GraphModel
-from bayescrowd.labels.scale import check_scale
-from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical, logistic, normalise, softmax
+from bayescrowd.labels.models.prevalence import WithPrevalence
+from bayescrowd.labels.scale import check_scale, scale_coords
+from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, check_positive, check_share
 
 _MOST_LOGITS = 650  # From one end of the scale to the other. The kernels multiply odds, which overflow at 709.
 
 
 @dataclass(frozen=True, kw_only=True)
-class LatentTrait(GraphModel):
+class LatentTrait(WithPrevalence):
     """Each task has a real score, which each worker sees through noise and cuts at their own thresholds.
 
     The K levels lie one unit apart, around 0. For task j, worker w and threshold s::
@@ -76,136 +70,46 @@ class LatentTrait(GraphModel):
         for name in ("discrimination_sd", "leaning_sd", "trait_sd"):
             check_positive(name, getattr(self, name))
 
-    @property
-    def _dims(self) -> Dims:
-        return {
-            **super()._dims,
-            "discrimination": ("worker",),
-            "leaning": ("worker", "given_label"),
-            "thresholds": ("worker", "threshold"),
-            "trait_offset": ("task",),
-            "trait": ("task",),
-        }
+    def settle(self, data: Votes) -> tuple[Self, Notices]:
+        return self, check_scale(data, "LatentTrait")
 
-    def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        return self, check_scale(votes, "LatentTrait")
+    def define(self, graph: LabelGraph) -> None:
+        import pymc as pm
 
-    def _define(self, graph: LabelGraph) -> None:
-        steps, math = self._steps(graph.votes), graph.pm.math
-        prevalence = steps.class_prior.define(graph)
-        discrimination, leaning, offset = (prior.define(graph, name) for name, prior in steps.priors.items())
-        log_shares = math.log_softmax(leaning, axis=-1)
-        below, above = steps.tails(math.exp(log_shares))
-        graph.report("thresholds", math.log(below[:, 1:-1] / above[:, 1:-1]))
+        n_classes, worker = graph.n_classes, graph.worker_index
+        prevalence, (sharpness, usual) = self.define_prevalence(graph), self.expected_worker(n_classes)
+        discrimination = normal("discrimination", sharpness, self.discrimination_sd, dims="worker")
+        leaning = normal("leaning", usual, self.leaning_sd, dims=("worker", "given_label"))
+        offset = normal("trait_offset", 0, self.trait_sd, dims="task")
 
-        worker = graph.worker_index
-        seen = (discrimination[worker, None] * (steps.levels + offset[graph.task_index, None]))[:, :, None]
-        edges = math.log(below[worker, None] + above[worker, None] * math.exp(seen))
+        log_shares = pm.math.log_softmax(leaning, axis=-1)
+        is_below = np.triu(np.ones((n_classes, n_classes + 1)), 1)  # Each label, against each of the K + 1 edges.
+        below, above = pm.math.exp(log_shares) @ is_below, pm.math.exp(log_shares) @ (1 - is_below)
+        graph.add_dim("threshold", scale_coords(graph.votes.classes)["threshold"])
+        pm.Deterministic("thresholds", pm.math.log(below[:, 1:-1] / above[:, 1:-1]), dims=("worker", "threshold"))
+
+        # The difference of two neighbouring logistics, in a form that loses no precision.
+        seen = (discrimination[worker, None] * (levels(n_classes) + offset[graph.task_index, None]))[:, :, None]
+        edges = pm.math.log(below[worker, None] + above[worker, None] * pm.math.exp(seen))
         log_response = log_shares[worker, None] + seen - edges[..., :-1] - edges[..., 1:]
-        probabilities = graph.observe_each(prevalence, log_response)
-        graph.report("trait", (probabilities * steps.levels).sum(axis=-1) + offset)
+        classes = graph.observe(prevalence, log_response=log_response)
+        pm.Deterministic("trait", (classes * levels(n_classes)).sum(axis=-1) + offset, dims="task")
 
-    def _steps(self, votes: Votes) -> LatentTraitSteps:
+    def expected_worker(self, n_classes: int) -> tuple[float, Floats]:
+        """Return the prior means of a worker's discrimination and leaning."""
         discrimination = 4 * np.arctanh(self.prior_accuracy)
-        if discrimination * votes.n_classes > _MOST_LOGITS:
+        if discrimination * n_classes > _MOST_LOGITS:
             raise DataError(
-                f"prior_accuracy={self.prior_accuracy:g} is too sharp to compute with on {votes.n_classes} levels; "
+                f"prior_accuracy={self.prior_accuracy:g} is too sharp to compute with on {n_classes} levels; "
                 "lower it, or merge levels."
             )
-        distance = discrimination * np.abs(_levels(votes.n_classes))
+        distance = discrimination * np.abs(levels(n_classes))
         # The logistic's mass on each level, taken from the near side, where it does not round to 0.
         near, far = np.logaddexp(0, distance - discrimination / 2), np.logaddexp(0, distance + discrimination / 2)
         far[[0, -1]] = np.inf
-        leaning = -near + np.log(-np.expm1(near - far))
-        priors = {
-            "discrimination": Normal(np.full(votes.n_workers, discrimination), self.discrimination_sd),
-            "leaning": Normal(np.tile(leaning, (votes.n_workers, 1)), self.leaning_sd),
-            "trait_offset": Normal(np.zeros(votes.n_tasks), self.trait_sd),
-        }
-        return LatentTraitSteps(votes, self._class_prior(votes), priors)
+        return discrimination, -near + np.log(-np.expm1(near - far))
 
 
-def _levels(n_classes: int) -> Floats:
+def levels(n_classes: int) -> Floats:
+    """Return the place of each class on the trait's scale."""
     return np.arange(n_classes, dtype=float) - (n_classes - 1) / 2
-
-
-class LatentTraitSteps(EffectSteps):
-    """The latent trait model's arithmetic, in the terms of `latent_trait_kernels`."""
-
-    @cached_property
-    def levels(self) -> Floats:
-        return _levels(self.votes.n_classes)
-
-    def tails(self, shares: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the sums of the shares below each edge and above it, as arrays or in a graph."""
-        return shares @ self._is_below, shares @ (1 - self._is_below)
-
-    def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
-        votes, shares = self.votes, softmax(params["leaning"])
-        worker, label, task = votes.by_task.worker, votes.by_task.label, self._task_of_vote
-        arrays = votes.by_task, *self.tails(shares), *self._lifts(params)
-        of_shares = np.bincount(task, np.log(shares)[worker, label], votes.n_tasks)
-
-        def pullback(weights: Floats) -> Params:
-            by_below, by_above, by_class_lift, by_vote_lift = kernels.gradient(*arrays, weights)
-            by_log_share = self._n_answers + shares * (by_below @ self._is_below.T + by_above @ (1 - self._is_below.T))
-            through_offsets = np.bincount(worker, by_vote_lift * params["trait_offset"][task], votes.n_workers)
-            return {
-                "discrimination": by_class_lift @ self.levels + through_offsets,
-                "leaning": by_log_share - shares * by_log_share.sum(axis=-1, keepdims=True),
-                "trait_offset": np.bincount(task, by_vote_lift * params["discrimination"][worker], votes.n_tasks),
-            }
-
-        return kernels.likelihood(*arrays) + of_shares[:, None], pullback
-
-    def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        votes, worker, task = self.votes, self.votes.by_task.worker, self._task_of_vote
-        discrimination = effects["discrimination"]
-        spread = np.bincount(worker, (probabilities @ self.levels**2)[task], votes.n_workers)
-        return {
-            "discrimination": spread / (4 + discrimination**2),
-            "leaning": self._n_answers / 2,
-            "trait_offset": np.bincount(task, discrimination[worker] ** 2 / 4, votes.n_tasks),
-        }
-
-    def confusion(self, params: Params) -> Floats:
-        shares = softmax(params["leaning"])
-        sums = kernels.summed_responses(self.votes.by_task, *self.tails(shares), *self._lifts(params))
-        return normalise(sums * shares[:, None])
-
-    def derived(self, params: Params) -> Params:
-        return {"thresholds": self._thresholds(params), **super().derived(params)}
-
-    def given_classes(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
-        level = probabilities @ self.levels if rng is None else self.levels[draw_categorical(probabilities, rng)]
-        return {"trait": level + params["trait_offset"]}
-
-    def response(self, params: Params, truth: Codes) -> Floats:
-        worker, trait = self.votes.worker_codes, self.levels[truth] + params["trait_offset"]
-        seen = params["discrimination"][worker] * trait[self.votes.task_codes]
-        under = logistic(self._thresholds(params)[worker] - seen[:, None])
-        return np.diff(under, prepend=0, append=1)
-
-    def _thresholds(self, params: Params) -> Floats:
-        below, above = self.tails(softmax(params["leaning"]))
-        return np.log(below[:, 1:-1] / above[:, 1:-1])
-
-    def _lifts(self, params: Params) -> tuple[Floats, Floats]:
-        discrimination = params["discrimination"]
-        of_offsets = discrimination[self.votes.by_task.worker] * params["trait_offset"][self._task_of_vote]
-        return np.exp(np.outer(discrimination, self.levels)), np.exp(of_offsets)
-
-    @cached_property
-    def _is_below(self) -> Floats:
-        """Whether each label lies below each of the K + 1 edges."""
-        return np.triu(np.ones((self.votes.n_classes, self.votes.n_classes + 1)), 1)
-
-    @cached_property
-    def _task_of_vote(self) -> Codes:
-        return np.sort(self.votes.task_codes)
-
-    @cached_property
-    def _n_answers(self) -> Floats:
-        counts = np.zeros((self.votes.n_workers, self.votes.n_classes))
-        np.add.at(counts, (self.votes.worker_codes, self.votes.label_codes), 1)
-        return counts

@@ -1,27 +1,35 @@
 """Majority vote, the baseline."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from bayescrowd.core.model import FAST_ROUTES
+from bayescrowd.core.options import Options
+from bayescrowd.core.priors import log_polya
+from bayescrowd.core.route import ROUGH
 from bayescrowd.core.tree import point_tree
-from bayescrowd.labels.assemble import class_probabilities
+from bayescrowd.labels import prediction
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.evidence import expected_counts
-from bayescrowd.labels.fit import LabelFit, most_probable
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.model import LabelModel
+from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.starts import vote_shares
-from bayescrowd.support.arrays import Floats, Params, normalise, symmetric_confusion
+from bayescrowd.labels.tables import expected_counts
+from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums, symmetric_confusion
 from bayescrowd.support.errors import DataError, check_choice
 from bayescrowd.support.progress import Progress
+
+_CONCENTRATIONS = 2.0 ** np.arange(-5, 9)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MajorityVote(LabelModel):
     """Each task gets the label with the most votes, and its probabilities are the vote shares.
 
-    There is no graph, so there is `fit` and nothing else. Gold tasks keep their gold label. A worker's confusion
+    There is no graph, and so no posterior. Gold tasks keep their gold label. A worker's confusion
     and accuracy measure agreement with the winning labels, in which the worker's own votes have a part.
 
     Parameters
@@ -43,26 +51,58 @@ class MajorityVote(LabelModel):
     def __post_init__(self) -> None:
         check_choice("weights", self.weights, (None, "gold"))
 
-    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
-        return ()
+    def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
+        if options.posterior or self.replaced_priors:
+            self.require_priors()
+        FAST_ROUTES[DawidSkene](self, data).require_memory()  # Its tables are as large as Dawid-Skene's.
+        with Progress("Counting"):
+            shares = vote_shares(data, self._weights(data))
+            tree = point_tree(_agreement(data, _winners(shares)), REPORTED, data.coords, data)
+        return LabelFit.assemble(shares, model=self, data=data, method="count", tree=tree)
+
+    def require_priors(self) -> None:
+        raise DataError(
+            "MajorityVote has no posterior to sample or check, as it has no likelihood; use a model such as DawidSkene "
+            "(ds), or the method 'em'."
+        )
+
+    def graph_route(self, data: Votes, posterior: bool = False) -> Any:
+        self.require_priors()
+
+    def review(self, fit: LabelFit) -> LabelFit:
+        return fit
+
+    def held_out(self, data: Votes, kept: Votes, options: Options) -> Floats:
+        """Predict a vote by its task's other votes, all workers alike, smoothed as suits the kept votes best."""
+        shares = normalise((tallies := kept.tally()).sum(axis=0) + 1)
+        prior = max(np.outer(_CONCENTRATIONS, shares), key=lambda prior: log_polya(tallies, prior).sum())
+        return log_polya(data.tally(), prior) - log_polya(tallies, prior)
+
+    def explain(self, fit: LabelFit) -> LabelFit:
+        """Vote shares take a single vote for certainty, and judge workers by labels that they helped to choose."""
+        return DawidSkene().estimate(fit.data, ROUGH)
+
+    def predict(self, fit: LabelFit, batch: Votes) -> LabelFit:
+        def count(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Params]:
+            weights = self._weights(fit.data)
+            return vote_shares(batch, None if weights is None else np.append(weights, weights.mean())[known]), {}
+
+        return prediction.predict(fit, batch, count)
+
+    def scoring_rule(self, fit: LabelFit) -> tuple[Floats, Floats]:
+        votes, weights = fit.data, None if fit.predicted else self._weights(fit.data)
+        weights = np.ones(votes.n_workers) if weights is None else weights
+        return np.zeros(votes.n_classes), weights[:, None, None] * np.eye(votes.n_classes)
+
+    def class_shares(self, fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
+        return normalise(sums(_winners(fit.probabilities.to_numpy())[groups >= 0], groups[groups >= 0]))[None]
 
     def _weights(self, votes: Votes) -> Floats | None:
         return None if self.weights is None else _gold_weights(votes)
 
-    def _fit(
-        self, votes: Votes, method: str, max_iter: int, tol: float, progress: bool, start: Floats | None = None
-    ) -> LabelFit:
-        self._require_memory(votes)
-        with Progress("Counting", shown=progress):
-            shares = vote_shares(votes, self._weights(votes))
-            agreement = _agreement(votes, normalise(most_probable(shares).astype(float)))
-        return LabelFit(
-            model=self,
-            data=votes,
-            method="count",
-            probabilities=class_probabilities(shares, votes),
-            tree=point_tree(agreement, self._dims, votes),
-        )
+
+def _winners(shares: Floats) -> Floats:
+    return normalise(most_probable(shares).astype(float))
 
 
 def _gold_weights(votes: Votes) -> Floats:

@@ -1,27 +1,22 @@
 """Minimax conditional entropy: a confusion matrix for each worker and another for each task."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-import numpy as np
 import xarray as xr
 
 from bayescrowd.core import ids
-from bayescrowd.core.priors import Normal
-from bayescrowd.core.tree import SIDES, Dims
+from bayescrowd.core.graph import normal
+from bayescrowd.core.route import Notices
+from bayescrowd.core.tree import labelled
 from bayescrowd.labels import caveats, selection
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.mmce_forms import DIMS, Form, Kind, ordinal_basis
-from bayescrowd.labels.fast.mmce_steps import MmceSteps
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.logits import expected_logits
-from bayescrowd.labels.model import GraphModel
-from bayescrowd.labels.scale import check_scale
-from bayescrowd.labels.starts import vote_shares
+from bayescrowd.labels.logits import Form, expected_logits, ordinal_basis, skill_pattern
+from bayescrowd.labels.models.prevalence import WithPrevalence
+from bayescrowd.labels.scale import check_scale, scale_coords
 from bayescrowd.support.errors import (
     DataError,
     check_choice,
@@ -35,11 +30,11 @@ from bayescrowd.support.errors import (
 Gamma = float | Literal["cv", "gold"]
 
 _GAMMAS = (0.25, 0.5, 1.0, 2.0, 4.0)
-_SHARED_SD, _SKILL_SD, _BIAS_SD = 0.5, 1.0, 0.5
+SHARED_SD, SKILL_SD, BIAS_SD = 0.5, 1.0, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class MMCE(GraphModel):
+class MMCE(WithPrevalence):
     """A vote's log odds are the sum of its worker's matrix and its task's matrix.
 
     With K classes, for task j and worker w::
@@ -147,64 +142,51 @@ class MMCE(GraphModel):
 
         An ordinal effect's matrix is ``effect.dot(basis, ["threshold", "true_side", "given_side"])``.
         """
-        levels = ids.as_index(classes).to_numpy()
-        coords: list[Any] = [levels[1:], SIDES, SIDES, levels, levels]
-        return xr.DataArray(ordinal_basis(len(levels)), coords, dims=(*DIMS["ordinal"], *DIMS["matrix"]))
+        levels = ids.as_index(classes)
+        coords = scale_coords(levels) | {"true_label": levels, "given_label": levels}
+        return labelled("basis", ordinal_basis(len(levels)), tuple(coords), coords).rename(None)
 
-    @property
-    def _kinds(self) -> tuple[Kind, Kind]:
-        of_workers: Kind = "ordinal" if self.ordinal else "matrix"
-        return of_workers, "vector" if self.task_effect == "vector" else of_workers
+    def define(self, graph: LabelGraph) -> None:
+        import pymc as pm
 
-    @property
-    def _dims(self) -> Dims:
-        of_workers, of_tasks = self._kinds
-        own = {"worker_effect": ("worker", *DIMS[of_workers]), "task_effect": ("task", *DIMS[of_tasks])}
-        centre = {"shared_effect": DIMS["matrix"], "skill": ("worker",), "bias": ("worker", "given_label")}
-        return {**super()._dims, **own, **centre}
+        for dim, names in scale_coords(graph.votes.classes).items() if self.ordinal else ():
+            graph.add_dim(dim, names)
+        prevalence, n_classes = self.define_prevalence(graph), graph.n_classes
+        (worker_form, task_form), (worker_sd, task_sd) = self.forms(n_classes), self.sds(graph.votes)
+        of_workers = worker_form.matrices(normal("worker_effect", 0, worker_sd, dims=("worker", *worker_form.dims)))
+        of_tasks = task_form.matrices(normal("task_effect", 0, task_sd, dims=("task", *task_form.dims)))
+        if self.prior_accuracy is not None:
+            expected = expected_logits(self.prior_accuracy, n_classes, self.ordinal)
+            of_workers += normal("shared_effect", expected, SHARED_SD, dims=("true_label", "given_label"))
+            skill = normal("skill", 0, SKILL_SD, dims="worker")
+            of_workers += skill[:, None, None] * skill_pattern(n_classes, self.ordinal)
+            of_workers += normal("bias", 0, BIAS_SD, dims=("worker", "given_label"))[:, None, :]
+        logits = of_workers[graph.worker_index] + of_tasks[graph.task_index]
+        graph.observe(prevalence, log_response=pm.math.log_softmax(logits, axis=-1))
 
-    def _settled(self, votes: Votes, progress: bool) -> tuple[Self, tuple[str, ...]]:
-        notices = check_scale(votes, "ordinal MMCE") if self.ordinal else ()
+    def forms(self, n_classes: int) -> tuple[Form, Form]:
+        """Return the form of a worker's effect, and of a task's."""
+        of_workers = Form("ordinal" if self.ordinal else "matrix", n_classes)
+        return of_workers, Form("vector", n_classes) if self.task_effect == "vector" else of_workers
+
+    def sds(self, votes: Votes) -> tuple[float, float]:
+        """Return the prior sd of a worker's effect, and of a task's."""
+        # Only a simulation gets here with gamma unchosen, as it has no votes to choose by.
+        alpha = self.alpha or (_GAMMAS[0] if isinstance(self.gamma, str) else self.gamma) * votes.n_classes**2
+        return alpha**-0.5, (self.beta or alpha * votes.n_tasks / votes.n_workers) ** -0.5
+
+    def settle(self, data: Votes) -> tuple[Self, Notices]:
+        notices = check_scale(data, "ordinal MMCE") if self.ordinal else ()
         if not isinstance(self.gamma, str) or self.alpha is not None:
             return self, notices
         candidates = [replace(self, gamma=gamma) for gamma in _GAMMAS]
-        steps = [candidate._steps for candidate in candidates]
-        best = selection.by_gold(steps, votes, progress) if self.gamma == "gold" else None
-        how = "validation on the gold"
+        best, how = selection.by_gold(candidates, data) if self.gamma == "gold" else None, "validation on the gold"
         if best is None:
-            best = selection.by_held_out_votes(steps, votes, self.folds, progress)
-            how = f"{self.folds}-fold cross-validation"
+            best, how = selection.by_held_out_votes(candidates, data, self.folds), f"{self.folds}-fold cross-validation"
             how += ", since no fit without the gold predicts it better than chance" * (self.gamma == "gold")
         return candidates[best], (*notices, f"Chose gamma = {_GAMMAS[best]:g} by {how}.")
 
-    def _define(self, graph: LabelGraph) -> None:
-        steps = self._steps(graph.votes)
-        prevalence = steps.class_prior.define(graph)
-        of_workers, of_tasks = steps.logits({name: prior.define(graph, name) for name, prior in steps.priors.items()})
-        logits = of_workers[graph.worker_index] + of_tasks[graph.task_index]
-        graph.observe_each(prevalence, graph.pm.math.log_softmax(logits, axis=-1))
-
-    def _steps(self, votes: Votes) -> MmceSteps:
-        # Only a simulation gets here with gamma unchosen, as it has no votes to choose by.
-        gamma = _GAMMAS[0] if isinstance(self.gamma, str) else self.gamma
-        alpha = self.alpha or gamma * votes.n_classes**2
-        beta = self.beta or alpha * votes.n_tasks / votes.n_workers
-        worker_form, task_form = (Form(kind, votes.n_classes) for kind in self._kinds)
-        priors = {
-            "worker_effect": Normal(np.zeros((votes.n_workers, *worker_form.shape)), alpha**-0.5),
-            "task_effect": Normal(np.zeros((votes.n_tasks, *task_form.shape)), beta**-0.5),
-        }
-        if self.prior_accuracy is not None:
-            priors |= {
-                "shared_effect": Normal(
-                    expected_logits(self.prior_accuracy, votes.n_classes, self.ordinal), _SHARED_SD
-                ),
-                "skill": Normal(np.zeros(votes.n_workers), _SKILL_SD),
-                "bias": Normal(np.zeros((votes.n_workers, votes.n_classes)), _BIAS_SD),
-            }
-        return MmceSteps(votes, self._class_prior(votes), priors, worker_form, task_form)
-
-    def _caveats(self, fit: LabelFit) -> tuple[str, ...]:
-        if self.prior_accuracy is not None:
-            return super()._caveats(fit)
-        return caveats.collapse(fit.data, fit.probabilities.to_numpy(), vote_shares(fit.data)) or super()._caveats(fit)
+    def review(self, fit: LabelFit) -> LabelFit:
+        if self.prior_accuracy is None and (notices := caveats.collapse(fit.data, fit.probabilities.to_numpy())):
+            return fit.noting(*notices)
+        return super().review(fit)

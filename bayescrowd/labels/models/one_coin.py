@@ -1,25 +1,21 @@
-"""The one-coin model: one accuracy a worker."""
-
-from __future__ import annotations
+"""The one-coin model: one accuracy per worker."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayescrowd.core import settings
-from bayescrowd.core.dirichlet import Beta
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fast.confusion import ConfusionSteps
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.model import GraphModel
-from bayescrowd.support.arrays import Codes, Floats, Params, symmetric_confusion
+from bayescrowd.labels.models.prevalence import WithPrevalence
+from bayescrowd.support.arrays import Floats, symmetric_confusion
 from bayescrowd.support.errors import check_positive, check_share
 
 _DEFAULT_ACCURACY, _DEFAULT_STRENGTH = 0.7, 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneCoin(GraphModel):
+class OneCoin(WithPrevalence):
     """Each worker is right with one probability, and otherwise gives any other label alike.
 
     For task j and worker w::
@@ -59,55 +55,19 @@ class OneCoin(GraphModel):
             prior_strength=settings.checked_by_worker("prior_strength", self.prior_strength, check_positive),
         )
 
-    def _define(self, graph: LabelGraph) -> None:
-        steps, n_classes = self._steps(graph.votes), graph.votes.n_classes
-        prevalence = steps.class_prior.define(graph)
-        if n_classes == 1:
-            right = graph.prior("accuracy", lambda: graph.constant("accuracy", np.ones(graph.votes.n_workers)))
-        else:
-            right = steps.prior.define(graph, "accuracy")
-        right, diagonal = right[:, None, None], np.eye(n_classes)
-        confusion = right * diagonal + (1 - right) * (1 - diagonal) / max(n_classes - 1, 1)
-        graph.observe(prevalence, graph.report("confusion", confusion))
+    def define(self, graph: LabelGraph) -> None:
+        import pymc as pm
 
-    def _steps(self, votes: Votes) -> OneCoinSteps:
+        prevalence = self.define_prevalence(graph)
+        if graph.n_classes == 1:
+            accuracy = graph.fixed("accuracy", np.ones(graph.votes.n_workers), dims="worker")
+        else:
+            prior = pm.Data("prior_of_accuracy", 1 + self.pseudo_votes(graph.votes))
+            accuracy = pm.Beta("accuracy", prior[0], prior[1], dims="worker")
+        graph.observe(prevalence, confusion=symmetric_confusion(accuracy, graph.n_classes))
+
+    def pseudo_votes(self, votes: Votes) -> Floats:
+        """Return each worker's imagined right votes, and in a second row the wrong ones."""
         accuracy = settings.for_workers("prior_accuracy", self.prior_accuracy, votes.workers, _DEFAULT_ACCURACY)
         strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, _DEFAULT_STRENGTH)
-        return OneCoinSteps(votes, self._class_prior(votes), Beta(strength * accuracy, strength * (1 - accuracy)))
-
-
-@dataclass(frozen=True)
-class OneCoinSteps(ConfusionSteps):
-    """Every step is conjugate in the counts of right and wrong votes."""
-
-    prior: Beta
-
-    def confusion(self, params: Params) -> Floats:
-        return symmetric_confusion(params["accuracy"], self.votes.n_classes)
-
-    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        return self._params(self.class_prior.m_step(probabilities), self._posterior(probabilities).mode)
-
-    def information(self, probabilities: Floats) -> Params:
-        of_accuracy = self._posterior(probabilities).information
-        return {"prevalence": self.class_prior.counts(probabilities), "accuracy": of_accuracy}
-
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        known = np.eye(self.votes.n_classes)[truth]
-        return self._params(self.class_prior.draw(rng, known), self._posterior(known).draw(rng))
-
-    def log_prior(self, params: Params) -> float:
-        of_accuracy = self.prior.log_density(params["accuracy"]) if self.votes.n_classes > 1 else 0.0
-        return self.class_prior.log_density(params["prevalence"]) + of_accuracy
-
-    def draw_prior(self, rng: np.random.Generator) -> Params:
-        return self._params(self.class_prior.draw(rng), self.prior.draw(rng))
-
-    def _posterior(self, probabilities: Floats) -> Beta:
-        counts = self.counts(probabilities)
-        n_right = np.trace(counts, axis1=1, axis2=2)
-        return self.prior.updated(n_right, counts.sum(axis=(1, 2)) - n_right)
-
-    def _params(self, prevalence: Floats, accuracy: Floats) -> Params:
-        # With one class, nobody can be wrong.
-        return {"prevalence": prevalence, "accuracy": accuracy if self.votes.n_classes > 1 else np.ones_like(accuracy)}
+        return strength * np.stack([accuracy, 1 - accuracy])

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.rankings.design import MOST_SCALE, SCALES, Design
+from bayescrowd.core.priors import Prior
 from bayescrowd.rankings.fast import kernels
-from bayescrowd.rankings.fast.steps import PairSteps
+from bayescrowd.rankings.task_effects import MOST_SCALE, SCALES, Term
 from bayescrowd.support.arrays import Floats, Params, flatten, split
 
 _OF_A_VOTE = 0.15  # A vote's usual information on an advantage. It only sets the sampler's pace.
@@ -25,11 +25,22 @@ class PairDensity:
       signs of its offsets, and so it does not linger near zero as a logit would.
     """
 
-    def __init__(self, steps: PairSteps) -> None:
-        priors, design = steps.priors, steps.design
+    def __init__(
+        self, priors: dict[str, Prior], terms: dict[str, Term], counts: Floats, layout: kernels.Layout
+    ) -> None:
         self.shapes = {name: prior.mean.shape for name, prior in priors.items()}
         self._scales = {offsets: scale for offsets, scale in SCALES.items() if offsets in priors}
-        self._information, self._items = _information(design), {"task_offset": design.item_of_cell}
+        self._items, of_match = {}, _OF_A_VOTE * counts.sum(axis=1, keepdims=True)
+        # Roughly what the votes say of each score and offset.
+        self._information: Params = {
+            name: np.bincount(term.positions.ravel(), (of_match * term.weights**2).ravel(), term.size).astype(float)
+            for name, term in terms.items()
+            if name == "score" or name in SCALES
+        }
+        if cells := terms.get("task_offset"):  # One task can say only so much of a score.
+            item = self._items["task_offset"] = np.empty(cells.size, np.int64)
+            item[cells.positions], of_cells = terms["score"].positions, self._information["task_offset"]
+            self._information["score"] = np.bincount(item, of_cells / (1 + of_cells), terms["score"].size).astype(float)
         self._information["score"] += priors["score"].precision
 
         def by_entry(values: Mapping[str, Any], default: float) -> Floats:
@@ -44,10 +55,10 @@ class PairDensity:
             information=by_entry(self._information, 0.0),
             item=by_entry(self._items, kernels.ABSENT).astype(np.int64),
             scaled=np.array(scaled, np.int64).reshape(-1, 3),
-            n_items=design.pairs.n_items,
+            n_items=terms["score"].size,
             most_scale=MOST_SCALE,
         )
-        self._arguments = design.counts.T.copy(), steps.layout(priors), coordinates
+        self._arguments = counts.T.copy(), layout, coordinates
 
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
         return kernels.target(vector, *self._arguments)
@@ -76,17 +87,3 @@ class PairDensity:
         information, sd = self._information[offsets], params[self._scales[offsets]]
         score = params["score"][self._items[offsets]] if offsets in self._items else 0
         return np.sqrt(1 + information * sd**2), score * information * sd / (1 + information * sd**2)
-
-
-def _information(design: Design) -> Params:
-    """Return roughly what the votes say of each score and offset. One task can say only so much of a score."""
-    of_match = _OF_A_VOTE * design.counts.sum(axis=1, keepdims=True)
-    information: Params = {
-        name: np.bincount(term.positions.ravel(), (of_match * term.weights**2).ravel(), term.size).astype(float)
-        for name, term in design.terms.items()
-        if name == "score" or name in SCALES
-    }
-    if (of_cells := information.get("task_offset")) is not None:
-        by_item = np.bincount(design.item_of_cell, of_cells / (1 + of_cells), design.pairs.n_items)
-        information["score"] = by_item.astype(float)
-    return information

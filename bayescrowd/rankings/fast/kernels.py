@@ -173,6 +173,22 @@ def tally(counts: Floats, read: Floats, worker: Codes, n_workers: int) -> tuple[
     return n_read, n_unread
 
 
+@kernel
+def add_chances(
+    sums: Floats, left: Codes, right: Codes, strengths: Floats, shifts: Floats, tie_weight: float, weights: Floats
+) -> None:
+    """Add each pair's probabilities under each weighted shift. Strengths are exp(score / 2), and shifts likewise."""
+    for pair in range(len(left)):
+        ratio, of_left, of_right, of_tie = strengths[left[pair]] / strengths[right[pair]], 0.0, 0.0, 0.0
+        for node in range(len(shifts)):
+            win, loss = ratio * shifts[node], 1 / (ratio * shifts[node])
+            scale = weights[node] / (win + loss + tie_weight)
+            of_left, of_right, of_tie = of_left + win * scale, of_right + loss * scale, of_tie + tie_weight * scale
+        sums[pair, 0] += of_left
+        sums[pair, 1] += of_right
+        sums[pair, 2] += of_tie
+
+
 @inlined
 def _davidson(advantage: Lanes, tie_weight: float) -> tuple[Lanes, Lanes, Lanes]:
     """Return probabilities that are as exp(advantage / 2) to exp(-advantage / 2) to the tie's weight."""

@@ -1,17 +1,16 @@
-"""Bradley-Terry: a score an item, and every worker alike."""
+"""Bradley-Terry: a score per item, and every worker alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.design import Ties
-from bayescrowd.rankings.fast.steps import PairSteps
-from bayescrowd.rankings.model import RankModel
+from bayescrowd.rankings.graph import RankGraph
+from bayescrowd.rankings.matches import Ties
+from bayescrowd.rankings.models.readers import WithReaders
 
 
 @dataclass(frozen=True, kw_only=True)
-class BradleyTerry(RankModel):
+class BradleyTerry(WithReaders):
     """The log odds that one item beats another are the difference of their scores.
 
     For a comparison of the items i on the left and j on the right::
@@ -59,6 +58,5 @@ class BradleyTerry(RankModel):
         """Return the model without priors. Its fit warns of items, such as undefeated ones, that have no estimate."""
         return cls(score_sd=None, ties=ties, position_effect=position_effect, covariates=covariates, task_effects=False)
 
-    def _steps(self, pairs: Comparisons, *, posterior: bool) -> PairSteps:
-        design = self._design(pairs, posterior)
-        return PairSteps(design, self._reader_priors(design))
+    def define(self, graph: RankGraph) -> None:
+        graph.observe(log_outcomes=self.define_readers(graph), drop_ties=self.ties == "drop")

@@ -1,7 +1,5 @@
 """NoisyBT: Bradley-Terry among workers who do not always read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,26 +7,20 @@ from typing import Self
 import numpy as np
 
 from bayescrowd.core import settings
-from bayescrowd.core.graph import Tensor
-from bayescrowd.core.priors import Normal
-from bayescrowd.core.tree import Dims
+from bayescrowd.core.graph import normal
 from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.design import Ties
-from bayescrowd.rankings.fast import kernels
-from bayescrowd.rankings.fast.limits import FAR, NEXT_TO_NOTHING
-from bayescrowd.rankings.fast.steps import WORKER_LOGITS, PairSteps
-from bayescrowd.rankings.graph import PairGraph
-from bayescrowd.rankings.model import RankModel
-from bayescrowd.support.arrays import Floats, Params, logistic
-from bayescrowd.support.errors import DataError, check_positive, check_share, listing, plural
+from bayescrowd.rankings.graph import RankGraph
+from bayescrowd.rankings.matches import Ties
+from bayescrowd.rankings.models.readers import WithReaders
+from bayescrowd.support.arrays import Floats, Tensor
+from bayescrowd.support.errors import DataError, check_positive, check_share
 
 _DEFAULT_RELIABILITY = 0.8
-_OF_THE_BOUND = 0.25  # A reader's usual curvature, as a share of the most that it can be.
-_ON_THE_RIDGE = 1e-3  # How far the climb after an M step flattens the gradient.
+TIE_BIAS_LOGIT = np.log(1 / 2)  # A third of the votes by habit.
 
 
 @dataclass(frozen=True, kw_only=True)
-class NoisyBradleyTerry(RankModel):
+class NoisyBradleyTerry(WithReaders):
     """A worker either reads a comparison and votes as in `BradleyTerry`, or else votes by habit.
 
     For worker w::
@@ -71,12 +63,13 @@ class NoisyBradleyTerry(RankModel):
     reliability_sd: float | None = 1.5
     bias_sd: float | None = 1.5
 
-    _has_workers = True
+    HAS_WORKERS = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checked = settings.checked_by_worker("prior_reliability", self.prior_reliability, check_share)
-        object.__setattr__(self, "prior_reliability", checked)
+        self._keep(
+            prior_reliability=settings.checked_by_worker("prior_reliability", self.prior_reliability, check_share)
+        )
         for name in ("reliability_sd", "bias_sd"):
             if (sd := getattr(self, name)) is not None:
                 check_positive(name, sd)
@@ -91,104 +84,28 @@ class NoisyBradleyTerry(RankModel):
             ties=ties, position_effect=position_effect, covariates=covariates,
         )  # fmt: skip
 
-    @property
-    def _dims(self) -> Dims:
-        return {**super()._dims, **dict.fromkeys((*WORKER_LOGITS, *WORKER_LOGITS.values()), ("worker",))}
+    def define(self, graph: RankGraph) -> None:
+        import pymc as pm
 
-    def _log_outcomes(self, graph: PairGraph, variables: dict[str, Tensor]) -> Tensor:
-        math, worker = graph.pm.math, graph.data["worker_index"]
-        logits = {name: variables[logit] for name, logit in WORKER_LOGITS.items() if logit in variables}
-        yes = {name: -math.log1pexp(-logit) for name, logit in logits.items()}
-        no = {name: -math.log1pexp(logit) for name, logit in logits.items()}
-        for name, logit in logits.items():
-            graph.report(name, math.sigmoid(logit))
+        def chance(name: str, mean: float | Floats, sd: float | None) -> Tensor:
+            logit = normal(f"{name}_logit", mean, sd, dims="worker")
+            return pm.Deterministic(name, pm.math.sigmoid(logit), dims="worker")[graph.worker_index]
 
-        picks = no["reliability"] + no.get("tie_bias", 0)
-        unread = [picks + yes.get("left_bias", np.log(0.5)), picks + no.get("left_bias", np.log(0.5))]
-        if "tie_bias" in logits:
-            unread.append(no["reliability"] + yes["tie_bias"])
-        read = yes["reliability"][worker, None] + graph.of_readers(variables)
-        return math.logaddexp(read, math.stack(unread, axis=-1)[worker])
+        expected, has_ties = self.expected_reliability(graph.pairs), self.tie_rule(graph.pairs) == "model"
+        of_readers = pm.math.exp(self.define_readers(graph))
+        reads = chance("reliability", expected, self.reliability_sd)
+        left = chance("left_bias", 0, self.bias_sd) if graph.pairs.sided else 0.5
+        tie = chance("tie_bias", TIE_BIAS_LOGIT, self.bias_sd) if has_ties else 0
+        by_habit = [(1 - tie) * left, (1 - tie) * (1 - left), tie][: 2 + has_ties]
+        outcomes = [reads * of_readers[:, n] + (1 - reads) * habit for n, habit in enumerate(by_habit)]
+        graph.observe(log_outcomes=pm.math.log(pm.math.stack(outcomes, axis=-1)), drop_ties=self.ties == "drop")
 
-    def _steps(self, pairs: Comparisons, *, posterior: bool) -> NoisySteps:
+    def expected_reliability(self, pairs: Comparisons) -> Floats:
+        """Return the prior mean of each worker's log odds of reading."""
         if not pairs.n_workers:
             raise DataError(
                 "NoisyBradleyTerry needs to know who voted; name the column with worker= (--worker on the command "
                 "line), or use BradleyTerry (bt)."
             )
-        design, bias_sd = self._design(pairs, posterior), self.bias_sd or np.inf
         mean = settings.for_workers("prior_reliability", self.prior_reliability, pairs.workers, _DEFAULT_RELIABILITY)
-        priors = self._reader_priors(design)
-        priors["reliability_logit"] = Normal(np.log(mean / (1 - mean)), self.reliability_sd or np.inf)
-        if pairs.sided:
-            priors["left_bias_logit"] = Normal(np.zeros(pairs.n_workers), bias_sd)
-        if design.has_ties:
-            priors["tie_bias_logit"] = Normal(np.full(pairs.n_workers, np.log(1 / 2)), bias_sd)
-        return NoisySteps(design, priors)
-
-
-class NoisySteps(PairSteps):
-    """Given which votes were read, each of a worker's logits is that of a coin with known tosses."""
-
-    _REDUCTION = 0.3  # The next E step soon overtakes an M step.
-
-    def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
-        reads, left = params["reliability_logit"], params.get("left_bias_logit", np.zeros(1))
-        tie = params.get("tie_bias_logit", np.full(1, -np.inf))
-        skips = logistic(-reads)
-        picks = skips * logistic(-tie)
-        unread = np.stack([picks * logistic(left), picks * logistic(-left), skips * logistic(tie)], axis=1)
-        return kernels.mixture(of_readers, self.design.matches.worker, logistic(reads), unread)
-
-    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        """Add an MM step for each logit, under the bound of Jaakkola and Jordan (2000), and then climb on.
-
-        Reliability trades off against the scores' spread along a ridge, where plain EM needs more steps the more
-        votes there are. So where priors keep the top finite, L-BFGS goes on up the marginal density.
-        """
-        stepped = super().m_step(probabilities, params)
-        if params is None:
-            return stepped
-        for name, (heads, tails) in self._tosses(probabilities).items():
-            prior, size = self.priors[name], np.maximum(np.abs(stepped[name]), 1e-8)
-            curvature = (heads + tails) * np.tanh(size / 2) / (2 * size) + prior.precision
-            pull = (heads - tails) / 2 + prior.precision * prior.mean
-            stepped[name] = np.divide(pull, curvature, out=stepped[name].copy(), where=curvature > 0)
-        if not all(prior.precision for prior in self.priors.values()):
-            return stepped
-        information = self.information(probabilities)
-        curvatures = {name: information[name] for name in self.priors}
-        for name, prior in self._read.items():
-            curvatures[name] = _OF_THE_BOUND * (curvatures[name] - prior.precision) + prior.precision
-        return self._climbed(stepped, self.design.counts, self.layout(self.priors), curvatures, _ON_THE_RIDGE)
-
-    def information(self, probabilities: Floats) -> Params:
-        n_votes = np.bincount(self.design.matches.worker, self.design.counts.sum(axis=1), self.design.pairs.n_workers)
-        logits = self.priors.keys() & WORKER_LOGITS.values()
-        return super().information(probabilities) | {
-            name: n_votes / 16 + (self.priors[name].precision or 1.0) for name in logits
-        }
-
-    def derived(self, params: Params) -> Params:
-        shares = {name: logistic(params[logit]) for name, logit in WORKER_LOGITS.items() if logit in params}
-        return super().derived(params) | shares
-
-    def _tosses(self, read: Floats) -> dict[str, tuple[Floats, Floats]]:
-        design = self.design
-        n_read, n_unread = kernels.tally(design.counts, read, design.matches.worker, design.pairs.n_workers)
-        left, right, tie = n_unread.T
-        tosses = zip(
-            WORKER_LOGITS.values(), [(n_read, left + right + tie), (left, right), (tie, left + right)], strict=True
-        )
-        return {name: counts for name, counts in tosses if name in self.priors}
-
-    def _infinities(self, params: Params) -> list[str]:
-        pairs, worker = self.design.pairs, self.design.matches.worker
-        here, beyond = self.e_step(params).log_likelihood, np.zeros(pairs.n_workers, bool)
-        for name in self.priors.keys() & WORKER_LOGITS.values():
-            for far in () if self.priors[name].precision else (-FAR, FAR):
-                there = self.e_step(params | {name: np.full(pairs.n_workers, far)}).log_likelihood
-                beyond |= np.bincount(worker, there - here, pairs.n_workers) > -NEXT_TO_NOTHING
-        workers = f"{plural(int(beyond.sum()), 'worker')} ({listing(pairs.workers[beyond])})"
-        causes = [f"{workers}, whose reliability or bias is best put at exactly 0 or 1"] if beyond.any() else []
-        return super()._infinities(params) + causes
+        return np.log(mean / (1 - mean))

@@ -1,0 +1,44 @@
+"""How a model is to be fitted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bayescrowd.support.errors import check_amount, check_choice, check_count
+
+Method = Literal["em", "map", "posterior"]
+
+MAX_ITER, TOL = 10_000, 1e-8
+DRAWS, CHAINS, MEMORY_BUDGET_MB = 1000, 4, 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The checked arguments of ``fit`` or of ``sample``. Without a method, it is the model's fastest point estimate."""
+
+    method: Method | None = None
+    max_iter: int = MAX_ITER
+    tol: float = TOL
+    draws: int = DRAWS
+    tune: int | None = None  # Half as many as the draws.
+    chains: int = CHAINS
+    seed: int | None = 0
+    sampler: str = "auto"
+    memory_budget_mb: float = MEMORY_BUDGET_MB
+
+    def __post_init__(self) -> None:
+        if self.method is not None:
+            check_choice("method", self.method, ("em", "map", "posterior"))
+        for name in ("max_iter", "draws", "chains"):
+            check_count(name, getattr(self, name))
+        for name in ("tol", "memory_budget_mb"):
+            check_amount(name, getattr(self, name))
+        check_count("tune", self.warm_up, least=0)
+        check_choice("sampler", self.sampler, ("auto", "gibbs", "nuts"))
+
+    @property
+    def posterior(self) -> bool:
+        return self.method == "posterior"
+
+    @property
+    def warm_up(self) -> int:
+        return self.draws // 2 if self.tune is None else self.tune

@@ -1,0 +1,139 @@
+"""Routes from a model and its data to answers. The graph is one, and a compiled route gives the same answers faster."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayescrowd.core.options import Options
+from bayescrowd.inference import em
+from bayescrowd.inference.diagnostics import Diagnostics
+from bayescrowd.inference.nuts import Target, run_nuts
+from bayescrowd.inference.record import Record
+from bayescrowd.inference.steps import Estimate, Steps
+from bayescrowd.support import memory
+from bayescrowd.support.arrays import Codes, Dims, Floats, Params, generator
+from bayescrowd.support.errors import check_choice, plural
+from bayescrowd.support.progress import Progress
+
+Notices = tuple[str, ...]
+Climb = Callable[[Floats], Estimate]
+
+ROUGH = Options(max_iter=200, tol=1e-4)  # Enough to tell which mode a start leads to.
+
+# How many arrays of each shape are alive at a fit's peak, as measured. A gradient search keeps its last steps.
+_BY_PARAMETER = 35
+# And for each chain: of each variable's running summaries, of the sampler's state, and of one number per draw.
+_BY_SUMMARY, _BY_STATE, _BY_DRAW = 4, 20, 8
+
+
+class Route(Steps):
+    """One model's arithmetic on one set of answers. Making a route costs nothing until it is used."""
+
+    method: ClassVar[str] = "em"
+    unit: ClassVar[str]  # The dimension of the pointwise log-likelihood.
+
+    def __init__(self, model: Any, data: Any, posterior: bool = False) -> None:
+        self.model, self.data, self.posterior = model, data, posterior
+
+    @property
+    @abstractmethod
+    def dims(self) -> Dims:
+        """The dimensions of every variable that a fit holds."""
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        """The ids along those dimensions."""
+        return self.data.coords
+
+    @abstractmethod
+    def start(self) -> Floats:
+        """Return the probabilities from which the first M step is taken."""
+
+    @abstractmethod
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        """Draw parameters from the prior."""
+
+    @abstractmethod
+    def simulate(self, params: Params, rng: np.random.Generator) -> tuple[Params, Codes]:
+        """Draw an answer for each vote. Return every variable that goes with them, and the answers' codes."""
+
+    @abstractmethod
+    def replicas(self, codes: Codes) -> xr.DataArray:
+        """Return codes of shape (draw, vote) as the user would write the answers."""
+
+    @abstractmethod
+    def log_likelihood(self, params: Params) -> Floats:
+        """Return the log-likelihood along `unit`, with any effects that only one unit informs integrated out."""
+
+    @abstractmethod
+    def predictive(self, data: Any, draws: Sequence[Params]) -> Floats:
+        """Return the prediction along `unit`, averaged over draws, of what ``data`` has beyond this route's data."""
+
+    @abstractmethod
+    def diagnose(self, record: Record, draws: Mapping[str, Floats], expected: Floats | None) -> Diagnostics:
+        """Return the checks on a posterior. ``expected`` is the E step at the mode, for chains that began elsewhere."""
+
+    @abstractmethod
+    def holds(self, graph: Any) -> bool:
+        """Return whether a PyMC model was built from this route's data, in any row order."""
+
+    @abstractmethod
+    def working_size(self) -> int:
+        """Return how many numbers any model needs in memory for data like these."""
+
+    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
+        """Return the mode that a start leads to."""
+        return em.run_em(self, start, options.max_iter, options.tol)
+
+    def best_climb(self, climb: Climb, warm: Floats | None = None) -> tuple[Floats, Estimate, Notices]:
+        """Return the best start, where it leads, and any notice about the choice. ``warm`` replaces the usual start."""
+        start = self.start() if warm is None else warm
+        return start, climb(start), ()
+
+    def rough_fit(self) -> Params:
+        """Return parameters near the mode, without a word."""
+        return self.climb(self.start()).params
+
+    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
+        """Return where chains start. The warm-up of NUTS could otherwise end in any mode."""
+        return self.rough_fit(), ()
+
+    def nuts_target(self, params: Params) -> tuple[Target, Params]:
+        """Return the density that NUTS samples, and its rough curvature at ``params``."""
+        return self.model.graph_route(self.data, posterior=True).nuts_target(params)
+
+    def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
+        """Return the posterior's draws, the name of their sampler, and any notice about their start."""
+        check_choice("sampler", options.sampler, ("auto", "nuts"))
+        rng = generator(options.seed)
+        with Progress("Finding a start"):
+            params, notices = self.near_mode(warm)
+            record = Record(self, params, options.chains, options.draws, options.memory_budget_mb)
+            target, information = (type(self) if options.sampler == "auto" else Route).nuts_target(self, params)
+        run_nuts(target, params, information, record, options.warm_up, rng)
+        return record, "nuts", notices
+
+    def require_memory(self, options: Options = ROUGH) -> None:
+        """Refuse a point estimate or a posterior that would not fit in memory."""
+        of_any, work = self.working_size(), f"{self.model.describe()} on {self.data.describe_sizes()}"
+        remedy = "Check that the labels are classes and not free text; merge rare classes, or split up the tasks."
+        memory.require(8 * of_any, work, remedy)
+        sizes = {name: math.prod(len(self.coords[dim]) for dim in dims) for name, dims in self.dims.items()}
+        n_parameters = sum(sizes.values()) - sizes.get("confusion", 0)
+        remedy = "Use a smaller model, such as 'mace' or 'ds', or fewer classes."
+        memory.require(8 * (of_any + _BY_PARAMETER * n_parameters), work, remedy)
+        if options.posterior:
+            chains, draws = int(options.chains), int(options.draws)
+            n_kept = sum(min(chains * draws * size, options.memory_budget_mb * 1e6 / 8) for size in sizes.values())
+            of_chain = _BY_STATE * n_parameters + _BY_SUMMARY * sum(sizes.values()) + _BY_DRAW * draws
+            memory.require(
+                8 * (of_any + chains * (of_chain + 2 * self.start().size) + n_kept),
+                f"a posterior of {plural(chains, 'chain')} and {plural(draws, 'draw')} for {work}",
+                "Use fewer draws (--draws) or chains, a smaller memory_budget_mb, or a point estimate.",
+            )

@@ -1,0 +1,135 @@
+"""What every route of a label model shares: where it starts, and how a task's own effects are integrated out."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+
+from bayescrowd.core import tree as trees
+from bayescrowd.core.route import Climb, Notices, Route
+from bayescrowd.inference.diagnostics import Diagnostics, check_posterior
+from bayescrowd.inference.record import Record
+from bayescrowd.inference.steps import Estimate, Expectation
+from bayescrowd.labels import starts
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.graph import gold_mask
+from bayescrowd.support.arrays import Codes, Floats, Params, log_mean, normalise, split
+
+# Takes standard Normal values, the other parameters and a generator, and returns the matching quantiles of a prior.
+Quantile = Callable[[Floats, Params, np.random.Generator], Floats]
+
+_POINTS = 64
+
+
+class LabelRoute(Route):
+    """A route whose probabilities are those of each task's class."""
+
+    data: Votes
+    unit = "task"
+
+    @property
+    def task_effects(self) -> Mapping[str, Quantile]:
+        """The prior of each free variable that belongs to the tasks, parents first. One without a prior is left out."""
+        return {}
+
+    @abstractmethod
+    def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
+        """Draw the true class of each task that has no gold, and then each vote."""
+
+    def for_votes(self, votes: Votes) -> Self:
+        """Return the route on other votes, with what these votes set in the priors kept."""
+        return type(self)(self.model, votes, self.posterior)
+
+    def start(self) -> Floats:
+        return starts.vote_shares(self.data)
+
+    def rough_start(self) -> Floats:
+        """Return the vote shares or, if a rough climb from there ends higher, the beliefs that spread from the gold."""
+        if not self.data.is_gold.any():
+            return self.start()
+        return max((self.start(), starts.from_gold(self.data)), key=lambda start: self.climb(start).objective[-1])
+
+    def rough_fit(self) -> Params:
+        return self.climb(self.rough_start()).params
+
+    def best_climb(self, climb: Climb, warm: Floats | None = None) -> tuple[Floats, Estimate, Notices]:
+        return starts.best_climb(self, climb, self.start() if warm is None else warm)
+
+    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
+        _, estimate, notices = self.best_climb(self.climb, warm)
+        softened = normalise(self.e_step(estimate.params).probabilities + 1e-3)  # No probability may start at zero.
+        return self.m_step(softened, estimate.params), notices
+
+    def simulate(self, params: Params, rng: np.random.Generator) -> tuple[Params, Codes]:
+        truth, labels = self.draw_votes(params, rng)
+        return self.reported(params, np.eye(self.data.n_classes)[truth]), labels
+
+    def replicas(self, codes: Codes) -> xr.DataArray:
+        votes = self.data
+        labels = trees.labelled("label", trees.coordinate(votes.classes)[codes], ("draw", "vote"), {})
+        tasks, workers = trees.coordinate(votes.tasks), trees.coordinate(votes.workers)
+        return labels.assign_coords(
+            task=("vote", tasks[votes.task_codes]), worker=("vote", workers[votes.worker_codes])
+        )
+
+    def integrated(self, params: Params) -> tuple[Expectation, Params]:
+        """Return the E step with the tasks' effects averaged over quasi-random points, and those effects' means.
+
+        A few votes say too little for a point estimate to stand for them.
+        """
+        by_task = {name: [dim in ("task", "vote") for dim in self.dims[name]] for name in self.task_effects}
+        shapes = {name: tuple(np.where(mask, 1, params[name].shape)) for name, mask in by_task.items()}
+        if not (size := sum(map(math.prod, shapes.values()))):
+            return self.e_step(params), {}
+        means: Params = {}
+        total, rng, params = np.array(-np.inf), np.random.default_rng(0), dict(params)
+        for point in _normal_points(size):
+            for name, z in split(point, shapes).items():
+                params[name] = self.task_effects[name](np.broadcast_to(z, params[name].shape), params, rng)
+            probabilities, log_likelihood = self.e_step(params)
+            total = np.logaddexp(total, log_likelihood)
+            share = np.exp(log_likelihood - total)
+            means[""] = (mean := means.get("", probabilities)) + (probabilities - mean) * share[:, None]
+            for name, mask in by_task.items():
+                shares = share[self.data.task_codes] if "vote" in self.dims[name] else share
+                mean = means.get(name, params[name])
+                means[name] = mean + (params[name] - mean) * shares.reshape(np.where(mask, -1, 1))
+        return Expectation(means.pop(""), total - np.log(_POINTS)), means
+
+    def log_likelihood(self, params: Params) -> Floats:
+        return self.integrated(params)[0].log_likelihood
+
+    def predictive(self, data: Votes, draws: Sequence[Params]) -> Floats:
+        """Return the log probability of each task's further votes."""
+        whole = self.for_votes(data)
+        with np.errstate(invalid="ignore"):  # A model without priors can rule out a vote.
+            gains = (whole.log_likelihood(params) - self.log_likelihood(params) for params in draws)
+            return log_mean(np.where(np.isnan(gain), -np.inf, gain) for gain in gains)
+
+    def diagnose(self, record: Record, draws: Mapping[str, Floats], expected: Floats | None) -> Diagnostics:
+        return check_posterior(draws, record.chain_probabilities, record.sampler_stats.get("diverging"), expected)
+
+    def holds(self, graph: Any) -> bool:
+        names = ("task_index", "worker_index", "label_index", "gold_mask")
+        if not all(name in graph.named_vars for name in names):
+            return True  # A graph written from scratch cannot be checked.
+        task, worker, label, mask = (graph[name].get_value() for name in names)
+        built_from = replace(self.data, task_codes=task, worker_codes=worker, label_codes=label)
+        return built_from == self.data and np.array_equal(mask, gold_mask(self.data))
+
+    def working_size(self) -> int:
+        votes = self.data  # How many arrays of each shape are alive at a fit's peak was measured.
+        return 7 * votes.n_workers * votes.n_classes**2 + 6 * votes.n_tasks * votes.n_classes + 5 * votes.n_votes
+
+
+@cache
+def _normal_points(size: int) -> Floats:
+    from scipy.stats.qmc import MultivariateNormalQMC
+
+    points = MultivariateNormalQMC(np.zeros(size), rng=0).random(_POINTS // 2)
+    return np.vstack([points, -points])

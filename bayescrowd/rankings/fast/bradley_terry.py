@@ -1,0 +1,232 @@
+"""The arithmetic of workers who read: Bradley-Terry, with Davidson's ties."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from bayescrowd.core import ids
+from bayescrowd.core.priors import Normal, Prior, Ramp, ZeroSumNormal, add_priors
+from bayescrowd.core.route import Notices
+from bayescrowd.inference.lbfgs import ascend
+from bayescrowd.inference.nuts import Target
+from bayescrowd.inference.steps import Expectation
+from bayescrowd.rankings.fast import kernels, limits
+from bayescrowd.rankings.fast.density import PairDensity
+from bayescrowd.rankings.matches import Ties, covariate_values
+from bayescrowd.rankings.models.readers import TIE_SD
+from bayescrowd.rankings.route import RankRoute
+from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term
+from bayescrowd.rankings.winners import LEFT, RIGHT, TIE
+from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, split
+
+# Each probability that may describe a worker, and the free variable behind it.
+WORKER_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
+
+_NODES = 15
+_WIDEST = 600.0  # Scores from a search that ran off are cut here, so that their exponentials stay finite.
+
+
+class BradleyTerryRoute(RankRoute):
+    """A route whose probabilities are the chance that a vote for each outcome of each match was read."""
+
+    _REDUCTION = 1e-4  # The factor by which an M step shrinks the gradient.
+
+    @cached_property
+    def ties(self) -> Ties:
+        return self.model.tie_rule(self.data)
+
+    @cached_property
+    def terms(self) -> dict[str, Term]:
+        """The parts of each match's advantage."""
+        pairs, matches, ones = self.data, self.matches, np.ones((len(self.counts), 1))
+        terms = {"score": Term(np.stack([matches.left, matches.right], axis=1), ones * [1, -1], pairs.n_items)}
+        if self.model.position_effect and pairs.sided:
+            terms["position_effect"] = Term(np.zeros(ones.shape, np.int32), ones, 1)
+        if size := len(self.model.covariates):
+            scaled = self._covariates / matches.root_mean_square(self._covariates)
+            terms["covariate_effect"] = Term(np.tile(np.arange(size), ones.shape), scaled, size)
+        return terms | self.model.task_terms(pairs, matches, self.posterior)
+
+    @cached_property
+    def priors(self) -> dict[str, Prior]:
+        score_sd, unit = self.model.score_sd or np.inf, 1.0 if self.model.score_sd else np.inf
+        priors: dict[str, Prior] = {"score": ZeroSumNormal(np.zeros(self.data.n_items), score_sd)}
+        for name, term in self.terms.items():
+            if name in SCALES:
+                priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: Ramp(MOST_SCALE)}
+            elif name != "score":
+                priors[name] = Normal(np.zeros(() if name == "position_effect" else term.size), unit)
+        if self.ties == "model":
+            priors["tie_effect"] = Normal(np.zeros(()), TIE_SD * unit)
+        return priors | self._worker_priors()
+
+    @property
+    def dims(self) -> Dims:
+        along = {"score": "item", "covariate_effect": "covariate", **DIMS} | dict.fromkeys(
+            WORKER_LOGITS.values(), "worker"
+        )
+        dims: Dims = {name: (along[name],) if name in along else () for name in self.priors}
+        sources = WORKER_LOGITS | {"coefficient": "covariate_effect"}
+        return dims | {name: dims[source] for name, source in sources.items() if source in dims}
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        of_tasks = {DIMS[name]: term.names for name, term in self.terms.items() if term.names is not None}
+        return self.data.coords | {"covariate": ids.as_index(self.model.covariates)} | of_tasks
+
+    def start(self) -> Floats:
+        return self._all_read
+
+    def layout(self, names: Iterable[str]) -> kernels.Layout:
+        """Return the places of these parameters, in the order given, in one flat vector."""
+        sizes = {name: self.priors[name].mean.size for name in names}
+        places, terms = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False)), self.terms
+        of_workers = (places.get(logit, kernels.ABSENT) for logit in WORKER_LOGITS.values())
+        return kernels.Layout(
+            np.vstack([places[name] + term.positions.T for name, term in terms.items()]).astype(np.uint32, order="C"),
+            np.ascontiguousarray(np.vstack([term.weights.T for term in terms.values()])),
+            places.get("tie_effect", kernels.ABSENT),
+            np.append(0, np.bincount(self.matches.worker).cumsum()),
+            *of_workers,
+        )
+
+    def of_readers(self, params: Params, shift: float = 0.0) -> Floats:
+        """Return the probability of each match's outcomes for a reader, with ``shift`` added to the advantages."""
+        effects = {
+            name: params[name] * params[SCALES[name]] if name in SCALES else params[name] for name in self.read_priors
+        }
+        advantages = kernels.advantages(flatten(effects), self._read_layout.positions, self._read_layout.weights)
+        return kernels.outcomes(advantages + shift, float(np.exp(params.get("tie_effect", -np.inf))))
+
+    def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
+        """Return each outcome's probability, and the chance that a vote for it was read."""
+        return of_readers, self._all_read
+
+    def e_step(self, params: Params) -> Expectation:
+        probabilities, read = self.answers(params, self.of_readers(params))
+        return Expectation(read, kernels.log_likelihood(self.counts, probabilities))
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        """Take an MM step under `_bound`, and speed up the steps after it by L-BFGS. Without ``params``, only count."""
+        if params is None:
+            return self._counted()
+        counts = self.counts * probabilities
+        return self.climbed(params, counts, self._read_layout, self._bound(counts), self._REDUCTION)
+
+    def log_prior(self, params: Params) -> float:
+        return sum(prior.log_density(params[name])[0] for name, prior in self.priors.items())
+
+    def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
+        derived = {name: expit(params[logit]) for name, logit in WORKER_LOGITS.items() if logit in params}
+        if "covariate_effect" in params:
+            derived["coefficient"] = params["covariate_effect"] / self.matches.root_mean_square(self._covariates)
+        return params | derived
+
+    def information(self, probabilities: Floats) -> Params:
+        """Return the log density's rough curvature in each entry."""
+        return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.counts * probabilities)
+
+    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
+        return self._counted() | type(self)(self.model, self.data).rough_fit(), ()
+
+    def nuts_target(self, params: Params) -> tuple[Target, Params]:
+        density = PairDensity(self.priors, self.terms, self.counts, self.layout(self.priors))
+        return density, self.information(self.e_step(params).probabilities)
+
+    def outcomes(self, params: Params) -> Floats:
+        return self.answers(params, self.of_readers(params))[0]
+
+    def chances(self, draws: Sequence[Params], left: Codes, right: Codes) -> Floats:
+        """Average over the draws, and by quadrature over what a new task adds to the advantage."""
+        nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES if draws[0].keys() & SCALES.values() else 1)
+        total, weights = np.zeros((len(left), 3)), weights / weights.sum() / len(draws)
+        for params in draws:  # A loop out here lets Ctrl-C in.
+            spread = np.sqrt(2 * params.get("task_sd", 0) ** 2 + params.get("pair_sd", 0) ** 2)
+            strengths, shifts = np.exp(params["score"].clip(-_WIDEST, _WIDEST) / 2), np.exp(spread * nodes / 2)
+            tie_weight = float(np.exp(params.get("tie_effect", -np.inf)))
+            kernels.add_chances(total, left, right, strengths, shifts, tie_weight, weights)
+        return total
+
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        return {name: prior.draw(rng) for name, prior in self.priors.items()}
+
+    def runaway(self, params: Params) -> str | None:
+        if not (causes := self.infinities(params)):
+            return None
+        return (
+            f"No finite maximum exists, so there is no estimate for {'; nor for '.join(causes)}. "
+            "Those values are only where the search stopped; the model's default priors keep them finite."
+        )
+
+    def infinities(self, params: Params) -> list[str]:
+        return [] if self.priors["score"].precision else limits.infinite_scores(self, params)
+
+    def climbed(
+        self, params: Params, counts: Floats, layout: kernels.Layout, curvature: Params, reduction: float
+    ) -> Params:
+        """Return parameters with a higher density of ``counts``. Those in ``curvature``, as laid out, may move."""
+        priors = {name: self.priors[name] for name in curvature}
+        shapes, by_outcome = {name: prior.mean.shape for name, prior in priors.items()}, counts.T.copy()
+
+        def log_density(vector: Floats) -> tuple[float, Floats]:
+            value, gradient = kernels.likelihood(vector, by_outcome, layout)
+            value, with_pull = add_priors(priors, split(vector, shapes), value, split(gradient, shapes))
+            return value, flatten(with_pull)
+
+        start = flatten({name: params[name] for name in priors})
+        with np.errstate(all="ignore"):
+            top = split(ascend(log_density, start, flatten(curvature), reduction), shapes)
+        return params | top | {"score": top["score"] - top["score"].mean()}
+
+    def _bound(self, counts: Floats) -> Params:
+        """Return curvatures that are nowhere exceeded, so that gradient over curvature is a step that cannot fall.
+
+        A vote's curvature is at most 1/4 in its advantage and 1/3 in the tie effect (Böhning, 1992), and a sum
+        of m terms has at most m times the curvature of each.
+        """
+        totals, terms = counts.sum(axis=1, keepdims=True), self.terms
+        n_terms = sum(term.weights.shape[1] for term in terms.values())
+        bounds = {"tie_effect": totals.sum() / 3} | {
+            name: np.bincount(positions.ravel(), (totals * weights**2).ravel() * n_terms / 4, size)
+            for name, (positions, weights, size, _) in terms.items()
+        }
+        return {
+            name: np.reshape(bounds[name] + (prior.precision or 1.0), prior.mean.shape)
+            for name, prior in self.read_priors.items()
+        }
+
+    def _counted(self) -> Params:
+        """Return the priors' means, but with each item's log odds of winning, and the share of ties."""
+        params = {name: prior.mean.copy() for name, prior in self.priors.items()}
+        counts, sides, n_items = self.counts, self.terms["score"].positions, self.data.n_items
+        points = counts[:, [LEFT, RIGHT]] + counts[:, [TIE]] / 2
+        won, lost = (np.bincount(sides.ravel(), each.ravel(), n_items) + 1 for each in (points, points[:, ::-1]))
+        params["score"] = np.log(won / lost) - np.log(won / lost).mean()
+        if self.ties == "model":
+            n_ties = max(counts[:, TIE].sum(), 1)  # Holding votes out can leave none.
+            params["tie_effect"] = np.asarray(np.log(2 * n_ties / (counts[:, :TIE].sum() + 1)))
+        return params
+
+    @cached_property
+    def read_priors(self) -> dict[str, Prior]:
+        """The priors of what a reader's vote depends on, but for the scales."""
+        return {name: prior for name, prior in self.priors.items() if name in {*self.terms, "tie_effect"}}
+
+    @cached_property
+    def _read_layout(self) -> kernels.Layout:
+        return self.layout(self.read_priors)
+
+    @cached_property
+    def _all_read(self) -> Floats:
+        return np.ones_like(self.counts)
+
+    @property
+    def _covariates(self) -> Floats:
+        return covariate_values(self.data, self.model.covariates)[self.matches.row]
+
+    def _worker_priors(self) -> dict[str, Prior]:
+        return {}

@@ -1,0 +1,132 @@
+"""A worker who reads: the part of the story that Bradley-Terry and NoisyBT share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.core.graph import normal
+from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.graph import RankGraph
+from bayescrowd.rankings.matches import Matches, Ties, collapse, covariate_values
+from bayescrowd.rankings.model import RankModel
+from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term, task_terms
+from bayescrowd.rankings.winners import TIE
+from bayescrowd.support.arrays import Tensor
+from bayescrowd.support.errors import DataError, check_choice, check_flag, check_positive, note, plural, show
+
+TIE_SD = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithReaders(RankModel):
+    """`BradleyTerry` has the story and explains the settings."""
+
+    score_sd: float | None = 1.0
+    ties: Ties = "model"
+    position_effect: bool = False
+    covariates: Sequence[str] = ()
+    task_effects: bool = True
+
+    HAS_WORKERS: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if self.score_sd is not None:
+            check_positive("score_sd", self.score_sd)
+        check_choice("ties", self.ties, ("model", "half", "drop"))
+        check_flag("position_effect", self.position_effect)
+        check_flag("task_effects", self.task_effects)
+        names = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
+            raise DataError(f"covariates must be a list of the comparisons' column names, not {show(names)}.")
+        self._keep(covariates=tuple(dict.fromkeys(names)))
+
+    def define_readers(self, graph: RankGraph) -> Tensor:
+        """Add the scores and all else that sways a reader, and return the log probability of each match's outcomes."""
+        import pymc as pm
+
+        unit = 1.0 if self.score_sd else None  # Without a prior on the scores, nothing has one.
+        if self.score_sd:
+            score = pm.ZeroSumNormal("score", pm.Data("prior_sd_of_score", float(self.score_sd)), dims="item")
+        else:
+            score = pm.Flat("score", dims="item", default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))
+        advantage = score[graph.left_index] - score[graph.right_index]
+        if self.position_effect and graph.pairs.sided:
+            advantage += normal("position_effect", 0, unit)
+        if self.covariates:
+            values = graph.covariates(self.covariates)
+            scale = pm.Data("covariate_scale", graph.matches.root_mean_square(values.get_value()), dims="covariate")
+            effect = normal("covariate_effect", 0, unit, dims="covariate")
+            advantage += (values * pm.Deterministic("coefficient", effect / scale, dims="covariate")).sum(axis=-1)
+        for name, term in self.task_terms(graph.pairs, graph.matches, graph.posterior).items():
+            graph.add_dim(DIMS[name], term.names)
+            effect = pm.Normal(name, dims=DIMS[name]) * pm.Triangular(SCALES[name], lower=0, c=0, upper=MOST_SCALE)
+            for side, (cells, signs) in enumerate(zip(term.positions.T.copy(), term.weights.T.copy(), strict=True)):
+                cells = pm.Data(f"{name}_index_{side}", cells, dims="match")
+                advantage += effect[cells] * pm.Data(f"{name}_sign_{side}", signs, dims="match")
+        logits = [advantage / 2, -advantage / 2]
+        if self.tie_rule(graph.pairs) == "model":
+            logits.append(normal("tie_effect", 0, unit and TIE_SD) * pm.math.ones_like(advantage))
+        return pm.math.log_softmax(pm.math.stack(logits, axis=-1), axis=-1)
+
+    def tie_rule(self, pairs: Comparisons) -> Ties:
+        """Return what becomes of ties. They are an outcome of the likelihood only if the comparisons have some."""
+        if self.ties == "drop" and pairs.n_ties == pairs.n_votes:
+            raise DataError("every comparison is a tie, so ties='drop' leaves none; use ties='model'.")
+        return "half" if self.ties == "model" and TIE not in pairs.outcome_codes else self.ties
+
+    def task_terms(self, pairs: Comparisons, matches: Matches, posterior: bool) -> dict[str, Term]:
+        """A learned scale has no usable mode, so only a posterior has task effects."""
+        return task_terms(pairs, matches) if posterior and self.task_effects else {}
+
+    def matches(self, pairs: Comparisons, posterior: bool) -> Matches:
+        if not self.has_standard_story():
+            return super().matches(pairs, posterior)
+        covariates = covariate_values(pairs, self.covariates)
+        return collapse(pairs, covariates, by_worker=self.HAS_WORKERS, by_task=posterior and self.task_effects)
+
+    def for_simulation(self) -> Self:
+        return replace(self, ties="model")
+
+    def require_priors(self) -> None:
+        if any(value is None for name, value in self.settings().items() if name.endswith("_sd")):
+            name = type(self).__name__
+            raise DataError(f"{name} without priors has no posterior and nothing to simulate from; use {name}().")
+
+    def review(self, fit: RankFit) -> RankFit:
+        pairs, notices = fit.data, []
+        if any(fit.has(scale) and 0.9 * MOST_SCALE < fit.mean(scale) < MOST_SCALE for scale in SCALES.values()):
+            notices.append(
+                f"The items vary from task to task as much as the model allows ({MOST_SCALE:g} logits), so the "
+                "intervals may be somewhat narrow. More tasks would help more than more votes."
+            )
+        if self.ties == "drop" and pairs.n_ties:
+            notices.append(f"Left out {plural(pairs.n_ties, 'tie')}, as ties='drop' asks.")
+        if self.position_effect and not pairs.sided:
+            notices.append("The sides are unknown, so no position effect was fitted.")
+        if names := (fit.has("position_effect") or self.covariates) and _confounded(fit, self.covariates):
+            note(
+                notices,
+                f"The votes cannot tell {' or '.join(names)} from the items' scores, so how the two share the credit "
+                "is arbitrary or up to the prior. Leave it out, or let it vary between meetings of the same items.",
+            )
+        return super().review(fit.noting(*notices))
+
+
+def _confounded(fit: RankFit, covariates: Sequence[str]) -> list[str]:
+    """Return the effects that some difference of scores could stand in for in every match."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import lsqr
+
+    values = covariate_values(fit.data, covariates)
+    matches = collapse(fit.data, values, by_worker=False, by_task=False)
+    sides, values = np.stack([matches.left, matches.right], axis=1), values[matches.row]
+    effects = {"the position effect": np.ones(len(sides))} if fit.has("position_effect") else {}
+    columns = (values / matches.root_mean_square(values)).T
+    effects |= {f"the covariate {show(name)}": column for name, column in zip(covariates, columns, strict=True)}
+    scores: Any = csr_array((np.tile([1.0, -1.0], len(sides)), sides.ravel(), np.arange(0, sides.size + 1, 2)))
+    residuals = {name: lsqr(scores, x, atol=1e-10, btol=1e-10, iter_lim=200)[3] for name, x in effects.items()}
+    return [name for name, residual in residuals.items() if residual < 1e-6 * np.sqrt(len(sides))]

@@ -59,8 +59,7 @@ def twin_of(name: str, within: str = "") -> Callable[[Callable[..., Any]], Any]:
     return lambda function: TWINS.setdefault(find(name, within), plain(function))
 
 
-CLARITIES, ABSENT = find("CLARITIES", "hierarchical"), find("ABSENT", "rankings")
-N_LEVELS = len(CLARITIES)
+N_LEVELS, ABSENT = find("N_LEVELS", "hierarchical"), find("ABSENT", "rankings")
 transposed, advantages = find("transposed"), find("advantages", "rankings")
 
 
@@ -194,7 +193,7 @@ def glad_likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[
 
 
 @twin_of("_responses", "hierarchical")
-def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+def responses(logits: Floats, slopes: Floats, clarities: Floats) -> tuple[Floats, Floats]:
     n_workers, n_classes, _ = logits.shape
     table = np.empty((n_workers, n_classes, n_classes * N_LEVELS))
     logs = np.empty(table.shape)
@@ -203,7 +202,7 @@ def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
             for level in range(N_LEVELS):
                 state, peak, total = c * N_LEVELS + level, -np.inf, 0.0
                 for k in range(n_classes):
-                    logs[w, k, state] = logits[w, c, k] + CLARITIES[level] * slopes[w, c, k]
+                    logs[w, k, state] = logits[w, c, k] + clarities[level] * slopes[w, c, k]
                     peak = max(peak, logs[w, k, state])
                 for k in range(n_classes):
                     table[w, k, state] = np.exp(logs[w, k, state] - peak)
@@ -216,7 +215,7 @@ def responses(logits: Floats, slopes: Floats) -> tuple[Floats, Floats]:
 
 
 @twin_of("_surplus", "hierarchical")
-def hierarchical_surplus(counts: Floats, table: Floats) -> tuple[Floats, Floats]:
+def hierarchical_surplus(counts: Floats, table: Floats, clarities: Floats) -> tuple[Floats, Floats]:
     n_workers, n_classes, _ = table.shape
     by_logit, by_slope = np.zeros((n_workers, n_classes, n_classes)), np.zeros((n_workers, n_classes, n_classes))
     for w in range(n_workers):
@@ -228,7 +227,7 @@ def hierarchical_surplus(counts: Floats, table: Floats) -> tuple[Floats, Floats]
                 for k in range(n_classes):
                     excess = counts[w, k, state] - total * table[w, k, state]
                     by_logit[w, c, k] += excess
-                    by_slope[w, c, k] += CLARITIES[level] * excess
+                    by_slope[w, c, k] += clarities[level] * excess
     return by_logit, by_slope
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
-from tests.cases import CASES, cases, every_case, task_likelihoods
+from tests.cases import CASES, every_case, task_likelihoods
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
@@ -62,11 +62,22 @@ def test_the_default_sampler_is_calibrated(case):
     )
 
 
-@cases("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "hierarchical")
-def test_the_default_settings_are_calibrated(case):
+shares_from_the_votes = pytest.mark.xfail(strict=True, reason="The default takes its class shares from the same votes.")
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        *((name, CASES[name].model) for name in ("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal")),
+        pytest.param("latent-trait", bc.LatentTrait(), marks=shares_from_the_votes),
+        pytest.param("hierarchical", bc.Hierarchical(), marks=shares_from_the_votes),
+        pytest.param("latent-trait", bc.LatentTrait(prevalence="uniform"), id="latent-trait-given-shares"),
+        pytest.param("hierarchical", bc.Hierarchical(expected_prevalence="uniform"), id="hierarchical-given-shares"),
+    ],
+)
+def test_the_default_settings_are_calibrated(name, model):
     """Their weak priors leave modes with the classes renamed, which a chain crosses only if the tasks are few."""
-    model = type(case.model)(ordinal=True) if case is CASES["mmce-ordinal"] else type(case.model)()
-    assert failures(case._replace(generator=model), model, 200, n_tasks=8) == set()
+    assert failures(CASES[name]._replace(generator=model), model, 200, n_tasks=8) == set()
 
 
 def test_nuts_is_calibrated():

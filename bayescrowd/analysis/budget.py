@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
+from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
-from bayescrowd.core.viewable import Viewable
 from bayescrowd.labels.data import NO_GOLD
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise

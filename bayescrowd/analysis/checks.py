@@ -8,9 +8,9 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import WorkerPairs, as_questions, task_agreement
+from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
 from bayescrowd.core.options import Options
-from bayescrowd.core.viewable import Viewable
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit

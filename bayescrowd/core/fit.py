@@ -12,9 +12,9 @@ import xarray as xr
 
 from bayescrowd.core import groups, ids
 from bayescrowd.core import tree as trees
+from bayescrowd.core.data import Viewable
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import CHAINS, DRAWS, Method, Options
-from bayescrowd.core.viewable import Viewable
 from bayescrowd.inference import jobs
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.support.arrays import Codes, Floats, Params, generator

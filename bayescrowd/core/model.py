@@ -141,10 +141,8 @@ class Model(Generic[Data, Result]):
             ``"nuts"``, which is NUTS on the graph itself.
         memory_budget_mb
             A variable whose draws need more megabytes than this is kept as running summaries and thinned draws.
-        executor
-            Where the chains run, if not on this machine's cores: any `concurrent.futures.Executor`.
-        progress
-            Whether long work reports on standard error.
+        executor, progress
+            As for `fit`. The chains run on the executor too, which may be any `concurrent.futures.Executor`.
         """
         options = Options(
             method="posterior", draws=draws, tune=tune, chains=chains, seed=seed, sampler=sampler,

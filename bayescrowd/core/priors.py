@@ -1,4 +1,4 @@
-"""The priors of the compiled routes: their densities, gradients and draws, without PyMC."""
+"""The priors of the compiled routes: their densities and draws, without PyMC."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import gammaln
 
-from bayescrowd.support.arrays import Floats, Params, flatten
+from bayescrowd.support.arrays import Floats, flatten
 from bayescrowd.support.kernel import kernel
 
 
@@ -62,10 +62,8 @@ class Normal:
     def precision(self) -> float:
         return self.sd**-2
 
-    def log_density(self, value: Floats) -> tuple[float, Floats]:
-        """Return the log density of the whole array, and its gradient."""
-        deviation = self.mean - value
-        return self._log_density(deviation, value.size), self.precision * deviation
+    def log_density(self, value: Floats) -> float:
+        return self._log_density(self.mean - value, value.size)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.normal(self.mean, self.sd))
@@ -82,9 +80,8 @@ class Normal:
 class ZeroSumNormal(Normal):
     """A Normal vector less its own mean. A vector that does not sum to zero has the density of one that does."""
 
-    def log_density(self, value: Floats) -> tuple[float, Floats]:
-        deviation = value.mean() - value
-        return self._log_density(deviation, value.size - 1), self.precision * deviation
+    def log_density(self, value: Floats) -> float:
+        return self._log_density(value.mean() - value, value.size - 1)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         value = super().draw(rng)
@@ -102,10 +99,8 @@ class Ramp:
     def mean(self) -> Floats:
         return np.asarray(self.upper / 3)
 
-    def log_density(self, value: Floats) -> tuple[float, Floats]:
-        if not 0 <= value < self.upper:  # A draw from a user's own graph.
-            return -np.inf, np.zeros(())
-        return float(np.log(2 * (self.upper - value) / self.upper**2)), 1 / (value - self.upper)
+    def log_density(self, value: Floats) -> float:
+        return float(np.log(2 * (self.upper - value) / self.upper**2)) if 0 <= value < self.upper else -np.inf
 
     def draw(self, rng: np.random.Generator) -> Floats:
         return np.asarray(rng.triangular(0, 0, self.upper))
@@ -117,16 +112,15 @@ Prior = Normal | Ramp
 class JointNormal:
     """Several `Normal` priors as one, on their variables' entries in one flat vector."""
 
-    def __init__(self, priors: Mapping[str, Normal]) -> None:
+    def __init__(self, priors: Mapping[str, Prior]) -> None:
         self.shapes = {name: prior.mean.shape for name, prior in priors.items()}
         self._means = flatten({name: prior.mean for name, prior in priors.items()})
         self._precisions = flatten({name: np.full(prior.mean.shape, prior.precision) for name, prior in priors.items()})
-        self._peak = sum(prior.log_density(prior.mean)[0] for prior in priors.values())
+        self._peak = sum(prior.log_density(prior.mean) for prior in priors.values())
 
-    def added(self, vector: Floats, value: float, gradient: Params) -> tuple[float, Floats]:
-        """Add the priors to a log-likelihood and its gradient."""
-        flat = flatten({name: gradient[name] for name in self.shapes})
-        return value + self._peak + _add_pull(flat, vector, self._means, self._precisions), flat
+    def added(self, vector: Floats, value: float, gradient: Floats) -> tuple[float, Floats]:
+        """Add the priors to a log-likelihood and, in place, to its gradient."""
+        return value + self._peak + _add_pull(gradient, vector, self._means, self._precisions), gradient
 
 
 @kernel
@@ -136,15 +130,6 @@ def _add_pull(gradient: Floats, vector: Floats, means: Floats, precisions: Float
         gradient[n] += precisions[n] * (means[n] - vector[n])
         squares += precisions[n] * (means[n] - vector[n]) ** 2
     return -squares / 2
-
-
-def add_priors(priors: Mapping[str, Prior], params: Params, value: float, gradient: Params) -> tuple[float, Params]:
-    """Add the priors to a log-likelihood and its gradient."""
-    total = {}
-    for name, prior in priors.items():
-        log_density, pull = prior.log_density(params[name])
-        value, total[name] = value + log_density, gradient[name] + pull
-    return value, total
 
 
 def log_polya(tallies: Floats, concentration: Floats) -> Floats:

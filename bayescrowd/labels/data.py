@@ -13,6 +13,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes
+from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import (
     Repeats,
     encode_ids,
@@ -22,7 +23,6 @@ from bayescrowd.core.encoding import (
     warn_of_mixed_types,
 )
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
-from bayescrowd.core.viewable import Viewable
 from bayescrowd.labels.stacking import stack, stack_carried
 from bayescrowd.labels.tables import VotesByTask
 from bayescrowd.support.arrays import Codes, Floats
@@ -33,7 +33,7 @@ _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Votes(Viewable):
+class Votes(Answers):
     """Checked, immutable crowd labels. Make them with `from_frame`, `from_wide` or `read_votes`.
 
     Attributes
@@ -56,15 +56,10 @@ class Votes(Viewable):
     <Votes: 3 votes on 2 tasks (1 gold) by 2 workers; 2 classes: 'x', 'y'>
     """
 
-    tasks: pd.Index
-    workers: pd.Index
     classes: pd.Index
     ordered: bool
-    task_codes: Codes
-    worker_codes: Codes
     label_codes: Codes
     gold_codes: Codes
-    reading_notices: tuple[str, ...] = ()
     batch_sizes: tuple[int, ...] = ()
     carried: pd.DataFrame | None = None
 
@@ -223,14 +218,6 @@ class Votes(Viewable):
         return len(self.label_codes)
 
     @property
-    def n_tasks(self) -> int:
-        return len(self.tasks)
-
-    @property
-    def n_workers(self) -> int:
-        return len(self.workers)
-
-    @property
     def n_classes(self) -> int:
         return len(self.classes)
 
@@ -312,9 +299,6 @@ class Votes(Viewable):
         warn(notice, DataWarning)
         return replace(self, reading_notices=(*self.reading_notices, notice))
 
-    def __len__(self) -> int:
-        return self.n_votes
-
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Votes):
             return NotImplemented
@@ -325,9 +309,6 @@ class Votes(Viewable):
                 np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(self.by_task, other.by_task, strict=True)
             )
         )
-
-    def __repr__(self) -> str:
-        return "\n  ".join([f"<Votes: {self.describe()}>", *self.notices])
 
 
 def as_votes(data: Votes | pd.DataFrame) -> Votes:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Column, TaskColumns
+from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats
-from bayescrowd.core.viewable import Viewable
 from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE, WinnerIs
@@ -20,7 +20,7 @@ from bayescrowd.support.errors import DataError, check_choice, listing, plural
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Comparisons(Viewable):
+class Comparisons(Answers):
     """Checked, immutable side-by-side votes. Make them with `from_frame` or `read_comparisons`.
 
     Attributes
@@ -40,18 +40,13 @@ class Comparisons(Viewable):
     """
 
     items: pd.Index
-    workers: pd.Index
-    tasks: pd.Index
     covariates: pd.Index
     sided: bool
     left_codes: Codes
     right_codes: Codes
     outcome_codes: Codes
-    worker_codes: Codes  # All 0 where there are no workers, and likewise for the tasks.
-    task_codes: Codes
     counts: Codes
     covariate_values: Floats  # (n_rows, n_covariates)
-    reading_notices: tuple[str, ...] = ()
 
     @classmethod
     def from_frame(
@@ -131,14 +126,6 @@ class Comparisons(Viewable):
         return len(self.items)
 
     @property
-    def n_workers(self) -> int:
-        return len(self.workers)
-
-    @property
-    def n_tasks(self) -> int:
-        return len(self.tasks)
-
-    @property
     def coords(self) -> dict[str, pd.Index]:
         """The ids along each named dimension."""
         named = {"item": self.items, "opponent": self.items, "worker": self.workers}
@@ -191,9 +178,6 @@ class Comparisons(Viewable):
         columns = np.vstack([*codes, self.counts, self.covariate_values.T])
         return columns[:, np.lexsort(columns)]
 
-    def __len__(self) -> int:
-        return self.n_votes
-
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Comparisons):
             return NotImplemented
@@ -203,9 +187,6 @@ class Comparisons(Viewable):
             and all(getattr(self, name).equals(getattr(other, name)) for name in names)
             and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
         )
-
-    def __repr__(self) -> str:
-        return "\n  ".join([f"<Comparisons: {self.describe()}>", *self.notices])
 
 
 def as_comparisons(data: Comparisons | pd.DataFrame) -> Comparisons:

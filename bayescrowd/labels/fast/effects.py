@@ -96,7 +96,10 @@ class EffectRoute(FastRoute):
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
             by_class, pullback = self.likelihood(split(vector, prior.shapes))
-            return prior.added(vector, float(np.vdot(probabilities, by_class)), pullback(probabilities))
+            gradient = pullback(probabilities)
+            return prior.added(
+                vector, float(np.vdot(probabilities, by_class)), flatten({name: gradient[name] for name in start})
+            )
 
         curvature = flatten(self._information(probabilities, start))
         reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
@@ -116,7 +119,9 @@ class EffectRoute(FastRoute):
         """Return the log density, and its gradient in each argument. ``effects`` holds all other variables, flat."""
         prior, of_classes = self._joint_prior, self.class_prior
         log_likelihood, n_tasks, gradient = self.marginal(split(effects, prior.shapes), log_prevalence)
-        value, by_effect = prior.added(effects, log_likelihood, gradient)
+        value, by_effect = prior.added(
+            effects, log_likelihood, flatten({name: gradient[name] for name in prior.shapes})
+        )
         if of_classes.fixed is None:
             value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
         return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
@@ -131,7 +136,7 @@ class EffectRoute(FastRoute):
         return Reflected(density, [name for name in own if self.dims[name] == ("worker", "given_label")]), information
 
     def log_prior(self, params: Params) -> float:
-        of_effects = sum(prior.log_density(params[name])[0] for name, prior in self.priors.items())
+        of_effects = sum(prior.log_density(params[name]) for name, prior in self.priors.items())
         return self.class_prior.log_density(params["prevalence"]) + of_effects
 
     def draw_prior(self, rng: np.random.Generator) -> Params:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bayescrowd.core import ids
-from bayescrowd.core.priors import Normal, Prior, Ramp, ZeroSumNormal, add_priors
+from bayescrowd.core.priors import JointNormal, Normal, Prior, Ramp, ZeroSumNormal
 from bayescrowd.core.route import Notices
 from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.inference.nuts import Target
@@ -118,7 +118,7 @@ class BradleyTerryRoute(RankRoute):
         return self.climbed(params, counts, self._read_layout, self._bound(counts), self._REDUCTION)
 
     def log_prior(self, params: Params) -> float:
-        return sum(prior.log_density(params[name])[0] for name, prior in self.priors.items())
+        return sum(prior.log_density(params[name]) for name, prior in self.priors.items())
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         derived = {name: expit(params[logit]) for name, logit in WORKER_LOGITS.items() if logit in params}
@@ -169,17 +169,17 @@ class BradleyTerryRoute(RankRoute):
         self, params: Params, counts: Floats, layout: kernels.Layout, curvature: Params, reduction: float
     ) -> Params:
         """Return parameters with a higher density of ``counts``. Those in ``curvature``, as laid out, may move."""
-        priors = {name: self.priors[name] for name in curvature}
-        shapes, by_outcome = {name: prior.mean.shape for name, prior in priors.items()}, counts.T.copy()
-
-        def log_density(vector: Floats) -> tuple[float, Floats]:
-            value, gradient = kernels.likelihood(vector, by_outcome, layout)
-            value, with_pull = add_priors(priors, split(vector, shapes), value, split(gradient, shapes))
-            return value, flatten(with_pull)
-
-        start = flatten({name: params[name] for name in priors})
+        # The scores' prior also holds their mean, on which no vote depends, at zero.
+        prior, by_outcome = JointNormal({name: self.priors[name] for name in curvature}), counts.T.copy()
+        start = flatten({name: params[name] for name in curvature})
         with np.errstate(all="ignore"):
-            top = split(ascend(log_density, start, flatten(curvature), reduction), shapes)
+            path = ascend(
+                lambda x: prior.added(x, *kernels.likelihood(x, by_outcome, layout)),
+                start,
+                flatten(curvature),
+                reduction,
+            )
+        top = split(path, prior.shapes)
         return params | top | {"score": top["score"] - top["score"].mean()}
 
     def _bound(self, counts: Floats) -> Params:

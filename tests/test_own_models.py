@@ -326,3 +326,98 @@ def test_arviz_works_by_habit(model, labelled, compared):
     az.plot_prior_posterior(draws, var_names=[name], backend="matplotlib")
     az.plot_ppc_rootogram(draws, backend="matplotlib")
     plt.close("all")
+
+
+def with_effect(effect):
+    """Two workers' votes, each right with a logit of 1 plus an effect by vote."""
+    return model_of(lambda graph: graph.observe(EVEN, response=one_coin(pm.math.sigmoid(1 + effect(graph)), 3)))
+
+
+def centred_by_task(graph):
+    ease = pm.Normal("ease", 0, 2, dims="task")
+    return (ease - ease.mean())[graph.task_index]
+
+
+@pytest.mark.parametrize("by_vote", [True, False])
+def test_effects_are_integrated_out_independently_of_each_other(by_vote):
+    model = with_effect((lambda graph: pm.Normal("ease", 0, 2, dims="vote")) if by_vote else centred_by_task)
+    fit = model.fit(bc.Votes.from_frame(unanimous([0] * 200, n_workers=2), order=range(3)))
+    answers = one_coin(expit(1 + stats.norm(0, 2).ppf(np.arange(0.5, 2000) / 2000)), 3)[:, :, 0]
+    exact = (answers.mean(axis=0) ** 2).mean() if by_vote else (answers**2).mean()
+    found = fit.to_arviz(log_likelihood=True).log_likelihood["votes"]
+    assert float(found.mean()) == pytest.approx(np.log(exact), abs=0.01)
+
+
+def test_effects_that_another_term_bears_on_are_not_integrated_wrongly(labelled):
+    def effect(graph):
+        pm.Potential("pull", -((ease := pm.Normal("ease", dims="task")) ** 2))
+        return ease[graph.task_index]
+
+    with pytest.raises(bc.DataError, match="'pull' bears on them"):
+        with_effect(effect).fit(labelled.data).predict(labelled.data)
+
+
+def test_predict_looks_up_new_workers_by_their_ids():
+    known = pd.Series({0: 0.0, 1: 0.5, 2: 2.0})
+
+    def effect(graph):
+        return (pm.Normal("slope", 1, 0.001) * known.loc[graph.votes.workers].to_numpy())[graph.worker_index]
+
+    fit = with_effect(effect).fit(bc.Votes.from_frame(unanimous([0, 1, 2], n_workers=2)))
+    assert fit.predict(table([9], [2], [0])).probabilities[0, 0] == pytest.approx(expit(3), abs=1e-4)
+    without_dims = with_effect(lambda graph: pm.Normal("skill", shape=graph.votes.n_workers)[graph.worker_index])
+    with pytest.raises(bc.DataError, match="give its variable dims"):
+        without_dims.fit(fit.data).predict(table([9], [2], [0]))
+
+
+def correlated(name, dims):
+    factor, *_ = pm.LKJCholeskyCov("spread", n=3, eta=2, sd_dist=pm.HalfNormal.dist())
+    return 1 + (pm.Normal("offset", dims=("worker", "label")) @ factor.T)[:, 0]
+
+
+def truncated(name, dims):
+    return pm.HalfNormal("spread") * pm.TruncatedNormal("offset", 1, 1, lower=0, dims=dims)
+
+
+@pytest.mark.parametrize("prior", [correlated, truncated])
+def test_other_learned_scales_are_found_too(labelled, prior):
+    with pytest.raises(bc.DataError, match="learns the scale 'spread'"):
+        OneSkill().with_priors(skill=prior).fit(labelled.data)
+
+
+def test_scores_that_are_worked_out_give_the_same_answers(compared):
+    def define(graph):
+        score = 0.5 * pm.Normal("coefficient", 0, 2, dims="item")
+        pm.Deterministic("score", score, dims="item")
+        nothing = np.zeros(graph.model.dim_lengths["match"].eval())
+        graph.observe(pm.math.invprobit(score[graph.left_index] - score[graph.right_index] + nothing))
+
+    direct, derived = (model.fit(compared.data) for model in (Thurstone(), model_of(define, bc.RankModel)))
+    assert_allclose(derived.win_probability(), direct.win_probability(), atol=1e-5)
+    queues = [bc.review_queue(fit, None).sort_index() for fit in (direct, derived)]
+    assert_allclose(*(queue["p_swapped"] for queue in queues), atol=0.03)
+    assert_allclose(*(queue["gain"] for queue in queues), atol=0.001)
+
+
+def test_win_probabilities_average_over_the_workers(compared):
+    def define(graph):
+        sharpness = pm.LogNormal("reliability", np.linspace(-1, 1, 5), 0.01, dims="worker")
+        graph.observe(pm.math.sigmoid(sharpness[graph.worker_index] * lead(graph)))
+
+    fit = model_of(define, bc.RankModel).fit(compared.data)
+    leads = np.subtract.outer(fit.scores.to_numpy(), fit.scores.to_numpy())
+    assert_allclose(fit.win_probability(), expit(leads[..., None] * fit.mean("reliability")).mean(axis=-1), atol=0.02)
+    with pytest.raises(bc.DataError, match="a dim that these data lack"):
+        fit.model.fit(compared.data.to_frame().drop(columns="worker"))
+
+
+def test_a_graph_that_drops_ties_compares_with_a_model_that_does():
+    pairs = bc.BradleyTerry().simulate(n_items=4, n_comparisons=200, ties=True).data
+    mine = model_of(lambda graph: graph.observe(pm.math.sigmoid(lead(graph)), drop_ties=True), bc.RankModel)
+    assert_allclose(bc.compare([mine, bc.BradleyTerry(ties="drop")], pairs, folds=2)["elpd_diff"], 0, atol=0.01)
+
+
+def test_a_define_that_would_be_ignored_is_refused(labelled):
+    for base in (bc.MajorityVote, bc.Auto):
+        with pytest.raises(bc.DataError, match="would ignore its define"):
+            model_of(OneSkill().define, base).fit(labelled.data)

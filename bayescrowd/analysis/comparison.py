@@ -17,7 +17,7 @@ from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.known import Known, match_known
 from bayescrowd.core.model import Model
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import SHORT_POSTERIOR, Options
 from bayescrowd.inference import jobs
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.model import LabelModel
@@ -29,8 +29,6 @@ from bayescrowd.support.progress import Progress
 
 Choice = str | LabelModel | RankModel | Fit
 Result = TypeVar("Result")
-
-_POSTERIOR_OF_A_FOLD = Options(method="posterior", draws=200, tune=300, chains=2)
 
 
 def compare(
@@ -97,7 +95,7 @@ def compare(
         model.fast_route(data)  # Refuses what is too large.
     dealt: Any = (LabelFolds if isinstance(data, Votes) else PairFolds)(data, list(named.values()), folds, seed)
 
-    posterior = replace(_POSTERIOR_OF_A_FOLD, seed=seed)
+    posterior = replace(SHORT_POSTERIOR, seed=seed)
     methods = {name: posterior if name in fits and fits[name].is_posterior else Options() for name in named}
     work = [
         partial(_or_posterior, partial(model.held_out, data, dealt.kept(fold)), methods[name], posterior)

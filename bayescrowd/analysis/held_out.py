@@ -45,12 +45,10 @@ class PairFolds:
     """Comparisons dealt into folds. Densities have the shape (fold, row), and count once for each vote held out."""
 
     def __init__(self, pairs: Comparisons, models: list[RankModel], n_folds: int, seed: int) -> None:
-        self._pairs, self._counted, self.index = (
-            pairs,
-            models[0].counted(pairs),
-            pd.RangeIndex(len(pairs.counts), name="row"),
-        )
-        if any((model.counted(pairs) != self._counted).any() for model in models):
+        drops = {model.settled(pairs)[0].route(pairs).ties == "drop" for model in models} if pairs.n_ties else {False}
+        self._pairs, self.index = pairs, pd.RangeIndex(len(pairs.counts), name="row")
+        self._counted = (pairs.outcome_codes != TIE) | (True not in drops)
+        if len(drops) > 1:
             raise DataError("models with different ties= predict different votes; let all of them drop ties, or none.")
         codes = [pairs.left_codes, pairs.right_codes, pairs.outcome_codes, pairs.worker_codes, pairs.task_codes]
         order = np.lexsort([*pairs.covariate_values.T, pairs.counts, *codes])  # So that row order has no say.

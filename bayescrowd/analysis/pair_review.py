@@ -6,22 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, owens_t
 
+from bayescrowd.core.options import SHORT_POSTERIOR
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.matches import collapse
 from bayescrowd.rankings.task_effects import SCALES
+from bayescrowd.rankings.winners import TIE
 from bayescrowd.support.arrays import Codes, Floats
 
 _HORIZONS = np.array([1, 2, 5, 10, 20, 50, 100])
 _NEIGHBOURS = 50  # The places in the ranking within which pairs are considered.
 _MOST_INVERTED = 3000  # Items. Beyond that, each one's uncertainty is judged by its own comparisons alone.
 _MOST_DRAWS = 1000
-_STEP = 1e-4  # Of the scores, for a slope.
+_STEP, _SLOPE_DRAWS = 1e-4, 20  # A slope comes from a step in the scores, or else from draws.
 _VAGUE = 1e-2  # The precision that stands in where the scores have no prior.
 
 
 def of_pairs(fit: RankFit) -> pd.DataFrame:
     """Return pairs that are near each other in the ranking, by how fast votes should settle their order."""
     scores = fit.scores.to_numpy()
+    if not (fit.is_posterior or fit.route.has_free_scores):  # Only draws then show how the scores can vary.
+        fit = fit.model.estimate(fit.data, SHORT_POSTERIOR)
     order = np.argsort(-scores, kind="stable")
     steps = range(1, min(_NEIGHBOURS + 1, len(order)))
     left, right = np.concatenate([order[:-n] for n in steps]), np.concatenate([order[n:] for n in steps])
@@ -43,11 +47,20 @@ def of_pairs(fit: RankFit) -> pd.DataFrame:
 
 def _information(fit: RankFit, left: Codes, right: Codes) -> Floats:
     """Return what one vote by this crowd, on a new task, tells of a difference of scores."""
-    means, step = fit.means(), np.linspace(0, _STEP, fit.data.n_items)
-    plain = means | {name: np.zeros(()) for name in SCALES.values() if name in means}
-    of_readers, moved = (fit.route.chances([plain | {"score": plain["score"] + x}], left, right).T for x in (0, step))
-    slopes, tie = (moved - of_readers) / (step[left] - step[right]), np.exp(means.get("tie_effect", -np.inf))
-    reads = means["reliability"] if fit.has("reliability", "worker") else np.ones(1)
+    means = fit.means()
+    if fit.route.has_free_scores:
+        step, plain = (
+            np.linspace(0, _STEP, fit.data.n_items),
+            means | dict.fromkeys(means.keys() & SCALES.values(), np.zeros(())),
+        )
+        points = [plain | {"score": plain["score"] + move} for move in (0, step)]
+    else:
+        points = list(fit.some_draws(_SLOPE_DRAWS, np.random.default_rng(0)))
+    chances = np.array([fit.route.chances([point], left, right).T for point in points])
+    leads = np.array([point["score"][left] - point["score"][right] for point in points])[:, None]
+    of_readers, leads, tie = chances.mean(axis=0), leads - leads.mean(axis=0), np.exp(means.get("tie_effect", -np.inf))
+    slopes = ((chances - of_readers) * leads).sum(axis=0) / (leads**2).sum(axis=0).clip(1e-300)
+    reads = means.get("reliability", np.ones(1)) if "reliability" in fit.model.NEUTRAL else np.ones(1)
     # Those who do not read are taken to vote like the readers on an even match. A few quantiles stand for them all.
     weights = fit.data.votes_by_worker() if len(reads) > 1 else None
     reads = np.quantile(reads, np.linspace(0.1, 0.9, 5), weights=weights, method="inverted_cdf")[:, None, None]
@@ -68,7 +81,7 @@ def _variances(fit: RankFit, left: Codes, right: Codes) -> Floats:
 
     scores, pairs, means = draws[0], fit.data, fit.means()
     matches = collapse(pairs, np.empty((len(pairs.counts), 0)), by_worker=False, by_task=False)
-    weights = np.bincount(matches.of_row, pairs.counts * fit.model.counted(pairs))
+    weights = np.bincount(matches.of_row, pairs.counts * ((pairs.outcome_codes != TIE) | (fit.route.ties != "drop")))
     weights *= _information(fit, matches.left, matches.right)
     curvature = csgraph.laplacian(_by_pair(weights, matches.left, matches.right, len(scores)))
     step = np.linspace(-1, 1, len(scores))

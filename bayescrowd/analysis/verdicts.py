@@ -50,7 +50,7 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     ``min_accuracy``), ``p_uninformative`` (that the answers ignore the task) and ``p_adversarial`` (that they are
     wrong on purpose). The worker's commonest mistake is to answer ``given_label`` for ``true_label``, with
     probability ``confusion``. For a ranking, ``reliability`` takes the place of accuracy, and ``favours`` names an
-    outcome that the worker overuses. If the model has no such variable, NoisyBT is fitted to judge the workers.
+    outcome that the worker overuses. For any other model than NoisyBT, that one is fitted to judge the workers.
 
     The flags are ``adversarial``, ``spammer``, ``biased``, ``inaccurate``, ``too few votes`` and ``reliable``, which
     allows for five points under the bar. docs/workers.md has their rules. A posterior's draws give ``p_below``;
@@ -138,9 +138,15 @@ def _favours_a_label(counts: Floats, n_checked: np.ndarray) -> np.ndarray:
 
 def _of_comparisons(fit: RankFit) -> _Findings:
     """Judge votes by a reader's probabilities, as if each comparison were a task and its outcomes the classes."""
+    if not fit.data.n_workers:
+        raise DataError("verdicts needs to know who voted; name the column with worker= (--worker).")
     # A task's own effects were fitted to these very votes, so the second opinion comes from a fit without them.
     pairs, plain = fit.data, _by_noisy_bt(fit)
-    fit, route, params = fit if fit.has("reliability", "worker") else plain, plain.route, plain.means()
+    fit, route, params = (
+        fit if "reliability" in fit.model.NEUTRAL and fit.has("reliability", "worker") else plain,
+        plain.route,
+        plain.means(),
+    )
     draws, reliability, has_ties = fit.draws("reliability"), fit.mean("reliability"), route.ties == "model"
     rows = np.repeat(np.arange(len(pairs.counts)), pairs.counts)
     rows = rows[(pairs.outcome_codes[rows] != TIE) | has_ties]

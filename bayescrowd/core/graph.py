@@ -38,7 +38,12 @@ class Graph(ABC):
         with using_pytensor(), self.model:
             self._add_data()
             self.model.register_rv = self._register  # Every named distribution of PyMC's passes through here.
-            story.define(self)
+            try:
+                story.define(self)
+            except KeyError as error:
+                if "unknown to the model" not in str(error):
+                    raise
+                raise self._mistake(f"uses a dim that these data lack; they have {listing(self.coords)}") from error
             del self.model.register_rv
         if self.log_terms is None:
             raise self._mistake("never calls graph.observe, so the model says nothing of the votes; end it with that")
@@ -97,7 +102,8 @@ class Graph(ABC):
             raise self._mistake(f"gives {name} the shape {found.shape}; it must have the shape {wanted}")
         probabilities = np.exp(found) if (is_log := name.startswith("log_")) else found
         if len(strays := probabilities[~((probabilities > -_ROUNDING) & (probabilities < 1 + _ROUNDING))]):
-            raise self._mistake(f"gives {name} a probability of {strays[0]:.3g}; each must lie between 0 and 1")
+            hint = ", also for ids that it has never seen" * bool(np.isnan(strays[0]))
+            raise self._mistake(f"gives {name} a probability of {strays[0]:.3g}; each must lie between 0 and 1{hint}")
         totals = probabilities.sum(axis=-1).ravel()
         if sums_to_one and abs(total := totals[np.abs(totals - 1).argmax()] - 1) > _ROUNDING:
             raise self._mistake(

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar, cast
@@ -84,7 +85,8 @@ class Model(Generic[Data, Result]):
                     f"the prior for {name!r} must be a distribution such as pm.Dirichlet.dist(...), or a function "
                     f"prior(name, dims) that returns the variable, not a {type(prior).__name__}."
                 )
-        return replace(self, replaced_priors=tuple((dict(self.replaced_priors) | priors).items())) if priors else self
+        object.__setattr__(model := copy(self), "replaced_priors", tuple((dict(self.replaced_priors) | priors).items()))
+        return model
 
     def fit(
         self,

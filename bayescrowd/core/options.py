@@ -42,3 +42,6 @@ class Options:
     @property
     def warm_up(self) -> int:
         return self.draws // 2 if self.tune is None else self.tune
+
+
+SHORT_POSTERIOR = Options(method="posterior", draws=200, tune=300, chains=2)  # For work that the package does unasked.

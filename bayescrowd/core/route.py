@@ -69,7 +69,7 @@ class Route(Steps):
 
     @abstractmethod
     def log_likelihood(self, params: Params) -> Floats:
-        """Return the log-likelihood along `unit`, with any effects that only one unit informs integrated out."""
+        """Return the log-likelihood along `unit`, with any effects that belong to one unit integrated out."""
 
     @abstractmethod
     def predictive(self, data: Any, draws: Sequence[Params]) -> Floats:

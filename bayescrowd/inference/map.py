@@ -22,6 +22,7 @@ _EM_TOL = 0.01  # Once no probability moves further than this, EM has picked its
 _ROUNDING_GRADIENT = 1e-3
 _FAR = 6.0  # On the unconstrained scale.
 _SHARPER = 1.5
+_UNITS = {"task", "worker", "item", "vote", "match"}  # A variable with one of these dims is an effect, not a scale.
 
 
 def curvature(density: Density, params: Params, weights: Floats) -> Params:
@@ -151,9 +152,9 @@ def _multiplying(graph: Likelihood, params: Params, dims: Dims) -> Iterator[Tens
         for one, other in permutations(node.inputs, 2):
             for scale, effects in product(sources([one], free), sources([other], free) - sources([one], free)):
                 own = set(dims[scale.name]) - set(dims[effects.name])
-                is_positive = getattr(transforms[scale], "name", None) == "log"
-                is_shared = not own or (is_positive and own.isdisjoint({"task", "worker", "item", "vote", "match"}))
-                is_real = getattr(transforms[effects], "name", "zerosum") == "zerosum"
+                of_scale, of_effects = (getattr(transforms[each], "name", "zerosum") for each in (scale, effects))
+                is_shared = not own or ((of_scale == "log" or "cholesky" in of_scale) and own.isdisjoint(_UNITS))
+                is_real = of_effects == "zerosum" or (of_effects in ("log", "interval") and not dims[scale.name])
                 if is_shared and is_real and params[scale.name].size < params[effects.name].size:
                     function, value = Function({"": other}, by_name(free)), params[effects.name]
                     step = np.random.default_rng(0).normal(size=value.shape)

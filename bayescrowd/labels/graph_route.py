@@ -8,12 +8,13 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from bayescrowd.core.graph_route import GraphRoute
-from bayescrowd.inference.graph import Function, by_name, is_flat, using_pytensor
+from bayescrowd.inference.graph import Function, by_name, is_flat, sources, using_pytensor
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.route import LabelRoute, Quantile
+from bayescrowd.labels.route import UNITS, LabelRoute, Quantile
 from bayescrowd.support.arrays import Codes, Floats, Params, Tensor, draw_categorical
 from bayescrowd.support.compat import import_pymc
+from bayescrowd.support.errors import DataError, listing
 
 
 class LabelGraphRoute(GraphRoute, LabelRoute):
@@ -26,7 +27,13 @@ class LabelGraphRoute(GraphRoute, LabelRoute):
     @cached_property
     def task_effects(self) -> dict[str, Quantile]:
         free = by_name(self.graph.model.free_RVs)
-        own = [name for name in free if {"task", "vote"} & set(self.dims[name]) and not is_flat(free[name])]
+        own = [name for name in free if UNITS & set(self.dims[name]) and not is_flat(free[name])]
+        others = [term for term in self.graph.model.potentials + self.graph.model.observed_RVs if term.name != "votes"]
+        if terms := [term.name for term in others if sources([term], free.values()) & {free[name] for name in own}]:
+            raise DataError(
+                f"the tasks' own effects cannot be integrated out, since {listing(terms)} bears on them too; state "
+                "all that is known of them in their priors."
+            )
         return {name: _quantile(free[name], {other: free[other] for other in free if other != name}) for name in own}
 
     def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
@@ -41,6 +48,9 @@ class LabelGraphRoute(GraphRoute, LabelRoute):
             dims = old.named_vars_to_dims.get(name, ())
             if name in old.named_vars and len(dims) == data.ndim and {"task", "vote", "worker"}.isdisjoint(dims):
                 data.set_value(old[name].get_value())
+        for dim in [dim for dim in route.coords if dim not in votes.coords and dim != "vote"]:
+            if len(route.coords[dim]) != len(self.coords.get(dim, ())):
+                raise DataError(f"the axis {dim!r} changes with the votes; give its variable dims such as 'worker'.")
         return route
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from bayescrowd.core import ids
@@ -13,6 +12,7 @@ from bayescrowd.labels.batches import in_classes_of
 from bayescrowd.labels.calibration import Calibration
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.route import UNITS
 from bayescrowd.support.arrays import Codes, Floats, Params, normalise
 from bayescrowd.support.errors import listing, plural
 
@@ -33,7 +33,7 @@ def predict(fit: LabelFit, batch: Votes, label: Labeller) -> LabelFit:
         (draws.sizes["chain"], draws.sizes["draw"]),
         {str(n): tuple(map(str, a.dims[2:])) for n, a in draws.items()},
     )
-    variables = {str(name): _for_workers(a, known) for name, a in draws.items() if not {"task", "vote"} & {*a.dims}}
+    variables = {str(name): _for_workers(a, known) for name, a in draws.items() if not UNITS & {*a.dims}}
     variables |= {name: np.broadcast_to(value, (*shape, *value.shape)) for name, value in of_tasks.items()}
     coords = {**draws.drop_dims("vote", errors="ignore").indexes, **batch.coords}
     groups = {"posterior": trees.dataset(variables, dims, coords, trees.SAMPLE_DIMS)}
@@ -57,12 +57,13 @@ def predict(fit: LabelFit, batch: Votes, label: Labeller) -> LabelFit:
 
 def by_likelihood(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Params]:
     """Return the class probabilities and the tasks' own variables, averaged over the draws."""
-    # The old workers and one newcomer, so that settings given by worker still find theirs.
-    workers = fit.data.workers.astype(object).append(pd.Index([object()]))
-    codes = (known % len(workers)).astype(np.int32)[batch.worker_codes]
+    # The old workers too, so that settings given by worker still find theirs.
+    old, is_new = fit.data.workers, known < 0
+    workers = ids.as_index([*old, *batch.workers[is_new]]).rename("worker")
+    codes = np.where(is_new, len(old) + is_new.cumsum() - 1, known).astype(np.int32)[batch.worker_codes]
     route = fit.route.for_votes(replace(batch, workers=workers, worker_codes=codes))
     dims, draws = fit.route.dims, trees.complete_draws(fit.tree, _MOST_DRAWS)
-    of_tasks = [name for name in dims if {"task", "vote"} & set(dims[name])]
+    of_tasks = [name for name in dims if UNITS & set(dims[name])]
     sizes = {dim: len(index) for dim, index in fit.route.coords.items()} | {"task": batch.n_tasks, "vote": len(batch)}
     n_draws = draws.sizes["chain"] * draws.sizes["draw"]
     chosen = np.linspace(0, n_draws - 1, min(n_draws, _MOST_INTEGRALS) if of_tasks else n_draws).astype(int)
@@ -70,7 +71,8 @@ def by_likelihood(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Pa
     for params in trees.each_draw(draws[list(dims)], chosen):
         for name in [name for name in dims if "worker" in dims[name]]:
             axis = dims[name].index("worker")
-            params[name] = np.concatenate([params[name], params[name].mean(axis=axis, keepdims=True)], axis=axis)
+            average = params[name].mean(axis=axis, keepdims=True).repeat(is_new.sum(), axis=axis)
+            params[name] = np.concatenate([params[name], average], axis=axis)
         params |= {name: np.zeros([sizes[dim] for dim in dims[name]]) for name in of_tasks}
         (probabilities, _), effects = route.integrated(params)
         variables = route.reported(params | effects, probabilities) if of_tasks else {}

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +18,12 @@ from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels import starts
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import gold_mask
-from bayescrowd.support.arrays import Codes, Floats, Params, log_mean, normalise, split
+from bayescrowd.support.arrays import Codes, Floats, Params, log_mean, normalise
 
 # Takes standard Normal values, the other parameters and a generator, and returns the matching quantiles of a prior.
 Quantile = Callable[[Floats, Params, np.random.Generator], Floats]
 
+UNITS = {"task", "vote"}  # A variable with one of these dims belongs to the tasks.
 _POINTS = 64
 
 
@@ -82,23 +83,25 @@ class LabelRoute(Route):
 
         A few votes say too little for a point estimate to stand for them.
         """
-        by_task = {name: [dim in ("task", "vote") for dim in self.dims[name]] for name in self.task_effects}
-        shapes = {name: tuple(np.where(mask, 1, params[name].shape)) for name, mask in by_task.items()}
-        if not (size := sum(map(math.prod, shapes.values()))):
+        axes = {name: next(n for n, dim in enumerate(self.dims[name]) if dim in UNITS) for name in self.task_effects}
+        shapes = {name: np.moveaxis(params[name], axis, 0).shape for name, axis in axes.items()}
+        if not (sizes := [math.prod(shape[1:]) for shape in shapes.values()]) or not sum(sizes):
             return self.e_step(params), {}
+        points = dict(zip(axes, np.split(_normal_points(sum(sizes)), np.cumsum(sizes)[:-1], axis=1), strict=True))
         means: Params = {}
         total, rng, params = np.array(-np.inf), np.random.default_rng(0), dict(params)
-        for point in _normal_points(size):
-            for name, z in split(point, shapes).items():
-                params[name] = self.task_effects[name](np.broadcast_to(z, params[name].shape), params, rng)
+        for step in range(_POINTS):
+            for name, shape in shapes.items():
+                z = np.moveaxis(points[name][_orders(shape[0])[step]].reshape(shape), 0, axes[name])
+                params[name] = self.task_effects[name](z, params, rng)
             probabilities, log_likelihood = self.e_step(params)
             total = np.logaddexp(total, log_likelihood)
             share = np.exp(log_likelihood - total)
             means[""] = (mean := means.get("", probabilities)) + (probabilities - mean) * share[:, None]
-            for name, mask in by_task.items():
-                shares = share[self.data.task_codes] if "vote" in self.dims[name] else share
+            for name, axis in axes.items():
+                shares = share[self.data.task_codes] if self.dims[name][axis] == "vote" else share
                 mean = means.get(name, params[name])
-                means[name] = mean + (params[name] - mean) * shares.reshape(np.where(mask, -1, 1))
+                means[name] = mean + np.moveaxis(np.moveaxis(params[name] - mean, axis, -1) * shares, -1, axis)
         return Expectation(means.pop(""), total - np.log(_POINTS)), means
 
     def log_likelihood(self, params: Params) -> Floats:
@@ -125,6 +128,12 @@ class LabelRoute(Route):
     def working_size(self) -> int:
         votes = self.data  # How many arrays of each shape are alive at a fit's peak was measured.
         return 7 * votes.n_workers * votes.n_classes**2 + 6 * votes.n_tasks * votes.n_classes + 5 * votes.n_votes
+
+
+@lru_cache(2)
+def _orders(n_units: int) -> Codes:
+    """Return for each task or vote its own order of the points, so that at any step their effects are independent."""
+    return np.random.default_rng(0).permuted(np.tile(np.arange(_POINTS, dtype=np.int8)[:, None], n_units), axis=0)
 
 
 @cache

@@ -15,7 +15,7 @@ from bayescrowd.core.fit import Fit, interval, rank_columns
 from bayescrowd.rankings.columns import pick_side
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.matches import components
-from bayescrowd.rankings.winners import OUTCOMES
+from bayescrowd.rankings.winners import OUTCOMES, TIE
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, check_choice, check_share, listing
@@ -110,7 +110,7 @@ class RankFit(Fit):
     @cached_property
     def groups(self) -> Codes:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
-        pairs, used = self.data, self.model.counted(self.data)
+        pairs, used = self.data, (self.data.outcome_codes != TIE) | (self.model.settings().get("ties") != "drop")
         return components(pairs.left_codes[used], pairs.right_codes[used], pairs.n_items, "weak")
 
     @property

@@ -56,6 +56,7 @@ class RankGraph(Graph):
         pm, match = import_pymc(), {"match": len(self.matches.row)}
         name, outcomes = self._one_of(left_wins=left_wins, log_outcomes=log_outcomes)
         if name == "left_wins":
+            tie = tie if tie is None or pt.as_tensor_variable(tie).ndim else tie + pt.zeros_like(left_wins)
             for given, value in {"left_wins": left_wins, **({} if tie is None else {"tie": tie})}.items():
                 self._checked(given, value, match, sums_to_one=False)
             columns = [left_wins, 1 - left_wins] if tie is None else [left_wins, 1 - left_wins - tie, tie]

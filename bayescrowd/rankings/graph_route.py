@@ -6,15 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from bayescrowd.core.graph_route import GraphRoute
-from bayescrowd.inference.graph import Function, by_name
+from bayescrowd.inference.graph import Function
 from bayescrowd.rankings.graph import RankGraph
 from bayescrowd.rankings.matches import Ties
 from bayescrowd.rankings.route import RankRoute
-from bayescrowd.support.arrays import Codes, Floats, Params
+from bayescrowd.support.arrays import Codes, Floats, Params, normalise, sums
 
-# The values at which a model's variables, if it has them, leave a fair comparison by a worker who reads.
-_NEUTRAL = {"reliability": 1.0, "position_effect": 0.0, "coefficient": 0.0}
-_LEAST_SETTINGS, _MOST_DRAWS = 200, 400
+_MOST_DRAWS, _SETTINGS, _MOST_SLOTS = 400, 200, 2_000_000
 
 
 class RankGraphRoute(GraphRoute, RankRoute):
@@ -35,26 +33,28 @@ class RankGraphRoute(GraphRoute, RankRoute):
         return _probabilities(self._log_outcomes(params)[""])
 
     def chances(self, draws: Sequence[Params], left: Codes, right: Codes) -> Floats:
-        """Average over both orders, and over the workers, tasks and covariates of votes that are picked at random."""
-        model, weights = self.graph.model, self.matches.counts.sum(axis=1)
-        of_matches = [data for data in model.data_vars if model.named_vars_to_dims.get(data.name, ())[:1] == ("match",)]
-        neutral = {name: value for name, value in _NEUTRAL.items() if name in self.dims}
-        inputs = by_name(of_matches) | {name: model[name] for name in ("score", *neutral)}
+        """Put each pair, in both orders, in the place of matches that are picked at random, and average."""
+        model, rng, n_matches = self.graph.model, np.random.default_rng(0), len(self.matches.row)
+        neutral = {name: value for name, value in self.model.NEUTRAL.items() if name in self.dims}
+        inputs = {name: model[name] for name in ("left_index", "right_index", *neutral)}
         function, draws = self.function({"": self.graph.log_terms}, **inputs), draws[:: -(-len(draws) // _MOST_DRAWS)]
-        draws = [*draws] * (
-            -(-_LEAST_SETTINGS // len(draws)) if len(function.inputs.keys() & by_name(of_matches)) > 2 else 1
-        )
-        picks = np.random.default_rng(0).choice(len(weights), len(draws), p=weights / weights.sum())
-        total, sides = (
-            np.zeros((len(left), 3)),
-            {"left_index": np.append(left, right), "right_index": np.append(right, left)},
-        )
-        for params, match in zip(draws, picks, strict=True):
-            values = {data.name: data.get_value(borrow=True)[np.full(2 * len(left), match)] for data in of_matches}
-            values |= {name: np.full_like(params[name], value) for name, value in neutral.items()}
-            forth, back = _probabilities(function(params | values | sides)[""]).reshape(2, -1, 3)
-            total += forth + back[:, [1, 0, 2]]
-        return total / (2 * len(draws))
+        lefts, rights = np.append(left, right), np.append(right, left)
+        n_slots = max(min(_SETTINGS * len(lefts), _MOST_SLOTS) // len(draws), len(lefts))
+        total = np.zeros((len(lefts), 3))
+        for params in draws:
+            params = params | {name: np.full_like(params[name], value) for name, value in neutral.items()}
+            slots = rng.permutation(-(-n_slots // n_matches) * n_matches) % len(lefts)
+            found = [
+                function(params | {"left_index": lefts[at], "right_index": rights[at]})[""]
+                for at in slots.reshape(-1, n_matches)
+            ]
+            total += normalise(sums(_probabilities(np.concatenate(found)), slots))
+        forth, back = total.reshape(2, -1, 3)
+        return (forth + back[:, [1, 0, 2]]) / (2 * len(draws))
+
+    @property
+    def has_free_scores(self) -> bool:
+        return "score" in self._initial
 
     def working_size(self) -> int:
         return super().working_size() + 50 * len(self.matches.row)

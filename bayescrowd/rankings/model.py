@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,7 @@ class RankModel(Model[Comparisons, RankFit]):
     """
 
     KIND = Kind("ranking", Comparisons, as_comparisons, add_comparisons, RankFit, RankGraphRoute)
+    NEUTRAL: ClassVar[dict[str, float]] = {}  # The values of any variables at which win probabilities are given.
 
     def simulate(
         self,
@@ -55,9 +57,12 @@ class RankModel(Model[Comparisons, RankFit]):
         """
         check_flag("ties", ties)
         self.require_priors()
-        model, rng = self.for_simulation(), generator(seed)
-        pairs = _random_matches(n_items, n_workers, n_comparisons, n_tasks, self.settings().get("covariates", ()), rng)
+        settings, rng = self.settings(), generator(seed)
+        pairs = _random_matches(n_items, n_workers, n_comparisons, n_tasks, settings.get("covariates", ()), rng)
+        model = replace(cast(Any, self), ties="model") if self.has_standard_story() else self
         route = model.route(replace(pairs, outcome_codes=np.full_like(pairs.left_codes, TIE if ties else LEFT)), True)
+        if ties and route.ties != "model":
+            raise DataError(f"{self.describe()} has no ties to simulate; give graph.observe a tie=.")
         variables, outcomes = route.simulate(route.draw_prior(rng), rng)
         return Crowd(
             data=replace(pairs, outcome_codes=outcomes),
@@ -81,13 +86,6 @@ class RankModel(Model[Comparisons, RankFit]):
     def matches(self, pairs: Comparisons, posterior: bool) -> Matches:
         """Return the comparisons that the graph tells apart: here all that differ in anything but their outcome."""
         return collapse(pairs, pairs.covariate_values, by_worker=True, by_task=True)
-
-    def counted(self, pairs: Comparisons) -> np.ndarray:
-        """Return whether each row counts."""
-        return (pairs.outcome_codes != TIE) | (self.settings().get("ties") != "drop")
-
-    def for_simulation(self) -> "RankModel":
-        return self
 
 
 def _random_matches(

@@ -25,6 +25,11 @@ class RankRoute(Route):
     unit = "vote"
 
     @property
+    def has_free_scores(self) -> bool:
+        """Whether the scores are parameters themselves, and not worked out from others."""
+        return True
+
+    @property
     @abstractmethod
     def ties(self) -> Ties:
         """What becomes of a tie: ``"model"`` only if the likelihood has such an outcome."""

@@ -3,7 +3,6 @@
 import json
 import mmap
 import re
-from collections.abc import Hashable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -57,9 +56,8 @@ def save(fit: Fit, path: PathLike) -> None:
         "fit": of_fit,
     }
     groups["/"] = xr.Dataset(attrs={_HEADER: json.dumps(header)})
-    checksums = {f"/{name}": _checksums(group) for name, group in groups.items() if group}
     with atomic_write(path) as scratch:
-        xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf", encoding=checksums)
+        xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
         seal.add(scratch)
 
 
@@ -125,15 +123,6 @@ def _upgrade(header: dict[str, Any]) -> None:
     if header["format_version"] < 3:  # The graph behind a user's own draws was not recorded.
         fit["requested"] = None if fit["method"] == "trace" else fit.get("requested", fit)
         fit.setdefault("predicted", False)
-
-
-def _checksums(group: xr.Dataset) -> dict[Hashable, dict[str, bool]]:
-    """Return the encoding under which HDF5 notices damage to a group's numbers."""
-    return {
-        name: {"fletcher32": True}
-        for name, variable in group.variables.items()
-        if variable.dtype.kind in "iufb" and variable.ndim and variable.size
-    }
 
 
 def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:

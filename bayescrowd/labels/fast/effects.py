@@ -67,7 +67,7 @@ class EffectRoute(FastRoute):
     def coords(self) -> dict[str, pd.Index]:
         return self.data.coords | scale_coords(self.data.classes)
 
-    @property
+    @cached_property
     def task_effects(self) -> dict[str, Quantile]:
         own = [name for name, prior in self.priors.items() if self.dims[name][0] == "task" and prior.precision]
         return {name: self.priors[name].quantile for name in own}

@@ -62,7 +62,7 @@ class Auto(LabelModel):
     def fast_route(self, data: Votes, posterior: bool = False) -> Any:
         """Before anything is learned, as in a simulation, the model is the one that the number of classes decides."""
         model = MACE() if data.n_classes > _MOST_CLASSES else Hierarchical()
-        return replace(model, replaced_priors=self.replaced_priors).fast_route(data, posterior)
+        return model.with_priors(**dict(self.replaced_priors)).route(data, posterior)
 
 
 def _majority_is_credible(model: Hierarchical, votes: Votes, independent: Params) -> bool:

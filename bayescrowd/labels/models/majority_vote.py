@@ -52,6 +52,8 @@ class MajorityVote(LabelModel):
         check_choice("weights", self.weights, (None, "gold"))
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
+        if type(self).define is not MajorityVote.define:
+            raise DataError(f"{self.describe()} only counts, which would ignore its define; subclass LabelModel.")
         if options.posterior or self.replaced_priors:
             self.require_priors()
         FAST_ROUTES[DawidSkene](self, data).require_memory()  # Its tables are as large as Dawid-Skene's.

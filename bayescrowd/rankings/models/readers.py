@@ -1,8 +1,8 @@
 """A worker who reads: the part of the story that Bradley-Terry and NoisyBT share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class WithReaders(RankModel):
     task_effects: bool = True
 
     HAS_WORKERS: ClassVar[bool] = False
+    NEUTRAL: ClassVar[dict[str, float]] = {"reliability": 1.0, "position_effect": 0.0, "coefficient": 0.0}
 
     def __post_init__(self) -> None:
         if self.score_sd is not None:
@@ -88,9 +89,6 @@ class WithReaders(RankModel):
         covariates = covariate_values(pairs, self.covariates)
         return collapse(pairs, covariates, by_worker=self.HAS_WORKERS, by_task=posterior and self.task_effects)
 
-    def for_simulation(self) -> Self:
-        return replace(self, ties="model")
-
     def require_priors(self) -> None:
         if any(value is None for name, value in self.settings().items() if name.endswith("_sd")):
             name = type(self).__name__
@@ -103,7 +101,7 @@ class WithReaders(RankModel):
                 f"The items vary from task to task as much as the model allows ({MOST_SCALE:g} logits), so the "
                 "intervals may be somewhat narrow. More tasks would help more than more votes."
             )
-        if self.ties == "drop" and pairs.n_ties:
+        if pairs.n_ties and self.ties == "drop" == fit.route.ties:
             notices.append(f"Left out {plural(pairs.n_ties, 'tie')}, as ties='drop' asks.")
         if self.position_effect and not pairs.sided:
             notices.append("The sides are unknown, so no position effect was fitted.")

@@ -110,8 +110,10 @@ class RankFit(Fit):
     @cached_property
     def groups(self) -> Codes:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
-        pairs, used = self.data, (self.data.outcome_codes != TIE) | (self.model.settings().get("ties") != "drop")
-        return components(pairs.left_codes[used], pairs.right_codes[used], pairs.n_items, "weak")
+        pairs = self.data
+        used: Any = pairs.outcome_codes != TIE if self.model.settings().get("ties") == "drop" else slice(None)
+        met = pd.unique(pairs.left_codes[used] * np.int64(pairs.n_items) + pairs.right_codes[used])
+        return components(met // pairs.n_items, met % pairs.n_items, pairs.n_items, "weak")
 
     @property
     def _model_name(self) -> str:

@@ -42,15 +42,9 @@ MODELS: dict[str, Callable[[], LabelModel]] = {
     "latent-trait": LatentTrait,
     "hierarchical": Hierarchical,
 }
-RANK_MODELS: dict[str, Callable[..., RankModel]] = {
-    "auto": AutoRanking,
-    "bt": BradleyTerry,
-    "noisy-bt": NoisyBradleyTerry,
-}
+RANK_MODELS: dict[str, Any] = {"auto": AutoRanking, "bt": BradleyTerry, "noisy-bt": NoisyBradleyTerry}
 # The names under which saved fits refer to the models.
-CLASSES: dict[str, Any] = {
-    model.__name__: model for model in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(model, type)
-}
+CLASSES: dict[str, Any] = {c.__name__: c for c in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(c, type)}
 
 FAST_ROUTES.update({
     OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,

@@ -54,9 +54,8 @@ def load(name: str) -> Dataset:
     # The files number their classes, but only some of those numbers are a scale.
     votes = replace(read_votes(paths[0]), ordered=entry.get("ordered", False), reading_notices=())
     labels, _ = match_known(read_known(paths[1], votes, []), votes.tasks, "truth")
-    return Dataset(
-        name, votes, labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label"), entry["credit"]
-    )
+    truth = labels.set_axis(votes.tasks[labels.index]).sort_index().rename("label")
+    return Dataset(name, votes, truth, entry["credit"])
 
 
 def _read_pairs(votes: Path, truth: Path | None = None) -> tuple[Comparisons, pd.Series | None]:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.labels.selection import subset
 
 
 class Replay:
@@ -20,7 +19,7 @@ class Replay:
 
     def first(self, n_votes: int | np.ndarray) -> bc.Votes:
         """Return the first votes of each task: so many for all, or a number a task."""
-        return subset(self.votes, self._turn <= np.broadcast_to(n_votes, self.votes.n_tasks)[self.votes.task_codes])
+        return self.votes.subset(self._turn <= np.broadcast_to(n_votes, self.votes.n_tasks)[self.votes.task_codes])
 
     def accuracy(self, fit: bc.LabelFit) -> float:
         return bc.score(fit, self.truth)["accuracy"]

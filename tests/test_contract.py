@@ -165,7 +165,7 @@ def test_map_meets_em(case, votes, monkeypatch):
 
 
 @pytest.mark.slow
-@cases("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal", "latent-trait", "hierarchical")
+@cases("ds", "one-coin", "mace", "glad", "mmce", "mmce-ordinal", "hierarchical")
 @pytest.mark.parametrize("name", bc.datasets.names())
 def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
     assert_map_meets_em(case.model, replace(bc.datasets.load(name).data, ordered=True), monkeypatch)
@@ -174,7 +174,8 @@ def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
 @pytest.mark.slow
 @cases(*(name for name in CASES if name != "hierarchical-ordinal"))  # That one expects three classes.
 def test_the_graph_alone_meets_the_fast_route_on_public_data(case, public_data):
-    votes = replace(bc.datasets.load("rte").data, ordered=True)
+    """Only web is a scale. Given an order that the labels lack, the latent trait has many neighbouring modes."""
+    votes = replace(bc.datasets.load("web" if case is CASES["latent-trait"] else "rte").data, ordered=True)
     assert_allclose(graph_only(case.model).fit(votes).probabilities, case.model.fit(votes).probabilities, atol=1e-4)
 
 

@@ -1,6 +1,6 @@
 """How many votes a task to buy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.core.data import Viewable
-from bayescrowd.core.fit import interval
-from bayescrowd.labels.data import NO_GOLD
+from bayescrowd.core.fit import interval, ranged
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise
 from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
@@ -126,12 +126,7 @@ def plan_budget(
     # Another vote cannot hurt, so any dip is the simulation's noise.
     accuracy, low, high = np.maximum.accumulate([draws.mean(axis=0), *interval(draws, ci_prob)], axis=1)
     votes_per_task = pd.RangeIndex(1, max_votes + 1, name="votes_per_task")
-    columns = {
-        "cost": votes_per_task * n_tasks * float(cost_per_vote),
-        "accuracy": accuracy,
-        "accuracy_low": low,
-        "accuracy_high": high,
-    }
+    columns = {"cost": votes_per_task * n_tasks * float(cost_per_vote), **ranged("accuracy", accuracy, low, high)}
     return BudgetPlan(pd.DataFrame(columns, votes_per_task), n_tasks, _notices(fit, max_votes))
 
 
@@ -155,14 +150,7 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
     """Return the accuracy on simulated new tasks, by draw and number of votes. A point estimate has one draw."""
     explained, n_runs, runs = fit.explained, _DRAWS if fit.is_posterior else _REPEATS, []
     dims, workers, rule = explained.route.dims, fit.crowd.hire((_TASKS, max_votes), rng), fit.model.scoring_rule(fit)
-    new_votes = replace(
-        fit.data,
-        tasks=pd.RangeIndex(_TASKS),
-        task_codes=np.repeat(np.arange(_TASKS, dtype=np.int32), max_votes),
-        worker_codes=workers.ravel(),
-        label_codes=np.zeros(workers.size, np.int32),
-        gold_codes=np.full(_TASKS, NO_GOLD, np.int32),
-    )
+    new_votes = Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered)
     route = explained.route.for_votes(new_votes)
     with Progress("Simulating the crowd", n_runs) as counter:
         for params in explained.some_draws(n_runs, rng):

@@ -153,9 +153,7 @@ def _summary(statistics: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pair_table(votes: Votes, pairs: WorkerPairs, counts: Floats, z: Floats) -> pd.DataFrame:
-    index = pd.MultiIndex.from_arrays(
-        [votes.workers[pairs.first], votes.workers[pairs.second]], names=["worker", "other"]
-    )
+    index = pd.MultiIndex.from_arrays([votes.workers[pairs.first], votes.workers[pairs.second].rename("other")])
     shares = {"observed": counts[0] / pairs.n_shared, "expected": counts[1:].mean(axis=0) / pairs.n_shared}
     table = pd.DataFrame({"n_shared": pairs.n_shared, **shares, "z": z}, index)
     return table.sort_values("z", ascending=False, kind="stable")

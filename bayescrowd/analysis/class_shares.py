@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
-from bayescrowd.core.fit import interval
+from bayescrowd.core.fit import interval, ranged
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.arrays import generator, most_probable, sums
 from bayescrowd.support.errors import check_share
@@ -39,12 +39,7 @@ def prevalence(
     with showing(progress):
         draws = fit.model.class_shares(fit, groups, rng)
     winners, groups = most_probable(fit.probabilities.to_numpy()[groups >= 0]), groups[groups >= 0]
-    low, high = interval(draws, ci_prob)
-    columns = {
-        "n_tasks": sums(np.eye(votes.n_classes)[winners.argmax(axis=1)], groups).astype(np.int64),
-        "prevalence": draws.mean(axis=0),
-        "prevalence_low": low,
-        "prevalence_high": high,
-    }
+    columns = {"n_tasks": sums(np.eye(votes.n_classes)[winners.argmax(axis=1)], groups).astype(np.int64)}
+    columns |= ranged("prevalence", draws.mean(axis=0), *interval(draws, ci_prob))
     index = votes.classes if names is None else pd.MultiIndex.from_product([names.rename("group"), votes.classes])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)

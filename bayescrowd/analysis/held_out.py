@@ -12,7 +12,7 @@ from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.matches import SHARES
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.rankings.winners import TIE
-from bayescrowd.support.arrays import Floats, logs
+from bayescrowd.support.arrays import Floats, generator, logs
 from bayescrowd.support.errors import DataError
 
 _ENOUGH_TASKS = 10
@@ -26,11 +26,11 @@ class LabelFolds:
         cell, _ = number_rows(votes.task_codes, votes.worker_codes)
         by_cell = np.lexsort((votes.label_codes, cell))
         first = by_cell[np.unique(cell[by_cell], return_index=True)[1]]
-        self._votes, self._fold = votes, selection.assign_folds(selection.subset(votes, first), n_folds, seed)[cell]
+        self._votes, self._fold = votes, selection.assign_folds(votes.subset(first), n_folds, seed)[cell]
         self.counts, self.index = np.ones((n_folds, votes.n_tasks)), votes.tasks
 
     def kept(self, fold: int) -> Votes:
-        return selection.subset(self._votes, self._fold != fold)
+        return self._votes.subset(self._fold != fold)
 
     def log_densities(self, predictions: Floats) -> Floats:
         """Return by model, fold and task the log probability of the fold's votes, given the task's others and gold."""
@@ -53,9 +53,7 @@ class PairFolds:
         codes = [pairs.left_codes, pairs.right_codes, pairs.outcome_codes, pairs.worker_codes, pairs.task_codes]
         order = np.lexsort([*pairs.covariate_values.T, pairs.counts, *codes])  # So that row order has no say.
         self.counts = np.empty((n_folds, len(order)), np.int64)
-        self.counts.T[order] = np.random.default_rng(seed).multinomial(
-            pairs.counts[order], np.full(n_folds, 1 / n_folds)
-        )
+        self.counts.T[order] = generator(seed).multinomial(pairs.counts[order], np.full(n_folds, 1 / n_folds))
 
     def kept(self, fold: int) -> Comparisons:
         return replace(self._pairs, counts=self._pairs.counts - self.counts[fold])

@@ -49,10 +49,8 @@ def _information(fit: RankFit, left: Codes, right: Codes) -> Floats:
     """Return what one vote by this crowd, on a new task, tells of a difference of scores."""
     means = fit.means()
     if fit.route.has_free_scores:
-        step, plain = (
-            np.linspace(0, _STEP, fit.data.n_items),
-            means | dict.fromkeys(means.keys() & SCALES.values(), np.zeros(())),
-        )
+        step = np.linspace(0, _STEP, fit.data.n_items)
+        plain = means | dict.fromkeys(means.keys() & SCALES.values(), np.zeros(()))
         points = [plain | {"score": plain["score"] + move} for move in (0, step)]
     else:
         points = list(fit.some_draws(_SLOPE_DRAWS, np.random.default_rng(0)))

@@ -6,8 +6,7 @@ from scipy.special import softmax
 
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.labels.crowd import FittedCrowd
-from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.fit import FittedCrowd, LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, draw_categorical
 from bayescrowd.support.errors import check_amount, check_count

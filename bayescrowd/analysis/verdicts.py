@@ -142,19 +142,14 @@ def _of_comparisons(fit: RankFit) -> _Findings:
         raise DataError("verdicts needs to know who voted; name the column with worker= (--worker).")
     # A task's own effects were fitted to these very votes, so the second opinion comes from a fit without them.
     pairs, plain = fit.data, _by_noisy_bt(fit)
-    fit, route, params = (
-        fit if "reliability" in fit.model.NEUTRAL and fit.has("reliability", "worker") else plain,
-        plain.route,
-        plain.means(),
-    )
+    fit = fit if "reliability" in fit.model.NEUTRAL and fit.has("reliability", "worker") else plain
+    route, params = plain.route, plain.means()
     draws, reliability, has_ties = fit.draws("reliability"), fit.mean("reliability"), route.ties == "model"
     rows = np.repeat(np.arange(len(pairs.counts)), pairs.counts)
     rows = rows[(pairs.outcome_codes[rows] != TIE) | has_ties]
     matches, workers, outcomes = route.matches.of_row[rows], pairs.worker_codes[rows], pairs.outcome_codes[rows]
-    read, opinions = (
-        route.e_step(params).probabilities[matches, outcomes],
-        route.of_readers(params)[matches, : 2 + has_ties],
-    )
+    read = route.e_step(params).probabilities[matches, outcomes]
+    opinions = route.of_readers(params)[matches, : 2 + has_ties]
 
     if not pairs.sided:  # The winner is always written first.
         swapped = (np.random.default_rng(0).random(len(rows)) < 0.5) & (outcomes != TIE)

@@ -54,7 +54,5 @@ def main(arguments: list[str] | None = None) -> None:
             tell(f"Error: {error}")
             sys.exit(2)
         except MemoryError as error:
-            tell(
-                f"Error: out of memory ({error}). Check that the labels are classes, not free text, or use fewer draws."
-            )
+            tell(f"Error: out of memory ({error}). Check that the labels are not free text, or use fewer draws.")
             sys.exit(2)

@@ -40,9 +40,7 @@ def review(
     outputs, fit = Outputs.checked([file], output), load(file)
     queue = review_queue(fit, None, min_gain=min_gain)
     noun, n_worth = "task" if isinstance(fit, LabelFit) else "pair", int(queue["worth_it"].sum())
-    advice = (
-        f"More votes are worth their cost on {plural(n_worth, noun)}. Buy some, add them with --update, and ask again."
-    )
+    advice = f"More votes are worth their cost on {plural(n_worth, noun)}. Add some with --update, and ask again."
     if not n_worth:
         advice = f"Stop: on no {noun} is a vote expected to prevent {min_gain:g} of an error."
     table = with_carried(queue.head(n), fit.data) if isinstance(fit, LabelFit) else queue.head(n)
@@ -79,9 +77,8 @@ def drift(file: options.Fit, by: options.By = None, output: options.Output = Non
     with _telling():
         table = drift_table(fit, by=groups)
     changes = clear_changes(fit, groups)
-    summary = (
-        f"{len(changes):,} of {plural(fit.data.n_workers, 'worker')} did clearly better in one batch than in another."
-    )
+    workers = plural(fit.data.n_workers, "worker")
+    summary = f"{len(changes):,} of {workers} did clearly better in one batch than in another."
     outputs.answer(table, tables.changes(changes, _SHOWN), "Clear changes", summary, *_doubts(fit))
 
 

@@ -19,9 +19,8 @@ def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0)
     """Sample the posterior of a simulated crowd, and score it against the truth."""
     counts, accuracies = zip(*_KINDS.values(), strict=True)
     kinds = np.repeat(list(_KINDS), counts)
-    story = DawidSkene(
-        prior_accuracy=pd.Series(np.repeat(accuracies, counts)), prior_strength=100, prevalence_strength=20
-    )
+    accuracy = pd.Series(np.repeat(accuracies, counts))
+    story = DawidSkene(prior_accuracy=accuracy, prior_strength=100, prevalence_strength=20)
     crowd = story.simulate(n_tasks=2000, n_workers=len(kinds), n_classes=3, votes_per_task=5, seed=seed)
     print_line(f"Simulated {crowd.data.describe()}\nThe fit sees the votes alone, with the default prior.")
 
@@ -30,10 +29,8 @@ def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0)
     fits = {"majority vote": MajorityVote().fit(crowd.data), "Dawid-Skene posterior": fit}
     scores = pd.DataFrame([score(each, crowd.truth) for each in fits.values()])
     cells = {"method": fits, "accuracy": scores["accuracy"].map("{:.1%}".format)}
-    cells |= {
-        "log loss": scores["log_loss"].map("{:.2f}".format),
-        "calibration error": scores["ece"].map("{:.3f}".format),
-    }
+    cells["log loss"] = scores["log_loss"].map("{:.2f}".format)
+    cells["calibration error"] = scores["ece"].map("{:.3f}".format)
     show("Labels against the truth", Table(cells))
 
     workers, truth = fit.workers(), crowd.parameters["accuracy"].to_series()

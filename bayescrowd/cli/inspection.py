@@ -67,9 +67,8 @@ def _of_layout(layout: Layout, choices: Choices) -> Facts:
     if layout.across:
         roles = {role: text for role, text in roles.items() if text != show("(column)")}
         roles |= {"worker" if "task" in roles else "task": listing(layout.across), "label": "the cells"}
-    unused = (
-        layout.inputs if layout.is_export or layout.across else [n for n in layout.table.header if n in layout.rows]
-    )
+    in_header = [name for name in layout.table.header if name in layout.rows]
+    unused = layout.inputs if layout.is_export or layout.across else in_header
     return _of_table(layout.table, layout.name, roles, [name for name in unused if name not in used])
 
 

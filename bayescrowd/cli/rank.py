@@ -1,5 +1,6 @@
 """``bayescrowd rank``."""
 
+from functools import partial
 from typing import Annotated, cast
 
 import pandas as pd
@@ -71,6 +72,5 @@ def rank(
         with showing(True):
             fit = earlier.refit(pairs, how, draws, seed)
     ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
-    outputs.deliver(
-        fit, ranking, "ranking", lambda: summary.of_ranking(fit, ranking, 0 if elo else 2), "the scores and ranks"
-    )
+    summarise = partial(summary.of_ranking, fit, ranking, 0 if elo else 2)
+    outputs.deliver(fit, ranking, "ranking", summarise, "the scores and ranks")

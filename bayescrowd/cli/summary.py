@@ -22,9 +22,8 @@ def of_labels(fit: LabelFit) -> None:
 
     least = (unsure := tasks[tasks["probability"] < SURE]).nsmallest(_FEW, "probability")
     columns = {"task": least.index, "label": least["label"], "probability": least["probability"].map("{:.1%}".format)}
-    show(
-        f"Least certain of {plural(len(unsure), 'task')} under {SURE:.0%}", Table(columns | {"votes": least["n_votes"]})
-    )
+    columns["votes"] = least["n_votes"]
+    show(f"Least certain of {plural(len(unsure), 'task')} under {SURE:.0%}", Table(columns))
 
     ranked = fit.workers().sort_values("accuracy", ascending=False, kind="stable")
     some = ranked if len(ranked) <= 2 * _FEW else pd.concat([ranked.head(_FEW), ranked.tail(_FEW)])

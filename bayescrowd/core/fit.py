@@ -113,9 +113,8 @@ class Fit(Viewable):
             self.require_graph("update", "Sample it on all the votes, or name a method to use the standard priors")
             method = "posterior" if self.is_posterior else "map" if self.method == "map" else None
         sizes = self.tree["posterior"].sizes if self.is_posterior else {"draw": DRAWS, "chain": CHAINS}
-        options = Options(
-            method=method, draws=sizes["draw"] if draws is None else draws, chains=sizes["chain"], seed=seed
-        )
+        draws = sizes["draw"] if draws is None else draws
+        options = Options(method=method, draws=draws, chains=sizes["chain"], seed=seed)
         return (self.requested or self.model).infer(data, options, self._warm_start(data))
 
     def posterior_predictive(self, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
@@ -235,7 +234,7 @@ class Fit(Viewable):
             means, draws = self.mean(name), self.draws(name)
         else:
             means, draws = np.full(self.data.n_workers, np.nan), np.full((1, self.data.n_workers), np.nan)
-        columns = dict(zip((name, f"{name}_low", f"{name}_high"), (means, *interval(draws, ci_prob)), strict=True))
+        columns = ranged(name, means, *interval(draws, ci_prob))
         if ranks:
             columns |= {str(key): x.to_numpy() for key, x in rank_columns(means, draws, ci_prob).iloc[:, :3].items()}
         if versus is not None:
@@ -267,6 +266,11 @@ def interval(draws: np.ndarray, ci_prob: float, *, whole: bool = False) -> Float
         return np.full((2, *draws.shape[1:]), np.nan)
     ends = [(1 - ci_prob) / 2, (1 + ci_prob) / 2]
     return np.quantile(draws, ends, axis=0, method="inverted_cdf" if whole else "linear")
+
+
+def ranged(name: str, value: Floats, *ends: Floats) -> dict[str, Any]:
+    """Return a table's columns for a value and the ends of its interval."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), (value, *ends), strict=True))
 
 
 def rank_columns(means: Floats, draws: Floats, ci_prob: float) -> pd.DataFrame:

@@ -36,9 +36,7 @@ class GraphRoute(Route):
     def dims(self) -> Dims:
         """An axis that ``define`` left unnamed is called as PyMC would call it."""
         named = self.graph.model.named_vars_to_dims
-        dims = {
-            name: (*named.get(name, ()), *[None] * value.ndim)[: value.ndim] for name, value in self._example.items()
-        }
+        dims = {name: (*named.get(name, ()), *[None] * x.ndim)[: x.ndim] for name, x in self._example.items()}
         return {name: tuple(dim or f"{name}_dim_{n}" for n, dim in enumerate(axes)) for name, axes in dims.items()}
 
     @cached_property

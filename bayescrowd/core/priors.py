@@ -134,8 +134,6 @@ def _add_pull(gradient: Floats, vector: Floats, means: Floats, precisions: Float
 
 def log_polya(tallies: Floats, concentration: Floats) -> Floats:
     """Return the log probability of each row's answers, in one order, if their chances are drawn from a Dirichlet."""
-    of_labels, total = (
-        (gammaln(tallies + concentration) - gammaln(concentration)).sum(axis=1),
-        concentration.sum(axis=-1),
-    )
+    of_labels = (gammaln(tallies + concentration) - gammaln(concentration)).sum(axis=1)
+    total = concentration.sum(axis=-1)
     return of_labels - gammaln(tallies.sum(axis=1) + total) + gammaln(total)

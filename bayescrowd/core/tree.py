@@ -45,11 +45,9 @@ def for_arviz(group: xr.Dataset) -> xr.Dataset:
             if "label" in array.dims
         }
         group = group.drop_dims("label").assign(renamed)[list(group)]
-    return (
-        group.assign_coords(label=group["true_label"].variable.to_base_variable())
-        if "true_label" in group.dims
-        else group
-    )
+    if "true_label" not in group.dims:
+        return group
+    return group.assign_coords(label=group["true_label"].variable.to_base_variable())
 
 
 def tree_of(groups: Mapping[str, xr.Dataset], data: Any) -> xr.DataTree:

@@ -77,9 +77,8 @@ def name_ticks(axis: Axis, names: Sequence[object] | pd.Index, most: int = _MOST
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[object]) -> None:
     """Add a legend beside the data, where it hides none."""
     texts, style = lettering(names)
-    box = ax.legend(
-        handles, ["?"] * len(texts), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small"
-    )
+    blanks = ["?"] * len(texts)
+    box = ax.legend(handles, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     for entry, text in zip(box.get_texts(), texts, strict=True):  # Set later, or a leading _ would hide the entry.
         entry.set(text=text, **style)
 

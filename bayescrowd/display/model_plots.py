@@ -59,7 +59,6 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     for row in y[~finite]:
         ax.text(0.01, row, "rules out a real vote", transform=ax.get_yaxis_transform(), va="center", size="small")
     canvas.name_ticks(ax.yaxis, table.index)
-    ax.set(
-        ylim=(len(table) - 0.5, -0.5), xlabel="log density of held-out votes less the best model's, ± 2 standard errors"
-    )
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    ax.set_xlabel("log density of held-out votes less the best model's, ± 2 standard errors")
     return ax

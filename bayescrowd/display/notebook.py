@@ -29,10 +29,7 @@ def view(shown: object) -> str:
 @view.register
 def _of_votes(votes: Votes) -> str:
     by_label = pd.Series(votes.tally().sum(axis=0).astype(int), votes.classes)
-    spreads = [
-        _spread(f"Votes a {name}", codes)
-        for name, codes in (("task", votes.task_codes), ("worker", votes.worker_codes))
-    ]
+    spreads = [_spread("Votes a task", votes.task_codes), _spread("Votes a worker", votes.worker_codes)]
     return _page("Votes", [votes.describe(), *spreads, *votes.notices], _counted("label", "votes", by_label))
 
 

@@ -75,28 +75,18 @@ def _budget(fit: Any, progress: bool) -> dict[str, Any]:
 def _of_labels(fit: LabelFit) -> dict[str, Any]:
     votes, tasks = fit.data, fit.tasks()
     inferred = tasks["probability"][~votes.is_gold]
-    sections: dict[str, Any] = {
-        "facts": {
-            "Votes": f"{votes.n_votes:,}",
-            "Tasks": f"{votes.n_tasks:,}"
-            + f", {votes.is_gold.sum():,} with a known answer" * bool(votes.is_gold.any()),
-            "Workers": f"{votes.n_workers:,}",
-            "Votes a task": _spread(tasks["n_votes"].to_numpy()),
-        },
-        "expected": inferred.mean() if len(inferred) and fit.explained is fit else None,
-        "confusion": picture(worker_plots.confusion, fit, (5.6, 4.8 if votes.n_classes > 4 else 3.4))
-        if votes.n_classes > 1
-        else None,
-        "drift": None,
-    }
+    n_gold, height = votes.is_gold.sum(), 4.8 if votes.n_classes > 4 else 3.4
+    facts = {"Votes": f"{votes.n_votes:,}"}
+    facts["Tasks"] = f"{votes.n_tasks:,}" + f", {n_gold:,} with a known answer" * bool(n_gold)
+    facts |= {"Workers": f"{votes.n_workers:,}", "Votes a task": _spread(tasks["n_votes"].to_numpy())}
+    sections: dict[str, Any] = {"facts": facts, "drift": None}
+    sections["expected"] = inferred.mean() if len(inferred) and fit.explained is fit else None
+    sections["confusion"] = picture(worker_plots.confusion, fit, (5.6, height)) if votes.n_classes > 1 else None
     if len(votes.batch_sizes) > 1:
         clear = clear_changes(fit)
         sections["facts"]["Votes by batch"] = ", ".join(counts(votes.batch_sizes))
-        sections["drift"] = {
-            "n": len(clear),
-            "table": tables.changes(clear, _SHOWN),
-            "plot": picture(worker_plots.drift, drift(fit)),
-        }
+        plot = picture(worker_plots.drift, drift(fit))
+        sections["drift"] = {"n": len(clear), "table": tables.changes(clear, _SHOWN), "plot": plot}
     return sections
 
 

@@ -36,9 +36,8 @@ def workers(verdicts: pd.DataFrame, min_accuracy: float, most: int) -> Table:
         columns["is better"] = map(chance, rows["p_better"])
     if name == "accuracy":
         mistakes = rows[["true_label", "given_label", "confusion"]].itertuples(index=False)
-        columns["commonest mistake"] = [
-            "" if pd.isna(p) else f"{true} → {given} ({share(p)})" for true, given, p in mistakes
-        ]
+        described = ["" if pd.isna(p) else f"{true} → {given} ({share(p)})" for true, given, p in mistakes]
+        columns["commonest mistake"] = described
     elif rows["favours"].notna().any():
         columns["overuses"] = rows["favours"].fillna("")
     return Table(columns, ("worker", "flag", "commonest mistake", "overuses"), len(verdicts) - len(rows))

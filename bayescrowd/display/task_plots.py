@@ -30,9 +30,7 @@ def tasks(fit: LabelFit, *, ax: Axes | None = None) -> Axes:
         ax.set_xlabel("difficulty, as the share of votes against the label")
         canvas.percent(ax.xaxis)
     if free.sum() > _MOST_POINTS:
-        cells = ax.hexbin(
-            x[free], doubt[free], gridsize=(24, 11), bins="log", mincnt=1, cmap="viridis_r", linewidths=0.2
-        )
+        cells = ax.hexbin(x[free], doubt[free], gridsize=(24, 11), bins="log", mincnt=1, cmap="viridis_r", lw=0.2)
         ticks = np.outer(10 ** np.arange(8), [1, 3]).ravel()
         ax.figure.colorbar(cells, ax=ax, label="tasks", ticks=ticks, format="{x:,.0f}").minorticks_off()
     else:
@@ -44,9 +42,8 @@ def tasks(fit: LabelFit, *, ax: Axes | None = None) -> Axes:
 
 def prevalence(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Plot the table from `bayescrowd.prevalence`: a row a class, or a row a group and a colour a class."""
-    canvas.check_table(
-        "prevalence", table, "bayescrowd.prevalence", ["prevalence", "prevalence_low", "prevalence_high"]
-    )
+    columns = ["prevalence", "prevalence_low", "prevalence_high"]
+    canvas.check_table("prevalence", table, "bayescrowd.prevalence", columns)
     if table.index.nlevels == 1:
         ax, rows = canvas.axes(ax, canvas.size_for_rows(len(table))), table.index
         ax.barh(np.arange(len(rows)), table["prevalence"], 0.7, color=canvas.SKY)
@@ -75,9 +72,7 @@ def budget(plan: BudgetPlan, *, ax: Axes | None = None) -> Axes:
     if not isinstance(plan, BudgetPlan):
         raise DataError(f"plot.budget takes the result of bayescrowd.plan_budget, not a {type(plan).__name__}.")
     ax, table = canvas.axes(ax), plan.table
-    ax.fill_between(
-        table.index, table["accuracy_low"], table["accuracy_high"], color=canvas.SKY, alpha=0.3, linewidth=0
-    )
+    ax.fill_between(table.index, table["accuracy_low"], table["accuracy_high"], color=canvas.SKY, alpha=0.3, lw=0)
     ax.plot(table.index, table["accuracy"], "o-", color=canvas.BLUE, markersize=4)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(15, integer=True, min_n_ticks=1))
     ax.grid(axis="y", alpha=0.3)

@@ -49,9 +49,8 @@ def _caveat(notice: str) -> Point:
 def _computation(fit: Fit) -> Point:
     if fit.converged:
         return Point("good", "The calculation finished properly.", "It passed its checks.")
-    return Point(
-        "problem", "The calculation did not settle, so the numbers may be off.", " ".join(fit.diagnostics.problems)
-    )
+    problems = " ".join(fit.diagnostics.problems)
+    return Point("problem", "The calculation did not settle, so the numbers may be off.", problems)
 
 
 def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
@@ -67,9 +66,8 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     yield from _agreement(fit)
 
     if fit.explained is not fit:
-        yield Point(
-            "care", "The chances here are only shares of votes.", "Majority vote does not weigh how sure a label is."
-        )
+        detail = "Majority vote does not weigh how sure a label is."
+        yield Point("care", "The chances here are only shares of votes.", detail)
     elif not fit.calibration:
         detail = "This model does not allow for mistakes that all workers share. The default model does."
         yield Point("care", "The chances here are probably too high.", detail)
@@ -114,9 +112,8 @@ def _agreement(fit: LabelFit | RankFit) -> Iterator[Point]:
     except DataError:  # No two votes meet.
         return
     if np.isnan(alpha := measures["alpha_nominal"]):
-        yield Point(
-            "care", "All the votes that can be compared are the same.", "So they cannot show who pays attention."
-        )
+        detail = "So they cannot show who pays attention."
+        yield Point("care", "All the votes that can be compared are the same.", detail)
         return
     detail = (
         f"Two votes on the same question agree {share(measures['observed'])} of the time. On a scale from 0 for "

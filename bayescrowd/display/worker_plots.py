@@ -36,9 +36,8 @@ def workers(fit: LabelFit | RankFit, *, min_accuracy: float = 0.7, ax: Axes | No
     flagged_points(ax, table, _dodged(n_votes), name)
 
     span = n_votes.max() / n_votes.min()
-    ax.xaxis.set_major_locator(
-        ticker.LogLocator(subs=(1,) if span > 1000 else (1, 2, 5) if span > 3 else (1, 1.5, 2, 3, 5, 7))
-    )
+    ticks = (1,) if span > 1000 else (1, 2, 5) if span > 3 else (1, 1.5, 2, 3, 5, 7)
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=ticks))
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     canvas.percent(ax.yaxis)

@@ -109,13 +109,8 @@ def _check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, pro
     if n_draws < _LEAST_DRAWS:
         problems.append(f"Convergence cannot be checked on {plural(n_draws, 'draw')} a chain; use draws=1000.")
         return Diagnostics(problems=tuple(problems), divergences=divergences)
-    suspects = xr.Dataset(
-        {
-            name: (("chain", "draw", f"{name}_entry"), entries)
-            for name, values in draws.items()
-            if (entries := _suspect_entries(values)).size
-        }
-    )
+    entries = {name: _suspect_entries(values) for name, values in draws.items()}
+    suspects = xr.Dataset({name: (("chain", "draw", f"{name}_entry"), x) for name, x in entries.items() if x.size})
     if not suspects:
         return Diagnostics(problems=tuple(problems), divergences=divergences)
 
@@ -135,13 +130,7 @@ def _check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, pro
             f"The chains have not mixed: {' and '.join(faults)}. "
             f"Run them longer, with draws={max(4 * n_draws, 1000)} (--draws on the command line)."
         )
-    return Diagnostics(
-        problems=tuple(problems),
-        r_hat=r_hat,
-        ess_bulk=bulk[0],
-        ess_tail=tail[0],
-        divergences=divergences,
-    )
+    return Diagnostics(problems=(*problems,), r_hat=r_hat, ess_bulk=bulk[0], ess_tail=tail[0], divergences=divergences)
 
 
 def count_disputed(chain_probabilities: Floats) -> int:

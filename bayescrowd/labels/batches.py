@@ -30,12 +30,8 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats) -> Votes:
     rows, sizes = np.flatnonzero(kept)[batches.argsort(kind="stable")], np.bincount(batches)
     other = "earlier" if repeats == "first" else "new"
     notice = f"Set aside {plural((~kept).sum(), 'vote')} that the {other} batch has too."
-    return replace(
-        votes,
-        **{name: getattr(votes, name)[rows] for name in ("task_codes", "worker_codes", "label_codes")},
-        batch_sizes=tuple(sizes[sizes > 0].tolist()),
-        reading_notices=(*votes.reading_notices, notice),
-    )
+    kept_sizes, notices = tuple(sizes[sizes > 0].tolist()), (*votes.reading_notices, notice)
+    return replace(votes.subset(rows), batch_sizes=kept_sizes, reading_notices=notices)
 
 
 def in_classes_of(old: Votes, batch: Votes) -> Votes:

@@ -57,8 +57,7 @@ def correlation_by_votes(votes: Votes, prevalence: Floats, confusion: Floats, mo
 def correlation_by_gold(votes: Votes, calibration: Calibration, blind: Floats, expected: float) -> float:
     """Return the posterior mean of the correlation, given probabilities from a fit that did not see the gold."""
     gold = np.flatnonzero(votes.is_gold)
-    of_truth = [
-        calibration(blind, candidate, gold)[range(len(gold)), votes.gold_codes[gold]] for candidate in _CANDIDATES
-    ]
+    truth = range(len(gold)), votes.gold_codes[gold]
+    of_truth = [calibration(blind, candidate, gold)[truth] for candidate in _CANDIDATES]
     log_likelihood = np.log(np.maximum(of_truth, _LEAST_PROBABILITY)).sum(axis=1)
     return float(softmax(log_likelihood - ((_CANDIDATES - expected) / _PRIOR_SD) ** 2 / 2, axis=-1) @ _CANDIDATES)

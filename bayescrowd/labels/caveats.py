@@ -64,8 +64,6 @@ def collapse(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
         symptom = f"few or no tasks are labelled {listing(votes.classes[emptied])}, against the majority's votes"
     else:
         return ()
-    notice = (
-        f"The fit has collapsed under a prior that expects random answers: {symptom}. Use MMCE(), or a smaller gamma."
-    )
+    notice = f"The fit has collapsed under a prior that expects random answers: {symptom}. Use MMCE(), or lower gamma."
     warn(notice, DataWarning)
     return (notice,)

@@ -11,17 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
+from bayescrowd.core import encoding, ids
 from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes
 from bayescrowd.core.data import Answers
-from bayescrowd.core.encoding import (
-    Repeats,
-    encode_ids,
-    encode_labels,
-    refuse_free_text,
-    usable_rows,
-    warn_of_mixed_types,
-)
+from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
 from bayescrowd.labels.stacking import stack, stack_carried
 from bayescrowd.labels.tables import VotesByTask
@@ -89,15 +82,15 @@ class Votes(Answers):
             Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
         """
         _check_frame(frame)
-        rows, notices = usable_rows(pick_votes(frame, task, worker, label, "the table"), repeats)
+        rows, notices = encoding.usable_rows(pick_votes(frame, task, worker, label, "the table"), repeats)
         with ThreadPoolExecutor(1) as pool:  # The tasks take as long as all the rest, and hashing frees the GIL.
             of_tasks = pool.submit(ids.encode, rows["task"])
-            worker_codes, workers = encode_ids(rows["worker"])
+            worker_codes, workers = encoding.encode_ids(rows["worker"])
             label_codes, classes, ordered = encode_labels(rows["label"], order)
         task_codes, tasks = of_tasks.result()
-        warn_of_mixed_types(tasks, "task")
+        encoding.warn_of_mixed_types(tasks, "task")
         if order is None and not isinstance(rows["label"].dtype, pd.CategoricalDtype):
-            refuse_free_text(label_codes, classes)
+            encoding.refuse_free_text(label_codes, classes)
         votes = cls(
             tasks=tasks.rename("task"),
             workers=workers.rename("worker"),
@@ -123,13 +116,9 @@ class Votes(Answers):
             _check_frame(frame)
         n_tasks, n_workers = frame.shape
         tasks = ids.join_columns(frame.index.to_frame(index=False))
-        rows = pd.DataFrame(
-            {
-                "task": np.tile(tasks.to_numpy(), n_workers),
-                "worker": np.repeat(frame.columns.to_numpy(), n_tasks),
-                "label": pd.concat([column for _, column in frame.items()], ignore_index=True),
-            }
-        )
+        labels = pd.concat([column for _, column in frame.items()], ignore_index=True)
+        workers = np.repeat(frame.columns.to_numpy(), n_tasks)
+        rows = pd.DataFrame({"task": np.tile(tasks.to_numpy(), n_workers), "worker": workers, "label": labels})
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
         n_unvoted = tasks.nunique() - votes.n_tasks
@@ -149,6 +138,21 @@ class Votes(Answers):
         ordered = votes.ordered and any(part.ordered for part in parts)
         carried = stack_carried([part.carried for part in parts], votes.tasks)
         return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes, carried=carried)
+
+    @classmethod
+    def unlabelled(cls, hired: Codes, workers: pd.Index, classes: pd.Index, ordered: bool) -> Votes:
+        """Return a task for each row of ``hired`` workers, with placeholders for labels that favour no class."""
+        tasks = np.arange(len(hired), dtype=np.int32).repeat(hired.shape[1])
+        return cls(
+            tasks=pd.Index(np.arange(len(hired)), name="task"), workers=workers, classes=classes, ordered=ordered,
+            task_codes=tasks, worker_codes=hired.ravel(), label_codes=tasks % len(classes),
+            gold_codes=np.full(len(hired), NO_GOLD, np.int32),
+        )  # fmt: skip
+
+    def subset(self, chosen: np.ndarray) -> Votes:
+        """Return some of the votes, with all the tasks, workers and classes."""
+        names = ("task_codes", "worker_codes", "label_codes")
+        return replace(self, batch_sizes=(), **{name: getattr(self, name)[chosen] for name in names})
 
     def with_gold(self, gold: Known) -> Votes:
         """Return these votes with known labels added, from task to label.
@@ -186,9 +190,8 @@ class Votes(Answers):
         _, classes, ordered = encode_labels(labels, None)
         if (self.ordered and not ordered) or not classes.equals(self.classes):
             labels = labels.astype(pd.CategoricalDtype(self.classes.rename(None), self.ordered))
-        return pd.DataFrame(
-            {"task": self.tasks[self.task_codes], "worker": self.workers[self.worker_codes], "label": labels}
-        )
+        tasks, workers = self.tasks[self.task_codes], self.workers[self.worker_codes]
+        return pd.DataFrame({"task": tasks, "worker": workers, "label": labels})
 
     @property
     def gold(self) -> pd.Series:
@@ -257,10 +260,14 @@ class Votes(Answers):
     def tally(self, weights: Floats | None = None) -> Floats:
         """Return the number of votes by task and label, with a weight a worker if given."""
         cells = self.task_codes.astype(np.int64) * self.n_classes + self.label_codes
-        counts = np.bincount(
-            cells, None if weights is None else weights[self.worker_codes], self.n_tasks * self.n_classes
-        )
+        by_vote = None if weights is None else weights[self.worker_codes]
+        counts = np.bincount(cells, by_vote, self.n_tasks * self.n_classes)
         return counts.reshape(self.n_tasks, self.n_classes).astype(float)
+
+    def gold_mask(self) -> Floats:
+        """Return 0 for the classes that each task may have, and minus infinity for those that its gold rules out."""
+        allowed = ~self.is_gold[:, None] | (self.gold_codes[:, None] == np.arange(self.n_classes))
+        return np.where(allowed, 0.0, -np.inf)
 
     def gold_record(self) -> tuple[Codes, Codes]:
         """Return each worker's number of votes on gold tasks, and how many of them were right."""
@@ -278,9 +285,8 @@ class Votes(Answers):
         )
 
     def describe_sizes(self) -> str:
-        return (
-            f"{plural(self.n_tasks, 'task')}, {plural(self.n_workers, 'worker')} and {plural(self.n_classes, 'class')}"
-        )
+        tasks, workers = plural(self.n_tasks, "task"), plural(self.n_workers, "worker")
+        return f"{tasks}, {workers} and {plural(self.n_classes, 'class')}"
 
     def n_repeats(self) -> int:
         pairs = np.sort(self.pair_codes())
@@ -302,13 +308,9 @@ class Votes(Answers):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Votes):
             return NotImplemented
-        return (
-            self.ordered == other.ordered
-            and all(index.equals(other.coords[dim]) for dim, index in self.coords.items())
-            and all(
-                np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(self.by_task, other.by_task, strict=True)
-            )
-        )
+        same_ids = all(index.equals(other.coords[dim]) for dim, index in self.coords.items())
+        arrays: Any = zip(self.by_task, other.by_task, strict=True)
+        return same_ids and self.ordered == other.ordered and all(np.array_equal(*pair) for pair in arrays)
 
 
 def as_votes(data: Votes | pd.DataFrame) -> Votes:

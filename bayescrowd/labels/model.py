@@ -9,9 +9,9 @@ from bayescrowd.core import tree as trees
 from bayescrowd.core.model import Crowd, Kind, Model
 from bayescrowd.labels import caveats, prediction
 from bayescrowd.labels.batches import add_votes
-from bayescrowd.labels.data import NO_GOLD, Votes, as_votes
+from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.graph_route import LabelGraphRoute
+from bayescrowd.labels.graph import LabelGraphRoute
 from bayescrowd.support.arrays import Codes, Floats, draw_categorical, draw_dirichlet, generator, normalise, sums
 from bayescrowd.support.errors import DataError, check_count
 from bayescrowd.support.progress import Progress
@@ -106,24 +106,16 @@ class LabelModel(Model[Votes, LabelFit]):
 
 
 def _random_design(n_tasks: int, n_workers: int, n_classes: int, per_task: int, rng: np.random.Generator) -> Votes:
-    """Return who votes on what, with placeholders for labels that favour no class."""
+    """Return who votes on what."""
     sizes = {"n_tasks": n_tasks, "n_workers": n_workers, "n_classes": n_classes, "votes_per_task": per_task}
     for name, size in sizes.items():
         check_count(name, size)
     if per_task > n_workers:
         raise DataError(f"votes_per_task is {per_task}, but n_workers only {n_workers}; raise n_workers.")
     # Floyd's algorithm picks distinct workers without a table of tasks by workers.
-    chosen, tasks = np.empty((n_tasks, per_task), np.int32), np.arange(n_tasks, dtype=np.int32).repeat(per_task)
+    chosen = np.empty((n_tasks, per_task), np.int32)
     for slot, last in enumerate(range(n_workers - per_task, n_workers)):
         candidate = rng.integers(last + 1, size=n_tasks)
         chosen[:, slot] = np.where((chosen[:, :slot] == candidate[:, None]).any(axis=1), last, candidate)
-    return Votes(
-        tasks=pd.Index(np.arange(n_tasks), name="task"),
-        workers=pd.Index(np.arange(n_workers), name="worker"),
-        classes=pd.Index(np.arange(n_classes), name="label"),
-        ordered=True,
-        task_codes=tasks,
-        worker_codes=chosen.ravel(),
-        label_codes=tasks % n_classes,
-        gold_codes=np.full(n_tasks, NO_GOLD, np.int32),
-    )
+    workers, classes = pd.Index(np.arange(n_workers), name="worker"), pd.Index(np.arange(n_classes), name="label")
+    return Votes.unlabelled(chosen, workers, classes, ordered=True)

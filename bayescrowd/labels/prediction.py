@@ -29,10 +29,8 @@ def predict(fit: LabelFit, batch: Votes, label: Labeller) -> LabelFit:
     batch = in_classes_of(fit.data, batch)
     known, draws = ids.locate(batch.workers, fit.data.workers), trees.complete_draws(fit.tree, _MOST_DRAWS)
     probabilities, of_tasks = label(fit, batch, known)
-    shape, dims = (
-        (draws.sizes["chain"], draws.sizes["draw"]),
-        {str(n): tuple(map(str, a.dims[2:])) for n, a in draws.items()},
-    )
+    shape = draws.sizes["chain"], draws.sizes["draw"]
+    dims = {str(name): tuple(map(str, array.dims[2:])) for name, array in draws.items()}
     variables = {str(name): _for_workers(a, known) for name, a in draws.items() if not UNITS & {*a.dims}}
     variables |= {name: np.broadcast_to(value, (*shape, *value.shape)) for name, value in of_tasks.items()}
     coords = {**draws.drop_dims("vote", errors="ignore").indexes, **batch.coords}
@@ -99,7 +97,6 @@ def _notices(old: Votes, batch: Votes, known: Codes) -> tuple[str, ...]:
     if len(newcomers := batch.workers[known < 0]):
         notices.append(f"Took {plural(len(newcomers), 'unseen worker')} for average ones: {listing(newcomers, 3)}.")
     if n_met := int((ids.locate(batch.tasks, old.tasks) >= 0).sum()):
-        notices.append(
-            f"The earlier votes on {plural(n_met, 'task')} of this batch do not count; to add to them, use update."
-        )
+        tasks = plural(n_met, "task")
+        notices.append(f"The earlier votes on {tasks} of this batch do not count; to add to them, use update.")
     return tuple(notices)

@@ -17,7 +17,6 @@ from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels import starts
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.graph import gold_mask
 from bayescrowd.support.arrays import Codes, Floats, Params, log_mean, normalise
 
 # Takes standard Normal values, the other parameters and a generator, and returns the matching quantiles of a prior.
@@ -73,10 +72,8 @@ class LabelRoute(Route):
     def replicas(self, codes: Codes) -> xr.DataArray:
         votes = self.data
         labels = trees.labelled("label", trees.coordinate(votes.classes)[codes], ("draw", "vote"), {})
-        tasks, workers = trees.coordinate(votes.tasks), trees.coordinate(votes.workers)
-        return labels.assign_coords(
-            task=("vote", tasks[votes.task_codes]), worker=("vote", workers[votes.worker_codes])
-        )
+        tasks, workers = map(trees.coordinate, (votes.tasks[votes.task_codes], votes.workers[votes.worker_codes]))
+        return labels.assign_coords(task=("vote", tasks), worker=("vote", workers))
 
     def integrated(self, params: Params) -> tuple[Expectation, Params]:
         """Return the E step with the tasks' effects averaged over quasi-random points, and those effects' means.
@@ -123,7 +120,7 @@ class LabelRoute(Route):
             return True  # A graph written from scratch cannot be checked.
         task, worker, label, mask = (graph[name].get_value() for name in names)
         built_from = replace(self.data, task_codes=task, worker_codes=worker, label_codes=label)
-        return built_from == self.data and np.array_equal(mask, gold_mask(self.data))
+        return built_from == self.data and np.array_equal(mask, self.data.gold_mask())
 
     def working_size(self) -> int:
         votes = self.data  # How many arrays of each shape are alive at a fit's peak was measured.

@@ -1,7 +1,6 @@
 """Choosing among a model's settings, by held-out votes or by gold."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -21,10 +20,8 @@ _DECIMALS = 6  # Scores closer than this tie, and the first candidate wins.
 def by_held_out_votes(candidates: Sequence[LabelModel], votes: Votes, folds: int) -> int:
     """Return the position of the candidate that gives held-out votes the highest marginal likelihood."""
     fold_of_vote = assign_folds(votes, folds)
-    fits = [
-        partial(_held_out_likelihood, candidate, votes, fold_of_vote == fold)
-        for candidate, fold in product(candidates, range(folds))
-    ]
+    cases = product(candidates, range(folds))
+    fits = [partial(_held_out_likelihood, candidate, votes, fold_of_vote == fold) for candidate, fold in cases]
     scores = jobs.counted(fits, "Cross-validating")
     return int(np.reshape(scores, (-1, folds)).sum(axis=1).round(_DECIMALS).argmax())
 
@@ -59,15 +56,9 @@ def assign_folds(votes: Votes, folds: int, seed: int = 0) -> Codes:
     return np.argsort(order) % folds
 
 
-def subset(votes: Votes, chosen: np.ndarray) -> Votes:
-    """Return some of the votes, with all the tasks, workers and classes."""
-    names = ("task_codes", "worker_codes", "label_codes")
-    return replace(votes, batch_sizes=(), **{name: getattr(votes, name)[chosen] for name in names})
-
-
 def _held_out_likelihood(candidate: LabelModel, votes: Votes, held_out: np.ndarray) -> float:
-    params = candidate.route(subset(votes, ~held_out)).rough_fit()
-    return float(candidate.route(subset(votes, held_out)).e_step(params).log_likelihood.sum())
+    params = candidate.route(votes.subset(~held_out)).rough_fit()
+    return float(candidate.route(votes.subset(held_out)).e_step(params).log_likelihood.sum())
 
 
 def _losses_on_gold(candidate: LabelModel, votes: Votes) -> tuple[int, float]:

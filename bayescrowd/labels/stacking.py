@@ -31,6 +31,5 @@ def _stack_labels(columns: list[pd.Series]) -> pd.Series:
                 f"the batches disagree on the labels: {listing(classes)} against {listing(column.cat.categories)}; "
                 "read them all with one order=."
             )
-    return pd.concat(
-        [column.cat.set_categories(classes, ordered=bool(orders)) for column in columns], ignore_index=True
-    )
+    recoded = [column.cat.set_categories(classes, ordered=bool(orders)) for column in columns]
+    return pd.concat(recoded, ignore_index=True)

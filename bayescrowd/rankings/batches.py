@@ -19,9 +19,7 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats) -> C
             f"the earlier comparisons have {listing(_known(old))}, but the new ones {listing(_known(batch))}; "
             "give both the same columns."
         )
-    fields: dict[str, Any] = {
-        name: np.append(getattr(old, name), getattr(batch, name)) for name in ("outcome_codes", "counts")
-    }
+    fields: dict[str, Any] = {n: np.append(getattr(old, n), getattr(batch, n)) for n in ("outcome_codes", "counts")}
     for name, roles in (("items", ("left", "right")), ("workers", ("worker",)), ("tasks", ("task",))):
         earlier, later = getattr(old, name), getattr(batch, name)
         codes = np.zeros(2, np.int32)  # Without ids, every code is 0.
@@ -31,13 +29,9 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats) -> C
         for field in (f"{role}_codes" for role in roles):
             fields[field] = codes[np.append(getattr(old, field), len(earlier) + getattr(batch, field))]
     covariates = pd.concat([pd.DataFrame(part.covariate_values, columns=part.covariates) for part in (old, batch)])
-    pairs = replace(
-        old,
-        **fields,
-        covariates=ids.as_index(covariates.columns).rename(old.covariates.name),
-        covariate_values=covariates.to_numpy(float),
-        reading_notices=(*old.reading_notices, *batch.reading_notices),
-    )
+    fields["covariates"] = ids.as_index(covariates.columns).rename(old.covariates.name)
+    fields["covariate_values"] = covariates.to_numpy(float)
+    pairs = replace(old, **fields, reading_notices=(*old.reading_notices, *batch.reading_notices))
     questions, is_new = pairs.questions(), np.arange(len(pairs.counts)) >= len(old.counts)
     in_both = np.isin(questions, np.intersect1d(questions[is_new], questions[~is_new]))
     if repeats != "all":

@@ -13,7 +13,7 @@ from bayescrowd.core.model import Crowd, Kind, Model
 from bayescrowd.rankings.batches import add_comparisons
 from bayescrowd.rankings.data import Comparisons, as_comparisons
 from bayescrowd.rankings.fit import RankFit
-from bayescrowd.rankings.graph_route import RankGraphRoute
+from bayescrowd.rankings.graph import RankGraphRoute
 from bayescrowd.rankings.matches import Matches, collapse
 from bayescrowd.rankings.winners import LEFT, TIE
 from bayescrowd.support.arrays import Codes, generator

@@ -3,6 +3,7 @@
 import json
 import mmap
 import re
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.tree import coordinate, for_arviz
 from bayescrowd.inference.diagnostics import Diagnostics
-from bayescrowd.io.saved import codec, seal, stored_data, stored_model
+from bayescrowd.io.saved import codec, stored_data, stored_model
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.rankings.fit import RankFit
@@ -28,37 +29,29 @@ FORMAT_VERSION = 3
 
 _HEADER = "bayescrowd"
 _VOTES, _FIT = "bayescrowd_votes", "bayescrowd_fit"
+_PLAIN = ("method", "log_density", "predicted")  # The fields that JSON holds as they are.
 _BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
+_MARK = b"\nbayescrowd crc32 "
+_LENGTH = len(_MARK) + 8
+_PIECE = 2**24
 
 
 def save(fit: Fit, path: PathLike) -> None:
     """Write a fit whole, or leave what was at ``path`` untouched."""
     groups = {name: group.to_dataset() for name, group in fit.tree.children.items()}
-    of_fit = {
-        **stored_model.write(fit.model),
-        "requested": fit.requested and stored_model.write(fit.requested),
-        "method": fit.method,
-        "log_density": fit.log_density,
-        "diagnostics": asdict(fit.diagnostics),
-        "notices": fit.notices,
-        "predicted": fit.predicted,
-    }
+    of_fit = stored_model.write(fit.model) | {"requested": fit.requested and stored_model.write(fit.requested)}
+    of_fit |= {name: getattr(fit, name) for name in (*_PLAIN, "notices")} | {"diagnostics": asdict(fit.diagnostics)}
     if isinstance(fit, LabelFit):
         groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
         of_fit["calibration"] = codec.encode(fit.calibration)
     groups = {name: _spelled(group) for name, group in groups.items()}
     groups[_VOTES], of_data = stored_data.write(fit.data)
-    header = {
-        "format_version": FORMAT_VERSION,
-        "package_version": __version__,
-        "kind": fit.model.KIND.name,
-        "votes": of_data,
-        "fit": of_fit,
-    }
+    header: dict[str, Any] = {"format_version": FORMAT_VERSION, "package_version": __version__}
+    header |= {"kind": fit.model.KIND.name, "votes": of_data, "fit": of_fit}
     groups["/"] = xr.Dataset(attrs={_HEADER: json.dumps(header)})
     with atomic_write(path) as scratch:
         xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
-        seal.add(scratch)
+        _add_seal(scratch)
 
 
 def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> LabelFit | RankFit:
@@ -91,7 +84,7 @@ def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> Labe
 def _read_header(file: Path) -> dict[str, Any]:
     import h5py
 
-    if seal.is_broken(file):
+    if _is_broken(file):
         # A later format may be sealed in another way.
         with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
             versions = re.findall(rb'\{"format_version": ([0-9]{1,4})[,}]', content)
@@ -129,11 +122,7 @@ def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
     base, of_fit = _BASES[header["kind"]], header["fit"]
     data = stored_data.read(base.KIND.data, tree[_VOTES].to_dataset(), header["votes"])
     known = data.coords | {"threshold": data.coords.get("label", pd.Index([]))[1:]}
-    groups = {
-        name: _exact(group.to_dataset(), known).drop_encoding()
-        for name, group in tree.children.items()
-        if name != _VOTES
-    }
+    groups = {name: _exact(node.to_dataset(), known) for name, node in tree.children.items() if name != _VOTES}
     own = {}
     if _FIT in groups:
         own = {"probabilities": groups.pop(_FIT)["probabilities"], "calibration": codec.decode(of_fit["calibration"])}
@@ -144,7 +133,7 @@ def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
         tree=xr.DataTree.from_dict({name: for_arviz(group) for name, group in groups.items()}),
         diagnostics=Diagnostics(**{name: codec.decode(value) for name, value in of_fit["diagnostics"].items()}),
         notices=tuple(of_fit["notices"]),
-        **{name: of_fit[name] for name in ("method", "log_density", "predicted")},
+        **{name: of_fit[name] for name in _PLAIN},
         **own,
     )
 
@@ -156,7 +145,30 @@ def _spelled(group: xr.Dataset) -> xr.Dataset:
 
 def _exact(group: xr.Dataset, known: dict[str, pd.Index]) -> xr.Dataset:
     """Return a group with the data's own ids in place of their spellings."""
-    same = [
-        name for name in known if name in group.coords and np.array_equal(group[name], ids.as_coordinate(known[name]))
-    ]
-    return group.assign_coords({name: (group[name].dims, coordinate(known[name])) for name in same})
+    present = known.keys() & group.coords.keys()
+    same = [name for name in present if np.array_equal(group[name], ids.as_coordinate(known[name]))]
+    return group.assign_coords({name: (group[name].dims, coordinate(known[name])) for name in same}).drop_encoding()
+
+
+def _add_seal(path: Path) -> None:
+    """Append a checksum. HDF5 checks neither its strings nor all its structure, and may loop for ever on damage."""
+    seal = _seal(path, path.stat().st_size)
+    with path.open("ab") as file:
+        file.write(seal)
+
+
+def _is_broken(path: Path) -> bool:
+    """Return whether a file has a seal that does not match. Format 1 has none, and HDF5 tools remove it."""
+    size = path.stat().st_size - _LENGTH
+    with path.open("rb") as file:
+        file.seek(max(size, 0))
+        found = file.read()
+    return found.startswith(_MARK) and found != _seal(path, size)
+
+
+def _seal(path: Path, size: int) -> bytes:
+    checksum = 0
+    with path.open("rb") as file:
+        for start in range(0, size, _PIECE):
+            checksum = zlib.crc32(file.read(min(_PIECE, size - start)), checksum)
+    return _MARK + b"%08x" % checksum

@@ -58,13 +58,8 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
     if "carried_json" in group:
         cells = json.loads(group["carried_json"].to_numpy().tobytes())
         fields["carried"] = pd.DataFrame(cells, fields["tasks"], dtype=ids.TEXT)
-    return kind(
-        **fields,
-        **{
-            name: group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
-            for name in arrays
-        },
-        **{flag: header[flag]},
-        **({"batch_sizes": tuple(header["batch_sizes"])} if kind is Votes else {}),
-        reading_notices=tuple(header["notices"]),
-    )
+    for name in arrays:
+        fields[name] = group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
+    if kind is Votes:
+        fields["batch_sizes"] = tuple(header["batch_sizes"])
+    return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))

@@ -14,7 +14,7 @@ from bayescrowd.labels.model import LabelModel
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError, listing, show
 
-_CHECKED_DRAWS = 8
+_CHECKED_DRAWS, _PLAIN = 8, (bool, int, float, str)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +51,7 @@ def write(model: Model[Any, Any]) -> dict[str, Any]:
         return model.header
     if type(model) in CLASSES.values() and not model.replaced_priors:
         return {"model": model.describe(), "settings": {name: codec.encode(x) for name, x in model.settings().items()}}
-    settings = {
-        name: x if type(x) in (type(None), bool, int, float, str) else show(x) for name, x in model.settings().items()
-    }
+    settings = {name: x if x is None or type(x) in _PLAIN else show(x) for name, x in model.settings().items()}
     return {"model": model.describe(), "settings": settings, "own": True}
 
 

@@ -96,10 +96,7 @@ class EffectRoute(FastRoute):
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
             by_class, pullback = self.likelihood(split(vector, prior.shapes))
-            gradient = pullback(probabilities)
-            return prior.added(
-                vector, float(np.vdot(probabilities, by_class)), flatten({name: gradient[name] for name in start})
-            )
+            return prior.added(vector, float(np.vdot(probabilities, by_class)), self._flat(pullback(probabilities)))
 
         curvature = flatten(self._information(probabilities, start))
         reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
@@ -119,9 +116,7 @@ class EffectRoute(FastRoute):
         """Return the log density, and its gradient in each argument. ``effects`` holds all other variables, flat."""
         prior, of_classes = self._joint_prior, self.class_prior
         log_likelihood, n_tasks, gradient = self.marginal(split(effects, prior.shapes), log_prevalence)
-        value, by_effect = prior.added(
-            effects, log_likelihood, flatten({name: gradient[name] for name in prior.shapes})
-        )
+        value, by_effect = prior.added(effects, log_likelihood, self._flat(gradient))
         if of_classes.fixed is None:
             value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
         return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
@@ -156,6 +151,9 @@ class EffectRoute(FastRoute):
     @cached_property
     def _joint_prior(self) -> JointNormal:
         return JointNormal(self.priors)
+
+    def _flat(self, gradient: Params) -> Floats:
+        return flatten({name: gradient[name] for name in self.priors})
 
     def _climbed(self, params: Params, probabilities: Floats, reduction: float) -> Params:
         """Return parameters with a higher density, by L-BFGS."""

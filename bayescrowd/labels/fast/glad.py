@@ -55,9 +55,7 @@ class GladRoute(EffectRoute):
             right = probabilities[votes.task_codes, votes.label_codes]
             n_right, n_wrong = (np.bincount(votes.worker_codes, chance) for chance in (right, 1 - right))
             if n_workers := int((np.minimum(n_right, n_wrong) < _NEXT_TO_NOTHING).sum()):
-                causes.append(
-                    f"{plural(n_workers, 'worker')} with an infinite ability, being always right or always wrong"
-                )
+                causes.append(f"{plural(n_workers, 'worker')} with an infinite ability, being always right or wrong")
         if not causes:
             return None
         return (

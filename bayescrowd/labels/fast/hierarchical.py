@@ -4,6 +4,7 @@ A state is a true class and a clarity. Tables have the shape (worker, given labe
 fastest.
 """
 
+import math
 from collections.abc import Callable, Collection
 from functools import cached_property
 
@@ -11,7 +12,6 @@ import numpy as np
 
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.data import NO_GOLD
-from bayescrowd.labels.fast import pooling
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
 from bayescrowd.labels.logits import MATRIX
 from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
@@ -21,6 +21,8 @@ from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
 N_LEVELS, _LOG_SHARES = 3, np.log(SHARES)
+_IMAGINED = 4.0  # Effects of the starting size, which hold a scale that the votes say little about.
+_MOST_ROUNDS, _SETTLED, _DECIMALS = 60, 0.005, 2
 
 
 class HierarchicalRoute(EffectRoute):
@@ -42,8 +44,30 @@ class HierarchicalRoute(EffectRoute):
     def skill_pattern(self) -> Floats:
         return self.model.patterns(self.data.n_classes)[1]
 
-    def learn_sds(self, names: Collection[str]) -> pooling.Pooled:
-        return pooling.learn_sds(self, names, self.rough_start())
+    def learn_sds(self, names: Collection[str]) -> tuple[dict[str, float], float]:
+        """Return the sds of the named priors that best explain the votes, and the approximate log evidence.
+
+        The joint mode of effects and their scale is useless, since it sends the scale to 0. So each effect's posterior
+        is taken as Normal, with the curvature in that entry, and the scales climb the evidence by MacKay's rule. That
+        overrates what is known of effects that the classes or other effects can mimic, so their scales come out low.
+        """
+        route, first = self, {name: self.priors[name].sd for name in names}
+        params = route.m_step(self.rough_start())
+        probabilities = route.e_step(params).probabilities
+        for _ in range(_MOST_ROUNDS):
+            params = route.m_step(probabilities, params)
+            expectation = route.e_step(params)
+            probabilities = expectation.probabilities
+            evidence, n_determined = _laplace(route, params, probabilities)
+            evidence += float(expectation.log_likelihood.sum())
+            sds = {
+                name: math.sqrt((_squares(route, params, name) + _IMAGINED * sd**2) / (n_determined[name] + _IMAGINED))
+                for name, sd in first.items()
+            }
+            if all(abs(np.log(sd / route.priors[name].sd)) < _SETTLED for name, sd in sds.items()):
+                break
+            route = route.for_votes(route.data, sds)
+        return {name: max(round(sd, _DECIMALS), 10**-_DECIMALS) for name, sd in sds.items()}, evidence
 
     def logits(self, params: Params) -> tuple[Floats, Floats]:
         """Return each worker's matrix on an ordinary task and its change with clarity."""
@@ -116,6 +140,23 @@ class HierarchicalRoute(EffectRoute):
             "worker_effect": by_logit,
             "sensitivity": by_slope,
         }
+
+
+def _laplace(route: EffectRoute, params: Params, probabilities: Floats) -> tuple[float, dict[str, float]]:
+    """Return what the effects add to the log evidence, and how many entries of each the votes determine."""
+    curvature, n_classes = route.curvature(probabilities, params), route.data.n_classes
+    evidence, n_determined = 0.0, {}
+    for name, prior in route.priors.items():
+        # A row of logits has one entry too many, since a constant added to it changes nothing.
+        free = 1.0 if params[name].ndim == 1 else max(n_classes - 1, 1) / n_classes
+        gain = curvature[name] / free / prior.precision
+        n_determined[name] = free * float((gain / (1 + gain)).sum())
+        evidence -= (prior.precision * _squares(route, params, name) + free * np.log1p(gain).sum()) / 2
+    return float(evidence), n_determined
+
+
+def _squares(route: EffectRoute, params: Params, name: str) -> float:
+    return float(((params[name] - route.priors[name].mean) ** 2).sum())
 
 
 def _of_states(log_prevalence: Floats) -> Floats:

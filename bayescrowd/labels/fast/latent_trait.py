@@ -168,7 +168,6 @@ def _summed_responses(
         for c in range(n_classes):
             lift = class_lift[w, c] * vote_lift[vote]
             for k in range(n_classes):
-                sums[w, c, k] += lift / (
-                    (below[w, k] + above[w, k] * lift) * (below[w, k + 1] + above[w, k + 1] * lift)
-                )
+                lower, upper = below[w, k] + above[w, k] * lift, below[w, k + 1] + above[w, k + 1] * lift
+                sums[w, c, k] += lift / (lower * upper)
     return sums

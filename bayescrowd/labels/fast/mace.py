@@ -32,10 +32,8 @@ class MaceRoute(ConfusionRoute):
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         counts = self.counts(probabilities)
-        params = params or {
-            "competence": self.of_competence.mode,
-            "strategy": normalise(self.of_strategy.concentration),
-        }
+        if params is None:
+            params = {"competence": self.of_competence.mode, "strategy": normalise(self.of_strategy.concentration)}
         for _ in range(_ROUNDS):
             competence, guesses = self._posterior(counts, counts.diagonal(axis1=1, axis2=2) * self._known_share(params))
             params = {"competence": competence.mode, "strategy": normalise(guesses)}
@@ -51,9 +49,8 @@ class MaceRoute(ConfusionRoute):
         return {"prevalence": self.class_prior.draw(rng, classes), **params}
 
     def log_prior(self, params: Params) -> float:
-        of_workers = self.of_competence.log_density(params["competence"]) + self.of_strategy.log_density(
-            params["strategy"]
-        )
+        of_workers = self.of_competence.log_density(params["competence"])
+        of_workers += self.of_strategy.log_density(params["strategy"])
         return self.class_prior.log_density(params["prevalence"]) + of_workers
 
     def draw_prior(self, rng: np.random.Generator) -> Params:
@@ -71,6 +68,5 @@ class MaceRoute(ConfusionRoute):
     def _posterior(self, counts: Floats, known: np.ndarray) -> tuple[Beta, Floats]:
         """Return the posterior of competence, and the real and imagined guesses by worker and label."""
         guesses = counts.sum(axis=1) - known
-        return self.of_competence.updated(
-            known.sum(axis=1), guesses.sum(axis=1)
-        ), self.of_strategy.pseudo_counts + guesses
+        competence = self.of_competence.updated(known.sum(axis=1), guesses.sum(axis=1))
+        return competence, self.of_strategy.pseudo_counts + guesses

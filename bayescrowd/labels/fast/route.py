@@ -14,17 +14,8 @@ from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.route import LabelRoute
 from bayescrowd.labels.tables import class_posterior, expected_counts, summed_rows
-from bayescrowd.support.arrays import (
-    Codes,
-    Dims,
-    Floats,
-    Params,
-    draw_categorical,
-    draw_dirichlet,
-    generator,
-    logs,
-    normalise,
-)
+from bayescrowd.support import arrays
+from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categorical, draw_dirichlet, logs, normalise
 from bayescrowd.support.progress import Progress
 
 
@@ -97,7 +88,7 @@ class ConfusionRoute(FastRoute, GibbsSteps):
     def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
         if options.sampler == "nuts":
             return super().sample(options, warm)
-        rng, notices = generator(options.seed), Notices()
+        rng, notices = arrays.generator(options.seed), Notices()
         with Progress("Finding a start"):
             start = self.start() if warm is None else warm
             if self.data.is_gold.any():  # Gibbs needs no mode, and without gold there is only one start.

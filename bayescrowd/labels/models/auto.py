@@ -91,8 +91,7 @@ def _calibrated(fit: LabelFit) -> LabelFit:
     raw, correlation = fit.probabilities.to_numpy(), round(correlation, 2)
     values = np.where(votes.is_gold[:, None], raw, calibration(raw, correlation))
     if not np.allclose(values, raw):
-        fit = fit.noting(
-            f"Softened the probabilities for shared errors, with a correlation of {correlation:g} by {source}."
-        )
+        how = f"with a correlation of {correlation:g} by {source}"
+        fit = fit.noting(f"Softened the probabilities for shared errors, {how}.")
     settings = {"correlation": correlation, "vote_share": VOTE_SHARE}
     return replace(fit, probabilities=fit.probabilities.copy(data=values), calibration=settings)

@@ -122,9 +122,8 @@ class Hierarchical(WithPrevalence):
 
     def pseudo_tasks(self, votes: Votes) -> Floats:
         expected = "uniform" if self.expected_prevalence == "auto" else self.expected_prevalence
-        return self.prevalence_strength + self.prevalence_pull * np.asarray(
-            settings.for_classes(expected, votes.classes)
-        )
+        shares = np.asarray(settings.for_classes(expected, votes.classes))
+        return self.prevalence_strength + self.prevalence_pull * shares
 
     def settle(self, data: Votes) -> tuple[Self, Notices]:
         model = self

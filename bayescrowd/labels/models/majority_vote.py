@@ -118,12 +118,8 @@ def _gold_weights(votes: Votes) -> Floats:
 def _agreement(votes: Votes, winners: Floats) -> Params:
     counts = expected_counts(votes.by_task, winners)
     n_votes = counts.sum(axis=(1, 2))
-    overall = np.divide(
-        np.trace(counts, axis1=1, axis2=2),
-        n_votes,
-        out=np.full(len(n_votes), 1 / votes.n_classes),
-        where=n_votes > 0,
-    )
+    n_agreeing, chance = np.trace(counts, axis1=1, axis2=2), np.full(len(n_votes), 1 / votes.n_classes)
+    overall = np.divide(n_agreeing, n_votes, out=chance, where=n_votes > 0)
     # On a class that a worker never met, the best guess is the worker's agreement on the others.
     met = counts.sum(axis=-1, keepdims=True) > 0
     confusion = normalise(np.where(met, counts, symmetric_confusion(overall, votes.n_classes)))

@@ -17,15 +17,7 @@ from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.logits import Form, expected_logits, ordinal_basis, skill_pattern
 from bayescrowd.labels.models.prevalence import WithPrevalence
 from bayescrowd.labels.scale import check_scale, scale_coords
-from bayescrowd.support.errors import (
-    DataError,
-    check_choice,
-    check_count,
-    check_flag,
-    check_positive,
-    check_share,
-    show,
-)
+from bayescrowd.support.errors import DataError, check_choice, check_count, check_flag, check_positive, check_share
 
 Gamma = float | Literal["cv", "gold"]
 
@@ -101,7 +93,7 @@ class MMCE(WithPrevalence):
         super().__post_init__()
         if isinstance(self.gamma, str):
             if self.gamma not in ("cv", "gold"):
-                raise DataError(f"gamma must be a positive number, 'cv' or 'gold', not {show(self.gamma)}.")
+                raise DataError(f"gamma must be a positive number, 'cv' or 'gold', not {self.gamma!r}.")
         else:
             check_positive("gamma", self.gamma)
         for name in ("alpha", "beta"):

@@ -66,9 +66,8 @@ class BradleyTerryRoute(RankRoute):
 
     @property
     def dims(self) -> Dims:
-        along = {"score": "item", "covariate_effect": "covariate", **DIMS} | dict.fromkeys(
-            WORKER_LOGITS.values(), "worker"
-        )
+        along = {"score": "item", "covariate_effect": "covariate", **DIMS}
+        along |= dict.fromkeys(WORKER_LOGITS.values(), "worker")
         dims: Dims = {name: (along[name],) if name in along else () for name in self.priors}
         sources = WORKER_LOGITS | {"coefficient": "covariate_effect"}
         return dims | {name: dims[source] for name, source in sources.items() if source in dims}
@@ -96,9 +95,7 @@ class BradleyTerryRoute(RankRoute):
 
     def of_readers(self, params: Params, shift: float = 0.0) -> Floats:
         """Return the probability of each match's outcomes for a reader, with ``shift`` added to the advantages."""
-        effects = {
-            name: params[name] * params[SCALES[name]] if name in SCALES else params[name] for name in self.read_priors
-        }
+        effects = {name: params[name] * params.get(SCALES.get(name, ""), 1.0) for name in self.read_priors}
         advantages = kernels.advantages(flatten(effects), self._read_layout.positions, self._read_layout.weights)
         return kernels.outcomes(advantages + shift, float(np.exp(params.get("tie_effect", -np.inf))))
 
@@ -171,15 +168,13 @@ class BradleyTerryRoute(RankRoute):
         """Return parameters with a higher density of ``counts``. Those in ``curvature``, as laid out, may move."""
         # The scores' prior also holds their mean, on which no vote depends, at zero.
         prior, by_outcome = JointNormal({name: self.priors[name] for name in curvature}), counts.T.copy()
+
+        def log_density(vector: Floats) -> tuple[float, Floats]:
+            return prior.added(vector, *kernels.likelihood(vector, by_outcome, layout))
+
         start = flatten({name: params[name] for name in curvature})
         with np.errstate(all="ignore"):
-            path = ascend(
-                lambda x: prior.added(x, *kernels.likelihood(x, by_outcome, layout)),
-                start,
-                flatten(curvature),
-                reduction,
-            )
-        top = split(path, prior.shapes)
+            top = split(ascend(log_density, start, flatten(curvature), reduction), prior.shapes)
         return params | top | {"score": top["score"] - top["score"].mean()}
 
     def _bound(self, counts: Floats) -> Params:

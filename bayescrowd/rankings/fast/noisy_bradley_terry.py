@@ -53,9 +53,8 @@ class NoisyRoute(BradleyTerryRoute):
     def information(self, probabilities: Floats) -> Params:
         n_votes = np.bincount(self.matches.worker, self.counts.sum(axis=1), self.data.n_workers)
         logits = self.priors.keys() & WORKER_LOGITS.values()
-        return super().information(probabilities) | {
-            name: n_votes / 16 + (self.priors[name].precision or 1.0) for name in logits
-        }
+        of_workers = {name: n_votes / 16 + (self.priors[name].precision or 1.0) for name in logits}
+        return super().information(probabilities) | of_workers
 
     def _worker_priors(self) -> dict[str, Prior]:
         model, pairs, bias_sd = self.model, self.data, self.model.bias_sd or np.inf
@@ -70,9 +69,8 @@ class NoisyRoute(BradleyTerryRoute):
     def _tosses(self, read: Floats) -> dict[str, tuple[Floats, Floats]]:
         n_read, n_unread = kernels.tally(self.counts, read, self.matches.worker, self.data.n_workers)
         left, right, tie = n_unread.T
-        tosses = zip(
-            WORKER_LOGITS.values(), [(n_read, left + right + tie), (left, right), (tie, left + right)], strict=True
-        )
+        coins = [(n_read, left + right + tie), (left, right), (tie, left + right)]
+        tosses = zip(WORKER_LOGITS.values(), coins, strict=True)
         return {name: counts for name, counts in tosses if name in self.priors}
 
     def infinities(self, params: Params) -> list[str]:

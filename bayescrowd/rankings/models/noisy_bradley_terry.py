@@ -67,9 +67,8 @@ class NoisyBradleyTerry(WithReaders):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep(
-            prior_reliability=settings.checked_by_worker("prior_reliability", self.prior_reliability, check_share)
-        )
+        checked = settings.checked_by_worker("prior_reliability", self.prior_reliability, check_share)
+        self._keep(prior_reliability=checked)
         for name in ("reliability_sd", "bias_sd"):
             if (sd := getattr(self, name)) is not None:
                 check_positive(name, sd)

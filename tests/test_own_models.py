@@ -99,6 +99,7 @@ def test_a_label_model_goes_through_everything(labelled, method, tmp_path):
 
 
 @short_chains
+@pytest.mark.both_stacks
 @pytest.mark.parametrize("method", [None, "posterior"])
 def test_a_ranking_model_goes_through_everything(compared, method, tmp_path):
     fit = bc.rank(compared.data, Thurstone(), method, draws=100)

@@ -96,6 +96,7 @@ def test_a_fit_saved_in_format_2_still_opens():
     assert bc.drift(fit)["n_votes"].groupby("batch").sum().to_dict() == {1: 45, 2: 15}
 
 
+@pytest.mark.both_stacks
 def test_a_fit_saved_in_format_3_still_opens():
     """Nor this one."""
     bare, whole = (bc.load(SAVED / "format-3.nc", model=model) for model in (None, OneSkill(skill_sd=2)))

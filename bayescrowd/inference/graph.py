@@ -42,12 +42,12 @@ class Function:
 
     def __init__(self, outputs: Mapping[str, Tensor], inputs: Mapping[str, Tensor], *, compiled: bool = False) -> None:
         with using_pytensor():
-            from pytensor.graph import graph_replace
+            from pytensor.graph import clone_replace
 
             pytensorf, used = import_pymc().pytensorf, sources(outputs.values(), inputs.values())
             self.inputs = {name: variable.type() for name, variable in inputs.items() if variable in used}
             arguments, replaced = list(self.inputs.values()), {inputs[name]: new for name, new in self.inputs.items()}
-            results = graph_replace([output.copy() for output in outputs.values()], replaced, strict=False)
+            results = clone_replace([output.copy() for output in outputs.values()], replaced)
             self._names = list(outputs)
             self._generators = list(pytensorf.collect_default_updates(inputs=arguments, outputs=results))
             mode = "NUMBA" if compiled else "FAST_COMPILE"

@@ -134,7 +134,6 @@ def test_a_fit_holds_what_the_graph_reports(case, votes):
 
 
 @every_case_in_time
-@pytest.mark.both_stacks
 def test_the_graph_alone_gives_what_the_fast_route_does(case, votes):
     fast, plain = case.model.fit(votes), graph_only(case.model).fit(votes)
     assert (fast.method, plain.method) == ("em", "map")
@@ -159,7 +158,8 @@ def assert_map_meets_em(model, votes, monkeypatch):
     assert_allclose(by_map.probabilities, by_em.probabilities, rtol=0, atol=1e-3)
 
 
-@cases("ds", "mace", "mmce-paper")  # The test above has the others.
+@cases("ds", "latent-trait")  # The test above has the others.
+@pytest.mark.both_stacks
 def test_map_meets_em(case, votes, monkeypatch):
     assert_map_meets_em(case.model, votes, monkeypatch)
 

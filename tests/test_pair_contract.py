@@ -105,7 +105,6 @@ def test_the_likelihood_follows_the_models_equation(case, pairs):
 
 
 @every_pair_case
-@pytest.mark.both_stacks
 def test_the_graph_alone_gives_what_the_fast_route_does(case, pairs):
     fast, plain = case.model.fit(pairs), graph_only(case.model).fit(pairs)
     assert (fast.method, plain.method) == ("em", "map")
@@ -130,6 +129,7 @@ def assert_map_meets_em(model, pairs, monkeypatch):
 
 
 @richest
+@pytest.mark.both_stacks
 def test_map_meets_em(case, pairs, monkeypatch):
     assert_map_meets_em(case.model, pairs, monkeypatch)
 

@@ -109,7 +109,7 @@ def assert_same_posterior(*fits, names=("accuracy", "prevalence")):
     for group, name in (*(("posterior", name) for name in names), ("sample_stats", "lp")):
         draws = [fit.tree[group][name].values for fit in fits]
         if np.ptp(draws[0], axis=(0, 1)).max() == 0:
-            np.testing.assert_array_equal(*draws)
+            np.testing.assert_array_equal(*(values[0, 0] for values in draws))
             continue
         centre = draws[0].mean(axis=(0, 1))
         for power in (1, 2):

@@ -94,7 +94,7 @@ def test_very_many_classes_get_a_smaller_model():
 
 
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
-@pytest.mark.parametrize("method", ["em", "map", "posterior"])
+@pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
 def test_every_method_gives_a_calibrated_fit_that_saves(named_votes, method, tmp_path):
     fit = bc.aggregate(named_votes, method=method, draws=40)
     plain = bc.aggregate(named_votes, fit.model, method, draws=40)

@@ -89,4 +89,4 @@ def test_the_estimate_is_near_the_measured_peak(monkeypatch, name, sizes):
     model.fit(votes, max_iter=6, progress=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < estimates[0] < 4 * peak
+    assert peak < max(estimates) < 4 * peak

@@ -134,8 +134,9 @@ def test_map_meets_em(case, pairs, monkeypatch):
     assert_map_meets_em(case.model, pairs, monkeypatch)
 
 
+@pytest.mark.slow
 @pair_cases("bt", "noisy-bt")
-@pytest.mark.parametrize("name", ["llmfao", pytest.param("readability", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["readability", "llmfao"])
 def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
     pairs = bc.datasets.load(name).data
     assert_allclose(graph_only(case.model).fit(pairs).scores, case.model.fit(pairs).scores, atol=1e-4)

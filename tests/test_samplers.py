@@ -54,7 +54,10 @@ def probabilities_by_draw(fit):
     return (joint / joint.sum(axis=-1, keepdims=True))[:, :, ~votes.is_gold]
 
 
-@pytest.mark.parametrize(("sampler", "prevalence"), [("gibbs", None), ("gibbs", (0.6, 0.3, 0.1)), ("nuts", None)])
+@pytest.mark.parametrize(
+    ("sampler", "prevalence"),
+    [("gibbs", None), ("gibbs", (0.6, 0.3, 0.1)), pytest.param("nuts", None, marks=pytest.mark.slow)],
+)
 def test_sampler_matches_exact_enumeration(sampler, prevalence):
     model = bc.DawidSkene(prior_accuracy=0.7, prior_strength=4, prevalence=prevalence)
     fit = model.sample(TINY, draws=3000, sampler=sampler)

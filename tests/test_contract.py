@@ -50,7 +50,7 @@ def test_em_objective_never_falls(case, votes):
     assert np.diff(objective).min() > -1e-9
 
 
-@every_case
+@every_case_in_time
 @short_chains
 @pytest.mark.parametrize("max_iter", [2, 10_000])
 def test_em_objective_is_the_graphs_log_density(case, votes, max_iter):
@@ -59,7 +59,7 @@ def test_em_objective_is_the_graphs_log_density(case, votes, max_iter):
     assert fit.log_density == pytest.approx(graph_density(case.model.to_pymc(votes), estimate(fit)), abs=1e-8)
 
 
-@every_case
+@every_case_in_time
 @short_chains
 def test_graph_gradient_vanishes_at_the_em_solution(case, votes):
     solution, early = (estimate(case.model.fit(votes, max_iter=n)) for n in (10_000, 1))
@@ -123,7 +123,7 @@ def test_responses_and_confusion_follow_the_models_equation(case, votes):
         assert_allclose(params["confusion"][worker], matrices[votes.worker_codes == worker].mean(axis=0), atol=1e-12)
 
 
-@every_case
+@every_case_in_time
 def test_a_fit_holds_what_the_graph_reports(case, votes):
     fit = case.model.fit(votes)
     values, route = estimate(fit), fit.model.graph_route(votes)
@@ -212,7 +212,7 @@ def test_renamed_ids_change_nothing(case, votes):
     assert after.labels[tasks].tolist() == before.labels.map(classes).tolist()
 
 
-@every_case
+@every_case_in_time
 @pytest.mark.filterwarnings("ignore:The fit has collapsed")
 @pytest.mark.parametrize("gold", [{}, {1: 2, 3: 0}], ids=["without gold", "with gold"])
 def test_likelihood_matches_enumeration(case, gold):

@@ -386,6 +386,7 @@ def test_other_learned_scales_are_found_too(labelled, prior):
         OneSkill().with_priors(skill=prior).fit(labelled.data)
 
 
+@pytest.mark.slow
 def test_scores_that_are_worked_out_give_the_same_answers(compared):
     def define(graph):
         score = 0.5 * pm.Normal("coefficient", 0, 2, dims="item")
@@ -412,6 +413,7 @@ def test_win_probabilities_average_over_the_workers(compared):
         fit.model.fit(compared.data.to_frame().drop(columns="worker"))
 
 
+@pytest.mark.slow
 def test_a_graph_that_drops_ties_compares_with_a_model_that_does():
     pairs = bc.BradleyTerry().simulate(n_items=4, n_comparisons=200, ties=True).data
     mine = model_of(lambda graph: graph.observe(pm.math.sigmoid(lead(graph)), drop_ties=True), bc.RankModel)

@@ -43,7 +43,7 @@ def test_every_model_with_a_graph_is_under_contract():
     assert registered == {type(case.model) for case in CASES.values()}
 
 
-@every_case
+@every_case_in_time
 def test_em_objective_never_falls(case, votes):
     objective = case.model.fit(votes).diagnostics.objective
     assert objective[-1] > objective[0] + 0.1

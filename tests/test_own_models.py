@@ -71,6 +71,7 @@ def test_the_mode_of_a_ranking_is_that_of_scipy(compared):
     assert_allclose(predicted["p_left"], stats.norm.cdf(best[[0, 3]] - best[[1, 2]]), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_posterior_of_a_graph_matches_quadrature():
     fit = Thurstone().sample(games("a", "b", ["left", "right"], count=[7, 2]), draws=2000, chains=2)
     lead = np.linspace(-8, 8, 2001)
@@ -115,6 +116,7 @@ def test_a_ranking_model_goes_through_everything(compared, method, tmp_path):
     assert (updated.model, updated.method, updated.data.n_votes) == (Thurstone(), fit.method, 800)
 
 
+@pytest.mark.slow
 def test_a_graph_compares_with_the_built_in_models(labelled, compared):
     table = bc.compare([OneSkill(), "mv", "ds"], labelled.data, folds=3)
     assert table.index[0] == "OneSkill"

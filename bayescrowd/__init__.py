@@ -10,6 +10,7 @@ from bayescrowd.analysis.checks import check
 from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.comparison import compare
 from bayescrowd.analysis.drift import drift
+from bayescrowd.analysis.effective_votes import effective_votes
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.scoring import score
 from bayescrowd.analysis.verdicts import verdicts
@@ -42,6 +43,6 @@ __all__ = [
     "GLAD", "MACE", "MMCE", "Auto", "BradleyTerry", "Comparisons", "ConvergenceWarning", "DataError", "DataWarning",
     "DawidSkene", "Hierarchical", "LabelFit", "LabelModel", "LatentTrait", "MajorityVote", "NoisyBradleyTerry",
     "OneCoin", "RankFit", "RankModel", "Votes", "__version__", "aggregate", "agreement", "check", "compare", "datasets",
-    "drift", "load", "plan_budget", "plot", "prevalence", "rank", "read_comparisons", "read_votes", "report",
-    "review_queue", "score", "verdicts",
+    "drift", "effective_votes", "load", "plan_budget", "plot", "prevalence", "rank", "read_comparisons", "read_votes",
+    "report", "review_queue", "score", "verdicts",
 ]  # fmt: skip

@@ -12,6 +12,7 @@ from bayescrowd.labels.fast.latent_trait import LatentTraitRoute
 from bayescrowd.labels.fast.mace import MaceRoute
 from bayescrowd.labels.fast.mmce import MmceRoute
 from bayescrowd.labels.fast.one_coin import OneCoinRoute
+from bayescrowd.labels.fast.shared_errors import with_shared_errors
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.auto import Auto
 from bayescrowd.labels.models.dawid_skene import DawidSkene
@@ -46,11 +47,12 @@ RANK_MODELS: dict[str, Any] = {"auto": AutoRanking, "bt": BradleyTerry, "noisy-b
 # The names under which saved fits refer to the models.
 CLASSES: dict[str, Any] = {c.__name__: c for c in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(c, type)}
 
-FAST_ROUTES.update({
+_LABEL_ROUTES: dict[type, Any] = {
     OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,
     LatentTrait: LatentTraitRoute, Hierarchical: HierarchicalRoute,
-    BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute,
-})  # fmt: skip
+}  # fmt: skip
+FAST_ROUTES.update({model: partial(with_shared_errors, route) for model, route in _LABEL_ROUTES.items()})
+FAST_ROUTES.update({BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute})
 
 
 def label_model(model: str | LabelModel) -> LabelModel:

@@ -1,36 +1,37 @@
-"""Print the planner's forecast for seven votes a task, made from three, beside what seven real votes give."""
+"""Print the planner's forecast for seven votes a task, made from three, beside what seven real votes give.
+
+Name groups (twelve, seen, unseen) or sets to run only those.
+"""
 
 import warnings
-from itertools import product
 
 import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from benchmarks.public import print_table
+from benchmarks.public import all_sets, print_table
 from benchmarks.replay import Replay
 
-ORDERS = 20
+ORDERS = 5
 FEW, MORE = 3, 7
 
 
 def main() -> None:
     warnings.simplefilter("ignore", bc.DataWarning)
     rows = {}
-    for name, model in product(("rte", "dog", "bluebird", "face"), ("auto", "ds")):
+    for _, (name, votes, truth) in all_sets():
+        if np.median(np.bincount(votes.task_codes)) < MORE:
+            continue
         results = []
-        for replay in (Replay(name, order) for order in range(ORDERS)):
-            early, late = (bc.aggregate(replay.first(n), model, progress=False) for n in (FEW, MORE))
-            forecast = bc.plan_budget(early, max_votes=MORE, progress=False).table["accuracy"][MORE]
-            results.append((replay.accuracy(early), forecast, replay.accuracy(late)))
-        before, forecast, after = np.mean(results, axis=0)
-        rows[f"{name}, {model}"] = {
-            f"real, {FEW} votes": f"{before:.1%}",
-            f"forecast, {MORE}": f"{forecast:.1%}",
-            f"real, {MORE}": f"{after:.1%}",
-            "error, points": f"{100 * (forecast - after):+.1f}",
-        }
-    print_table(pd.DataFrame(rows).T, "data, model")
+        for replay in (Replay(votes, truth, order) for order in range(ORDERS)):
+            early, late = (bc.aggregate(replay.first(n), progress=False) for n in (FEW, MORE))
+            _, forecast, low, high = bc.plan_budget(early, max_votes=MORE, progress=False).table.loc[MORE]
+            results.append((forecast, low, high, real := replay.accuracy(late), low <= real <= high))
+        forecast, low, high, real, held = np.mean(results, axis=0)
+        rows[name] = {"forecast": f"{forecast:.0%} ({low:.0%} to {high:.0%})", "real": f"{real:.0%}", "held": held}
+    table = pd.DataFrame(rows).T
+    print_table(table.assign(held=table["held"].map("{:.0%}".format)), "data")
+    print(f"The range holds the real accuracy in {table['held'].mean():.0%} of all trials.")
 
 
 if __name__ == "__main__":

@@ -9,11 +9,8 @@ import bayescrowd as bc
 class Replay:
     """One data set, with each task's votes in one random order."""
 
-    def __init__(self, name: str, order: int) -> None:
-        dataset = bc.datasets.load(name)
-        assert dataset.truth is not None
-        self.votes: bc.Votes = dataset.data
-        self.truth, self.rng = dataset.truth, np.random.default_rng(order)
+    def __init__(self, votes: bc.Votes, truth: pd.Series, order: int) -> None:
+        self.votes, self.truth, self.rng = votes, truth, np.random.default_rng(order)
         self.available = np.bincount(self.votes.task_codes)
         self._turn = pd.Series(self.rng.random(self.votes.n_votes)).groupby(self.votes.task_codes).rank().to_numpy()
 

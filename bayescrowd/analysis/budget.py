@@ -19,7 +19,7 @@ from bayescrowd.support.progress import Progress, showing
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
-_SHARED_ERRORS_SHAPE = 4.0  # Of the Gamma with mean 1 that scales them in each draw: they are known within about half.
+_ALL_VOTES = 15  # Simulated on each task, whatever the plan, since shared errors depend on how the votes split.
 
 
 class Choice(NamedTuple):
@@ -99,7 +99,7 @@ def plan_budget(
 ) -> BudgetPlan:
     """Return the accuracy to expect, and the cost, if new tasks like these get 1, 2, 3... votes from this crowd.
 
-    The forecast is as sure of itself as the fit is. Intervals need a posterior.
+    The forecast is as sure of itself as the fit is. Intervals need a posterior or shared errors, as the default has.
 
     Parameters
     ----------
@@ -134,10 +134,10 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
     notices = []
     if fit.data.n_classes > 1 and not beats_chance(fit.data):
         notices.append(CHANCE_NOTICE)
-    if not fit.calibration:
+    if not fit.model.shared_errors:
         notices.append(
             "This model leaves out the errors that all workers share, so on real crowds its forecast is too high. "
-            "That of the default model (auto) allows for them."
+            "Use the default model (auto), or shared_errors=True."
         )
     if max_votes > fit.data.n_workers:
         notices.append(f"More than {plural(fit.data.n_workers, 'vote')} a task need further workers like these.")
@@ -147,35 +147,31 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
 
 
 def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats:
-    """Return the accuracy on simulated new tasks, by draw and number of votes. A point estimate has one draw."""
-    explained, n_runs, runs = fit.explained, _DRAWS if fit.is_posterior else _REPEATS, []
-    dims, workers, rule = explained.route.dims, fit.crowd.hire((_TASKS, max_votes), rng), fit.model.scoring_rule(fit)
-    new_votes = Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered)
-    route = explained.route.for_votes(new_votes)
+    """Return the accuracy on simulated new tasks, by draw and number of votes. Without intervals there is one draw."""
+    explained, n_runs, runs = fit.explained, _DRAWS if fit.has_intervals else _REPEATS, []
+    workers = fit.crowd.hire((_TASKS, max(max_votes, _ALL_VOTES * fit.model.shared_errors)), rng)
+    dims, rule, errors = explained.route.dims, fit.model.scoring_rule(fit), fit.error_draws().mean(axis=0)
+    route = explained.route.for_votes(Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered))
     with Progress("Simulating the crowd", n_runs) as counter:
-        for params in explained.some_draws(n_runs, rng):
+        for params in explained.plausible(n_runs, rng):
             # Each new task is as hard as an old one, picked at random.
             like = {"task": rng.integers(fit.data.n_tasks, size=_TASKS)}
             like["vote"] = rng.integers(fit.data.n_votes, size=workers.size)
             for name, axes in dims.items():
                 for dim in like.keys() & axes:
                     params[name] = params[name].take(like[dim], axis=axes.index(dim))
-            truth, labels = route.draw_votes(params, rng)
-            runs.append(_accuracies(rule, truth, workers, labels.reshape(workers.shape)))
+            classes, labels = route.draw_votes(params, rng)
+            truth = route.draw_truth(params, classes, labels, rng)
+            runs.append(_accuracies(rule, errors, truth, workers[:, :max_votes], labels.reshape(workers.shape)))
             counter.advance()
-    accuracy = np.array(runs) if fit.is_posterior else np.mean(runs, axis=0, keepdims=True)
-
-    # However many votes are bought, the errors that all workers share remain.
-    lost = np.array(1 - fit.uncalibrated()[1])
-    if fit.is_posterior:
-        lost = (lost * rng.gamma(_SHARED_ERRORS_SHAPE, 1 / _SHARED_ERRORS_SHAPE, (n_runs, 1))).clip(0, 1)
-    return accuracy - lost * (accuracy - 1 / fit.data.n_classes)
+    return np.array(runs) if fit.has_intervals else np.mean(runs, axis=0, keepdims=True)
 
 
-def _accuracies(rule: tuple[Floats, Floats], truth: Codes, workers: Codes, labels: Codes) -> Floats:
-    """Return the share of tasks that a scoring rule labels right after each vote."""
+def _accuracies(rule: tuple[Floats, Floats], errors: Floats, truth: Codes, workers: Codes, labels: Codes) -> Floats:
+    """Return the share of tasks labelled right after each vote, by a scoring rule and the mean shared errors."""
     scores, accuracies = np.tile(rule[0], (len(truth), 1)), []
-    for worker, label in zip(workers.T, labels.T, strict=True):
+    for worker, label in zip(workers.T, labels.T, strict=False):
         scores += rule[1][worker, :, label]
-        accuracies.append(normalise(most_probable(scores).astype(float))[np.arange(len(truth)), truth].mean())
+        winners = most_probable(np.exp(scores - scores.max(axis=1, keepdims=True)) @ errors)
+        accuracies.append(normalise(winners.astype(float))[np.arange(len(truth)), truth].mean())
     return np.array(accuracies)

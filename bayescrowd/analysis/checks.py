@@ -1,18 +1,20 @@
 """Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.overlap import WorkerPairs, as_questions, task_agreement
+from bayescrowd.analysis.overlap import as_questions, task_agreement
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
 from bayescrowd.core.options import Options
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.dependence import residual_correlation, worth
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, generator
 from bayescrowd.support.errors import DataError, check_count, show
@@ -94,13 +96,16 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
         with showing(progress):  # These short chains need not pass a fit's checks.
             options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
             fit = fit.model.estimate(fit.data, options)
-    worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
+    worker_pairs, rows, by_pair, by_bin, worths = WorkerPairs(votes), [], [], [], []
     with showing(progress), Progress("Replicating the votes", 1 + draws) as counter:
         for labels in chain([votes.label_codes], map(as_labels, fit.replicates(draws, generator(seed)))):
             agreement = task_agreement(votes, labels)
             rows.append((agreement.mean(), agreement.std()))
             by_bin.append(np.bincount((agreement * _BINS + 1e-9).astype(int), minlength=_BINS + 1) / len(agreement))
             by_pair.append(worker_pairs.n_agreeing(labels))
+            if isinstance(fit, LabelFit):
+                replica = replace(votes.without_gold(), label_codes=labels)
+                worths.append(worth(votes, residual_correlation(replica, *fit.crowd[1:]).value))
             counter.advance()
 
     statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd"])
@@ -110,7 +115,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     if z.size:
         statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
     if z.size and isinstance(fit, LabelFit):
-        statistics["effective_workers"] = worker_pairs.effective_workers(n_disagreeing, *fit.crowd[1:])
+        statistics["effective_workers"] = worths
     summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
     bins = pd.Index(np.arange(_BINS + 1) / _BINS, name="agreement")
     return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))

@@ -5,8 +5,10 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
 from bayescrowd.core.fit import interval, ranged
+from bayescrowd.core.ids import number_rows
+from bayescrowd.labels import shares
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.support.arrays import generator, most_probable, sums
+from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise, sums
 from bayescrowd.support.errors import check_share
 from bayescrowd.support.progress import showing
 
@@ -19,6 +21,9 @@ def prevalence(
     The prevalence is the share of a class among tasks like these. Counting labels would favour the common classes,
     and averaging probabilities would pull every group toward the whole. So each group's shares are estimated
     from its votes, given what the fit knows of the workers, even if the model held its own shares fixed.
+
+    Intervals need a posterior, shared errors (as the default model has) or random gold. In a group that has gold which
+    was marked as random, they rest on that gold, and hold however wrong the crowd is.
 
     Parameters
     ----------
@@ -37,9 +42,28 @@ def prevalence(
     votes, rng = fit.data, generator(seed)
     groups, names = (np.zeros(votes.n_tasks, int), None) if by is None else group_tasks(by, votes.tasks)
     with showing(progress):
-        draws = fit.model.class_shares(fit, groups, rng)
+        draws = _shares(fit, groups, rng)
     winners, groups = most_probable(fit.probabilities.to_numpy()[groups >= 0]), groups[groups >= 0]
     columns = {"n_tasks": sums(np.eye(votes.n_classes)[winners.argmax(axis=1)], groups).astype(np.int64)}
     columns |= ranged("prevalence", draws.mean(axis=0), *interval(draws, ci_prob))
     index = votes.classes if names is None else pd.MultiIndex.from_product([names.rename("group"), votes.classes])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+
+
+def _shares(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
+    """Return shares by draw, group and class. Random gold speaks only for its own group, and its own batch of votes."""
+    votes = fit.data
+    if not votes.random_gold:
+        return fit.model.class_shares(fit, groups, rng)
+    first_batch = np.full(votes.n_tasks, len(votes.batch_sizes))
+    np.minimum.at(first_batch, votes.task_codes, votes.batch_codes)
+    cells, _ = number_rows(groups + 1, first_batch)
+    sampled = np.isin(cells, cells[votes.is_random_gold])
+    totals = np.zeros((shares.DRAWS, groups.max() + 1, votes.n_classes))
+    for tasks, estimate in ((sampled, shares.by_random_gold), (~sampled, fit.model.class_shares)):
+        if (used := tasks & (groups >= 0)).any():
+            present, codes, sizes = np.unique(groups[used], return_inverse=True, return_counts=True)
+            own = np.full(votes.n_tasks, -1)
+            own[used] = codes
+            totals[:, present] += sizes[:, None] * estimate(fit, own, rng)
+    return normalise(totals)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
-from bayescrowd.analysis.overlap import is_checked
 from bayescrowd.analysis.track_record import track_record
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.fit import LabelFit
@@ -42,7 +41,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
         )
     used = np.flatnonzero(batches >= 0)
     cells, example = number_rows(votes.worker_codes[used], batches[used])
-    checked = is_checked(votes)[used]
+    checked = votes.is_checked()[used]
     judged = used[checked]
     _, accuracy = track_record(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
     low, high = accuracy.interval(ci_prob)

@@ -8,15 +8,12 @@ import pandas as pd
 
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import NO_GOLD, Votes
+from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Floats, normalise, sums
 from bayescrowd.support.errors import DataError
 
-_MOST_WORKERS = 1000
-_MOST_PAIRS = 20_000
-_LEAST_SHARED = 3
-_EPSILON = 1e-6
 CHANCE_NOTICE = (
     "The votes do not show that the workers agree more than guessers would, so without gold labels the fit's view of "
     "them may be wholly wrong. Add gold, or give more tasks to several workers."
@@ -52,59 +49,6 @@ def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
         label_codes=as_labels(pairs.outcome_codes.repeat(pairs.counts)), gold_codes=np.full(len(example), NO_GOLD),
     )  # fmt: skip
     return votes, as_labels
-
-
-class WorkerPairs:
-    """The pairs of workers who share the most tasks, among the busiest workers.
-
-    Attributes
-    ----------
-    first, second, n_shared
-        The workers of each pair, and how often their votes meet on a task.
-    """
-
-    def __init__(self, votes: Votes) -> None:
-        n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
-        busiest = np.sort(np.argsort(-n_votes, kind="stable")[:_MOST_WORKERS])
-        self._votes, self._used = votes, np.isin(votes.worker_codes, busiest)
-        self._rows = np.searchsorted(busiest, votes.worker_codes[self._used])
-        meetings = np.triu(self._matches(np.zeros_like(votes.label_codes)), 1)
-        first, second = np.nonzero(meetings >= _LEAST_SHARED)
-        closest = np.argsort(-meetings[first, second], kind="stable")[:_MOST_PAIRS]
-        self._cells = first[closest], second[closest]
-        self.first, self.second = (busiest[rows] for rows in self._cells)
-        self.n_shared = meetings[self._cells].astype(np.int64)
-
-    def n_agreeing(self, labels: Codes) -> Floats:
-        """Return how often each pair gave the same label."""
-        return self._matches(labels)[self._cells]
-
-    def effective_workers(self, n_disagreeing: Floats, prevalence: Floats, confusion: Floats) -> Floats:
-        """Return, for each row of counts, how many independent workers a task's votes are worth on average.
-
-        Two workers are as dependent as the share of their disagreements that fails to happen, were they independent
-        with these matrices: 1 for a copy. The mean over pairs enters the design effect of a cluster sample.
-        """
-        by_class = np.einsum("pck,pck->pc", confusion[self.first], confusion[self.second])
-        expected = 1 - by_class @ prevalence
-        missing = self.n_shared - (n_disagreeing + _EPSILON * self.n_shared) / (expected + _EPSILON)
-        dependence = (missing.sum(axis=1) / self.n_shared.sum()).clip(0)
-        sizes, n_tasks = np.unique_counts(np.diff(self._votes.by_task.offsets))
-        return np.average(sizes / (1 + (sizes - 1) * dependence[:, None]), axis=1, weights=n_tasks)
-
-    def _matches(self, labels: Codes) -> Floats:
-        from scipy.sparse import csr_array
-
-        answers = (self._votes.task_codes.astype(np.int64) * self._votes.n_classes + labels)[self._used]
-        given = csr_array((np.ones(len(answers)), (self._rows, answers)))
-        return (given @ given.T).toarray()
-
-
-def is_checked(votes: Votes) -> np.ndarray:
-    """Return for each vote whether its task has gold or a second worker."""
-    _, first = number_rows(votes.task_codes, votes.worker_codes)
-    n_workers = np.bincount(votes.task_codes[first], minlength=votes.n_tasks)
-    return ((n_workers > 1) | votes.is_gold)[votes.task_codes]
 
 
 def beats_chance(votes: Votes) -> bool:

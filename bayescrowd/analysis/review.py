@@ -53,7 +53,9 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
 
 
 def _of_tasks(fit: LabelFit) -> pd.DataFrame:
-    probabilities, kept = fit.uncalibrated()
+    # More votes sharpen what the crowd perceives, which is worth only as much as it tells of the truth.
+    probabilities, n_classes = fit.perceived(), fit.data.n_classes
+    kept = (fit.crowd.prevalence @ fit.error_draws().mean(axis=0).max(axis=1) * n_classes - 1) / max(n_classes - 1, 1)
     doubt = 1 - probabilities.max(axis=1)
     gains = np.zeros((len(doubt), len(_HORIZONS)))
     gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(fit.crowd))

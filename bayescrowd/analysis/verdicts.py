@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.analysis.track_record import Rate, kind_probabilities, track_record, with_pseudo_counts
 from bayescrowd.core import ids
 from bayescrowd.core.fit import interval
@@ -107,7 +107,7 @@ def _of_labels(fit: LabelFit) -> _Findings:
         raise DataError(
             "every vote has the same label, so nothing tells the workers apart; add tasks of other classes."
         )
-    checked, on_gold = is_checked(votes), votes.is_gold[votes.task_codes]
+    checked, on_gold = votes.is_checked(), votes.is_gold[votes.task_codes]
     if (checked & ~on_gold).sum() >= 2 * _MIN_VOTES and not beats_chance(votes):
         warn(f"{CHANCE_NOTICE} The flags rest on the gold alone.", DataWarning)
         checked = on_gold

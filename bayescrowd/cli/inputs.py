@@ -54,6 +54,7 @@ class VoteOptions(FileOptions):
     label: Annotated[str | None, _one("COL", "The label column.")] = None
     question: Annotated[list[str] | None, _one("NAME", "The question to read, if there are several.")] = None
     gold: Annotated[Path | None, _one("FILE", "Known labels, in columns task and label.")] = None
+    random_gold: Annotated[bool, Option("--random-gold", help="The gold tasks were picked at random.")] = False
     order: Annotated[str | None, _one("A,B,C", "Every label, from lowest to highest.")] = None
     carry: Annotated[list[str] | None, _one("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
     missing: Annotated[list[str] | None, _one("TEXT", "A label that means no answer; repeatable.")] = None
@@ -75,7 +76,11 @@ class VoteOptions(FileOptions):
         return self._reader.read(files, earlier)
 
     def with_gold(self, votes: Votes, reading: Reading) -> Votes:
-        return votes if self.gold is None else self._reader.with_gold(votes, self.gold, reading.layouts)
+        if self.gold is not None:
+            return self._reader.with_gold(votes, self.gold, reading.layouts, random=self.random_gold)
+        if self.random_gold and not reading.votes.is_gold.any():
+            raise DataError("--random-gold says how the gold was picked, but there is none; add it with --gold FILE.")
+        return votes.with_gold(reading.votes.gold, random=True) if self.random_gold else votes
 
     def known(self, path: Path, reading: Reading, notices: list[str]) -> pd.Series:
         return self._reader.known(path, reading.votes, reading.layouts, notices)

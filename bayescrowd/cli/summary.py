@@ -28,7 +28,7 @@ def of_labels(fit: LabelFit) -> None:
     ranked = fit.workers().sort_values("accuracy", ascending=False, kind="stable")
     some = ranked if len(ranked) <= 2 * _FEW else pd.concat([ranked.head(_FEW), ranked.tail(_FEW)])
     columns = {"worker": some.index, "votes": counts(some["n_votes"])}
-    columns["accuracy" + " (90% interval)" * fit.is_posterior] = with_range(some, "accuracy")
+    columns["accuracy" + " (90% interval)" * fit.has_intervals] = with_range(some, "accuracy")
     show("Workers" if len(some) == len(ranked) else "Most and least accurate workers", Table(columns))
 
 

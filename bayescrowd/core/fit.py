@@ -225,15 +225,18 @@ class Fit(Viewable):
         if self.method == "trace" and self.requested is None:
             raise DataError(f"{work} needs the graph, but this fit came from your own PyMC draws without it. {remedy}.")
 
+    def of_workers(self, name: str) -> tuple[Floats, Floats]:
+        """Return the means and the draws of what the table of workers calls ``name``, or NaN if the fit lacks it."""
+        if self.has(name, "worker"):
+            return self.mean(name), self.draws(name)
+        return np.full(self.data.n_workers, np.nan), np.full((1, self.data.n_workers), np.nan)
+
     def _worker_columns(
         self, name: str, ci_prob: float, ranks: bool = False, versus: Hashable = None
     ) -> dict[str, Any]:
         """Return a variable's mean by worker with its interval and, if asked, how the workers compare in it."""
         check_flag("ranks", ranks)
-        if self.has(name, "worker"):
-            means, draws = self.mean(name), self.draws(name)
-        else:
-            means, draws = np.full(self.data.n_workers, np.nan), np.full((1, self.data.n_workers), np.nan)
+        means, draws = self.of_workers(name)
         columns = ranged(name, means, *interval(draws, ci_prob))
         if ranks:
             columns |= {str(key): x.to_numpy() for key, x in rank_columns(means, draws, ci_prob).iloc[:, :3].items()}

@@ -44,7 +44,8 @@ def posterior_fit(route: Route, record: Record, method: str, notices: Notices, e
     tree, expected = trees.posterior_tree(record, route, extra), None
     with Progress("Checking convergence"):
         if method == "trace":
-            expected = route.e_step(route.best_climb(route.climb)[1].params).probabilities
+            mode = route.best_climb(route.climb)[1].params
+            expected = route.answers(route.reported(mode, expected := route.e_step(mode).probabilities), expected)
         whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
         diagnostics = route.diagnose(record, {"the log density": record.log_density, **whole}, expected)
     of_thinning = [

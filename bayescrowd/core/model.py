@@ -26,7 +26,8 @@ from bayescrowd.support.progress import showing
 Data = TypeVar("Data")
 Result = TypeVar("Result", bound=Fit)
 
-FAST_ROUTES: dict[type, type[Route]] = {}  # By the class of model whose graph they compute. The catalog fills it.
+# What makes each compiled route, by the class of model whose graph it computes. The catalog fills it.
+FAST_ROUTES: dict[type, Callable[..., Route]] = {}
 _PRIORS_OF_GRAPH: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 _HELD_OUT_DRAWS = 200
 
@@ -85,8 +86,7 @@ class Model(Generic[Data, Result]):
                     f"the prior for {name!r} must be a distribution such as pm.Dirichlet.dist(...), or a function "
                     f"prior(name, dims) that returns the variable, not a {type(prior).__name__}."
                 )
-        object.__setattr__(model := copy(self), "replaced_priors", tuple((dict(self.replaced_priors) | priors).items()))
-        return model
+        return self._with(replaced_priors=tuple((dict(self.replaced_priors) | priors).items()))
 
     def fit(
         self,
@@ -265,6 +265,11 @@ class Model(Generic[Data, Result]):
             warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
         return fit
 
+    def _with(self, **checked: Any) -> Self:
+        """Return a copy with other settings, without calling a subclass's own constructor."""
+        (model := copy(self))._keep(**checked)  # noqa: SLF001
+        return model
+
     def _keep(self, **checked: Any) -> None:
         """Replace settings by their plain copies, which compare and save well."""
         for name, value in checked.items():
@@ -272,7 +277,7 @@ class Model(Generic[Data, Result]):
 
 
 @cache
-def _fast_route(model_class: type) -> type[Route] | None:
+def _fast_route(model_class: type) -> Callable[..., Route] | None:
     """Return the compiled route of the nearest base that has one, unless a method of its graph may be overridden."""
     if (base := next((base for base in model_class.__mro__ if base in FAST_ROUTES), None)) is None:
         return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.checks import check
-from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance, is_checked
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.core.fit import Fit
 from bayescrowd.display.pages import share
 from bayescrowd.labels.fit import LabelFit
@@ -17,7 +17,15 @@ from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, plural
 
 # Notices that only say what was done. Any other is a reason for care.
-_ROUTINE = ("Chose ", "Softened ", "To stay within ", "Labelled with ", "Left out ", "The sides are unknown")
+_ROUTINE = (
+    "Chose ",
+    "Softened ",
+    "Assumed ",
+    "To stay within ",
+    "Labelled with ",
+    "Left out ",
+    "The sides are unknown",
+)
 _CHANCE_ALPHA, _LOW_ALPHA = 0.05, 0.4
 _FEW_COMPARISONS = 10
 
@@ -55,7 +63,7 @@ def _computation(fit: Fit) -> Point:
 
 def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     votes = fit.data
-    n_checked = len(np.unique(votes.task_codes[is_checked(votes)]))
+    n_checked = len(np.unique(votes.task_codes[votes.is_checked()]))
     overlap = f"{n_checked:,} of {plural(votes.n_tasks, 'task')} had a second worker or a known answer."
     if n_checked >= votes.n_tasks / 2:
         yield Point("good", "Workers can be checked against each other.", overlap)
@@ -68,7 +76,7 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     if fit.explained is not fit:
         detail = "Majority vote does not weigh how sure a label is."
         yield Point("care", "The chances here are only shares of votes.", detail)
-    elif not fit.calibration:
+    elif not fit.model.shared_errors:
         detail = "This model does not allow for mistakes that all workers share. The default model does."
         yield Point("care", "The chances here are probably too high.", detail)
     n_gold, n_right = (counts.sum() for counts in votes.gold_record())

@@ -77,7 +77,7 @@ def _dodged(n_votes: pd.Series) -> Floats:
 def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot one worker's confusion matrix, or by default the crowd's, in which each worker counts by their votes."""
     check_fit("plot.confusion", fit)
-    votes, matrices = fit.data, fit.mean("confusion")
+    votes, matrices = fit.data, fit.true_confusion()
     n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
     if worker is None:
         matrix, title = np.average(matrices, axis=0, weights=n_votes), "All workers"

@@ -122,8 +122,8 @@ def _with_gradient(
     is_given = given.shape[0] > 0
     weights = pt.set_subtensor(own[: given.shape[0], : given.shape[1]], given)
     value = log_prior + pt.where(is_given, (weights * log_terms).sum(), log_likelihood.sum())
-    known = {log_terms: weights}
-    gradients = pytensor.grad(log_prior, list(inputs.values()), known_grads=known, disconnected_inputs="ignore")
+    weighted = (pytensor.gradient.disconnected_grad(weights) * log_terms).sum()
+    gradients = pytensor.grad(log_prior + weighted, list(inputs.values()), disconnected_inputs="ignore")
     outputs = {"(value)": value, **dict(zip(inputs, gradients, strict=True))}
     return Function(outputs, inputs | {"(weights)": given}, compiled=compiled)
 

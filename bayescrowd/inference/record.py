@@ -73,10 +73,11 @@ class Record:
     def add(self, chain: int, draw: int, params: Params, expectation: Expectation, rng: np.random.Generator) -> None:
         if self.relabel:
             params, expectation = self.steps.relabelled(params, expectation)
-        for name, value in self.steps.reported(params, expectation.probabilities, rng).items():
+        variables = self.steps.reported(params, expectation.probabilities, rng)
+        for name, value in variables.items():
             self.traces[name].add(chain, draw, value)
         self.log_density[chain, draw] = self.steps.log_density(params, expectation)
-        self._probability_sums[chain] += expectation.probabilities
+        self._probability_sums[chain] += self.steps.answers(variables, expectation.probabilities)
 
     @property
     def kept(self) -> Kept:

@@ -50,6 +50,10 @@ class Steps(ABC):
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         """Return every variable that a fit holds. Any that depends on what is summed out is a mean, or a draw."""
 
+    def answers(self, variables: Params, probabilities: Floats) -> Floats:
+        """Return the probabilities that a fit reports, given its variables and those of what is summed out."""
+        return probabilities
+
     def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
         """Return a draw with its classes named as the votes name them, where the prior does not see to that."""
         return params, expectation

@@ -152,10 +152,10 @@ class VoteReader:
             missing=as_names(self.missing), encoding=self.encoding,
         )  # fmt: skip
 
-    def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout]) -> Votes:
+    def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout], random: bool = False) -> Votes:
         notices = list(votes.reading_notices)
         known = self.known(path, votes, found, notices)
-        return replace(votes, reading_notices=tuple(notices)).with_gold(known)
+        return replace(votes, reading_notices=tuple(notices)).with_gold(known, random=random)
 
     def _answered(
         self, rows: pd.DataFrame, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]

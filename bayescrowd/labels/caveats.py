@@ -1,14 +1,19 @@
 """Signs that a fit, however well it converged, says more about its prior than about the votes."""
 
 import numpy as np
+import scipy  # Its submodules load on first use.
 
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.starts import vote_shares
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataWarning, listing, plural, warn
 
 _FEW_TASKS = 5
 _FEW_KEPT = 0.25
+_SOME_GOLD, _MUCH = 50, 1.25
+_WIDTH = 3.29  # Of a 90% interval, in standard deviations.
+_TIMES_EXPECTED, _LEEWAY, _BY_LUCK = 1.5, 0.5, 0.02
 _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
 
 
@@ -50,6 +55,45 @@ def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
     return (
         f"The workers gave too few votes for this many classes, so the prior pulls their accuracies toward chance: "
         f"{n_below:,} of {len(at_mode):,} intervals lie below the point estimate. Judge workers by the EM fit instead.",
+    )
+
+
+def without_gold(fit: LabelFit) -> tuple[str, ...]:
+    """Return what was assumed of the shared errors where no gold shows them, and whether some would change much."""
+    if not fit.model.shared_errors or fit.data.is_gold.any() or fit.data.n_classes == 1:
+        return ()
+    matrices, shares = fit.error_draws(), fit.crowd.prevalence
+    errors = 1 - matrices.diagonal(axis1=1, axis2=2) @ shares
+    if (most := np.quantile(errors, 0.95)) < 0.01:
+        return ("Assumed that the workers err independently, as their votes suggest.",)
+    notice = f"Assumed that the whole crowd misreads about {errors.mean():.0%} of the tasks, and perhaps {most:.0%}."
+    widths = np.ptp(np.quantile(shares @ matrices, [0.05, 0.95], axis=0), axis=0)
+    truth = fit.probabilities.to_numpy()
+    with_gold = _WIDTH * np.sqrt((truth * (1 - truth)).mean(axis=0) / _SOME_GOLD)
+    if fit.data.n_tasks > 2 * _SOME_GOLD and widths.mean() > _MUCH * with_gold.mean():
+        notice += (
+            f" {_SOME_GOLD} gold labels on random tasks would show how many, and narrow the class shares' intervals "
+            f"from {100 * widths.mean():.0f} points to about {100 * with_gold.mean():.0f}."
+        )
+    return (notice,)
+
+
+def against_gold(fit: LabelFit) -> tuple[str, ...]:
+    """Return a notice if what the crowd perceives is wrong on clearly more gold tasks than its votes suggest."""
+    votes = fit.data
+    if not fit.model.shared_errors or not votes.is_gold.any():
+        return ()
+    perceived = fit.perceived()[votes.is_gold]
+    n_wrong, expected = (
+        (perceived.argmax(axis=1) != votes.gold_codes[votes.is_gold]).sum(),
+        (1 - perceived.max(1)).sum(),
+    )
+    if n_wrong <= _TIMES_EXPECTED * expected or scipy.special.pdtrc(n_wrong - 1, expected + _LEEWAY) > _BY_LUCK:
+        return ()
+    return (
+        f"The crowd and the gold disagree on {n_wrong:,} of {plural(len(perceived), 'gold task')}, where the votes led "
+        f"us to expect about {expected:.0f}. The other tasks' probabilities allow for that. Check that the gold and "
+        "the workers' instructions mean the same by each class.",
     )
 
 

@@ -19,7 +19,7 @@ from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hi
 from bayescrowd.labels.stacking import stack, stack_carried
 from bayescrowd.labels.tables import VotesByTask
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, DataWarning, listing, plural, warn
+from bayescrowd.support.errors import DataError, DataWarning, check_flag, listing, plural, warn
 
 NO_GOLD = -1
 _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
@@ -53,6 +53,7 @@ class Votes(Answers):
     ordered: bool
     label_codes: Codes
     gold_codes: Codes
+    random_gold: tuple[int, ...] = ()  # The positions of the gold tasks that are a random sample.
     batch_sizes: tuple[int, ...] = ()
     carried: pd.DataFrame | None = None
 
@@ -132,7 +133,7 @@ class Votes(Answers):
             raise DataError("there are no votes: concat needs at least one batch.")
         votes = cls.from_frame(stack([part.to_frame() for part in parts]))
         for part in parts:
-            votes = votes.with_gold(part.gold)
+            votes = votes.with_gold(part.gold).with_gold(part.gold[part.is_random_gold[part.is_gold]], random=True)
         notices = tuple(text for part in parts for text in part.reading_notices)
         sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_votes,))
         ordered = votes.ordered and any(part.ordered for part in parts)
@@ -154,11 +155,18 @@ class Votes(Answers):
         names = ("task_codes", "worker_codes", "label_codes")
         return replace(self, batch_sizes=(), **{name: getattr(self, name)[chosen] for name in names})
 
-    def with_gold(self, gold: Known) -> Votes:
+    def with_gold(self, gold: Known, *, random: bool = False) -> Votes:
         """Return these votes with known labels added, from task to label.
 
         Gold enters the likelihood: it fixes those tasks' labels and shows who answered them well.
+
+        Parameters
+        ----------
+        random
+            Whether these tasks were picked at random from all the tasks. `bayescrowd.prevalence` then gives class
+            shares whose intervals hold however wrong the crowd is.
         """
+        check_flag("random", random)
         labels, unknown_tasks = match_known(gold, self.tasks, "gold")
         positions = ids.locate(pd.Index(labels), self.classes)
         if (positions < 0).any():
@@ -171,7 +179,8 @@ class Votes(Answers):
         one_label_a_task(pd.concat([earlier, added]), self.tasks, "gold")
         gold_codes = self.gold_codes.copy()
         gold_codes[labels.index] = positions
-        votes = replace(self, gold_codes=gold_codes)
+        sample = sorted({*self.random_gold, *(labels.index.tolist() if random else ())})
+        votes = replace(self, gold_codes=gold_codes, random_gold=tuple(sample))
         if len(unknown_tasks):
             count, hint = plural(len(unknown_tasks), "task"), zeros_hint(unknown_tasks, self.tasks)
             return votes.warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.{hint}")
@@ -179,7 +188,7 @@ class Votes(Answers):
 
     def without_gold(self) -> Votes:
         """Return the same votes with no known labels."""
-        return replace(self, gold_codes=np.full_like(self.gold_codes, NO_GOLD))
+        return replace(self, gold_codes=np.full_like(self.gold_codes, NO_GOLD), random_gold=())
 
     def to_frame(self) -> pd.DataFrame:
         """Return the columns ``task``, ``worker`` and ``label``, with the rows in their original order.
@@ -229,6 +238,10 @@ class Votes(Answers):
         return self.gold_codes != NO_GOLD
 
     @property
+    def is_random_gold(self) -> np.ndarray:
+        return np.isin(np.arange(self.n_tasks), self.random_gold)
+
+    @property
     def batch_codes(self) -> Codes:
         """Each vote's batch, counted from 0."""
         sizes = self.batch_sizes or (self.n_votes,)
@@ -248,7 +261,7 @@ class Votes(Answers):
     @property
     def coords(self) -> dict[str, pd.Index]:
         """The ids along each named dimension."""
-        class_dims = dict.fromkeys(("label", "true_label", "given_label"), self.classes)
+        class_dims = dict.fromkeys(("label", "true_label", "given_label", "perceived_label"), self.classes)
         named = {"task": self.tasks, "worker": self.workers, **class_dims}
         return {dim: index.rename(dim) for dim, index in named.items()}
 
@@ -269,6 +282,12 @@ class Votes(Answers):
         allowed = ~self.is_gold[:, None] | (self.gold_codes[:, None] == np.arange(self.n_classes))
         return np.where(allowed, 0.0, -np.inf)
 
+    def is_checked(self) -> np.ndarray:
+        """Return for each vote whether its task has gold or a second worker."""
+        _, first = ids.number_rows(self.task_codes, self.worker_codes)
+        n_workers = np.bincount(self.task_codes[first], minlength=self.n_tasks)
+        return ((n_workers > 1) | self.is_gold)[self.task_codes]
+
     def gold_record(self) -> tuple[Codes, Codes]:
         """Return each worker's number of votes on gold tasks, and how many of them were right."""
         gold = self.gold_codes[self.task_codes]
@@ -277,7 +296,8 @@ class Votes(Answers):
 
     def describe(self) -> str:
         """Return the size of the data in one line."""
-        gold = f" ({self.is_gold.sum():,} gold)" if self.is_gold.any() else ""
+        sample = f", {len(self.random_gold):,} of them random" * bool(self.random_gold)
+        gold = f" ({self.is_gold.sum():,} gold{sample})" if self.is_gold.any() else ""
         kind = "ordered class" if self.ordered and self.n_classes > 2 else "class"
         return (
             f"{plural(self.n_votes, 'vote')} on {plural(self.n_tasks, 'task')}{gold} by "
@@ -310,7 +330,8 @@ class Votes(Answers):
             return NotImplemented
         same_ids = all(index.equals(other.coords[dim]) for dim, index in self.coords.items())
         arrays: Any = zip(self.by_task, other.by_task, strict=True)
-        return same_ids and self.ordered == other.ordered and all(np.array_equal(*pair) for pair in arrays)
+        same_facts = (self.ordered, self.random_gold) == (other.ordered, other.random_gold)
+        return same_ids and same_facts and all(np.array_equal(*pair) for pair in arrays)
 
 
 def as_votes(data: Votes | pd.DataFrame) -> Votes:

@@ -1,8 +1,9 @@
-"""How far workers err together, and how many independent votes a task's votes are therefore worth."""
+"""How far workers err together: the one measure behind shared errors, the predictive check and effective votes."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
@@ -11,6 +12,11 @@ from bayescrowd.support.kernel import kernel
 
 _ROUNDS = 5
 _EPSILON = 1e-9
+_ABSORBED_VOTES = 3  # Independent workers can explain any pattern among this few.
+# The prior on the residual correlation that very many votes a task would show: none at all, or log-Normal around
+# what public sets have.
+_P_INDEPENDENT, _USUAL, _LOG_SD = 0.25, 0.09, 0.7
+_CANDIDATES = np.exp(np.linspace(-6, -0.5, 60))
 
 
 class Correlation(NamedTuple):
@@ -20,36 +26,66 @@ class Correlation(NamedTuple):
     error: float
 
 
+class Dependence(NamedTuple):
+    """What the votes let us believe: the probability that workers err together, and the correlation to expect."""
+
+    probability: float
+    correlation: float
+
+    @classmethod
+    def of(cls, votes: Votes, prevalence: Floats, confusion: Floats) -> Self:
+        n_votes, seen = np.diff(votes.by_task.offsets), residual_correlation(votes, prevalence, confusion)
+        visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=n_votes), 0)
+        of_dependent = (1 - _P_INDEPENDENT) * softmax(-((np.log(_CANDIDATES / _USUAL) / _LOG_SD) ** 2) / 2)
+        candidates, prior = np.append(0, _CANDIDATES), np.append(_P_INDEPENDENT, of_dependent)
+        belief = softmax(np.log(prior) - ((seen.value - visible * candidates) / seen.error) ** 2 / 2)
+        return cls(float(1 - belief[0]), float(belief @ candidates))
+
+
 def edges(confusion: Floats) -> Floats:
     """Return each worker's lead over chance: 1 if always right, 0 if answers ignore the class, and less if contrary."""
     n_classes = confusion.shape[-1]
     return (np.trace(confusion, axis1=1, axis2=2) - 1) / max(n_classes - 1, 1)
 
 
-def weighty_votes(votes: Votes, confusion: Floats) -> Floats:
-    """Return how many equal votes each task's unequal ones amount to, by Kish's formula. Guesses add nothing."""
-    weights = (edges(confusion) ** 2 + _EPSILON)[votes.worker_codes]
-    total, squares = (np.bincount(votes.task_codes, weights**power, votes.n_tasks) for power in (1, 2))
-    return np.divide(total**2, squares, out=np.ones(votes.n_tasks), where=squares > 0)
+def worth(votes: Votes, correlation: float) -> float:
+    """Return how many independent votes a task's votes are worth on average, by the design effect of a cluster."""
+    n_votes = np.diff(votes.by_task.offsets)
+    return float((n_votes / (1 + (n_votes - 1).clip(0) * np.clip(correlation, 0, 1))).mean())
 
 
-def error_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Correlation:
-    """Return the correlation between two votes on a task being right, given its class, where good workers weigh most.
+def as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:
+    """Return class probabilities and confusion matrices after some rounds of Dawid-Skene's EM, with imagined votes."""
+    for _ in range(n_rounds):
+        confusion = normalise(prior + expected_counts(votes.by_task, probabilities))
+        log_prevalence = np.log(probabilities.mean(axis=0) + _EPSILON)
+        probabilities, _ = class_posterior(votes.by_task, log_prevalence, np.log(confusion))
+    return probabilities, confusion
 
-    It is what remains once independent workers have explained all they can, starting from these matrices. They
-    explain much: where workers err together, they seem more accurate than they are.
+
+def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Correlation:
+    """Return the `error_correlation` that remains once independent workers have explained all they can.
+
+    The search for them starts from these matrices, and good workers weigh most. They explain much: where workers err
+    together, they seem more accurate than they are.
     """
-    prior, arrays = confusion + _EPSILON, votes.by_task
-    confusion = normalise(prior)
-    for _ in range(_ROUNDS):
-        probabilities, _ = class_posterior(arrays, np.log(prevalence + _EPSILON), np.log(confusion))
-        prevalence, confusion = probabilities.mean(axis=0), normalise(prior + expected_counts(arrays, probabilities))
-    probabilities, _ = class_posterior(arrays, np.log(prevalence + _EPSILON), np.log(confusion))
+    prior = confusion + _EPSILON
+    start, _ = class_posterior(votes.by_task, np.log(prevalence + _EPSILON), np.log(normalise(prior)))
+    probabilities, confusion = as_independent(votes, start, prior, _ROUNDS)
+    return error_correlation(votes, probabilities, confusion, edges(confusion) ** 2)
+
+
+def error_correlation(votes: Votes, probabilities: Floats, confusion: Floats, weights: Floats) -> Correlation:
+    """Return the correlation between two votes on a task being right, given its class, with a weight by worker.
+
+    A task whose probabilities are all zero is left out.
+    """
     accuracy = np.ascontiguousarray(confusion.diagonal(axis1=1, axis2=2))
-    covariances, most = _pair_sums(arrays, probabilities, accuracy, edges(confusion) ** 2)
+    covariances, most = _pair_sums(votes.by_task, np.ascontiguousarray(probabilities), accuracy, weights)
     if most <= _EPSILON:
         return Correlation(0.0, np.inf)
-    return Correlation(float(covariances.sum() / most), float(np.sqrt((covariances**2).sum()) / most))
+    error = np.hypot(np.linalg.norm(covariances) / most, 1 / probabilities.sum())  # A few tasks hide their spread.
+    return Correlation(float(covariances.sum() / most), float(error))
 
 
 @kernel

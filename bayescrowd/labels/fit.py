@@ -1,26 +1,30 @@
 """The result of fitting a label model."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
 
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, SDS
 from bayescrowd.labels.tables import class_posterior
-from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums
+from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums
 from bayescrowd.support.errors import plural
 
 SURE = 0.9
+ERROR_DRAWS = "shared_error_draws"  # The group in the tree of a point estimate.
 _IMPOSSIBLE = 1e-9
+_PERCEIVED_DRAWS, _ACCURACY_DRAWS = 50, 400
+_IMAGINED_VOTES = 8.0  # About what a prior on a worker's accuracy is worth.
 
 
 class FittedCrowd(NamedTuple):
@@ -70,14 +74,11 @@ class LabelFit(Fit):
     Attributes
     ----------
     probabilities : xarray.DataArray
-        Class probabilities with dims ``(task, label)``.
-    calibration : mapping
-        The settings of any calibration that ``probabilities`` has been through.
+        The probabilities of each task's true class, with dims ``(task, label)``.
     """
 
     data: Votes
     probabilities: xr.DataArray
-    calibration: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def assemble(cls, probabilities: Floats, **fields: Any) -> Self:
@@ -105,7 +106,8 @@ class LabelFit(Fit):
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
         """Return, by worker, the accuracy with its equal-tailed interval, and the record on gold tasks.
 
-        Intervals and ``p_better`` are NaN for a point estimate, and ``gold_accuracy`` for a worker who met no gold.
+        Intervals and ``p_better`` are NaN for a point estimate without shared errors, and ``gold_accuracy`` for a
+        worker who met no gold.
 
         Parameters
         ----------
@@ -142,15 +144,65 @@ class LabelFit(Fit):
         """The mean class shares and confusion matrices."""
         return FittedCrowd.of(self.data, self.explained.mean("prevalence"), self.explained.mean("confusion"))
 
-    def uncalibrated(self) -> tuple[Floats, float]:
-        """Return the model's own class probabilities, and the share of their lead over chance that calibration left."""
-        if not self.calibration:
-            return self.explained.probabilities.to_numpy(), 1.0
-        votes, draws = self.data, self.some_draws(50 if self.is_posterior else 1, np.random.default_rng(0))
-        raw = normalise(np.asarray(sum(self.route.e_step(params).probabilities for params in draws)))
-        both = self.probabilities.to_numpy(), raw
-        lead, raw_lead = ((p.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes).sum() for p in both)
-        return raw, float(min(lead / raw_lead, 1)) if raw_lead > 0 else 1.0
+    @property
+    def has_intervals(self) -> bool:
+        """Whether class shares, accuracies and forecasts have intervals."""
+        return self.is_posterior or ERROR_DRAWS in self.tree.children
+
+    def error_draws(self) -> Floats:
+        """Return draws of the chance of each true class, in a row for each perceived one."""
+        if ERROR_DRAWS in self.tree.children:
+            return self.tree[ERROR_DRAWS][NAME].to_numpy()[0]
+        return self.draws(NAME) if self.has(NAME, *MATRIX) else np.eye(self.data.n_classes)[None]
+
+    def plausible(self, n_draws: int, rng: np.random.Generator) -> Iterator[Params]:
+        """Yield draws at random. Those of a point estimate differ in their shared errors alone."""
+        matrices = self.error_draws() if ERROR_DRAWS in self.tree.children else None
+        for step, params in enumerate(self.some_draws(n_draws, rng)):
+            yield params if matrices is None else params | {NAME: matrices[step % len(matrices)]}
+
+    def perceived(self) -> Floats:
+        """Return the probabilities of the class that the crowd perceives, by each task's votes and not its own gold."""
+        fit, has_gold = self.explained, self.data.is_gold.any()
+        if not fit.model.shared_errors and not has_gold:
+            return fit.probabilities.to_numpy()
+        route = fit.route.for_votes(self.data.without_gold()) if has_gold else fit.route
+        draws = fit.some_draws(_PERCEIVED_DRAWS if fit.is_posterior else 1, np.random.default_rng(0))
+        each = (route.e_step(params).probabilities for params in draws)
+        return normalise(np.asarray(sum(map(route.layer.perceived, each))))
+
+    def over_shared_errors(self) -> Self:
+        """Return a point estimate with its shared errors averaged out, since their mode says little of their size."""
+        layer, mode, perceived = self.route.layer, self.means(), self.perceived()
+        if SDS.keys() & dict(self.model.replaced_priors).keys():  # The chains know only the standard priors.
+            matrices = mode[NAME][None]
+        else:
+            matrices = layer.draws(mode, perceived[layer.gold])
+        tree = self.tree.copy()
+        tree[ERROR_DRAWS] = trees.dataset({NAME: matrices[None]}, DIMS, self.data.coords, trees.SAMPLE_DIMS)
+        truth = self.probabilities.copy(data=layer.truth(perceived, matrices.mean(axis=0)))
+        return replace(self, tree=tree, probabilities=truth)
+
+    def true_confusion(self) -> Floats:
+        """Return each worker's mean confusion matrix against the truth."""
+        if not self.has(NAME, *MATRIX):
+            return self.mean("confusion")
+        joint = self.crowd.prevalence[:, None] * self.error_draws().mean(axis=0)
+        return normalise(joint.T) @ self.mean("confusion")
+
+    def of_workers(self, name: str) -> tuple[Floats, Floats]:
+        if name != "accuracy" or not self.has(NAME, *MATRIX):
+            return super().of_workers(name)
+        if self.is_posterior:
+            return super().of_workers("true_accuracy")
+        # A mode has no spread, so a worker's is that of a share among their votes.
+        matrices, n_workers = self.error_draws()[:_ACCURACY_DRAWS], self.data.n_workers
+        joints = (self.crowd.prevalence[:, None] * matrices).reshape(len(matrices), -1)
+        accuracy = (joints @ self.mean("confusion").reshape(n_workers, -1).T).clip(_IMPOSSIBLE, 1 - _IMPOSSIBLE)
+        n_votes = _IMAGINED_VOTES + np.bincount(self.data.worker_codes, self.data.is_checked(), n_workers)
+        levels = (np.random.default_rng(0).permutation(len(matrices))[:, None] + 0.5) / len(matrices)
+        spread = ndtri(levels) / (2 * np.sqrt(n_votes))  # On the arcsine scale, it is the same for any share.
+        return accuracy.mean(axis=0), np.sin((np.arcsin(np.sqrt(accuracy)) + spread).clip(0, np.pi / 2)) ** 2
 
     def _warm_start(self, data: Votes) -> Floats | None:
         """Return class probabilities for all the tasks by the confusion matrices, unless the classes changed."""
@@ -161,7 +213,7 @@ class LabelFit(Fit):
         return normalise(class_posterior(data.by_task, np.log(prevalence), np.log(confusion))[0])
 
     def _outcome(self) -> str:
-        probability, accuracy = self.probabilities.max("label"), self.mean("accuracy")
+        probability, accuracy = self.probabilities.max("label"), self.of_workers("accuracy")[0]
         return (
             f"{int((probability < SURE).sum()):,} of {plural(self.data.n_tasks, 'label')} are under {SURE:.0%} sure; "
             f"the workers' accuracy runs from {accuracy.min():.0%} to {accuracy.max():.0%}."

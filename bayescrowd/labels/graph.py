@@ -13,6 +13,7 @@ from bayescrowd.core.graph_route import GraphRoute
 from bayescrowd.inference.graph import Function, by_name, is_flat, sources, using_pytensor
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.route import UNITS, LabelRoute, Quantile
+from bayescrowd.labels.shared_errors import Layer
 from bayescrowd.support.arrays import Codes, Floats, Params, Tensor, draw_categorical
 from bayescrowd.support.compat import import_pymc
 from bayescrowd.support.errors import DataError, listing
@@ -78,10 +79,9 @@ class LabelGraph(Graph):
         # A task's state is its class and its subtype.
         matrix = pt.arange(self.task_index.shape[0]) if by_vote else self.worker_index
         log_states = (log_prevalence + pt.zeros_like(self._gold_mask))[:, :, None] + log_shares
-        of_votes = log_answers[matrix, :, :, self._label_index]
-        joint = pt.inc_subtensor(log_states[self.task_index], of_votes)
+        weights = import_pymc().Data("vote_weights", self._owner.voices(votes).weights, dims="vote")
+        joint = _joint(self._label_index, log_states, log_answers, matrix, self.task_index, weights)
         self.log_terms = joint[:, :, 0] if subtypes is None else pt.logsumexp(joint, axis=-1)
-        self.story = {"states": log_states + self._gold_mask[:, :, None], "answers": log_answers, "matrix": matrix}
 
         matrices = (pt.exp(log_answers) * shares[:, None]).sum(axis=2)
         if by_vote:  # The tiny start gives a worker without votes a uniform matrix.
@@ -92,12 +92,24 @@ class LabelGraph(Graph):
         self._report("prevalence", overall, ("task", "label"))
         self._report("confusion", matrices)
         self._report("accuracy", (matrices.diagonal(axis1=1, axis2=2) * overall).sum(axis=-1))
+        if self._owner.shared_errors:  # The gold is then evidence on the truth, and rules out no perceived class.
+            truth = Layer(self._owner, votes).define(self.log_terms, overall, matrices)
+            of_gold = pt.log((truth * pt.exp(self._gold_mask)).sum(axis=-1, keepdims=True))
+            self.log_terms, log_states = self.log_terms + of_gold, log_states + of_gold[:, :, None]
+            self._gold_mask = pt.zeros_like(self._gold_mask)
+        self.story = {"states": log_states + self._gold_mask[:, :, None], "answers": log_answers, "matrix": matrix}
         import_pymc().CustomDist(
-            "votes", *self.story.values(), self.task_index, dist=_draw_votes, logp=_log_likelihood, dims="vote",
-            signature="(t,c,s),(m,c,s,k),(n),(n)->(n)", dtype="int64", observed=self._label_index,
+            "votes", *self.story.values(), self.task_index, weights, dist=_draw_votes, logp=_log_likelihood,
+            signature="(t,c,s),(m,c,s,k),(n),(n),(n)->(n)", dims="vote", dtype="int64", observed=self._label_index,
         )  # fmt: skip
         self.probabilities = self.expectation(self.log_terms)[0].copy()
         return self.probabilities
+
+    def sum_by_task(self, rows: Tensor) -> Tensor:
+        """Return for each task the sum of its votes' rows, which have an entry for each class."""
+        import pytensor.tensor as pt
+
+        return pt.inc_subtensor(pt.zeros_like(self._gold_mask)[self.task_index], rows)
 
     def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
         """The terms are the log probabilities of each task's votes together with each class."""
@@ -187,14 +199,23 @@ def _quantile(variable: Tensor, others: dict[str, Tensor]) -> Quantile:
     return lambda z, params, rng: function(params | {"(share)": ndtr(z)}, rng)[""]
 
 
-def _log_likelihood(labels: Tensor, log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor) -> Tensor:
+def _joint(
+    labels: Tensor, log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor, weights: Tensor
+) -> Tensor:
+    """Return the log probability of each task's votes together with each class and subtype."""
     import pytensor.tensor as pt
 
-    joint = pt.inc_subtensor(log_states[task], log_answers[matrix, :, :, labels])
+    return pt.inc_subtensor(log_states[task], weights[:, None, None] * log_answers[matrix, :, :, labels])
+
+
+def _log_likelihood(labels: Tensor, *story: Tensor) -> Tensor:
+    import pytensor.tensor as pt
+
+    joint = _joint(labels, *story)
     return pt.logsumexp(joint.reshape((joint.shape[0], -1)), axis=-1)
 
 
-def _draw_votes(log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor, size: Tensor) -> Tensor:
+def _draw_votes(log_states: Tensor, log_answers: Tensor, matrix: Tensor, task: Tensor, *_: Tensor) -> Tensor:
     categorical, n_subtypes = import_pymc().Categorical.dist, log_states.shape[-1]
     state = categorical(logit_p=log_states.reshape((log_states.shape[0], -1)))[task]
     return categorical(logit_p=log_answers[matrix, state // n_subtypes, state % n_subtypes])

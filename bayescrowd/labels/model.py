@@ -1,28 +1,39 @@
 """The base of every label model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import tree as trees
 from bayescrowd.core.model import Crowd, Kind, Model
-from bayescrowd.labels import caveats, prediction
+from bayescrowd.core.options import Options
+from bayescrowd.core.route import Notices
+from bayescrowd.labels import caveats, prediction, shares
 from bayescrowd.labels.batches import add_votes
 from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.labels.error_prior import ErrorPrior
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraphRoute
-from bayescrowd.support.arrays import Codes, Floats, draw_categorical, draw_dirichlet, generator, normalise, sums
-from bayescrowd.support.errors import DataError, check_count
-from bayescrowd.support.progress import Progress
-
-_DRAWS, _EM_ROUNDS, _GIBBS_ROUNDS = 400, 200, 10  # For the class shares.
-_IMAGINED = 1.0  # Tasks in each group, shared out evenly among the classes.
+from bayescrowd.labels.shared_errors import Matrix, checked_errors
+from bayescrowd.labels.voices import Voices
+from bayescrowd.support.arrays import Codes, Floats, generator
+from bayescrowd.support.errors import DataError, check_count, check_flag
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelModel(Model[Votes, LabelFit]):
     """A story of how workers label tasks. A subclass needs only ``define``, and its fields are its settings.
+
+    Parameters
+    ----------
+    shared_errors
+        Whether the whole crowd may take a task for another class than it is. The model then describes what the crowd
+        perceives, and one more layer leads from there to the truth. docs/shared-errors.md has the equations.
+    expected_errors
+        The prior's median for that layer: the chance of each true class, in a row for each perceived one. By default
+        the votes decide it, and ``fit.model`` has it.
 
     Examples
     --------
@@ -41,6 +52,13 @@ class LabelModel(Model[Votes, LabelFit]):
 
     KIND = Kind("labels", Votes, as_votes, add_votes, LabelFit, LabelGraphRoute)
 
+    shared_errors: bool = False
+    expected_errors: Matrix | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_flag("shared_errors", self.shared_errors)
+        self._keep(expected_errors=checked_errors(self.expected_errors))
+
     def simulate(
         self,
         *,
@@ -57,16 +75,36 @@ class LabelModel(Model[Votes, LabelFit]):
         self.require_priors()
         design = _random_design(n_tasks, n_workers, n_classes, votes_per_task, rng := generator(seed))
         route = self.route(design, posterior=True)
-        params = route.draw_prior(rng)
-        truth, labels = route.draw_votes(params, rng)
+        classes, labels = route.draw_votes(params := route.draw_prior(rng), rng)
+        variables = route.reported(params, np.eye(n_classes)[classes])
+        truth = route.draw_truth(variables, classes, labels, rng)
         return Crowd(
             data=replace(design, label_codes=labels.astype(np.int32)),
             truth=pd.Series(design.classes[truth], index=design.tasks, name="label"),
-            parameters=trees.dataset(route.reported(params, np.eye(n_classes)[truth]), route.dims, route.coords),
+            parameters=trees.dataset(variables, route.dims, route.coords),
         )
 
+    def voices(self, votes: Votes) -> Voices:
+        """Return how much each vote counts."""
+        return Voices(votes, None)
+
+    def sharpness(self, votes: Votes) -> Floats:
+        """Return the power to which shared errors raise each task's class probabilities."""
+        return np.ones(votes.n_tasks)
+
+    def settled(self, data: Votes) -> tuple[Model[Votes, LabelFit], Notices]:
+        model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
+        if not model.shared_errors or model.expected_errors is not None:
+            return model, notices
+        prior = ErrorPrior.of(data)
+        return model._with(expected_errors=prior.expected), (*notices, *prior.notices)  # noqa: SLF001
+
+    def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
+        fit = super().estimate(data, options, warm)
+        return fit.over_shared_errors() if fit.model.shared_errors and not fit.is_posterior else fit
+
     def review(self, fit: LabelFit) -> LabelFit:
-        return fit.noting(*caveats.thin_overlap(fit.data, fit.probabilities.to_numpy()))
+        return fit.noting(*caveats.thin_overlap(fit.data, fit.probabilities.to_numpy()), *caveats.against_gold(fit))
 
     # What a model's likelihood answers. The majority vote, which has none, answers by counting.
 
@@ -83,26 +121,8 @@ class LabelModel(Model[Votes, LabelFit]):
         return np.log(fit.crowd.prevalence), np.log(fit.crowd.confusion)
 
     def class_shares(self, fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
-        """Return shares by draw, group of tasks and class. A task in the group -1 does not count.
-
-        They are found by EM, and for a posterior then by a few Gibbs steps at each draw.
-        """
-        used, groups, n_classes = groups >= 0, groups[groups >= 0], fit.data.n_classes
-        shares = np.full((groups.max() + 1, n_classes), 1 / n_classes)
-        imagined, n_draws = np.full(shares.shape, _IMAGINED / n_classes), _DRAWS if fit.is_posterior else 1
-        draws: list[Floats] = []
-        with Progress("Estimating the class shares", n_draws) as counter:
-            for params in fit.some_draws(n_draws, rng):
-                overall = np.atleast_2d(params["prevalence"]).mean(axis=0)
-                likelihoods = fit.route.e_step(params).probabilities[used] / overall.clip(1e-300)
-                for _ in range(0 if draws else _EM_ROUNDS):
-                    shares = normalise(sums(normalise(likelihoods * shares[groups]), groups) + imagined)
-                for _ in range(_GIBBS_ROUNDS * fit.is_posterior):
-                    cells = groups * n_classes + draw_categorical(normalise(likelihoods * shares[groups]), rng)
-                    shares = draw_dirichlet(np.bincount(cells, None, shares.size).reshape(shares.shape) + imagined, rng)
-                draws.append(shares)
-                counter.advance()
-        return np.array(draws)
+        """Return shares by draw, group of tasks and class. A task in the group -1 does not count."""
+        return shares.by_model(fit, groups, rng)
 
 
 def _random_design(n_tasks: int, n_workers: int, n_classes: int, per_task: int, rng: np.random.Generator) -> Votes:

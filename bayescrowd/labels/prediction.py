@@ -9,10 +9,10 @@ import xarray as xr
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.labels.batches import in_classes_of
-from bayescrowd.labels.calibration import Calibration
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.fit import ERROR_DRAWS, LabelFit
 from bayescrowd.labels.route import UNITS
+from bayescrowd.labels.shared_errors import NAME
 from bayescrowd.support.arrays import Codes, Floats, Params, normalise
 from bayescrowd.support.errors import listing, plural
 
@@ -37,20 +37,17 @@ def predict(fit: LabelFit, batch: Votes, label: Labeller) -> LabelFit:
     groups = {"posterior": trees.dataset(variables, dims, coords, trees.SAMPLE_DIMS)}
     if fit.is_posterior:
         groups["sample_stats"] = fit.tree["sample_stats"].to_dataset().sel(draw=draws["draw"])
-    predicted = replace(
+    if ERROR_DRAWS in fit.tree.children:
+        groups[ERROR_DRAWS] = fit.tree[ERROR_DRAWS].to_dataset()
+    return replace(
         fit,
         data=batch,
         probabilities=trees.labelled("probabilities", probabilities, ("task", "label"), batch.coords),
         tree=trees.tree_of(groups, batch),
         log_density=None,
         predicted=True,
-        notices=_notices(fit.data, batch, known),
+        notices=_notices(fit, batch, known),
     )
-    if not fit.calibration:
-        return predicted
-    calibration = Calibration(*predicted.crowd, fit.calibration["vote_share"])
-    values = np.where(batch.is_gold[:, None], probabilities, calibration(probabilities, fit.calibration["correlation"]))
-    return replace(predicted, probabilities=predicted.probabilities.copy(data=values))
 
 
 def by_likelihood(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Params]:
@@ -74,7 +71,8 @@ def by_likelihood(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Pa
         params |= {name: np.zeros([sizes[dim] for dim in dims[name]]) for name in of_tasks}
         (probabilities, _), effects = route.integrated(params)
         variables = route.reported(params | effects, probabilities) if of_tasks else {}
-        for name, value in ({name: variables[name] for name in of_tasks} | {"": probabilities}).items():
+        truth = route.answers(params if fit.is_posterior else {NAME: fit.error_draws().mean(axis=0)}, probabilities)
+        for name, value in ({name: variables[name] for name in of_tasks} | {"": truth}).items():
             means[name] = means.get(name, 0) + value / len(chosen)
     return normalise(means.pop("")), {name: mean for name, mean in means.items() if "worker" not in dims[name]}
 
@@ -92,8 +90,11 @@ def _for_workers(draws: xr.DataArray, known: Codes) -> Floats:
     return np.moveaxis(chosen, 2, axis)
 
 
-def _notices(old: Votes, batch: Votes, known: Codes) -> tuple[str, ...]:
+def _notices(fit: LabelFit, batch: Votes, known: Codes) -> tuple[str, ...]:
+    old = fit.data
     notices = [f"Labelled with what was learned from {plural(old.n_votes, 'earlier vote')}; nothing was refitted."]
+    if fit.requested and fit.requested.shared_errors and not fit.model.shared_errors:
+        notices.append("The saved fit has no shared errors, so these probabilities are too sure; use update instead.")
     if len(newcomers := batch.workers[known < 0]):
         notices.append(f"Took {plural(len(newcomers), 'unseen worker')} for average ones: {listing(newcomers, 3)}.")
     if n_met := int((ids.locate(batch.tasks, old.tasks) >= 0).sum()):

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,9 @@ from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels import starts
 from bayescrowd.labels.data import Votes
-from bayescrowd.support.arrays import Codes, Floats, Params, log_mean, normalise
+from bayescrowd.labels.shared_errors import NAME, Layer
+from bayescrowd.labels.voices import Voices
+from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical, log_mean, normalise
 
 # Takes standard Normal values, the other parameters and a generator, and returns the matching quantiles of a prior.
 Quantile = Callable[[Floats, Params, np.random.Generator], Floats]
@@ -37,9 +39,30 @@ class LabelRoute(Route):
         """The prior of each free variable that belongs to the tasks, parents first. One without a prior is left out."""
         return {}
 
+    @cached_property
+    def voices(self) -> Voices:
+        return self.model.voices(self.data)
+
+    @cached_property
+    def layer(self) -> Layer:
+        """The shared errors, for a model that has them."""
+        return Layer(self.model, self.data)
+
     @abstractmethod
     def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
-        """Draw the true class of each task that has no gold, and then each vote."""
+        """Draw the class of each task that gold does not fix, and then each vote."""
+
+    def draw_truth(self, variables: Params, classes: Codes, labels: Codes, rng: np.random.Generator) -> Codes:
+        """Return the true classes that go with what `draw_votes` gave: the same, unless there are shared errors."""
+        if not self.model.shared_errors:
+            return classes
+        route = self.for_votes(replace(self.data, label_codes=labels.astype(np.int32)))
+        return draw_categorical(route.answers(variables, route.e_step(variables).probabilities), rng)
+
+    def answers(self, variables: Params, probabilities: Floats) -> Floats:
+        if not self.model.shared_errors:
+            return probabilities
+        return self.layer.truth(self.layer.perceived(probabilities), variables[NAME])
 
     def for_votes(self, votes: Votes) -> Self:
         """Return the route on other votes, with what these votes set in the priors kept."""
@@ -106,9 +129,12 @@ class LabelRoute(Route):
 
     def predictive(self, data: Votes, draws: Sequence[Params]) -> Floats:
         """Return the log probability of each task's further votes."""
-        whole = self.for_votes(data)
+        whole, own = self.for_votes(data), self
+        if not whole.voices.are_whole:  # A held-out repeat must be predicted in full, like any other vote.
+            own = replace(self.model, copies=None).route(self.data, self.posterior)
+            whole = own.for_votes(data)
         with np.errstate(invalid="ignore"):  # A model without priors can rule out a vote.
-            gains = (whole.log_likelihood(params) - self.log_likelihood(params) for params in draws)
+            gains = (whole.log_likelihood(params) - own.log_likelihood(params) for params in draws)
             return log_mean(np.where(np.isnan(gain), -np.inf, gain) for gain in gains)
 
     def diagnose(self, record: Record, draws: Mapping[str, Floats], expected: Floats | None) -> Diagnostics:

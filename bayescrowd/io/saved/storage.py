@@ -25,7 +25,7 @@ from bayescrowd.support.errors import DataError
 from bayescrowd.support.files import PathLike, as_path, atomic_write
 from bayescrowd.support.version import __version__
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _HEADER = "bayescrowd"
 _VOTES, _FIT = "bayescrowd_votes", "bayescrowd_fit"
@@ -43,7 +43,6 @@ def save(fit: Fit, path: PathLike) -> None:
     of_fit |= {name: getattr(fit, name) for name in (*_PLAIN, "notices")} | {"diagnostics": asdict(fit.diagnostics)}
     if isinstance(fit, LabelFit):
         groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
-        of_fit["calibration"] = codec.encode(fit.calibration)
     groups = {name: _spelled(group) for name, group in groups.items()}
     groups[_VOTES], of_data = stored_data.write(fit.data)
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "package_version": __version__}
@@ -116,6 +115,8 @@ def _upgrade(header: dict[str, Any]) -> None:
     if header["format_version"] < 3:  # The graph behind a user's own draws was not recorded.
         fit["requested"] = None if fit["method"] == "trace" else fit.get("requested", fit)
         fit.setdefault("predicted", False)
+    if header["format_version"] < 4:
+        header["votes"]["random_gold"] = []
 
 
 def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
@@ -125,7 +126,7 @@ def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
     groups = {name: _exact(node.to_dataset(), known) for name, node in tree.children.items() if name != _VOTES}
     own = {}
     if _FIT in groups:
-        own = {"probabilities": groups.pop(_FIT)["probabilities"], "calibration": codec.decode(of_fit["calibration"])}
+        own = {"probabilities": groups.pop(_FIT)["probabilities"]}
     return base.KIND.fit(
         model=stored_model.read(of_fit, base),
         requested=of_fit["requested"] and stored_model.read(of_fit["requested"], base),

@@ -28,6 +28,7 @@ _LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], str]] = {
         "sided",
     ),
 }
+_OF_VOTES = ("batch_sizes", "random_gold")
 
 
 def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
@@ -43,8 +44,8 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
     if isinstance(data, Votes) and data.carried is not None:
         cells = data.carried.astype(object).where(data.carried.notna(), None).to_dict("list")
         group["carried_json"] = ("carried_byte", np.frombuffer(json.dumps(cells).encode(), np.uint8))
-    batches = {"batch_sizes": data.batch_sizes} if isinstance(data, Votes) else {}
-    return group, {flag: getattr(data, flag), "notices": data.reading_notices, **batches}
+    lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
+    return group, {flag: getattr(data, flag), "notices": data.reading_notices, **lists}
 
 
 def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
@@ -61,5 +62,5 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
     for name in arrays:
         fields[name] = group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
     if kind is Votes:
-        fields["batch_sizes"] = tuple(header["batch_sizes"])
+        fields |= {name: tuple(header[name]) for name in _OF_VOTES}
     return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))

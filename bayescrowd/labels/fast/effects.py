@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bayescrowd.core.graph import SMALLEST
 from bayescrowd.core.priors import JointNormal, Normal
 from bayescrowd.inference.coordinates import Reflected, along_ridges
 from bayescrowd.inference.lbfgs import ascend
@@ -24,6 +25,8 @@ from bayescrowd.support.kernel import kernel
 
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
+# The same, with the gradient in the log prevalence first.
+JointPullback = Callable[[Floats], tuple[Floats, Params]]
 Effects = dict[str, tuple[Any, ...]]
 
 _SHORT_STEP = 0.02  # In logits. After an M step that moves no further, EM has picked its mode.
@@ -81,11 +84,17 @@ class EffectRoute(FastRoute):
     def e_step(self, params: Params) -> Expectation:
         return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.data.gold_codes, 1))
 
-    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
-        """Return the log-likelihood, the expected tasks of each class, and the gradient in the effects."""
+    def joint(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, JointPullback]:
+        """Return the log probability of each task's votes together with each class, and the way back."""
         by_class, pullback = self.likelihood(effects)
-        probabilities, log_likelihood = posterior(by_class, log_prevalence, self.data.gold_codes, 1)
-        return float(log_likelihood.sum()), summed_rows(probabilities), pullback(probabilities)
+        by_class += log_prevalence
+        return by_class, lambda weights: (summed_rows(weights), pullback(weights))
+
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        """Return the log-likelihood, and its gradient in the log prevalence and in the effects."""
+        joint, pullback = self.joint(effects, log_prevalence)
+        probabilities, log_likelihood = posterior(joint, np.zeros_like(log_prevalence), self.data.gold_codes, 1)
+        return float(log_likelihood.sum()), *pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Raise the expected log density. Once EM has picked its mode, climb the density itself too."""
@@ -93,16 +102,17 @@ class EffectRoute(FastRoute):
         # Without a prior, a penalty on a step's length keeps it off the plateaus at infinity. It moves no fixed point.
         penalties = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
         prior = JointNormal(self.priors | penalties) if penalties else self._joint_prior
+        prevalence = self.class_prior.m_step(probabilities)
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
-            by_class, pullback = self.likelihood(split(vector, prior.shapes))
-            return prior.added(vector, float(np.vdot(probabilities, by_class)), self._flat(pullback(probabilities)))
+            joint, pullback = self.joint(split(vector, prior.shapes), np.log(prevalence.clip(SMALLEST)))
+            return prior.added(vector, float(np.vdot(probabilities, joint)), self._flat(pullback(probabilities)[1]))
 
         curvature = flatten(self._information(probabilities, start))
         reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
             top = ascend(expected_log_density, flatten(start), curvature, reduction)
-        stepped = {"prevalence": self.class_prior.m_step(probabilities), **split(top, prior.shapes)}
+        stepped = {"prevalence": prevalence, **split(top, prior.shapes)}
         if params is not None and self._may_climb and np.abs(top - flatten(start)).max(initial=0) < _SHORT_STEP:
             return self._climbed(stepped, probabilities, _CLIMB_REDUCTION)
         return stepped

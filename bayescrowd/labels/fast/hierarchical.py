@@ -7,16 +7,20 @@ fastest.
 import math
 from collections.abc import Callable, Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy  # Its submodules load on first use.
+from scipy.special import log_softmax, logsumexp, softmax
 
+from bayescrowd.core.graph import SMALLEST
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.data import NO_GOLD
-from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.fast.effects import EffectRoute, Effects, JointPullback, Pullback
 from bayescrowd.labels.logits import MATRIX
 from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
-from bayescrowd.labels.tables import expected_table, gather, posterior, scatter
-from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise
+from bayescrowd.labels.tables import expected_table, posterior, summed_rows
+from bayescrowd.support.arrays import Codes, Floats, Params, logs
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
@@ -32,13 +36,16 @@ class HierarchicalRoute(EffectRoute):
 
     def effects(self) -> Effects:
         (expected, _, sensitivity), sds = self.model.patterns(self.data.n_classes), self.model.sds()
-        return {
+        effects: Effects = {
             "shared_effect": (expected, SHARED_SD, *MATRIX),
             "skill": (0, sds["skill"], "worker"),
             "bias": (0, sds["bias"], "worker", "given_label"),
             "worker_effect": (0, sds["worker_effect"], "worker", *MATRIX),
             "sensitivity": (sensitivity, sds["sensitivity"], "worker", *MATRIX),
         }
+        if self.model.class_mix_sd:
+            effects["class_mix"] = 0, self.model.class_mix_sd, "worker", "true_label"
+        return effects
 
     @cached_property
     def skill_pattern(self) -> Floats:
@@ -78,18 +85,53 @@ class HierarchicalRoute(EffectRoute):
         table, by_class, counts = self._given_classes(params)
         return by_class, lambda rows: self._by_effect(*_surplus(counts(rows), table, CLARITIES), self.skill_pattern)
 
+    def joint(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, JointPullback]:
+        if "class_mix" not in self.priors:
+            return super().joint(effects, log_prevalence)
+        (by_class, pullback), log_shares = self.likelihood(effects), self._log_shares(effects, log_prevalence)
+
+        def joint_pullback(weights: Floats) -> tuple[Floats, Params]:
+            surplus = weights - np.exp(log_shares)
+            return summed_rows(surplus), pullback(weights) | {"class_mix": self._staff.T @ surplus}
+
+        return by_class + log_shares, joint_pullback
+
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        """The anchor is part of it, since it shares the passes over the votes."""
+        if self.model.anchor:
+            return self._anchored(effects, log_prevalence)
+        if "class_mix" in self.priors or not self.voices.are_whole:
+            return super().marginal(effects, log_prevalence)
         table, log_table = _responses(*self.logits(effects), CLARITIES)
         value, n_tasks, counts = expected_table(self.data.by_task, log_table, _of_states(log_prevalence), N_LEVELS)
         gradient = self._by_effect(*_surplus(counts, table, CLARITIES), self.skill_pattern)
         return value, n_tasks.reshape(-1, N_LEVELS).sum(axis=1), gradient
 
     def e_step(self, params: Params) -> Expectation:
-        votes, log_prior = self.data.by_task, _of_states(logs(params["prevalence"]))
-        by_state = gather(votes, _responses(*self.logits(params), CLARITIES)[1])
-        states, log_likelihood = posterior(by_state, log_prior, votes.gold, N_LEVELS)
-        by_class = states.reshape(-1, N_LEVELS) @ np.ones(N_LEVELS)
-        return Expectation(normalise(by_class.reshape(len(states), -1)), log_likelihood)
+        joint = self.joint(params, logs(params["prevalence"]))[0]
+        return Expectation(*posterior(joint, np.zeros(joint.shape[1]), self.data.gold_codes, 1))
+
+    def log_prior(self, params: Params) -> float:
+        if not self.model.anchor:
+            return super().log_prior(params)
+        joint = self.joint(params, logs(params["prevalence"]))[0]
+        return super().log_prior(params) + float(np.vdot(self._anchors, log_softmax(joint, axis=1)))
+
+    def class_shares(self, params: Params) -> Floats:
+        if "class_mix" not in self.priors:
+            return super().class_shares(params)
+        return np.exp(self._log_shares(params, logs(params["prevalence"])))
+
+    def second_opinions(self, params: Params) -> Floats:
+        """Return for each vote the class probabilities of its task, had its voice not been there."""
+        votes, voices, log_table = self.data, self.voices, _responses(*self.logits(params), CLARITIES)[1]
+        rows = log_table[votes.worker_codes, votes.label_codes] * voices.weights[:, None]
+        by_level = voices.of_others(rows).reshape(len(rows), -1, N_LEVELS)
+        logits = logs(params["prevalence"]) + logsumexp(by_level + _LOG_SHARES, axis=-1)
+        if "class_mix" in self.priors:
+            n_others = voices.of_others(voices.weights[:, None]).clip(1)
+            logits += voices.of_others(params["class_mix"][votes.worker_codes] * voices.weights[:, None]) / n_others
+        return softmax(logits, axis=1)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Maximise the expected log density on the first step, and then climb the density itself.
@@ -105,7 +147,11 @@ class HierarchicalRoute(EffectRoute):
         totals = counts(probabilities).sum(axis=1, keepdims=True)
         variances = self._by_clarity(totals * table * (1 - table))
         by_logit, by_slope = variances.sum(axis=2), np.einsum("wclk,l->wck", variances, CLARITIES**2)
-        return self._by_effect(by_logit, by_slope, self.skill_pattern**2)
+        curvature = self._by_effect(by_logit, by_slope, self.skill_pattern**2)
+        if "class_mix" in self.priors:
+            shares = np.exp(self._log_shares(effects, np.log(self.class_prior.m_step(probabilities).clip(SMALLEST))))
+            curvature["class_mix"] = self._staff.power(2).T @ (shares * (1 - shares))
+        return curvature
 
     def confusion(self, params: Params) -> Floats:
         return np.einsum("wclk,l->wck", self._responses(params), SHARES)
@@ -114,16 +160,45 @@ class HierarchicalRoute(EffectRoute):
         clarity, task = rng.choice(len(SHARES), len(truth), p=SHARES), self.data.task_codes
         return self._responses(params)[self.data.worker_codes, truth[task], clarity[task]]
 
+    @cached_property
+    def _staff(self) -> Any:
+        """A sparse matrix of each worker's share in each task."""
+        votes = self.data
+        cells = votes.task_codes, votes.worker_codes
+        return scipy.sparse.csr_array((self.voices.shares, cells), (votes.n_tasks, votes.n_workers))
+
+    @cached_property
+    def _anchors(self) -> Floats:
+        return self.model.anchor * self.voices.majority()
+
+    def _log_shares(self, effects: Params, log_prevalence: Floats) -> Floats:
+        """Return the log of each task's own class prior."""
+        logits = self._staff @ effects["class_mix"] + log_prevalence
+        return logits - posterior(logits.copy(), np.zeros(logits.shape[1]), self._no_gold, 1)[1][:, None]
+
+    @cached_property
+    def _no_gold(self) -> Codes:
+        return self.data.without_gold().gold_codes
+
+    def _anchored(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        (joint, pullback), flat = self.joint(effects, log_prevalence), np.zeros_like(log_prevalence)
+        blind, of_votes = posterior(joint.copy(), flat, self._no_gold, 1)
+        held = self._anchors @ np.ones(len(flat))
+        of_anchor = np.vdot(self._anchors, joint) - held @ of_votes
+        probabilities, log_likelihood = posterior(joint, flat, self.data.gold_codes, 1)
+        weights = probabilities + self._anchors - held[:, None] * blind
+        return float(log_likelihood.sum() + of_anchor), *pullback(weights)
+
     def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""
-        votes, (table, log_table) = self.data.by_task, _responses(*self.logits(effects), CLARITIES)
-        by_level = gather(votes, log_table).reshape(-1, N_LEVELS)
+        table, log_table = _responses(*self.logits(effects), CLARITIES)
+        by_level = self.voices.gather(log_table).reshape(-1, N_LEVELS)
         within, by_class = posterior(by_level, _LOG_SHARES, np.full(len(by_level), NO_GOLD, np.int32), 1)
 
         def counts(weights: Floats) -> Floats:
-            return scatter(votes, (within * weights.reshape(-1, 1)).reshape(len(weights), -1))
+            return self.voices.scatter((within * weights.reshape(-1, 1)).reshape(len(weights), -1))
 
-        return table, by_class.reshape(-1, votes.n_classes), counts
+        return table, by_class.reshape(-1, self.data.n_classes), counts
 
     def _responses(self, params: Params) -> Floats:
         return self._by_clarity(_responses(*self.logits(params), CLARITIES)[0])

@@ -13,7 +13,7 @@ from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.route import LabelRoute
-from bayescrowd.labels.tables import class_posterior, expected_counts, summed_rows
+from bayescrowd.labels.tables import posterior, summed_rows, transposed
 from bayescrowd.support import arrays
 from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categorical, draw_dirichlet, logs, normalise
 from bayescrowd.support.progress import Progress
@@ -57,18 +57,24 @@ class FastRoute(LabelRoute):
     def confusion(self, params: Params) -> Floats:
         """Return each worker's matrix of true class by given label, averaged over that worker's own votes."""
 
+    def class_shares(self, params: Params) -> Floats:
+        """Return the probability of each class before any vote: for all tasks, or by task."""
+        return params["prevalence"]
+
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         """Return each vote's answer probabilities, given each task's true class. Any subtype is drawn."""
         return self.confusion(params)[self.data.worker_codes, truth[self.data.task_codes]]
 
     def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
-        prevalence, gold = params["prevalence"], self.data.gold_codes
-        truth = np.where(gold >= 0, gold, rng.choice(len(prevalence), len(gold), p=prevalence))
+        shares, gold = self.class_shares(params), self.data.gold_codes
+        drawn = rng.choice(len(shares), len(gold), p=shares) if shares.ndim == 1 else draw_categorical(shares, rng)
+        truth = np.where(gold >= 0, gold, drawn)
         return truth, draw_categorical(self.response(params, truth, rng), rng)
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         confusion = self.confusion(params)
-        accuracy = params.get("accuracy", confusion.diagonal(axis1=1, axis2=2) @ params["prevalence"])
+        overall = np.atleast_2d(self.class_shares(params)).mean(axis=0)
+        accuracy = params.get("accuracy", confusion.diagonal(axis1=1, axis2=2) @ overall)
         return params | {"confusion": confusion, "accuracy": accuracy}
 
 
@@ -79,14 +85,15 @@ class ConfusionRoute(FastRoute, GibbsSteps):
 
     def e_step(self, params: Params) -> Expectation:
         log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
-        return Expectation(*class_posterior(self.data.by_task, log_prevalence, log_confusion))
+        by_class = self.voices.gather(transposed(log_confusion))
+        return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes, 1))
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the expected number of votes by worker, true class and given label."""
-        return expected_counts(self.data.by_task, probabilities)
+        return transposed(self.voices.scatter(probabilities.astype(float, order="C", copy=False)))
 
     def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
-        if options.sampler == "nuts":
+        if options.sampler == "nuts" or not self.voices.are_whole:  # Gibbs counts whole votes.
             return super().sample(options, warm)
         rng, notices = arrays.generator(options.seed), Notices()
         with Progress("Finding a start"):

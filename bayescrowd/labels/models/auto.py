@@ -6,33 +6,33 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.core.route import Notices
-from bayescrowd.labels.calibration import VOTE_SHARE, Calibration, correlation_by_gold, correlation_by_votes
+from bayescrowd.labels import caveats
+from bayescrowd.labels.anchoring import safest
+from bayescrowd.labels.copies import find_copies
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.dependence import error_correlation
+from bayescrowd.labels.error_prior import ErrorPrior
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
-from bayescrowd.support.arrays import Params
-from bayescrowd.support.errors import plural
+from bayescrowd.labels.voices import Copies, Voices
+from bayescrowd.support.arrays import normalise, sums
+from bayescrowd.support.errors import listing, note, plural
 from bayescrowd.support.progress import Progress
 
 _MOST_CLASSES = 20
-_MOST_BIAS_SD = 1.0
-_CLEAR = 3.0  # Standard errors.
-# What the majority's class shares may cost in log evidence before they are given up.
-_COST_A_CLASS, _COST_A_TASK = 2.0, 0.01
+_LEAST_PULL, _PULL = 20.0, 0.3  # The majority's class shares count as this many tasks, and this share of the real ones.
+_UNEVEN, _CLASS_MIX_SD = 0.025, 1.5  # Where tasks are dealt out at random, `_unevenness` stays well below that.
+_DISCOUNT, _MOST_DISCOUNT = 4.0, 0.7  # For each unit of the residual correlation.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(LabelModel):
     """Our best labels and probabilities without truth. How it gets them may improve from one release to the next.
 
-    At present it fits `Hierarchical`, with learned class shares or the majority's, or `MACE` if there are over 20
-    classes. It then softens the probabilities for errors that workers share, as far as the votes and any gold
-    suggest. ``fit.model`` is the model that it chose, ``fit.calibration`` holds the softening, and ``fit.notices``
-    says both in words.
+    At present it fits `Hierarchical` with shared errors, or `MACE` with them if there are over 20 classes. The votes
+    decide the settings: who copies whom, whether the classes depend on who answered, how closely to follow the
+    majority, and how far workers err together. ``fit.model`` has them, and ``fit.notices`` says them in words.
 
     Examples
     --------
@@ -42,56 +42,77 @@ class Auto(LabelModel):
     (True, 'Hierarchical')
     """
 
+    shared_errors: bool = True
+
     def settle(self, data: Votes) -> tuple[LabelModel, Notices]:
-        if data.n_classes > _MOST_CLASSES:
-            return MACE(), (f"Chose MACE, since {data.n_classes} classes are too many for a matrix per worker.",)
+        notices: list[str] = []
         with Progress("Choosing the model"):
-            independent = DawidSkene().route(data).rough_fit()
-            model, evidence = Hierarchical().expecting(independent["prevalence"]).learned(data)
-            if _majority_is_credible(model, data, independent):
-                held, of_held = Hierarchical(prevalence="majority", ordinal=model.ordinal).learned(data)
-                if evidence - of_held <= _COST_A_CLASS * (data.n_classes - 1) + _COST_A_TASK * data.n_tasks:
-                    model = held
-        shares = "learned class shares" if model.prevalence is None else "the majority's class shares"
-        scale = " and the labels as a scale" if model.ordinal else ""
-        return model, (f"Chose the hierarchical model, with {shares}{scale}.", *model.settle(data)[1])
+            copies = find_copies(data)
+            for group in copies:
+                note(
+                    notices,
+                    f"Workers {listing(group)} hardly ever differ, and the other votes do not show that they are "
+                    "always right. They seem to copy each other, so together they count as one worker.",
+                )
+            if data.n_classes > _MOST_CLASSES:
+                choice = f"Chose MACE, since {data.n_classes} classes are too many for a matrix per worker."
+                return MACE(copies=copies, **self.settings()), (choice, *notices)
+            reading, free = safest(_hierarchical(data, copies), data)
+            model = reading.model
+            if self.shared_errors:
+                prior = ErrorPrior.of(data, (reading.probabilities, reading.confusion))
+                discount = round(min(_DISCOUNT * prior.dependence.correlation, _MOST_DISCOUNT), 2)
+                expected = self.expected_errors or prior.expected
+                model = replace(model, shared_errors=True, expected_errors=expected, discount=discount)
+                notices += prior.notices
+        n_differing = int((reading.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)).sum())
+        return model, (_choice(model, n_differing), *model.settle(data)[1], *notices)
 
     def review(self, fit: LabelFit) -> LabelFit:
-        return fit.model.review(_calibrated(fit))
+        fit = fit.model.review(fit)
+        return fit.noting(*caveats.without_gold(fit))
 
     def fast_route(self, data: Votes, posterior: bool = False) -> Any:
         """Before anything is learned, as in a simulation, the model is the one that the number of classes decides."""
-        model = MACE() if data.n_classes > _MOST_CLASSES else Hierarchical()
+        model = (MACE if data.n_classes > _MOST_CLASSES else Hierarchical)(**self.settings())
         return model.with_priors(**dict(self.replaced_priors)).route(data, posterior)
 
 
-def _majority_is_credible(model: Hierarchical, votes: Votes, independent: Params) -> bool:
-    """Return whether the majority's class shares may be better than learned ones.
+def _hierarchical(votes: Votes, copies: Copies) -> Hierarchical:
+    """Return the model with its scales learned.
 
-    Workers who err together can pass for a commoner class, and so mislead a model. Workers who favour one answer
-    mislead the majority.
+    Shared errors can pass for a commoner class however many tasks there are, so the pull toward the majority's class
+    shares grows with their number.
     """
-    if float(model.bias_sd) > _MOST_BIAS_SD:
-        return False
-    correlation = error_correlation(votes, independent["prevalence"], independent["confusion"])
-    return correlation.value > _CLEAR * correlation.error
+    voices = Voices(votes, copies)
+    model = Hierarchical(
+        copies=copies,
+        class_mix_sd=_CLASS_MIX_SD * (_unevenness(votes, voices) > _UNEVEN),
+        prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
+    )
+    return model.expecting(normalise(1 + voices.majority(least=1).sum(axis=0))).learned(votes)[0]
 
 
-def _calibrated(fit: LabelFit) -> LabelFit:
-    """Return the chosen model's fit with softened probabilities, and an account of that."""
-    votes, prevalence, confusion = fit.data, fit.mean("prevalence"), fit.mean("confusion")
-    calibration = Calibration(votes, prevalence, confusion)
-    correlation, source = correlation_by_votes(votes, prevalence, confusion), "the votes"
-    if n_gold := int(votes.is_gold.sum()):
-        # Starting from the fit keeps any mode that only the gold revealed.
-        route = fit.model.route(votes.without_gold())
-        blind = route.e_step(route.climb(fit.probabilities.to_numpy()).params).probabilities
-        correlation = correlation_by_gold(votes, calibration, blind, correlation)
-        source += f" and {plural(n_gold, 'gold task')}"
-    raw, correlation = fit.probabilities.to_numpy(), round(correlation, 2)
-    values = np.where(votes.is_gold[:, None], raw, calibration(raw, correlation))
-    if not np.allclose(values, raw):
-        how = f"with a correlation of {correlation:g} by {source}"
-        fit = fit.noting(f"Softened the probabilities for shared errors, {how}.")
-    settings = {"correlation": correlation, "vote_share": VOTE_SHARE}
-    return replace(fit, probabilities=fit.probabilities.copy(data=values), calibration=settings)
+def _unevenness(votes: Votes, voices: Voices) -> float:
+    """Return how much of the variance in the other voices' answers on a task is explained by who else was there."""
+    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes] * voices.weights[:, None])
+    if not (met := others.sum(axis=1) > 0.5).any():
+        return 0.0
+    surprises, worker = normalise(others[met]) - normalise(others[met]).mean(axis=0), votes.worker_codes[met]
+    weights = voices.weights[met]
+    squares = np.bincount(worker, weights * (surprises**2).sum(axis=1))
+    products = (sums(weights[:, None] * surprises, worker) ** 2).sum(axis=1) - squares
+    return float((products / (np.bincount(worker, weights) - 1).clip(1)).sum() / (squares.sum() + 1e-9))
+
+
+def _choice(model: Hierarchical, n_differing: int) -> str:
+    parts = ["Chose the hierarchical model"]
+    parts += ["the labels as a scale"] * bool(model.ordinal)
+    parts += ["class shares that depend on who answered"] * bool(model.class_mix_sd)
+    text = ", with ".join(parts[:2]) + "".join(f" and {part}" for part in parts[2:]) + "."
+    if model.anchor and n_differing:
+        text += (
+            f" It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
+            f"{plural(n_differing, 'task')}."
+        )
+    return text

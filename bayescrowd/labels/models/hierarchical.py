@@ -14,6 +14,7 @@ from bayescrowd.labels.logits import expected_logits, skill_pattern
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.prevalence import WithPrevalence
 from bayescrowd.labels.scale import check_scale
+from bayescrowd.labels.voices import Copies, Voices, checked_copies
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, check_amount, check_flag, check_positive, check_share
 from bayescrowd.support.progress import Progress
@@ -79,15 +80,27 @@ class Hierarchical(WithPrevalence):
     bias_sd: Sd = "auto"
     worker_effect_sd: Sd = "auto"
     sensitivity_sd: Sd = "auto"
+    class_mix_sd: float = 0.0
     ordinal: bool | Literal["auto"] = "auto"
     expected_prevalence: settings.Prevalence = "auto"
     prevalence_pull: float = 200.0
+    anchor: float = 0.0
+    discount: float = 0.0
+    copies: Copies | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_share("prior_accuracy", self.prior_accuracy)
         for name, sd in self._given_sds().items():
             check_positive(f"{name}_sd, unless 'auto',", sd)
+        check_amount("class_mix_sd", self.class_mix_sd)
+        for name, share in (("anchor", self.anchor), ("discount", self.discount)):
+            check_amount(name, share)
+            if share > 1:
+                raise DataError(f"{name} must lie between 0 and 1, not {share}.")
+        if self.discount and not self.shared_errors:
+            raise DataError("discount is part of the shared errors; set shared_errors=True too.")
+        self._keep(copies=checked_copies(self.copies))
         if self.ordinal != "auto":
             check_flag("ordinal, unless 'auto',", self.ordinal)
         check_amount("prevalence_pull", self.prevalence_pull)
@@ -108,7 +121,22 @@ class Hierarchical(WithPrevalence):
         sensitivity = normal("sensitivity", usual_sensitivity, sds["sensitivity"], dims=("worker", *matrix))
         logits = shared + skill[:, None, None] * pattern + bias[:, None, :] + own
         by_clarity = logits[:, :, None, :] + CLARITIES[:, None] * sensitivity[:, :, None, :]
+        voices = self.voices(graph.votes)
+        if self.class_mix_sd:
+            mix = normal("class_mix", 0, self.class_mix_sd, dims=("worker", "true_label"))
+            shares = pm.Data("vote_shares", voices.shares, dims="vote")
+            of_staff = graph.sum_by_task(shares[:, None] * mix[graph.worker_index])
+            prevalence = pm.math.softmax(pm.math.log(prevalence) + of_staff, axis=-1)
         graph.observe(prevalence, log_confusion=pm.math.log_softmax(by_clarity, axis=-1), subtypes=SHARES)
+        if self.anchor:
+            anchors = pm.Data("anchors", self.anchor * voices.majority(), dims=("task", "label"))
+            pm.Potential("anchor", (anchors * pm.math.log_softmax(graph.log_terms, axis=-1)).sum())
+
+    def voices(self, votes: Votes) -> Voices:
+        return Voices(votes, self.copies)
+
+    def sharpness(self, votes: Votes) -> Floats:
+        return self.voices(votes).tally().sum(axis=1).clip(1) ** -self.discount
 
     def sds(self) -> dict[str, float]:
         """Return how much workers differ in each effect."""
@@ -152,4 +180,5 @@ class Hierarchical(WithPrevalence):
         return {name: sd for name in _USUAL_SDS if (sd := getattr(self, f"{name}_sd")) != "auto"}
 
     def _standard(self) -> "Hierarchical":
-        return Hierarchical(**{name: getattr(self, name) for name in Hierarchical().settings()})
+        settings = {name: getattr(self, name) for name in Hierarchical().settings()}
+        return Hierarchical(**settings | {"shared_errors": False, "discount": 0.0})

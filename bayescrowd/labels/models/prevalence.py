@@ -21,6 +21,7 @@ class WithPrevalence(LabelModel):
     prevalence_strength: float = 1.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_amount("prevalence_strength", self.prevalence_strength)
         self._keep(prevalence=settings.checked_prevalence(self.prevalence))
 

@@ -1,0 +1,66 @@
+"""Finding workers who copy each other, whom a model of independent workers would take for experts."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy  # Its submodules load on first use.
+
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.labels.pairs import WorkerPairs
+from bayescrowd.labels.voices import Copies
+from bayescrowd.support.arrays import Codes, most_probable, normalise
+
+# Copies differ at most this often, as a share of how often either differs from colleagues. Two workers may well be
+# close by merit, so a group of just two must be closer.
+_CLOSE, _CLOSE_PAIR = 0.25, 0.1
+_FALSE_ALARM = 0.01  # Over all pairs.
+_CLEAR_GAIN = 8.0  # In log density.
+
+
+def find_copies(votes: Votes) -> Copies:
+    """Return the groups of workers who hardly ever differ, unless the other votes bear out that they are right."""
+    pairs = WorkerPairs(votes)
+    if not len(pairs.n_shared):
+        return ()
+    ends, n_differing = np.stack([pairs.first, pairs.second]), pairs.n_shared - pairs.n_agreeing(votes.label_codes)
+    with_anyone = [np.bincount(ends.ravel(), np.tile(counts, 2)) for counts in (n_differing, pairs.n_shared)]
+    answers = np.zeros((votes.n_workers, votes.n_classes))
+    np.add.at(answers, (votes.worker_codes, votes.label_codes), 1)
+    by_chance = 1 - normalise(answers)[ends].prod(axis=0).sum(axis=1)
+    usual = np.minimum((with_anyone[0][ends] / with_anyone[1][ends]).min(axis=0), by_chance).clip(0)
+    surprising = scipy.special.bdtr(n_differing, pairs.n_shared, usual) < _FALSE_ALARM / len(usual)
+    close = surprising & (n_differing <= _CLOSE * usual * pairs.n_shared)
+    has_third = (np.bincount(ends[:, close].ravel(), minlength=votes.n_workers)[ends] > 1).any(axis=0)
+    close = ends[:, close & (has_third | (n_differing <= _CLOSE_PAIR * usual * pairs.n_shared))]
+    if not close.size:
+        return ()
+    links = scipy.sparse.coo_array((np.ones(close.shape[1]), tuple(close)), (votes.n_workers,) * 2)
+    group_of = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
+    groups = [np.flatnonzero(group_of == group) for group in np.unique(group_of[close])]
+    return tuple(tuple(votes.workers[group].tolist()) for group in groups if not _are_experts(votes, group))
+
+
+def _are_experts(votes: Votes, group: Codes) -> bool:
+    """Return whether the label on which a group agrees explains the other votes as well as any truth could.
+
+    Independent workers agree so often only if they are nearly always right. It takes two others to check that.
+    """
+    inside = np.isin(votes.worker_codes, group)
+    own, others = votes.subset(inside).tally(), votes.subset(~inside).tally().sum(axis=1)
+    agreed = (own.max(axis=1) == own.sum(axis=1)) & (own.max(axis=1) > 1) & (others > 1)
+    if not agreed.any():
+        return False
+    tasks, kept = np.flatnonzero(agreed), ~inside & agreed[votes.task_codes]
+    labels = most_probable(own[tasks]).argmax(axis=1).astype(np.int32)
+    once = replace(
+        votes,
+        tasks=votes.tasks[tasks],
+        task_codes=np.searchsorted(tasks, np.append(votes.task_codes[kept], tasks)),
+        worker_codes=np.append(votes.worker_codes[kept], np.full(len(tasks), group[0])),
+        label_codes=np.append(votes.label_codes[kept], labels),
+        gold_codes=votes.gold_codes[tasks],
+    )
+    free, as_truth = (DawidSkene().route(each) for each in (once, replace(once, gold_codes=labels)))
+    heights = [route.e_step(route.rough_fit()).log_likelihood.sum() for route in (free, as_truth)]
+    return bool(heights[0] < heights[1] + _CLEAR_GAIN and (once.gold_codes == labels)[once.is_gold].all())

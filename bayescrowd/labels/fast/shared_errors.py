@@ -1,0 +1,170 @@
+"""Shared errors around any compiled route, which runs unchanged and is not shown the gold."""
+
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bayescrowd.core.priors import JointNormal, Normal
+from bayescrowd.inference.lbfgs import ascend
+from bayescrowd.inference.steps import Expectation
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.fast.route import ConfusionRoute, FastRoute
+from bayescrowd.labels.route import Quantile
+from bayescrowd.labels.shared_errors import DIMS, NAME, of_truth
+from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, split
+
+_REDUCTION = 0.01  # Of the gradient, in an M step.
+
+
+def with_shared_errors(make: type[FastRoute], model: Any, votes: Votes, posterior: bool = False) -> FastRoute:
+    """Return a model's compiled route, inside the layer of shared errors if the model has that."""
+    if not model.shared_errors:
+        return make(model, votes, posterior)
+    around = _AroundEffects if issubclass(make, EffectRoute) else _AroundConfusion
+    return around(make(model, votes.without_gold(), posterior), votes)
+
+
+class _Around(FastRoute):
+    """Its probabilities are those of the class that the crowd perceives."""
+
+    def __init__(self, inner: Any, votes: Votes) -> None:
+        super().__init__(inner.model, votes, inner.posterior)
+        self.inner = inner
+
+    @property
+    def dims(self) -> Dims:
+        return self.inner.dims | DIMS
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        return self.inner.coords
+
+    @cached_property
+    def task_effects(self) -> dict[str, Quantile]:
+        return dict(self.inner.task_effects)
+
+    def for_votes(self, votes: Votes) -> Self:
+        return type(self)(self.inner.for_votes(votes.without_gold()), votes)
+
+    def e_step(self, params: Params) -> Expectation:
+        probabilities, log_likelihood = expectation = self.inner.e_step(params)
+        if len(gold := self.layer.gold):
+            log_likelihood[gold] += self.layer.of_gold(params, self.layer.perceived(probabilities)[gold])[0]
+        return expectation
+
+    def log_prior(self, params: Params) -> float:
+        return self.inner.log_prior(params) + sum(p.log_density(params[name]) for name, p in self.layer.priors.items())
+
+    def draw_prior(self, rng: np.random.Generator) -> Params:
+        return self.inner.draw_prior(rng) | {name: prior.draw(rng) for name, prior in self.layer.priors.items()}
+
+    def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
+        return self.inner.draw_votes(params, rng)
+
+    def confusion(self, params: Params) -> Floats:
+        return self.inner.confusion(params)
+
+    def class_shares(self, params: Params) -> Floats:
+        return self.inner.class_shares(params)
+
+    def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
+        variables, matrix = self.inner.reported(params, probabilities, rng), self.layer.matrix(params)
+        overall = np.atleast_2d(self.class_shares(params)).mean(axis=0)
+        return variables | {NAME: matrix} | of_truth(matrix, overall, variables["confusion"])
+
+    def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
+        if len(self.layer.gold):  # The gold names the classes.
+            return params, expectation
+        renamed, expectation = self.inner.relabelled(params, expectation)
+        return params | renamed, expectation
+
+    def runaway(self, params: Params) -> str | None:
+        return self.inner.runaway(params)
+
+    @property
+    def _prior_layer(self) -> Params:
+        return {name: prior.mean for name, prior in self.layer.priors.items()}
+
+
+class _AroundConfusion(_Around, ConfusionRoute):
+    """Given the perceived classes, the workers and the layer have nothing to do with each other."""
+
+    may_extrapolate = False  # The layer's variables are no probabilities.
+
+    def e_step(self, params: Params) -> Expectation:
+        probabilities, log_likelihood = expectation = self.inner.e_step(params)
+        if len(gold := self.layer.gold):
+            of_gold, probabilities[gold], _ = self.layer.of_gold(params, probabilities[gold])
+            log_likelihood[gold] += of_gold
+        return expectation
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        layer, perceived = self.layer, probabilities[self.layer.gold]
+        prior, start = JointNormal(layer.priors), {name: (params or self._prior_layer)[name] for name in layer.priors}
+        counts = layer.counts(perceived)
+
+        def expected_log_density(vector: Floats) -> tuple[float, Floats]:
+            matrix = layer.matrix(split(vector, prior.shapes))
+            return prior.added(vector, float(np.vdot(counts, np.log(matrix))), flatten(layer.gradient(counts, matrix)))
+
+        information = {name: x + layer.priors[name].precision for name, x in layer.curvature(perceived).items()}
+        top = ascend(expected_log_density, flatten(start), flatten(information), _REDUCTION)
+        return self.inner.m_step(probabilities, params) | split(top, prior.shapes)
+
+    def first_beliefs(self, start: Floats) -> Floats:
+        return self.inner.first_beliefs(start)
+
+    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
+        perceived = np.eye(self.data.n_classes)[truth[self.layer.gold]]
+        return self._held.gibbs_step(truth, params, rng) | self.layer.redrawn(params, perceived, rng)
+
+    @cached_property
+    def _held(self) -> ConfusionRoute:
+        """The inner route with the gold tasks marked, so that its step leaves their perceived classes as they are."""
+        return cast(ConfusionRoute, self.inner.for_votes(self.data))
+
+
+class _AroundEffects(_Around, EffectRoute):
+    """The gold's probability, given the votes, is one more term of the density."""
+
+    @cached_property
+    def priors(self) -> dict[str, Normal]:
+        return self.inner.priors | self.layer.priors
+
+    def effects(self) -> Effects:
+        return self.inner.effects()
+
+    def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
+        return self.inner.likelihood(params)
+
+    def curvature(self, probabilities: Floats, effects: Params) -> Params:
+        return self.inner.curvature(probabilities, effects) | self.layer.curvature(probabilities[self.layer.gold])
+
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        value, by_log, gradient = self.inner.marginal(effects, log_prevalence)
+        if not len(gold := self.layer.gold):
+            return value, by_log, gradient | self._prior_layer
+        (joint, pullback), sharpness = self._on_gold.joint(effects, log_prevalence), self.layer.sharpness[gold]
+        perceived = softmax(sharpness * joint[gold], axis=1)
+        of_gold, informed, of_layer = self.layer.of_gold(effects, perceived)
+        # A pullback takes only rows that sum to 1, so the change in the weights goes through it as a difference.
+        even = np.full(joint.shape, 1 / joint.shape[1])
+        changed = even.copy()
+        changed[gold] += sharpness * (informed - perceived)
+        (log_after, after), (log_before, before) = pullback(changed), pullback(even)
+        gradient = {name: gradient[name] + after[name] - before[name] for name in self.inner.priors}
+        return value + float(of_gold.sum()), by_log + log_after - log_before, gradient | of_layer
+
+    def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
+        if params is None or not len(self.layer.gold):
+            return self.inner.m_step(probabilities, params) | self._prior_layer
+        return self._climbed(params, probabilities, _REDUCTION)
+
+    @cached_property
+    def _on_gold(self) -> EffectRoute:
+        """The inner route on the votes of the gold tasks."""
+        return self.inner.for_votes(self.inner.data.subset(self.data.is_gold[self.data.task_codes]))

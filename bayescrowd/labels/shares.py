@@ -1,0 +1,87 @@
+"""How common each class is in groups of tasks: by the model, or by a random sample of gold where there is one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayescrowd.labels.data import NO_GOLD
+from bayescrowd.labels.fit import LabelFit
+from bayescrowd.support.arrays import Codes, Floats, draw_categorical, draw_dirichlet, normalise, sums
+from bayescrowd.support.progress import Progress
+
+DRAWS = 400
+_EM_ROUNDS, _GIBBS_ROUNDS = 200, 10
+_IMAGINED = 1.0  # Tasks in each group, shared out evenly among the classes.
+_GOLD_BY_STRATUM, _MOST_LEVELS = 15, 4
+_IMAGINED_GOLD, _UNFORESEEN = 2.0, 0.3  # Gold tasks in each stratum, and the share of them that owe nothing to the fit.
+
+
+def by_model(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
+    """Return shares by draw, group of tasks and class. A task in the group -1 does not count.
+
+    The shares that the crowd perceives are found by EM, and for intervals then by a few Gibbs steps at each draw.
+    """
+    used, groups, n_classes = groups >= 0, groups[groups >= 0], fit.data.n_classes
+    shares = np.full((groups.max() + 1, n_classes), 1 / n_classes)
+    imagined, n_draws = np.full(shares.shape, _IMAGINED / n_classes), DRAWS if fit.has_intervals else 1
+    draws: list[Floats] = []
+    with Progress("Estimating the class shares", n_draws) as counter:
+        for params in fit.plausible(n_draws, rng):
+            if fit.is_posterior or not draws:
+                overall = np.atleast_2d(params["prevalence"]).mean(axis=0)
+                likelihoods = fit.route.e_step(params).probabilities[used] / overall.clip(1e-300)
+            for _ in range(0 if draws else _EM_ROUNDS):
+                shares = normalise(sums(normalise(likelihoods * shares[groups]), groups) + imagined)
+            for _ in range(_GIBBS_ROUNDS if fit.is_posterior else fit.has_intervals):
+                cells = groups * n_classes + draw_categorical(normalise(likelihoods * shares[groups]), rng)
+                shares = draw_dirichlet(np.bincount(cells, None, shares.size).reshape(shares.shape) + imagined, rng)
+            draws.append(shares @ params["shared_errors"] if fit.model.shared_errors else shares)
+            counter.advance()
+    return np.array(draws)
+
+
+def by_random_gold(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
+    """Return shares by draw, group and class, for groups that each have some random gold.
+
+    Tasks fall into strata by their label and its probability, and the random gold shows what each stratum holds. A
+    poor crowd makes the strata mixed and the intervals wide, but cannot bias them.
+    """
+    votes, blind, draws = fit.data, _blind(fit), []
+    for group in range(groups.max() + 1):
+        probabilities, gold = (
+            blind[groups == group],
+            np.where(votes.is_random_gold, votes.gold_codes, -1)[groups == group],
+        )
+        strata = _strata(probabilities, int((gold >= 0).sum()))
+        sizes, known = np.bincount(strata), np.eye(votes.n_classes)[gold[gold >= 0]]
+        foreseen = (1 - _UNFORESEEN) * normalise(sums(probabilities, strata)) + _UNFORESEEN * _blurred(probabilities)
+        counts = sums(known, strata[gold >= 0], len(sizes)) + _IMAGINED_GOLD * foreseen
+        draws.append([draw_dirichlet(sizes.astype(float), rng) @ draw_dirichlet(counts, rng) for _ in range(DRAWS)])
+    return np.swapaxes(draws, 0, 1)
+
+
+def _blind(fit: LabelFit) -> Floats:
+    """Return class probabilities that owe nothing to the random gold, or gold tasks would seem easier than the rest.
+
+    Only the start does, so that the classes keep any names that the gold gave them.
+    """
+    votes, fitted = fit.data, fit.explained
+    others = np.where(votes.is_random_gold, NO_GOLD, votes.gold_codes).astype(np.int32)
+    route = fitted.route.for_votes(replace(votes, gold_codes=others, random_gold=()))
+    return route.layer.perceived(route.e_step(route.climb(fitted.perceived()).params).probabilities)
+
+
+def _blurred(probabilities: Floats) -> Floats:
+    """Return shares halfway between the fit's and equal ones."""
+    return (probabilities.mean(axis=0) + 1 / probabilities.shape[1]) / 2
+
+
+def _strata(probabilities: Floats, n_gold: int) -> Codes:
+    """Return a stratum for each task. A label has as many levels of probability as its share of the gold can fill."""
+    labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1).round(9)
+    levels = np.zeros(len(labels), np.int64)
+    for label in np.unique(labels):
+        own = labels == label
+        n_levels = int(np.clip(n_gold * own.mean() // _GOLD_BY_STRATUM, 1, _MOST_LEVELS))
+        levels[own] = np.searchsorted(np.quantile(confidence[own], np.arange(1, n_levels) / n_levels), confidence[own])
+    return np.unique(labels * _MOST_LEVELS + levels, return_inverse=True)[1]

@@ -1,0 +1,101 @@
+"""Votes that are not separate opinions: one worker's repeats on a task, and those of workers who copy each other.
+
+A voice is a worker, or a group of copies. Its votes on one task share the weight of a single vote.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bayescrowd.core import ids
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.tables import VotesByTask, gather, scatter
+from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums
+from bayescrowd.support.errors import DataError, show
+
+Copies = Sequence[Sequence[Hashable]]
+
+
+def checked_copies(copies: Copies | None) -> Copies | None:
+    """Return groups of workers as tuples, refusing anything else."""
+    if copies is None:
+        return None
+    if not isinstance(copies, list | tuple) or not all(isinstance(group, list | tuple) for group in copies):
+        raise DataError(f"copies must be None or a list of lists of workers, such as [['a', 'b']], not {show(copies)}.")
+    return tuple(map(tuple, copies))
+
+
+class Voices:
+    """The weight of each vote. If ``copies`` is None, every vote counts in full, repeats too."""
+
+    def __init__(self, votes: Votes, copies: Copies | None) -> None:
+        self._votes, self._copies = votes, copies
+
+    @cached_property
+    def of_vote(self) -> Codes:
+        """A number for each vote, which it shares with the other votes of its voice on its task."""
+        votes, voice = self._votes, np.arange(self._votes.n_workers)
+        for group in self._copies or ():
+            members = ids.locate(ids.as_index(group), votes.workers)
+            voice[members[members >= 0]] = members.max(initial=0)
+        return ids.number_rows(votes.task_codes, voice[votes.worker_codes])[0]
+
+    @cached_property
+    def weights(self) -> Floats:
+        if self._copies is None:
+            return np.ones(self._votes.n_votes)
+        return 1 / np.bincount(self.of_vote)[self.of_vote]
+
+    @cached_property
+    def are_whole(self) -> bool:
+        return self._copies is None or bool((self.weights == 1).all())
+
+    @property
+    def shares(self) -> Floats:
+        """Each vote's share in the weight of its task."""
+        return self.weights / np.bincount(self._votes.task_codes, self.weights)[self._votes.task_codes]
+
+    def of_others(self, rows: Floats) -> Floats:
+        """Return for each vote the sum of the rows of the other voices on its task."""
+        task = self._votes.task_codes
+        return sums(rows, task)[task] - sums(rows, self.of_vote)[self.of_vote]
+
+    def majority(self, least: int = 2) -> Floats:
+        """Return 1 for each task's label by majority, shared among tied ones, or zeros if it has too few voices."""
+        tally = self.tally()
+        return normalise(most_probable(tally).astype(float)) * (tally.sum(axis=1, keepdims=True) > least - 0.5)
+
+    def tally(self, by_worker: Floats | None = None) -> Floats:
+        """Return the weight of the votes by task and label, with a further weight for each worker if given."""
+        votes = self._votes
+        weights = self.weights if by_worker is None else self.weights * by_worker[votes.worker_codes]
+        cells = votes.task_codes.astype(np.int64) * votes.n_classes + votes.label_codes
+        return np.bincount(cells, weights, votes.n_tasks * votes.n_classes).reshape(votes.n_tasks, -1)
+
+    def gather(self, table: Floats) -> Floats:
+        """Return for each task the weighted sum of its votes' rows of a table."""
+        if self.are_whole:
+            return gather(self._votes.by_task, table)
+        votes, worker, weight = self._by_weight
+        return gather(votes, table[worker] * weight)
+
+    def scatter(self, rows: Floats) -> Floats:
+        """Return the table to which each vote has added its task's row, weighted: the transpose of `gather`."""
+        if self.are_whole:
+            return scatter(self._votes.by_task, rows)
+        votes, worker, weight = self._by_weight
+        parts = scatter(votes, rows) * weight
+        table = np.zeros((self._votes.n_workers, *parts.shape[1:]))
+        np.add.at(table, worker, parts)
+        return table
+
+    @cached_property
+    def _by_weight(self) -> tuple[VotesByTask, Codes, Floats]:
+        """The kernels know no weights, so each worker is split into one for each weight that their votes have."""
+        votes = self._votes
+        part, first = ids.number_rows(votes.worker_codes, np.rint(1 / self.weights).astype(np.int64))
+        order = np.lexsort((votes.label_codes, part, votes.task_codes))
+        worker, label = part[order].astype(np.uint32), votes.label_codes[order].astype(np.uint32)
+        arrays = votes.by_task._replace(worker=worker, label=label, n_workers=len(first))
+        return arrays, votes.worker_codes[first], self.weights[first, None, None]

@@ -1,60 +1,91 @@
-"""Choose the design of ``auto`` with one data set left out at a time, and score the choice on that set."""
+"""Print the default beside the majority vote on hard designs, and beside the true model on independent workers."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import product
+import warnings
+from collections.abc import Callable
+from functools import partial
 
+import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.labels.calibration import Calibration, correlation_by_votes
-from benchmarks.public import crowd_of, label_sets, print_table
+from benchmarks.crowds import Crowd, camps, copied, independent, one_sided, teams
+from benchmarks.public import print_table
 
-CORRELATIONS = (0.0, 0.35, 0.5, 0.65, 0.8)
-VOTE_SHARES = (0.0, 0.3, 0.6, 0.9)
-ABOUT = 0.005
-MEASURES = ["accuracy", "log_loss", "brier", "ece"]
+SEEDS = range(100, 105)
+TWO, FOUR = (0.5, 0.5), (0.25,) * 4
+Designs = dict[str, Callable[[int], Crowd]]
+
+HARD: Designs = {
+    "2 teams of 3, 500 tasks each": partial(teams, n_teams=2, size=3, n_tasks=500, n_classes=2),
+    "4 teams of 5, 100 tasks each": partial(teams, n_teams=4, size=5, n_tasks=100, n_classes=4),
+    "30 teams of 3, 15 tasks each": partial(teams, n_teams=30, size=3, n_tasks=15, n_classes=3),
+    "30 teams of 3, 30 classes": partial(teams, n_teams=30, size=3, n_tasks=50, n_classes=30),
+    "4 one-sided rules, 100 tasks": partial(one_sided, n_tasks=100, shares=(0.7, 0.3), n_rules=4),
+    "6 one-sided rules, 500 tasks": partial(one_sided, n_tasks=500, shares=(0.7, 0.3), n_rules=6),
+    "20 one-sided rules, 3,000 tasks": partial(one_sided, n_tasks=3000, shares=FOUR, n_rules=20, hits=0.25),
+    "50 one-sided rules, 25 classes": partial(one_sided, n_tasks=1000, shares=(0.04,) * 25, n_rules=50),
+    "3 copies, 60 tasks": partial(copied, n_tasks=60, n_classes=2, n_copies=3),
+    "2 copies, 200 tasks": partial(copied, n_tasks=200, n_classes=2, n_copies=2),
+    "5 copies that slip, 1,000 tasks": partial(copied, n_tasks=1000, n_classes=3, n_copies=5, slips=0.03),
+    "4 copies, 30 classes": partial(copied, n_tasks=500, n_classes=30, n_copies=4),
+    "camps of 4 and 2": partial(camps, n_tasks=200, sizes=(4, 2)),
+    "a pilot of 12 tasks": partial(independent, n_tasks=12, shares=TWO, per_task=3, n_workers=4),
+    "a pilot of 40 tasks": partial(independent, n_tasks=40, shares=FOUR, per_task=3, n_workers=10),
+    "teams of one": partial(teams, n_teams=6, size=1, n_tasks=100, n_classes=3),
+    "one vote a task": partial(independent, n_tasks=500, shares=(0.8, 0.15, 0.05), per_task=1, skill=(0.9, 0.98)),
+}
+RARE: Designs = {
+    "2 classes, good workers": partial(
+        independent, n_tasks=10_000, shares=(0.998, 0.002), per_task=3, skill=(0.9, 0.99)
+    ),
+    "2 classes, fair workers": partial(
+        independent, n_tasks=10_000, shares=(0.998, 0.002), per_task=3, skill=(0.8, 0.95)
+    ),
+    "3 classes": partial(independent, n_tasks=10_000, shares=(0.6, 0.398, 0.002), per_task=3, skill=(0.85, 0.95)),
+    "5 classes": partial(
+        independent, n_tasks=5000, shares=(0.4, 0.3, 0.2, 0.098, 0.002), per_task=3, skill=(0.7, 0.95)
+    ),
+}
+INDEPENDENT: Designs = {
+    "300 tasks, 5 votes": partial(independent, n_tasks=300, shares=(0.3, 0.3, 0.4), per_task=5, n_workers=10),
+    "1,000 tasks, 5 votes": partial(independent, n_tasks=1000, shares=TWO, per_task=5),
+    "1,000 tasks, 7 votes": partial(independent, n_tasks=1000, shares=FOUR, per_task=7),
+    "2,000 tasks, 10 votes": partial(independent, n_tasks=2000, shares=(0.8, 0.2), per_task=10),
+    "3,000 tasks, 5 good votes": partial(independent, n_tasks=3000, shares=TWO, per_task=5, skill=(0.8, 0.97)),
+}
 
 
-def models(votes: bc.Votes) -> dict[str, bc.LabelFit]:
-    choices = {
-        "one-coin": bc.OneCoin(),
-        "mace": bc.MACE(),
-        "ds": bc.DawidSkene(),
-        "glad": bc.GLAD(),
-        "mmce": bc.MMCE(),
-        "hierarchical, learned shares": bc.Hierarchical(),
-        "hierarchical, the majority's shares": bc.Hierarchical(prevalence="majority"),
-        "hierarchical, either": bc.Auto().fit(votes, progress=False).model,
+def accuracies(crowd: Crowd) -> dict[str, float]:
+    return {
+        name: 100 * bc.score(bc.aggregate(crowd.votes, name, progress=False), crowd.truth)["accuracy"]
+        for name in ("auto", "mv")
     }
-    return {name: model.fit(votes, tol=1e-5, progress=False) for name, model in choices.items()}
 
 
-def designs(votes: bc.Votes) -> Iterator[tuple[str, bc.LabelFit]]:
-    """Yield every model under every calibration."""
-    for name, fit in models(votes).items():
-        prevalence, confusion = crowd_of(fit)
-        for most, share in product(CORRELATIONS, VOTE_SHARES):
-            correlation = round(correlation_by_votes(votes, prevalence, confusion, most), 2)
-            values = Calibration(votes, prevalence, confusion, share)(fit.probabilities.to_numpy(), correlation)
-            yield f"{name}; {most}; {share}", replace(fit, probabilities=fit.probabilities.copy(data=values))
+def rare_found(crowd: Crowd) -> dict[str, float]:
+    is_rare, row = crowd.truth == crowd.truth.max(), {}
+    for name in ("auto", "mv"):
+        labelled = bc.aggregate(crowd.votes, name, progress=False).labels == crowd.truth.max()
+        row |= {f"{name}: found": (labelled & is_rare).sum(), f"{name}: false": (labelled & ~is_rare).sum()}
+    return {"rare tasks": is_rare.sum()} | row
 
 
-def choose(scores: pd.DataFrame) -> str:
-    """Return the most accurate of the designs whose mean log loss is about the least."""
-    means = scores.groupby("design").mean()
-    return str(means["accuracy"][means["log_loss"] <= means["log_loss"].min() + ABOUT].idxmax())
+def log_losses(crowd: Crowd) -> dict[str, float]:
+    assert crowd.best is not None
+    ours = bc.score(bc.aggregate(crowd.votes, progress=False), crowd.truth)["log_loss"]
+    return {"auto": ours, "true model": -np.log(crowd.best[crowd.truth.index, crowd.truth]).mean()}
 
 
 def main() -> None:
-    rows = {(data, name): bc.score(fit, truth) for data, votes, truth in label_sets() for name, fit in designs(votes)}
-    scores = pd.DataFrame(rows).T[MEASURES].rename_axis(["data", "design"])
-    chosen = {data: choose(scores.drop(index=data, level="data")) for data in scores.index.unique("data")}
-    best = choose(scores)
-    print(f"Of {len(scores.index.unique('design'))} designs (model; usual correlation; vote share), chose: {best}\n")
-    print_table(scores.loc[list(chosen.items())].reset_index("design"), "left out")
-    means = {"chosen on all": scores.xs(best, level="design"), "chosen on the others": scores.loc[list(chosen.items())]}
-    print_table(pd.DataFrame({name: table.mean() for name, table in means.items()}).T, "design")
+    warnings.simplefilter("ignore", bc.DataWarning)
+    tables = (
+        ("right, %", HARD, accuracies, 1),
+        ("a class of 0.2%", RARE, rare_found, 1),
+        ("log loss", INDEPENDENT, log_losses, 3),
+    )
+    for title, designs, measure, decimals in tables:
+        rows = {name: pd.DataFrame([measure(make(seed)) for seed in SEEDS]).mean() for name, make in designs.items()}
+        print_table(pd.DataFrame(rows).T.round(decimals), title)
 
 
 if __name__ == "__main__":

@@ -1,32 +1,23 @@
-"""Print what a few gold labels add to ``auto``, and how much of that is its calibration on them."""
+"""Print what a few gold labels, not marked as random, add to the default's labels for the other tasks."""
 
-from dataclasses import replace
+import warnings
 
 import pandas as pd
 
 import bayescrowd as bc
-from bayescrowd.labels.calibration import Calibration
-from benchmarks.public import crowd_of, label_sets, print_table
+from benchmarks.public import FORMATS, all_sets, print_table
 
 N_GOLD = 50
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", bc.DataWarning)
     rows: dict[tuple[str, str], dict[str, float]] = {}
-    for name, votes, truth in label_sets():
-        gold = truth[truth.index.isin(votes.tasks) & ~truth.index.duplicated()].sample(N_GOLD, random_state=0)
-        blind, told = (bc.aggregate(some, progress=False) for some in (votes, votes.with_gold(gold)))
-        plain = told.model.fit(told.data, progress=False)
-        calibration = Calibration(told.data, *crowd_of(plain))
-        values = calibration(plain.probabilities.to_numpy(), blind.calibration["correlation"])
-        fits = {
-            "no gold": blind,
-            "gold in the fit only": replace(plain, probabilities=plain.probabilities.copy(data=values)),
-            "gold in the fit and the calibration": told,
-        }
-        rows |= {(use, name): bc.score(fit, truth.drop(gold.index)) for use, fit in fits.items()}
-    means = pd.DataFrame(rows).T.groupby(level=0, sort=False).mean()
-    print_table(means[["accuracy", "log_loss", "brier", "ece"]], f"{N_GOLD} tasks")
+    for _, (name, votes, truth) in all_sets():
+        gold = truth[truth.index.isin(votes.tasks)].sample(N_GOLD, random_state=0)
+        for use, some in (("no gold", votes), (f"{N_GOLD} gold tasks", votes.with_gold(gold))):
+            rows[use, name] = bc.score(bc.aggregate(some, progress=False), truth.drop(gold.index))
+    print_table(pd.DataFrame(rows).T.groupby(level=0, sort=False).mean()[list(FORMATS)], "mean over sets")
 
 
 if __name__ == "__main__":

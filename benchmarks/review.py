@@ -61,12 +61,18 @@ def main() -> None:
     warnings.simplefilter("ignore", bc.DataWarning)
     rows = {}
     for name, model in product(("rte", "dog"), ("auto", "ds")):
+        dataset = bc.datasets.load(name)
+        assert dataset.truth is not None
         curves = {
-            way: np.mean([curve(Replay(name, order), model, priority) for order in range(ORDERS)], axis=0)
+            way: np.mean(
+                [curve(Replay(dataset.data, dataset.truth, order), model, priority) for order in range(ORDERS)], axis=0
+            )
             for way, priority in PRIORITIES.items()
         }
         even, *others = map(needed, curves.values())
-        n_votes, accuracy = np.mean([until_told_to_stop(Replay(name, order), model) for order in range(ORDERS)], axis=0)
+        n_votes, accuracy = np.mean(
+            [until_told_to_stop(Replay(dataset.data, dataset.truth, order), model) for order in range(ORDERS)], axis=0
+        )
         cells = [f"{even:.1f}", *(f"{n:.1f} ({1 - n / even:.0%} fewer)" for n in others)]
         rows[f"{name}, {model}"] = {
             "all votes": f"{curves['even spread'][-1]:.1%}",

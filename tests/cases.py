@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -137,6 +138,18 @@ CASES = {
 }
 
 
+def changed(name, **settings):
+    return CASES[name]._replace(**{role: replace(getattr(CASES[name], role), **settings) for role in Case._fields[:2]})
+
+
+ERRORS = {"shared_errors": True, "expected_errors": ((0.9, 0.07, 0.03), (0.05, 0.9, 0.05), (0.02, 0.1, 0.88))}
+CASES |= {f"{name}-shared": changed(name, **ERRORS) for name in ("ds", "mace", "glad", "latent-trait")}
+CASES["hierarchical-shared"] = changed("hierarchical", class_mix_sd=1.0, discount=0.4, **ERRORS)
+# An anchor and copies are no part of a story that can be simulated, so this case's generator lacks them.
+_AS_AUTO = {"anchor": (0.5, 0.0, 1.0), "copies": ((0, 1),), "expected_answers": (0.5, 0.3, 0.2)}
+CASES["auto"] = CASES["hierarchical-shared"]._replace(model=replace(CASES["hierarchical-shared"].model, **_AS_AUTO))
+
+
 def cases(*names):
     return pytest.mark.parametrize("case", [CASES[name] for name in names], ids=names)
 
@@ -144,6 +157,7 @@ def cases(*names):
 every_case = cases(*CASES)
 # For costly checks: one case of each kind of steps runs every time, and its variants with the slow suite.
 _VARIANTS = ("ds-uniform", "mmce", "mmce-paper", "mmce-paper-ordinal", "mmce-2012", "hierarchical-ordinal")
+_VARIANTS += ("mace-shared", "glad-shared", "latent-trait-shared", "hierarchical-shared")
 every_case_in_time = pytest.mark.parametrize(
     "case",
     [pytest.param(case, id=name, marks=[pytest.mark.slow] * (name in _VARIANTS)) for name, case in CASES.items()],
@@ -161,17 +175,38 @@ def mean_answer(case, *arguments):
     return sum(chance * case.answer(*arguments, **kind) for kind, chance in case.kinds)
 
 
+def weight_of(case, votes, task, worker):
+    """One over the number of votes that a worker and any copies gave on a task."""
+    if (copies := getattr(case.model, "copies", None)) is None:
+        return 1.0
+    voice = next((group for group in copies if worker in group), (worker,))
+    return 1 / sum(t == task and w in voice for t, w in zip(votes.task_codes, votes.worker_codes, strict=True))
+
+
 def task_likelihoods(case, params, votes):
     """The probability of each task's votes under each class, in plain loops."""
     by_kind = np.ones((votes.n_tasks, votes.n_classes, len(case.kinds)))
     for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
+        weight = weight_of(case, votes, task, worker)
         for true, (n, (kind, _)) in itertools.product(range(votes.n_classes), enumerate(case.kinds)):
-            by_kind[task, true, n] *= case.answer(params, worker, task, true, given, **kind)
+            by_kind[task, true, n] *= case.answer(params, worker, task, true, given, **kind) ** weight
     return by_kind @ [chance for _, chance in case.kinds]
+
+
+def class_priors(case, params, votes):
+    """Each task's class probabilities before its votes are read, and its number of voices."""
+    tilts, n_voices = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((votes.n_tasks, 1))
+    for task, worker in zip(votes.task_codes, votes.worker_codes, strict=True):
+        n_voices[task] += (weight := weight_of(case, votes, task, worker))
+        tilts[task] += weight * params["class_mix"][worker] if "class_mix" in params else 0
+    odds = params["prevalence"] * np.exp(tilts / n_voices)
+    return odds / odds.sum(axis=1, keepdims=True), n_voices
 
 
 def enumerate_labels(case, params, votes):
     """Each task's class probabilities and the log-likelihood, by summing over all labelings in plain loops."""
+    if case.model.shared_errors:
+        return through_shared_errors(case, params, votes)
     marginals = np.zeros((votes.n_tasks, votes.n_classes))
     likelihoods = task_likelihoods(case, params, votes)
     for truth in labelings(votes):
@@ -180,3 +215,17 @@ def enumerate_labels(case, params, votes):
             marginals[task, true] += joint
     total = marginals[0].sum()
     return marginals / total, np.log(total)
+
+
+def through_shared_errors(case, params, votes):
+    """The same for a model with shared errors, at the value of them that is among the parameters."""
+    (priors, n_voices), classes = class_priors(case, params, votes), range(votes.n_classes)
+    joint = priors * task_likelihoods(case, params, votes)
+    perceived = joint ** (n_voices ** -getattr(case.model, "discount", 0))
+    truth, log_likelihood = np.zeros(joint.shape), np.log(joint.sum(axis=1)).sum()
+    for task, z, y in itertools.product(range(votes.n_tasks), classes, classes):
+        truth[task, y] += perceived[task, z] / perceived[task].sum() * params["shared_errors"][z, y]
+    for task in np.flatnonzero(votes.is_gold):
+        log_likelihood += np.log(truth[task, votes.gold_codes[task]])
+        truth[task] = np.eye(votes.n_classes)[votes.gold_codes[task]]
+    return truth, log_likelihood

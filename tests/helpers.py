@@ -130,5 +130,5 @@ def assert_fits_equal(one, other):
     else:
         pd.testing.assert_frame_equal(one.tasks(), other.tasks())
         xr.testing.assert_identical(one.probabilities, other.probabilities)
-        assert (one.calibration, one.data.batch_sizes) == (other.calibration, other.data.batch_sizes)
+        assert one.data.batch_sizes == other.data.batch_sizes
     assert one.data.notices == other.data.notices

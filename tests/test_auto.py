@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -8,19 +7,11 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.labels.calibration import Calibration
-from bayescrowd.labels.dependence import error_correlation, weighty_votes
-from bayescrowd.support.arrays import symmetric_confusion
+from benchmarks import crowds
+from benchmarks.designs import HARD, accuracies, log_losses, rare_found
 from tests.helpers import assert_fits_equal, table
 
 STEADY = bc.OneCoin(prior_accuracy=0.75, prior_strength=50)
-
-
-def misled(share, seed=0, **sizes):
-    """A crowd that, on a share of the tasks, sees a random class in place of the true one. No vote shows which."""
-    crowd, rng = STEADY.simulate(**sizes, seed=seed), np.random.default_rng(seed)
-    other = rng.integers(crowd.data.n_classes, size=len(crowd.truth))
-    return crowd.data, crowd.truth.where(rng.random(len(other)) > share, other)
 
 
 @pytest.fixture(scope="module")
@@ -33,43 +24,102 @@ def together():
     return replace(crowd.data, label_codes=labels), crowd.truth
 
 
-def test_probabilities_are_softened_where_workers_err_together(together):
+def test_probabilities_are_less_sure_where_workers_err_together(together):
     votes, truth = together
     fit = bc.aggregate(votes)
-    assert fit.calibration["correlation"] > 0.1
     assert bc.score(fit, truth)["log_loss"] < bc.score(bc.DawidSkene().fit(votes), truth)["log_loss"] - 0.02
-    assert [notice.split()[0] for notice in fit.notices] == ["Chose", "Softened"]
+    assert [notice.split()[0] for notice in fit.notices] == ["Chose", "Assumed"]
+    assert "50 gold labels on random tasks would" in fit.notices[1]
+    assert bc.effective_votes(fit) < 6
 
 
 def test_independent_workers_keep_their_certainty():
-    crowd = STEADY.simulate(n_tasks=2000, n_workers=20, votes_per_task=8)
-    fit = bc.aggregate(crowd.data)
-    assert fit.calibration["correlation"] < 0.1
-    assert bc.score(fit, crowd.truth)["ece"] < 0.03
+    crowd = crowds.independent(0, n_tasks=2000, shares=(0.3, 0.3, 0.4), per_task=6)
+    losses = log_losses(crowd)
+    assert losses["auto"] < 1.15 * losses["true model"]
+    assert bc.aggregate(crowd.votes).notices[1] == "Assumed that the workers err independently, as their votes suggest."
 
 
-def test_gold_reveals_errors_that_the_votes_cannot_show():
-    votes, truth = misled(0.3, n_tasks=1000, n_workers=20, n_classes=2, votes_per_task=8)
-    blind, told = bc.aggregate(votes), bc.aggregate(votes.with_gold(truth[:150]))
-    uncalibrated = told.model.fit(told.data)
-    assert told.calibration["correlation"] > blind.calibration["correlation"] + 0.15
-    assert bc.score(told, truth)["log_loss"] < bc.score(uncalibrated, truth)["log_loss"] - 0.1
-    assert (told.tasks()["probability"][:150] == 1).all()
-    assert "150 gold tasks" in told.notices[1]
+@pytest.mark.filterwarnings("ignore:Workers .* hardly ever differ")
+@pytest.mark.parametrize("design", HARD)
+def test_no_hard_design_puts_it_behind_the_majority(design):
+    n_crowds = 8 if "pilot" in design else 1
+    means = pd.DataFrame([accuracies(HARD[design](seed)) for seed in range(n_crowds)]).mean()
+    assert means["auto"] >= means["mv"] - 2
+
+
+def test_specialists_do_not_pass_for_the_only_good_workers():
+    """Each half of the workers knows every other task. On the rest they follow one hunch, which a model takes for truth."""
+    rng = np.random.default_rng(0)
+    truth, hunch = rng.integers(2, size=(2, 400))
+    task, worker = np.divmod(np.arange(400 * 30), 30)
+    knows, follows = rng.random(len(task)) < 0.3, (worker < 12) & (rng.random(len(task)) < 0.6)
+    labels = np.where(
+        knows, truth[task], np.where(follows, hunch[task] ^ (worker % 2), rng.integers(2, size=len(task)))
+    )
+    auto, ds, mv = (
+        bc.score(bc.aggregate(table(task, worker, labels), m), pd.Series(truth)) for m in ("auto", "ds", "mv")
+    )
+    assert ds["accuracy"] < mv["accuracy"] - 0.1
+    assert auto["accuracy"] > mv["accuracy"] - 0.02
+
+
+def test_a_rare_class_keeps_its_tasks():
+    row = rare_found(crowds.independent(0, n_tasks=5000, shares=(0.6, 0.396, 0.004), per_task=3, skill=(0.85, 0.97)))
+    assert row["auto: found"] >= 0.9 * row["mv: found"] > 10
+
+
+def test_copies_are_named_and_count_once():
+    crowd = crowds.copied(0, n_tasks=150, n_classes=2, n_copies=3, slips=0.01)
+    with pytest.warns(bc.DataWarning, match="Workers 3, 4, 5 hardly ever differ"):
+        fit = bc.aggregate(crowd.votes)
+    assert bc.score(fit, crowd.truth)["accuracy"] > 0.93
+    flags = bc.verdicts(fit)["flag"].sort_index()
+    assert (flags == "reliable").tolist() == [True] * 3 + [False] * 3
+
+
+def test_experts_are_not_taken_for_copies():
+    story = bc.OneCoin(prior_accuracy=dict.fromkeys(range(3), 0.995), prior_strength=5000)
+    assert bc.aggregate(story.simulate(n_tasks=500, n_workers=8, votes_per_task=8).data).model.copies == ()
+
+
+def test_one_workers_repeats_do_not_outvote_two_people(crowd):
+    rows = pd.concat([crowd.data.to_frame(), table(-1, [100, 100, 100, 101, 102], [0, 0, 0, 1, 1])])
+    assert bc.aggregate(rows, "mv").labels[-1] == 0
+    assert bc.aggregate(rows).labels[-1] == 1
+
+
+@pytest.mark.parametrize("accuracy", [0.9, 1.0])
+def test_equal_camps_leave_the_labels_open_until_gold_comes(accuracy):
+    crowd = crowds.camps(0, n_tasks=100, sizes=(4, 4), accuracy=accuracy)
+    with pytest.warns(
+        bc.DataWarning, match="Two camps .*: (0, 1, 2, 3 against 4, 5, 6, 7|4, 5, 6, 7 against 0, 1, 2, 3)"
+    ):
+        fit = bc.aggregate(crowd.votes)
+    assert fit.tasks()["probability"].max() < 0.7
+    assert (fit.workers()["accuracy_high"] > 0.7).all()
+    told = bc.aggregate(bc.Votes.from_frame(crowd.votes, gold=crowd.truth[:5]))
+    assert bc.score(told, crowd.truth)["log_loss"] < 0.15
+
+
+def test_a_pilot_is_never_certain():
+    for seed in range(5):
+        crowd = crowds.independent(seed, n_tasks=12, shares=(0.5, 0.5), per_task=5, n_workers=5)
+        assert bc.aggregate(crowd.votes).tasks()["probability"].max() < 0.99
+
+
+def test_one_worker_is_followed_and_not_vouched_for():
+    labels = np.random.default_rng(0).choice(2, 200, p=[0.8, 0.2])
+    fit = bc.aggregate(table(range(200), "ann", labels))
+    assert fit.labels.tolist() == labels.tolist()
+    assert fit.workers().eval("accuracy < 0.85 and accuracy_high - accuracy_low > 0.3").all()
+    assert "rest on the prior" in " ".join(fit.notices)
 
 
 def test_gold_overcomes_a_majority_of_adversaries():
     story = bc.OneCoin(prior_accuracy=pd.Series([0.1] * 12 + [0.85] * 8), prior_strength=100)
     crowd = story.simulate(n_tasks=500, n_workers=20, n_classes=2)
     assert bc.score(bc.aggregate(crowd.data.with_gold(crowd.truth[:30])), crowd.truth)["accuracy"] > 0.95
-
-
-def test_the_majoritys_class_shares_serve_only_unbiased_workers_who_err_together(together):
-    votes, _ = together
-    lazy = np.where(votes.worker_codes < 5, 1, votes.label_codes).astype(np.int32)
-    independent = STEADY.simulate(n_tasks=800, n_workers=20, n_classes=2).data
-    chosen = [bc.aggregate(some).model.prevalence for some in (votes, replace(votes, label_codes=lazy), independent)]
-    assert chosen == ["majority", None, None]
 
 
 @pytest.mark.parametrize(
@@ -89,21 +139,18 @@ def test_a_misleading_majority_costs_little_against_dawid_skene(prevalence, n_la
 def test_very_many_classes_get_a_smaller_model():
     crowd = STEADY.simulate(n_tasks=600, n_workers=20, n_classes=40, votes_per_task=4)
     fit = bc.aggregate(crowd.data)
-    assert fit.model == bc.MACE()
+    assert isinstance(fit.model, bc.MACE)
     assert bc.score(fit, crowd.truth)["accuracy"] >= bc.score(bc.aggregate(crowd.data, "mv"), crowd.truth)["accuracy"]
 
 
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 @pytest.mark.parametrize("method", ["em", pytest.param("map", marks=pytest.mark.slow), "posterior"])
-def test_every_method_gives_a_calibrated_fit_that_saves(named_votes, method, tmp_path):
+def test_every_method_gives_the_chosen_models_own_fit(named_votes, method, tmp_path):
     fit = bc.aggregate(named_votes, method=method, draws=40)
     plain = bc.aggregate(named_votes, fit.model, method, draws=40)
     assert fit.model == bc.Auto().fit(named_votes).model
     xr.testing.assert_identical(fit.tree, plain.tree)
-    means = (plain.tree["posterior"][name].mean(("chain", "draw")).values for name in ("prevalence", "confusion"))
-    calibrated = Calibration(named_votes, *means)(plain.probabilities.values, fit.calibration["correlation"])
-    assert fit.calibration["correlation"] > 0
-    assert_allclose(fit.probabilities[1:], calibrated[1:])  # The first task is gold.
+    xr.testing.assert_identical(fit.probabilities, plain.probabilities)
     fit.save(tmp_path / "fit.nc")
     assert_fits_equal(bc.load(tmp_path / "fit.nc"), fit)
 
@@ -114,44 +161,18 @@ def test_row_order_and_ids_change_nothing(crowd):
     assert_allclose(bc.aggregate(other).probabilities[::-1], bc.aggregate(rows).probabilities, atol=1e-6)
 
 
-def test_the_calibration_follows_its_formula():
-    """Two workers with an edge of 0.8 vote 0, a guesser votes 1, and one with an edge of -0.8 votes 1."""
-    votes = bc.Votes.from_frame(table(0, range(4), [0, 0, 1, 1]))
-    confusion = symmetric_confusion(np.array([0.9, 0.9, 0.5, 0.1]), 2)
-    assert weighty_votes(votes, confusion) == pytest.approx(3)
-    calibration, raw = Calibration(votes, np.full(2, 0.5), confusion, vote_share=0.6), np.array([[0.9, 0.1]])
-    assert_allclose(calibration(raw, 0.0), raw)
-    tempered = 3 / 4  # The square root of odds of 9, as 1 + 0.5 * (3 - 1) is 2.
-    weighted = (2 * 0.64 + 0.05 * tempered) / (2 * 0.64 + 0.05)
-    assert calibration(raw, 0.5)[0, 0] == pytest.approx(0.7 * tempered + 0.3 * weighted)
-
-
-def test_softening_keeps_a_rare_class_rare():
-    """Votes that say nothing leave a class of 5% at its rarity of 0.2 times the softened rest."""
-    votes, prevalence = bc.Votes.from_frame(table(0, range(3), [0, 0, 1])), np.array([0.95, 0.05])
-    calibration = Calibration(votes, prevalence, symmetric_confusion(np.full(3, 0.5), 2))
-    softened = calibration(prevalence[None], 0.5)[0]
-    assert softened[1] / softened[0] == pytest.approx(0.2 * (0.25 / 0.95) ** 0.5)
-
-
-def test_on_gold_the_error_correlation_is_the_plain_one(together):
-    votes, truth = together
-    right = (votes.label_codes == truth.to_numpy()[votes.task_codes]).reshape(votes.n_tasks, -1)
-    plain = np.mean([np.corrcoef(a, b)[0, 1] for a, b in itertools.combinations(right.T, 2)])
-    found = error_correlation(votes.with_gold(truth), np.full(2, 0.5), symmetric_confusion(np.full(20, 0.7), 2))
-    assert found.value == pytest.approx(plain, abs=0.015)
-    assert found.value > 4 * found.error
-
-
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::bayescrowd.DataWarning")
 def test_auto_meets_its_floors_on_the_public_sets(public_data):
-    scores, leads = [], []
-    for name in set(bc.datasets.names()) - {"adult", "trec"}:  # These two take the longest.
-        dataset = bc.datasets.load(name)
-        auto, majority = (bc.score(bc.aggregate(dataset.data, model), dataset.truth) for model in ("auto", "mv"))
-        scores.append(auto)
-        leads.append(auto["accuracy"] - majority["accuracy"])
-    means = pd.DataFrame(scores).mean()
-    assert min(leads) > -0.03
-    assert np.mean(leads) > 0.045
-    assert means["log_loss"] < 0.6
-    assert means["ece"] < 0.1
+    from benchmarks.coverage import measured
+    from benchmarks.public import label_sets
+
+    scores = pd.DataFrame([measured(votes, truth, "em") for _, votes, truth in label_sets()])
+    assert scores["over the vote"].min() > -2
+    assert (
+        scores.mean()
+        .to_frame()
+        .T.eval("`right, %` >= 84 and `log loss` <= 0.46 and `shares held, %` >= 85 and `their width` <= 0.25")
+        .all()
+    )
+    assert scores["workers held, %"].mean() >= 80

@@ -7,7 +7,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
-from tests.cases import CASES, every_case, task_likelihoods
+from tests.cases import CASES, cases, class_priors, task_likelihoods
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
@@ -18,7 +18,7 @@ pytestmark = [
 
 def quantities(case, params, votes):
     """What is ranked. Without the log-likelihood, a sampler that ignores the votes would pass."""
-    joint = params["prevalence"] * task_likelihoods(case, params, votes)
+    joint = class_priors(case, params, votes)[0] * task_likelihoods(case, params, votes)
     own = sorted(params.keys() - {"prevalence", "confusion", "accuracy"})
     whatever_the_names = {
         "log-likelihood": np.log(joint.sum(axis=1)).sum(),
@@ -45,7 +45,8 @@ def failures(case, model, n_simulations, sampler="auto", n_tasks=30):
     def runs():
         for seed in range(n_simulations):
             crowd = case.generator.simulate(n_tasks=n_tasks, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
-            fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
+            votes = crowd.data.with_gold(crowd.truth[: n_tasks // 2]) if model.shared_errors else crowd.data
+            fit = model.sample(votes, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed, sampler=sampler)
             posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
             draws = [{name: values[n] for name, values in posterior.items()} for n in range(N_KEPT)]
             truth = {name: array.values for name, array in crowd.parameters.items()}
@@ -54,7 +55,7 @@ def failures(case, model, n_simulations, sampler="auto", n_tasks=30):
     return uneven_ranks(runs())
 
 
-@every_case
+@cases(*(name for name in CASES if name != "auto"))  # That one has the generator of another.
 def test_the_default_sampler_is_calibrated(case):
     assert (
         failures(case, case.generator, 500 if isinstance(case.model, bc.DawidSkene | bc.OneCoin | bc.MACE) else 200)

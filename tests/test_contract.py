@@ -194,7 +194,7 @@ def test_row_order_changes_nothing(case, votes):
         xr.testing.assert_allclose(fit(shuffled).probabilities, fit(votes).probabilities, atol=1e-9)
 
 
-@cases(*(name for name in CASES if name != "ds-uniform"))
+@cases(*(name for name in CASES if name not in ("ds-uniform", "auto")))  # Their settings name workers.
 def test_renamed_ids_change_nothing(case, votes):
     rng = np.random.default_rng(0)
     tasks = pd.Series([f"t{n}" for n in rng.permutation(votes.n_tasks)], votes.tasks)
@@ -221,8 +221,9 @@ def test_likelihood_matches_enumeration(case, gold):
     )
     votes = bc.Votes.from_frame(rows, gold=gold)
     fit = case.model.fit(votes)
-    marginals, log_likelihood = enumerate_labels(case, estimate(fit), votes)
-    assert_allclose(fit.probabilities, marginals, atol=1e-12)
+    _, log_likelihood = enumerate_labels(case, estimate(fit), votes)
+    averaged = estimate(fit) | {"shared_errors": fit.error_draws().mean(axis=0)}
+    assert_allclose(fit.probabilities, enumerate_labels(case, averaged, votes)[0], atol=1e-12)
     by_graph = graph_density(case.model.to_pymc(votes), estimate(fit), terms=["votes"])
     by_kernel = fit.route.e_step(estimate(fit)).log_likelihood.sum()
     assert_allclose([by_graph, by_kernel], log_likelihood, atol=1e-10)
@@ -258,7 +259,7 @@ def test_pymc_samples_the_graph_with_nutpie(case, named_votes):
 
 
 @pytest.mark.slow
-@cases("one-coin", "mace", "glad", "mmce", "mmce-paper-ordinal", "latent-trait", "hierarchical")
+@cases("one-coin", "mace", "glad", "mmce", "mmce-paper-ordinal", "latent-trait", "hierarchical", "mace-shared", "auto")
 def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
     fits = [case.model.sample(votes, sampler=sampler, seed=n) for n, sampler in enumerate(("auto", "nuts"))]
     assert_same_posterior(*fits)

@@ -5,27 +5,32 @@ reading then predicts those workers well, and a worker picked at random badly. S
 they predict each voice from the others, with all voices counting alike.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bayescrowd.core.options import Options
+from bayescrowd.core.route import ROUGH
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.support.arrays import Floats
 
-# Ever closer to the majority. The last can follow it even where a source gives only one label.
-_ANCHORED: tuple[dict[str, Any], ...] = ({"anchor": 0.3}, {"anchor": 1.0}, {"anchor": 1.0, "class_mix_sd": 3.0})
-_MARGIN, _ERRORS = 0.01, 2.0  # An anchored fit must lead by this much, and this many standard errors more.
+_MARGIN, _ERRORS = 0.01, 2.0  # A cautious model must lead by this much, and this many standard errors more.
 _FAINT = 0.05  # Predictions that vary by less than this share of the votes' variance count as none.
-_TRIAL = Options(max_iter=30, tol=0.01)
+_MOST_NUMBERS = 5_000_000  # Votes times classes, beyond which a part of the tasks is enough.
+# A class under this share must keep this much of the majority's tasks, and any class this much of its lone votes.
+_RARE, _KEPT, _KEPT_ALONE, _FEW = 0.01, 0.9, 0.5, 2
+_LADDER = (0.03, 0.1, 0.3, 1.0, 2.0)
+_TRIAL = Options(max_iter=4, tol=0.01)  # Each of the hierarchical model's steps is a whole climb.
 
 
 class Reading(NamedTuple):
     """A model with a rough fit of it."""
 
-    model: Hierarchical
+    model: Any
     probabilities: Floats
     confusion: Floats
     foresight: float  # The correlation of each vote with what the other voices predict.
@@ -33,21 +38,22 @@ class Reading(NamedTuple):
     is_right: np.ndarray  # On each gold task, by its votes.
 
     @classmethod
-    def of(cls, model: Hierarchical, votes: Votes) -> Self:
+    def of(cls, model: LabelModel, votes: Votes) -> Self:
         route, blind = model.route(votes), model.route(votes.without_gold())
-        params = route.climb(route.rough_start(), _TRIAL).params
-        weights = route.voices.shares * route.voices.majority().any(axis=1)[votes.task_codes]
-        foresight = _correlation(votes, route.second_opinions(params), weights / max(weights.sum(), 1))
+        params = route.climb(route.rough_start(), _TRIAL if isinstance(model, Hierarchical) else ROUGH).params
+        stride = 1 + votes.n_votes * votes.n_classes // _MOST_NUMBERS
+        some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
+        weights = some.voices.shares * some.voices.majority().any(axis=1)[some.data.task_codes]
+        foresight = _correlation(some.data, some.second_opinions(params), weights / max(weights.sum(), 1))
         is_right = (blind.e_step(params).probabilities.argmax(axis=1) == votes.gold_codes)[votes.is_gold]
         return cls(model, route.e_step(params).probabilities, route.confusion(params), *foresight, is_right)
 
 
-def safest(model: Hierarchical, votes: Votes) -> tuple[Reading, Reading]:
-    """Return the reading to go by, and the model's own. That one stands unless an anchored one is clearly better."""
-    free = Reading.of(model, votes)
-    if not model.voices(votes).majority().any():
-        return free, free
-    readings = [free, *(Reading.of(replace(model, **settings), votes) for settings in _ANCHORED)]
+def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Reading:
+    """Return the free reading, unless a more cautious model's is clearly better. The last is the most cautious."""
+    if not free.model.voices(votes).majority().any():
+        return free
+    readings = [free, *(Reading.of(model, votes) for model in cautious)]
     best = max(readings, key=lambda reading: round(reading.foresight, 6))
     if free.foresight < _ERRORS * np.linalg.norm(free.influences):
         best = readings[-1]
@@ -55,7 +61,32 @@ def safest(model: Hierarchical, votes: Votes) -> tuple[Reading, Reading]:
         best = free
     on_gold = max(readings, key=lambda reading: reading.is_right.sum())
     lead, n_differing = on_gold.is_right.sum() - best.is_right.sum(), (on_gold.is_right != best.is_right).sum()
-    return on_gold if lead > _ERRORS * np.sqrt(n_differing) else best, free
+    return on_gold if lead > _ERRORS * np.sqrt(n_differing) else best
+
+
+def keeping_every_class(reading: Reading, votes: Votes) -> Reading:
+    """Return the reading, with the least anchor that it takes on any class that it all but erases.
+
+    Where a class is rare, or its tasks have one voice each, it is mostly the prior that overrules the votes for it.
+    """
+    anchors = np.full(votes.n_classes, reading.model.anchor, float)
+    for anchor in _LADDER:
+        if not (is_erased := _erased(reading, votes)).any():
+            break
+        if (anchors[is_erased] < anchor).any():
+            anchors[is_erased] = anchors[is_erased].clip(anchor)
+            reading = Reading.of(replace(reading.model, anchor=tuple(anchors.tolist())), votes)
+    return reading
+
+
+def _erased(reading: Reading, votes: Votes) -> np.ndarray:
+    voices, labels = reading.model.voices(votes), np.eye(votes.n_classes, dtype=bool)[reading.probabilities.argmax(1)]
+    backed, voted = ((voices.majority(least) == 1) & ~votes.is_gold[:, None] for least in (2, 1))
+    alone, needed = voted & ~backed, _KEPT_ALONE if votes.is_checked().any() else 1.0
+    is_rare = labels.mean(axis=0) < _RARE
+    return (is_rare & ((labels & backed).sum(axis=0) < _KEPT * backed.sum(axis=0))) | (
+        (labels & alone).sum(axis=0) < needed * alone.sum(axis=0) - (needed < 1) * _FEW
+    )
 
 
 def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float, Floats]:

@@ -31,14 +31,14 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
         notice = (
             f"The fit overrules the only worker on {plural(n_lost[erased].sum(), 'task')} and leaves few or none "
             f"labelled {listing(votes.classes[erased])}: with so little overlap between workers, it takes rare "
-            "answers for errors. Use majority vote (mv), raise prior_accuracy, or give more tasks to several workers."
+            "answers for errors. Use the default model (auto), or give more tasks to several workers."
         )
         warn(notice, DataWarning)
         return (notice,)
     if alone.all() and overruled.any():
         notice = (
             "No task has votes from two workers, yet the prior overrules the vote on "
-            f"{plural(overruled.sum(), 'task')}. Use majority vote (mv), or give some tasks to several workers."
+            f"{plural(overruled.sum(), 'task')}. Use the default model (auto), or give some tasks to several workers."
         )
         warn(notice, DataWarning)
         return (notice,)

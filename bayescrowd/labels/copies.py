@@ -9,11 +9,12 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.labels.voices import Copies
-from bayescrowd.support.arrays import Codes, most_probable, normalise
+from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise
 
 # Copies differ at most this often, as a share of how often either differs from colleagues. Two workers may well be
 # close by merit, so a group of just two must be closer.
 _CLOSE, _CLOSE_PAIR = 0.25, 0.1
+_SUSPECT = 0.5
 _FALSE_ALARM = 0.01  # Over all pairs.
 _CLEAR_GAIN = 8.0  # In log density.
 
@@ -24,11 +25,12 @@ def find_copies(votes: Votes) -> Copies:
     if not len(pairs.n_shared):
         return ()
     ends, n_differing = np.stack([pairs.first, pairs.second]), pairs.n_shared - pairs.n_agreeing(votes.label_codes)
-    with_anyone = [np.bincount(ends.ravel(), np.tile(counts, 2)) for counts in (n_differing, pairs.n_shared)]
     answers = np.zeros((votes.n_workers, votes.n_classes))
     np.add.at(answers, (votes.worker_codes, votes.label_codes), 1)
     by_chance = 1 - normalise(answers)[ends].prod(axis=0).sum(axis=1)
-    usual = np.minimum((with_anyone[0][ends] / with_anyone[1][ends]).min(axis=0), by_chance).clip(0)
+    usual = _usual(ends, n_differing, pairs.n_shared)
+    apart = n_differing > _SUSPECT * usual * pairs.n_shared  # Copies must not set the standard for each other.
+    usual = np.minimum(_usual(ends, n_differing * apart, pairs.n_shared * apart), by_chance).clip(0)
     surprising = scipy.special.bdtr(n_differing, pairs.n_shared, usual) < _FALSE_ALARM / len(usual)
     close = surprising & (n_differing <= _CLOSE * usual * pairs.n_shared)
     has_third = (np.bincount(ends[:, close].ravel(), minlength=votes.n_workers)[ends] > 1).any(axis=0)
@@ -41,6 +43,12 @@ def find_copies(votes: Votes) -> Copies:
     return tuple(tuple(votes.workers[group].tolist()) for group in groups if not _are_experts(votes, group))
 
 
+def _usual(ends: Codes, n_differing: Floats, n_shared: Codes) -> Floats:
+    """Return for each pair how often the more agreeable of the two differs from colleagues."""
+    differing, shared = (np.bincount(ends.ravel(), np.tile(counts, 2)) for counts in (n_differing, n_shared))
+    return (differing / shared.clip(1))[ends].min(axis=0)
+
+
 def _are_experts(votes: Votes, group: Codes) -> bool:
     """Return whether the label on which a group agrees explains the other votes as well as any truth could.
 
@@ -49,8 +57,8 @@ def _are_experts(votes: Votes, group: Codes) -> bool:
     inside = np.isin(votes.worker_codes, group)
     own, others = votes.subset(inside).tally(), votes.subset(~inside).tally().sum(axis=1)
     agreed = (own.max(axis=1) == own.sum(axis=1)) & (own.max(axis=1) > 1) & (others > 1)
-    if not agreed.any():
-        return False
+    if not agreed.any():  # Nobody can vouch for them. Two may be close by merit, but hardly more.
+        return len(group) == 2
     tasks, kept = np.flatnonzero(agreed), ~inside & agreed[votes.task_codes]
     labels = most_probable(own[tasks]).argmax(axis=1).astype(np.int32)
     once = replace(

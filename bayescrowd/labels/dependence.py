@@ -1,16 +1,18 @@
 """How far workers err together: the one measure behind shared errors, the predictive check and effective votes."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.starts import vote_shares
 from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
-from bayescrowd.support.arrays import Floats, normalise
+from bayescrowd.support.arrays import Floats, normalise, symmetric_confusion
 from bayescrowd.support.kernel import kernel
 
-_ROUNDS = 5
+_FIRST_ROUNDS, _ROUNDS = 30, 5
+_PRIOR_ACCURACY, _PRIOR_VOTES = 0.7, 2.0
 _EPSILON = 1e-9
 _ABSORBED_VOTES = 3  # Independent workers can explain any pattern among this few.
 # The prior on the residual correlation that very many votes a task would show: none at all, or log-Normal around
@@ -26,22 +28,6 @@ class Correlation(NamedTuple):
     error: float
 
 
-class Dependence(NamedTuple):
-    """What the votes let us believe: the probability that workers err together, and the correlation to expect."""
-
-    probability: float
-    correlation: float
-
-    @classmethod
-    def of(cls, votes: Votes, prevalence: Floats, confusion: Floats) -> Self:
-        n_votes, seen = np.diff(votes.by_task.offsets), residual_correlation(votes, prevalence, confusion)
-        visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=n_votes), 0)
-        of_dependent = (1 - _P_INDEPENDENT) * softmax(-((np.log(_CANDIDATES / _USUAL) / _LOG_SD) ** 2) / 2)
-        candidates, prior = np.append(0, _CANDIDATES), np.append(_P_INDEPENDENT, of_dependent)
-        belief = softmax(np.log(prior) - ((seen.value - visible * candidates) / seen.error) ** 2 / 2)
-        return cls(float(1 - belief[0]), float(belief @ candidates))
-
-
 def edges(confusion: Floats) -> Floats:
     """Return each worker's lead over chance: 1 if always right, 0 if answers ignore the class, and less if contrary."""
     n_classes = confusion.shape[-1]
@@ -54,13 +40,33 @@ def worth(votes: Votes, correlation: float) -> float:
     return float((n_votes / (1 + (n_votes - 1).clip(0) * np.clip(correlation, 0, 1))).mean())
 
 
-def as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:
+def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
+    """Return rough class probabilities and confusion matrices, were the workers independent.
+
+    The busiest worker counts a little more at the start, or two equal camps would stay in balance.
+    """
+    weights = np.ones(votes.n_workers)
+    weights[np.bincount(votes.worker_codes).argmax()] = 1.5
+    prior = _PRIOR_VOTES * symmetric_confusion(np.array([_PRIOR_ACCURACY]), votes.n_classes)
+    return _as_independent(votes, vote_shares(votes, weights), prior, _FIRST_ROUNDS)
+
+
+def _as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:
     """Return class probabilities and confusion matrices after some rounds of Dawid-Skene's EM, with imagined votes."""
     for _ in range(n_rounds):
         confusion = normalise(prior + expected_counts(votes.by_task, probabilities))
         log_prevalence = np.log(probabilities.mean(axis=0) + _EPSILON)
         probabilities, _ = class_posterior(votes.by_task, log_prevalence, np.log(confusion))
     return probabilities, confusion
+
+
+def expected_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> float:
+    """Return the posterior mean of the `residual_correlation` that very many votes a task would show."""
+    n_votes, seen = np.diff(votes.by_task.offsets), residual_correlation(votes, prevalence, confusion)
+    visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=n_votes), 0)
+    of_dependent = (1 - _P_INDEPENDENT) * softmax(-((np.log(_CANDIDATES / _USUAL) / _LOG_SD) ** 2) / 2)
+    candidates, prior = np.append(0, _CANDIDATES), np.append(_P_INDEPENDENT, of_dependent)
+    return float(softmax(np.log(prior) - ((seen.value - visible * candidates) / seen.error) ** 2 / 2) @ candidates)
 
 
 def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Correlation:
@@ -71,7 +77,7 @@ def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) ->
     """
     prior = confusion + _EPSILON
     start, _ = class_posterior(votes.by_task, np.log(prevalence + _EPSILON), np.log(normalise(prior)))
-    probabilities, confusion = as_independent(votes, start, prior, _ROUNDS)
+    probabilities, confusion = _as_independent(votes, start, prior, _ROUNDS)
     return error_correlation(votes, probabilities, confusion, edges(confusion) ** 2)
 
 

@@ -15,7 +15,7 @@ from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import Votes, as_votes
-from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, SDS
+from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, VARIABLES
 from bayescrowd.labels.tables import class_posterior
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums
 from bayescrowd.support.errors import plural
@@ -174,12 +174,14 @@ class LabelFit(Fit):
     def over_shared_errors(self) -> Self:
         """Return a point estimate with its shared errors averaged out, since their mode says little of their size."""
         layer, mode, perceived = self.route.layer, self.means(), self.perceived()
-        if SDS.keys() & dict(self.model.replaced_priors).keys():  # The chains know only the standard priors.
+        if VARIABLES.keys() & dict(self.model.replaced_priors).keys():  # The chains know only the standard priors.
             matrices = mode[NAME][None]
         else:
             matrices = layer.draws(mode, perceived[layer.gold])
         tree = self.tree.copy()
-        tree[ERROR_DRAWS] = trees.dataset({NAME: matrices[None]}, DIMS, self.data.coords, trees.SAMPLE_DIMS)
+        tree[ERROR_DRAWS] = trees.for_arviz(
+            trees.dataset({NAME: matrices[None]}, DIMS, self.data.coords, trees.SAMPLE_DIMS)
+        )
         truth = self.probabilities.copy(data=layer.truth(perceived, matrices.mean(axis=0)))
         return replace(self, tree=tree, probabilities=truth)
 

@@ -12,8 +12,10 @@ from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats, prediction, shares
 from bayescrowd.labels.batches import add_votes
+from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes, as_votes
-from bayescrowd.labels.error_prior import ErrorPrior
+from bayescrowd.labels.dependence import expected_correlation, independent_reading
+from bayescrowd.labels.error_prior import expected_errors
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraphRoute
 from bayescrowd.labels.shared_errors import Matrix, checked_errors
@@ -96,8 +98,10 @@ class LabelModel(Model[Votes, LabelFit]):
         model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
         if not model.shared_errors or model.expected_errors is not None:
             return model, notices
-        prior = ErrorPrior.of(data)
-        return model._with(expected_errors=prior.expected), (*notices, *prior.notices)  # noqa: SLF001
+        (probabilities, confusion), camps = independent_reading(data), Camps.of(data)
+        correlation = expected_correlation(data, probabilities.mean(axis=0), confusion)
+        expected = expected_errors(data, probabilities, correlation, camps)
+        return model._with(expected_errors=expected), (*notices, *camps.notices)  # noqa: SLF001
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
         fit = super().estimate(data, options, warm)

@@ -2,9 +2,9 @@
 
 The model's own classes are those that the crowd perceives. With z for such a class and y for the true one::
 
-    error_level        ~ Normal(0, 1)        (how often this crowd is wrong together)
-    error_bias[y]      ~ Normal(0, 1.6)      (whether it overlooks a class, or sees it everywhere)
-    error_effect[z, y] ~ Normal(0, 1)
+    error_level        ~ Normal(0, 1.3)                     (how often this crowd is wrong together)
+    error_bias[y]      ~ Normal(0, 1.95 * sqrt(1 - 1 / K))  (how far it overlooks each of the K classes)
+    error_effect[z, y] ~ Normal(0, 0.8)
     shared_errors[z]   = softmax(log expected_errors[z] + error_level * (y != z) + error_bias + error_effect[z])
     truth[j]           ~ Categorical(perceived[j] @ shared_errors)
 
@@ -27,16 +27,9 @@ from bayescrowd.support.errors import DataError, show
 Matrix = tuple[tuple[float, ...], ...]
 
 NAME, MATRIX = "shared_errors", ("perceived_label", "true_label")
-# benchmarks/coverage.py shows what these give on public sets.
-SDS = {"error_level": 1.0, "error_bias": 1.6, "error_effect": 1.0}
-DIMS: Dims = {
-    "error_level": (),
-    "error_bias": MATRIX[1:],
-    "error_effect": MATRIX,
-    NAME: MATRIX,
-    "true_prevalence": MATRIX[1:],
-    "true_accuracy": ("worker",),
-}
+VARIABLES: Dims = {"error_level": (), "error_bias": MATRIX[1:], "error_effect": MATRIX}
+DIMS = VARIABLES | {NAME: MATRIX, "true_prevalence": MATRIX[1:], "true_accuracy": ("worker",)}
+_LEVEL_SD, _BIAS_SD, _EFFECT_SD = 1.3, 1.95, 0.8  # benchmarks/coverage.py shows what these give on public sets.
 _USUAL_ERRORS = 0.006  # Before any votes have been seen, as in a simulation.
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_NUMBERS, _TRANSITIONS = 1000, 20, 400_000, 5
 
@@ -65,7 +58,9 @@ class Layer:
                 f"expected_errors has {len(expected)} rows, but the votes have {n_classes} classes; leave it out."
             )
         self._log_expected, self._is_error = np.log(expected), 1 - np.eye(n_classes)
-        self.priors = {name: Normal(np.zeros((n_classes,) * len(DIMS[name])), sd) for name, sd in SDS.items()}
+        sds = _LEVEL_SD, _BIAS_SD * np.sqrt(1 - 1 / max(n_classes, 2)), _EFFECT_SD
+        self._sds = dict(zip(VARIABLES, sds, strict=True))
+        self.priors = {name: Normal(np.zeros((n_classes,) * len(DIMS[name])), sd) for name, sd in self._sds.items()}
         self.gold = np.flatnonzero(votes.is_gold)
 
     @cached_property
@@ -76,7 +71,7 @@ class Layer:
     def define(self, log_terms: Tensor, prevalence: Tensor, confusion: Tensor) -> Tensor:
         """Add the layer to the PyMC model, and return the probabilities of each task's true class given its votes."""
         pm = import_pymc()
-        level, bias, effect = (normal(name, 0, sd, dims=DIMS[name]) for name, sd in SDS.items())
+        level, bias, effect = (normal(name, 0, sd, dims=DIMS[name]) for name, sd in self._sds.items())
         logits = pm.Data("log_expected_errors", self._log_expected, dims=MATRIX) + level * self._is_error
         matrix = pm.Deterministic(NAME, pm.math.softmax(logits + bias + effect, axis=-1), dims=MATRIX)
         for name, value in of_truth(matrix, prevalence, confusion).items():
@@ -86,7 +81,7 @@ class Layer:
 
     def matrix(self, params: Params) -> Floats:
         """Return the probability of each true class, in a row for each perceived one."""
-        level, bias, effect = (params[name] for name in SDS)
+        level, bias, effect = (params[name] for name in VARIABLES)
         logits = self._log_expected + level[..., None, None] * self._is_error + bias[..., None, :] + effect
         return softmax(logits, axis=-1)
 
@@ -119,13 +114,13 @@ class Layer:
         """Return the gradient of the log probability of such counts."""
         surplus = counts - counts.sum(axis=-1, keepdims=True) * matrix
         by_level = np.asarray((surplus * self._is_error).sum(axis=(-2, -1)))
-        return dict(zip(SDS, (by_level, surplus.sum(axis=-2), surplus), strict=True))
+        return dict(zip(VARIABLES, (by_level, surplus.sum(axis=-2), surplus), strict=True))
 
     def curvature(self, perceived: Floats) -> Params:
         """Return a rough diagonal of the gold's information."""
         counts = self.counts(perceived)
         variances = counts * (1 - normalise(counts))
-        return dict(zip(SDS, (np.asarray(np.trace(variances)), variances.sum(axis=0), variances), strict=True))
+        return dict(zip(VARIABLES, (np.asarray(np.trace(variances)), variances.sum(axis=0), variances), strict=True))
 
     def redrawn(self, params: Params, perceived: Floats, rng: np.random.Generator) -> Params:
         """Return the variables after a step of Hamiltonian Monte Carlo that leaves their posterior unchanged.
@@ -133,17 +128,17 @@ class Layer:
         The prior's part of the motion is a rotation, and is exact (Shahbaba et al., 2014). So a quarter turn is a fresh
         draw where there is no gold, and the number of steps depends on the amount of gold alone.
         """
-        first = {name: params[name] / sd for name, sd in SDS.items()}
+        first = {name: params[name] / sd for name, sd in self._sds.items()}
         position, momentum = dict(first), {name: rng.standard_normal(x.shape) for name, x in first.items()}
         if not len(self.gold):
-            return {name: momentum[name] * sd for name, sd in SDS.items()}
-        n_steps = int(np.ceil(np.sqrt(len(self.gold) * sum(sd**2 for sd in SDS.values()))))
+            return {name: momentum[name] * sd for name, sd in self._sds.items()}
+        n_steps = int(np.ceil(np.sqrt(len(self.gold) * sum(sd**2 for sd in self._sds.values()))))
         angle, draw_axes = rng.uniform(0.4, 0.6) * np.pi / n_steps, first["error_level"].shape
 
         def kick(size: float) -> Floats:
             """Push the momentum along the likelihood's gradient, and return the log-likelihood."""
-            values, _, gradient = self.of_gold({name: position[name] * sd for name, sd in SDS.items()}, perceived)
-            momentum.update({name: momentum[name] + size * sd * gradient[name] for name, sd in SDS.items()})
+            values, _, gradient = self.of_gold({name: position[name] * sd for name, sd in self._sds.items()}, perceived)
+            momentum.update({name: momentum[name] + size * sd * gradient[name] for name, sd in self._sds.items()})
             return values.sum(axis=-1)
 
         def squares() -> Floats:
@@ -151,18 +146,18 @@ class Layer:
 
         before = squares() / 2 - kick(angle / 2)
         for step in range(1, n_steps + 1):
-            for name in SDS:
+            for name in VARIABLES:
                 turned = (position[name] + 1j * momentum[name]) * np.exp(-1j * angle)
                 position[name], momentum[name] = turned.real, turned.imag
             log_likelihood = kick(angle / 2 if step == n_steps else angle)
         accepted = np.log(rng.random(draw_axes)) < before - squares() / 2 + log_likelihood
-        return {name: np.where(accepted.T, position[name].T, first[name].T).T * sd for name, sd in SDS.items()}
+        return {name: np.where(accepted.T, position[name].T, first[name].T).T * sd for name, sd in self._sds.items()}
 
     def draws(self, mode: Params, perceived: Floats) -> Floats:
         """Return draws of the matrix given what is perceived on the gold tasks, each the end of a short chain."""
         size = self._is_error.size + perceived.size
         n_draws, rng = int(np.clip(_MOST_NUMBERS // size, _LEAST_DRAWS, _MOST_DRAWS)), np.random.default_rng(0)
-        params = {name: np.repeat(mode[name][None], n_draws, axis=0) for name in SDS}
+        params = {name: np.repeat(mode[name][None], n_draws, axis=0) for name in VARIABLES}
         for _ in range(_TRANSITIONS if len(self.gold) else 1):
             params = self.redrawn(params, perceived, rng)
         return self.matrix(params)

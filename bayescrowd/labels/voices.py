@@ -5,12 +5,14 @@ A voice is a worker, or a group of copies. Its votes on one task share the weigh
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy  # Its submodules load on first use.
 
 from bayescrowd.core import ids
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.tables import VotesByTask, gather, scatter
+from bayescrowd.labels.tables import gather, scatter
 from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums
 from bayescrowd.support.errors import DataError, show
 
@@ -77,25 +79,17 @@ class Voices:
         """Return for each task the weighted sum of its votes' rows of a table."""
         if self.are_whole:
             return gather(self._votes.by_task, table)
-        votes, worker, weight = self._by_weight
-        return gather(votes, table[worker] * weight)
+        return self._cells @ table.reshape(-1, table.shape[2])
 
     def scatter(self, rows: Floats) -> Floats:
         """Return the table to which each vote has added its task's row, weighted: the transpose of `gather`."""
         if self.are_whole:
             return scatter(self._votes.by_task, rows)
-        votes, worker, weight = self._by_weight
-        parts = scatter(votes, rows) * weight
-        table = np.zeros((self._votes.n_workers, *parts.shape[1:]))
-        np.add.at(table, worker, parts)
-        return table
+        return (self._cells.T @ rows).reshape(self._votes.n_workers, -1, rows.shape[1])
 
     @cached_property
-    def _by_weight(self) -> tuple[VotesByTask, Codes, Floats]:
-        """The kernels know no weights, so each worker is split into one for each weight that their votes have."""
+    def _cells(self) -> Any:
+        """The weights as a sparse matrix, with a row for each task and a column for each worker and label."""
         votes = self._votes
-        part, first = ids.number_rows(votes.worker_codes, np.rint(1 / self.weights).astype(np.int64))
-        order = np.lexsort((votes.label_codes, part, votes.task_codes))
-        worker, label = part[order].astype(np.uint32), votes.label_codes[order].astype(np.uint32)
-        arrays = votes.by_task._replace(worker=worker, label=label, n_workers=len(first))
-        return arrays, votes.worker_codes[first], self.weights[first, None, None]
+        cells = votes.task_codes, votes.worker_codes.astype(np.int64) * votes.n_classes + votes.label_codes
+        return scipy.sparse.csr_array((self.weights, cells), (votes.n_tasks, votes.n_workers * votes.n_classes))

@@ -19,6 +19,7 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fast.route import FastRoute
 from bayescrowd.labels.route import Quantile
 from bayescrowd.labels.scale import scale_coords
+from bayescrowd.labels.shared_errors import VARIABLES
 from bayescrowd.labels.tables import posterior, summed_rows
 from bayescrowd.support.arrays import Dims, Floats, Params, flatten, flatten_as, logs, split
 from bayescrowd.support.kernel import kernel
@@ -135,8 +136,9 @@ class EffectRoute(FastRoute):
         probabilities = self.e_step(params).probabilities
         information = self._information(probabilities, self.m_step(probabilities))
         information["prevalence"] = self.class_prior.counts(probabilities)
-        own = [name for name in self.free if self.dims[name][0] == "worker"]
-        shared = [name for name in self.free if self.dims[name][0] not in ("worker", "task")]
+        of_votes = [name for name in self.free if name not in VARIABLES]  # The shared errors lie along no ridge.
+        own = [name for name in of_votes if self.dims[name][0] == "worker"]
+        shared = [name for name in of_votes if self.dims[name][0] not in ("worker", "task")]
         density = along_ridges(KernelDensity(self, params, jacobian=True), params, information, shared, own)
         return Reflected(density, [name for name in own if self.dims[name] == ("worker", "given_label")]), information
 

@@ -35,7 +35,7 @@ class HierarchicalRoute(EffectRoute):
     _FIRST_REDUCTION, _REDUCTION = 1e-3, 0.05  # The climb soon leaves the first step far behind.
 
     def effects(self) -> Effects:
-        (expected, _, sensitivity), sds = self.model.patterns(self.data.n_classes), self.model.sds()
+        (expected, _, sensitivity), sds = self.model.patterns(self.data.classes), self.model.sds()
         effects: Effects = {
             "shared_effect": (expected, SHARED_SD, *MATRIX),
             "skill": (0, sds["skill"], "worker"),
@@ -49,7 +49,7 @@ class HierarchicalRoute(EffectRoute):
 
     @cached_property
     def skill_pattern(self) -> Floats:
-        return self.model.patterns(self.data.n_classes)[1]
+        return self.model.patterns(self.data.classes)[1]
 
     def learn_sds(self, names: Collection[str]) -> tuple[dict[str, float], float]:
         """Return the sds of the named priors that best explain the votes, and the approximate log evidence.
@@ -169,7 +169,7 @@ class HierarchicalRoute(EffectRoute):
 
     @cached_property
     def _anchors(self) -> Floats:
-        return self.model.anchor * self.voices.majority()
+        return self.model.anchors(self.voices)
 
     def _log_shares(self, effects: Params, log_prevalence: Floats) -> Floats:
         """Return the log of each task's own class prior."""

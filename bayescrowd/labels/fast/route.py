@@ -4,6 +4,7 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from bayescrowd.core.options import Options
 from bayescrowd.core.priors import Dirichlet
@@ -87,6 +88,11 @@ class ConfusionRoute(FastRoute, GibbsSteps):
         log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
         by_class = self.voices.gather(transposed(log_confusion))
         return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes, 1))
+
+    def second_opinions(self, params: Params) -> Floats:
+        """Return for each vote the class probabilities of its task, had its voice not been there."""
+        rows = np.log(self.confusion(params)[self.data.worker_codes, :, self.data.label_codes])
+        return softmax(logs(params["prevalence"]) + self.voices.of_others(rows * self.voices.weights[:, None]), axis=1)
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the expected number of votes by worker, true class and given label."""

@@ -68,6 +68,9 @@ class _Around(FastRoute):
     def confusion(self, params: Params) -> Floats:
         return self.inner.confusion(params)
 
+    def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
+        return self.inner.response(params, truth, rng)
+
     def class_shares(self, params: Params) -> Floats:
         return self.inner.class_shares(params)
 

@@ -7,14 +7,17 @@ import numpy as np
 
 from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats
-from bayescrowd.labels.anchoring import safest
+from bayescrowd.labels.anchoring import Reading, keeping_every_class, safest
+from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.copies import find_copies
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.error_prior import ErrorPrior
+from bayescrowd.labels.dependence import expected_correlation
+from bayescrowd.labels.error_prior import expected_errors
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
+from bayescrowd.labels.models.one_coin import OneCoin
 from bayescrowd.labels.voices import Copies, Voices
 from bayescrowd.support.arrays import normalise, sums
 from bayescrowd.support.errors import listing, note, plural
@@ -23,7 +26,11 @@ from bayescrowd.support.progress import Progress
 _MOST_CLASSES = 20
 _LEAST_PULL, _PULL = 20.0, 0.3  # The majority's class shares count as this many tasks, and this share of the real ones.
 _UNEVEN, _CLASS_MIX_SD = 0.025, 1.5  # Where tasks are dealt out at random, `_unevenness` stays well below that.
+# Ever closer to the majority. The last can follow it even where a source gives only one label.
+_ANCHORED: tuple[dict[str, Any], ...] = ({"anchor": 0.3}, {"anchor": 1.0}, {"anchor": 1.0, "class_mix_sd": 3.0})
+_ALIKE = 200.0  # Imagined votes.
 _DISCOUNT, _MOST_DISCOUNT = 4.0, 0.7  # For each unit of the residual correlation.
+_IF_CAUTIOUS = 2.0  # Where the free model fails, workers have more in common than that correlation shows.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,28 +52,30 @@ class Auto(LabelModel):
     shared_errors: bool = True
 
     def settle(self, data: Votes) -> tuple[LabelModel, Notices]:
-        notices: list[str] = []
         with Progress("Choosing the model"):
-            copies = find_copies(data)
-            for group in copies:
-                note(
-                    notices,
-                    f"Workers {listing(group)} hardly ever differ, and the other votes do not show that they are "
-                    "always right. They seem to copy each other, so together they count as one worker.",
-                )
-            if data.n_classes > _MOST_CLASSES:
-                choice = f"Chose MACE, since {data.n_classes} classes are too many for a matrix per worker."
-                return MACE(copies=copies, **self.settings()), (choice, *notices)
-            reading, free = safest(_hierarchical(data, copies), data)
+            copies, camps = find_copies(data), Camps.of(data)
+            first, *cautious = (_with_matrices if data.n_classes <= _MOST_CLASSES else _with_skills)(data, copies)
+            # Between two camps the majority is no safer, and the shared errors allow for both.
+            free = Reading.of(first, data)
+            reading = safe = free if camps.notices else safest(free, cautious, data)
+            if isinstance(first, Hierarchical):
+                reading = keeping_every_class(safe, data)
             model = reading.model
             if self.shared_errors:
-                prior = ErrorPrior.of(data, (reading.probabilities, reading.confusion))
-                discount = round(min(_DISCOUNT * prior.dependence.correlation, _MOST_DISCOUNT), 2)
-                expected = self.expected_errors or prior.expected
-                model = replace(model, shared_errors=True, expected_errors=expected, discount=discount)
-                notices += prior.notices
-        n_differing = int((reading.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)).sum())
-        return model, (_choice(model, n_differing), *model.settle(data)[1], *notices)
+                correlation = expected_correlation(data, reading.probabilities.mean(axis=0), reading.confusion)
+                correlation *= 1 if safe is free else _IF_CAUTIOUS
+                expected = self.expected_errors or expected_errors(data, reading.probabilities, correlation, camps)
+                model = replace(model, shared_errors=True, expected_errors=expected)
+                if isinstance(model, Hierarchical):
+                    model = replace(model, discount=round(min(_DISCOUNT * correlation, _MOST_DISCOUNT), 2))
+        notices = [_choice(model, free, reading), *model.settle(data)[1], *camps.notices]
+        for group in copies:
+            note(
+                notices,
+                f"Workers {listing(group)} hardly ever differ, and the other votes do not show that they are always "
+                "right. They seem to copy each other, so together they count as one worker.",
+            )
+        return model, tuple(notices)
 
     def review(self, fit: LabelFit) -> LabelFit:
         fit = fit.model.review(fit)
@@ -78,8 +87,8 @@ class Auto(LabelModel):
         return model.with_priors(**dict(self.replaced_priors)).route(data, posterior)
 
 
-def _hierarchical(votes: Votes, copies: Copies) -> Hierarchical:
-    """Return the model with its scales learned.
+def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
+    """Return the hierarchical model with its scales learned, and then ever more cautious ones.
 
     Shared errors can pass for a commoner class however many tasks there are, so the pull toward the majority's class
     shares grows with their number.
@@ -89,8 +98,18 @@ def _hierarchical(votes: Votes, copies: Copies) -> Hierarchical:
         copies=copies,
         class_mix_sd=_CLASS_MIX_SD * (_unevenness(votes, voices) > _UNEVEN),
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
+        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + voices.tally().sum(axis=0))),
     )
-    return model.expecting(normalise(1 + voices.majority(least=1).sum(axis=0))).learned(votes)[0]
+    model = model.expecting(normalise(1 + voices.majority(least=1).sum(axis=0))).learned(votes)[0]
+    return [model, *(replace(model, **settings) for settings in _ANCHORED)]
+
+
+def _with_skills(votes: Votes, copies: Copies) -> list[LabelModel]:
+    """Return MACE, and a model of like workers and equal classes, which gives nearly the majority's labels."""
+    tally = Voices(votes, copies).tally()
+    agreement = float(np.clip(tally.max(axis=1).sum() / tally.sum(), 0.1, 0.9).round(2))
+    alike = OneCoin(prior_accuracy=agreement, prior_strength=_ALIKE, copies=copies)
+    return [MACE(copies=copies), alike]
 
 
 def _unevenness(votes: Votes, voices: Voices) -> float:
@@ -105,14 +124,16 @@ def _unevenness(votes: Votes, voices: Voices) -> float:
     return float((products / (np.bincount(worker, weights) - 1).clip(1)).sum() / (squares.sum() + 1e-9))
 
 
-def _choice(model: Hierarchical, n_differing: int) -> str:
-    parts = ["Chose the hierarchical model"]
-    parts += ["the labels as a scale"] * bool(model.ordinal)
-    parts += ["class shares that depend on who answered"] * bool(model.class_mix_sd)
-    text = ", with ".join(parts[:2]) + "".join(f" and {part}" for part in parts[2:]) + "."
-    if model.anchor and n_differing:
+def _choice(model: LabelModel, free: Reading, chosen: Reading) -> str:
+    if isinstance(model, Hierarchical):
+        parts = ["the labels as a scale"] * bool(model.ordinal)
+        parts += ["class shares that depend on who answered"] * bool(model.class_mix_sd)
+        text = f"Chose the hierarchical model{', with ' * bool(parts)}{' and '.join(parts)}."
+    else:
+        text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
+    if n_differing := (chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)).sum():
         text += (
-            f" It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
+            " It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
             f"{plural(n_differing, 'task')}."
         )
     return text

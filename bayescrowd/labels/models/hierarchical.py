@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.core import settings
 from bayescrowd.core.graph import normal
@@ -84,7 +85,8 @@ class Hierarchical(WithPrevalence):
     ordinal: bool | Literal["auto"] = "auto"
     expected_prevalence: settings.Prevalence = "auto"
     prevalence_pull: float = 200.0
-    anchor: float = 0.0
+    expected_answers: settings.Prevalence = "uniform"
+    anchor: float | tuple[float, ...] = 0.0
     discount: float = 0.0
     copies: Copies | None = None
 
@@ -94,10 +96,10 @@ class Hierarchical(WithPrevalence):
         for name, sd in self._given_sds().items():
             check_positive(f"{name}_sd, unless 'auto',", sd)
         check_amount("class_mix_sd", self.class_mix_sd)
-        for name, share in (("anchor", self.anchor), ("discount", self.discount)):
-            check_amount(name, share)
-            if share > 1:
-                raise DataError(f"{name} must lie between 0 and 1, not {share}.")
+        self._keep(anchor=tuple(self.anchor) if np.ndim(self.anchor) else self.anchor)
+        for strength in np.ravel(np.array(self.anchor, object)):
+            check_amount("anchor", strength)
+        check_amount("discount", self.discount)
         if self.discount and not self.shared_errors:
             raise DataError("discount is part of the shared errors; set shared_errors=True too.")
         self._keep(copies=checked_copies(self.copies))
@@ -113,7 +115,7 @@ class Hierarchical(WithPrevalence):
         import pymc as pm
 
         prevalence, sds, matrix = self.define_prevalence(graph), self.sds(), ("true_label", "given_label")
-        expected, pattern, usual_sensitivity = self.patterns(graph.n_classes)
+        expected, pattern, usual_sensitivity = self.patterns(graph.votes.classes)
         shared = normal("shared_effect", expected, SHARED_SD, dims=matrix)
         skill = normal("skill", 0, sds["skill"], dims="worker")
         bias = normal("bias", 0, sds["bias"], dims=("worker", "given_label"))
@@ -129,11 +131,18 @@ class Hierarchical(WithPrevalence):
             prevalence = pm.math.softmax(pm.math.log(prevalence) + of_staff, axis=-1)
         graph.observe(prevalence, log_confusion=pm.math.log_softmax(by_clarity, axis=-1), subtypes=SHARES)
         if self.anchor:
-            anchors = pm.Data("anchors", self.anchor * voices.majority(), dims=("task", "label"))
+            anchors = pm.Data("anchors", self.anchors(voices), dims=("task", "label"))
             pm.Potential("anchor", (anchors * pm.math.log_softmax(graph.log_terms, axis=-1)).sum())
 
     def voices(self, votes: Votes) -> Voices:
         return Voices(votes, self.copies)
+
+    def anchors(self, voices: Voices) -> Floats:
+        """Return how many imagined tasks with the same votes have each class, by task."""
+        majority = voices.majority(least=1)
+        if np.size(self.anchor) not in (1, majority.shape[1]):
+            raise DataError(f"anchor must be one number, or one for each of the {majority.shape[1]} classes.")
+        return np.asarray(self.anchor) * majority
 
     def sharpness(self, votes: Votes) -> Floats:
         return self.voices(votes).tally().sum(axis=1).clip(1) ** -self.discount
@@ -142,11 +151,13 @@ class Hierarchical(WithPrevalence):
         """Return how much workers differ in each effect."""
         return _USUAL_SDS | self._given_sds()
 
-    def patterns(self, n_classes: int) -> tuple[Floats, Floats, Floats]:
+    def patterns(self, classes: pd.Index) -> tuple[Floats, Floats, Floats]:
         """Return the crowd's expected logits, what a unit of skill adds to them, and the usual sensitivity."""
-        pattern = skill_pattern(n_classes, ordinal := self.ordinal != "auto" and bool(self.ordinal))
+        pattern = skill_pattern(len(classes), ordinal := self.ordinal != "auto" and bool(self.ordinal))
         pattern -= pattern.mean(axis=1, keepdims=True)
-        return expected_logits(self.prior_accuracy, n_classes, ordinal), pattern, _USUAL_SENSITIVITY * pattern
+        leaning = np.log(len(classes) * np.asarray(settings.for_classes(self.expected_answers, classes)))
+        expected = expected_logits(self.prior_accuracy, len(classes), ordinal) + leaning * (1 - np.eye(len(classes)))
+        return expected, pattern, _USUAL_SENSITIVITY * pattern
 
     def pseudo_tasks(self, votes: Votes) -> Floats:
         expected = "uniform" if self.expected_prevalence == "auto" else self.expected_prevalence

@@ -37,6 +37,7 @@ class WithPrevalence(LabelModel):
     def fixed_shares(self, votes: Votes) -> Floats | None:
         """Return the class shares, or None if they are to be learned."""
         if self.prevalence == "majority":  # One more task of each class keeps any from being ruled out.
+            votes = votes.without_gold() if self.shared_errors else votes  # The shares are then the perceived ones.
             voted = np.diff(votes.by_task.offsets) > 0  # Holding votes out can leave a task without any.
             return normalise(1 + normalise(most_probable(vote_shares(votes)[voted]).astype(float)).sum(axis=0))
         shares = settings.for_classes(self.prevalence, votes.classes)

@@ -1,0 +1,57 @@
+"""Camps of workers who tell two classes apart equally well, but under opposite names."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from bayescrowd.labels.data import Votes
+from bayescrowd.labels.dependence import independent_reading
+from bayescrowd.labels.tables import expected_counts
+from bayescrowd.support.arrays import Floats, normalise
+from bayescrowd.support.errors import listing, note, show
+
+_CLEAR = 3.0  # Standard errors, by which a member of a camp tells the two classes apart.
+_DEFERENCE = 6.0  # The odds that the larger camp is right are the ratio of the camps' weights, to this power.
+_BY_GOLD = 2.0  # The log odds that one gold task is worth.
+_NOTABLE = 0.05
+
+
+class Camps(NamedTuple):
+    """For each two classes, the chance that their names are the other way round, and a notice if any is notable."""
+
+    swaps: Floats
+    notices: tuple[str, ...]
+
+    @classmethod
+    def of(cls, votes: Votes) -> Self:
+        counts = expected_counts(votes.by_task, independent_reading(votes)[0])
+        n_met, answers = counts.sum(axis=2) + 1, normalise(counts + 1 / votes.n_classes)
+        leads = answers.diagonal(axis1=1, axis2=2)[:, :, None] - answers  # Of the right answer, over each other one.
+        edges = (leads + leads.swapaxes(1, 2)) / 2
+        weights = edges**2 * 4 / (1 / n_met[:, :, None] + 1 / n_met[:, None, :])  # At most the squared z-scores.
+        weights[weights < _CLEAR**2] = 0
+        weighed = [(weights * camp).sum(axis=0) for camp in (edges > 0, edges < 0)]
+        swaps, (first, second) = np.zeros(edges.shape[1:]), np.nonzero(np.triu(np.minimum(*weighed) > 0))
+        notices: list[str] = []
+        for one, other in zip(first, second, strict=True):
+            camps = [weights[:, one, other] * sign * edges[:, one, other] > 0 for sign in (1, -1)]
+            log_odds = _DEFERENCE * abs(np.log(weighed[0][one, other] / weighed[1][one, other]))
+            by_gold = _gold_lead(votes, camps[0].astype(float) - camps[1], [one, other])
+            swaps[one, other] = swaps[other, one] = chance = expit(-max(log_odds, _BY_GOLD * abs(by_gold)))
+            if chance > _NOTABLE and not notices:
+                names = f"{show(votes.classes[one])} and {show(votes.classes[other])}"
+                one_camp, other_camp = (listing(votes.workers[camp], 5) for camp in camps)
+                note(
+                    notices,
+                    f"Two camps of workers give opposite answers on {names}: {one_camp} against {other_camp}. The "
+                    "votes cannot show which camp is right, and the probabilities allow for both. A few gold labels "
+                    "would settle it.",
+                )
+        return cls(swaps, tuple(notices))
+
+
+def _gold_lead(votes: Votes, sides: Floats, classes: list[int]) -> float:
+    """Return on how many more gold tasks of two classes the camp of side 1 is right than that of side -1."""
+    tasks = np.flatnonzero(np.isin(votes.gold_codes, classes))
+    return float(np.sign(votes.tally(sides)[tasks, votes.gold_codes[tasks]]).sum())

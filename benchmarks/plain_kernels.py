@@ -115,20 +115,32 @@ def summed_rows(rows: Floats) -> Floats:
 
 @twin_of("collapsed_sweeps")
 def collapsed_sweeps(
-    votes: VotesByTask, truth: Codes, class_counts: Floats, class_step: float, counts: Floats, uniforms: Floats
+    votes: VotesByTask,
+    truth: Codes,
+    class_counts: Floats,
+    class_step: float,
+    counts: Floats,
+    more_wrong: Floats,
+    uniforms: Floats,
 ) -> None:
     offsets, worker, label, gold, _, n_classes = votes
     totals, weights, log_weights = counts.sum(axis=1), np.empty(n_classes), np.empty(n_classes)
+    errors = totals.copy()
+    for k in range(n_classes):
+        errors[:, k] -= counts[:, k, k]
+        totals[:, k] += more_wrong
 
     def count(task: int, sign: float) -> None:
         class_counts[truth[task]] += sign * class_step
         for vote in range(offsets[task], offsets[task + 1]):
             counts[worker[vote], label[vote], truth[task]] += sign
             totals[worker[vote], truth[task]] += sign
+            errors[worker[vote], truth[task]] += sign * (label[vote] != truth[task])
 
     def weigh_class(task: int, k: int) -> None:
         start, own = offsets[task], 1.0 if k == truth[task] else 0.0
         above, below, logs, same_worker, same_answer = class_counts[k] - class_step * own, 1.0, 0.0, 0.0, 0.0
+        same_errors = 0.0
         for vote in range(start, offsets[task + 1]):
             w, given = worker[vote], label[vote]
             if vote > start and w == worker[vote - 1]:
@@ -136,8 +148,11 @@ def collapsed_sweeps(
                 above *= counts[w, given, k] + (same_answer - own * (1 + 2 * same_answer))
                 below *= totals[w, k] + (same_worker - own * (1 + 2 * same_worker))
             else:
-                same_worker, same_answer = 0.0, 0.0
+                same_worker, same_answer, same_errors = 0.0, 0.0, 0.0
                 above, below = above * (counts[w, given, k] - own), below * (totals[w, k] - own)
+            if more_wrong[w] and given != k:
+                n_errors = errors[w, k] + (same_errors - own * (1 + 2 * same_errors))
+                above, below, same_errors = above * (n_errors + more_wrong[w]), below * n_errors, same_errors + 1
             if (vote - start) % 16 == 15:
                 above, below, logs = 1.0, 1.0, logs + np.log(above / below)
         weights[k], log_weights[k] = above / below, logs
@@ -157,7 +172,7 @@ def collapsed_sweeps(
         return chosen
 
     for task in range(len(gold)):
-        count(task, 1.0)
+        class_counts[truth[task]] += class_step
     for sweep in range(len(uniforms)):
         for task in range(len(gold)):
             if gold[task] < 0:

@@ -12,7 +12,7 @@ from paper_repro.studies import Study
 
 GAMMAS = (0.25, 0.5, 1.0, 2.0, 4.0)
 CONVERGED = f"{DAWID_SKENE}, converged"
-WITH_PRIOR = f"{DAWID_SKENE}, default prior"
+WITH_PRIOR = f"{DAWID_SKENE}, weak prior"
 _AUTHORS_ITERATIONS = 100
 _BIN_EDGES = [0, 0.5, 0.6, 0.7, 0.8, 0.9, np.inf]
 
@@ -33,8 +33,9 @@ def point_fits(votes: bc.Votes) -> dict[str, bc.LabelFit]:
 
 
 def posteriors(fits: Mapping[str, bc.LabelFit], draws: int) -> dict[str, bc.LabelFit]:
-    """Return the posteriors of the point fits' models, and of Dawid-Skene with its default prior."""
-    models = {DAWID_SKENE: fits[DAWID_SKENE].model, WITH_PRIOR: bc.DawidSkene(prevalence="uniform")}
+    """Return the posteriors of the point fits' models, and of Dawid-Skene with a weak Dirichlet prior."""
+    weak = bc.DawidSkene(prevalence="uniform", prior_strength=2.5)
+    models = {DAWID_SKENE: fits[DAWID_SKENE].model, WITH_PRIOR: weak}
     models |= {name: fits[name].model for name in (LATENT_TRAIT, MULTICLASS, ORDINAL)}
     return {name: bc.aggregate(fits[ORDINAL].data, model, "posterior", draws=draws) for name, model in models.items()}
 

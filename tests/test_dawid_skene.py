@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from tests.helpers import estimate, table, unanimous
+from tests.helpers import estimate, graph_density, table, unanimous
 
 
 @pytest.mark.parametrize("method", ["em", "map"])
@@ -64,6 +64,47 @@ def test_simulated_votes_follow_their_parameters():
     expected = crowd.parameters["confusion"].values * counts.sum(axis=-1, keepdims=True)
     assert (np.abs(counts - expected) < 4 * np.sqrt(expected)).all()
     assert_allclose(np.bincount(crowd.truth) / 20_000, crowd.parameters["prevalence"], atol=4 * 0.5 / np.sqrt(20_000))
+
+
+def one_coin_crowd(n_classes, n_tasks, n_workers):
+    """Workers who are right from 35% to 95% of the time, with four votes a task."""
+    accuracy = pd.Series(np.linspace(0.35, 0.95, n_workers))
+    story = bc.OneCoin(prior_accuracy=accuracy, prior_strength=1e9)
+    return story.simulate(n_tasks=n_tasks, n_workers=n_workers, n_classes=n_classes, votes_per_task=4), accuracy
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+@pytest.mark.parametrize("n_classes", [10, pytest.param(50, marks=pytest.mark.slow)])
+def test_with_many_classes_the_posterior_holds_the_workers_accuracies(n_classes):
+    crowd, accuracy = one_coin_crowd(n_classes, 800, 40)
+    point, posterior = (
+        bc.DawidSkene().fit(crowd.data),
+        bc.DawidSkene().sample(crowd.data, draws=200, tune=100, chains=2),
+    )
+    workers = posterior.workers()
+    assert accuracy.between(workers["accuracy_low"], workers["accuracy_high"]).mean() >= 0.75  # 0.9 less 3 errors.
+    for fit in (point, posterior):
+        assert abs((fit.workers()["accuracy"] - accuracy).mean()) < 0.04
+    assert bc.score(posterior, crowd.truth)["accuracy"] > bc.score(point, crowd.truth)["accuracy"] - 0.01
+
+
+def test_the_graph_and_the_fast_route_draw_from_one_prior():
+    """Rows of one worker are alike through the ability, which the product of two hit rates shows."""
+    model = bc.DawidSkene(prior_accuracy=0.8, prior_strength=dict.fromkeys(range(4000), 3))
+    votes, rng = bc.Votes.from_frame(table(0, range(8000), np.arange(8000) % 4)), np.random.default_rng(0)
+    draws = [route(votes).draw_prior(rng)["confusion"] for route in (model.route, model.graph_route)]
+    gaps = np.subtract(*(np.stack([c[:, 0, 0], c[:, 0, 0] * c[:, 1, 1], c[:, 2, 3] ** 2], axis=1) for c in draws))
+    for gap in (gaps[:4000], gaps[4000:]):
+        assert (np.abs(gap.mean(axis=0)) < 4 * gap.std(axis=0) / np.sqrt(4000)).all()
+
+
+def test_a_stated_strength_leaves_the_other_workers_their_ability(crowd):
+    """With all tasks gold, the workers are independent."""
+    votes = crowd.data.with_gold(crowd.truth)
+    default, stated = (estimate(bc.DawidSkene(prior_strength=s).fit(votes))["confusion"] for s in (None, 0))
+    fit = bc.DawidSkene(prior_strength={0: 0}).fit(votes)
+    assert_allclose(estimate(fit)["confusion"], [stated[0], *default[1:]], atol=1e-5)
+    assert fit.log_density == pytest.approx(graph_density(fit.model.to_pymc(votes), estimate(fit)))
 
 
 def adversarial_crowd(n_workers, n_classes, seed):
@@ -125,4 +166,4 @@ def test_mean_accuracy_of_em_on_the_public_sets(public_data):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 def test_mean_accuracy_of_the_posterior_on_the_public_sets(public_data):
-    assert mean_accuracy("posterior") >= 0.815
+    assert mean_accuracy("posterior") >= 0.82

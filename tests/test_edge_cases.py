@@ -94,16 +94,6 @@ def test_a_single_worker_gets_a_notice():
     assert "rest on the prior" in bc.DawidSkene().fit(EDGES["one worker"][0]).notices[0]
 
 
-@pytest.mark.parametrize(("n_tasks", "pulled"), [(100, True), (5000, False)])
-def test_a_prior_that_drags_accuracies_down_gets_a_notice(n_tasks, pulled):
-    story = bc.DawidSkene(prior_accuracy=0.7, prior_strength=500, prevalence_strength=50)
-    crowd = story.simulate(n_tasks=n_tasks, n_workers=10, n_classes=6)
-    fit = FITS["gibbs"](crowd.data)
-    n_too_low = (fit.workers()["accuracy_high"] < crowd.parameters["accuracy"].values).sum()
-    assert (n_too_low > 5) == pulled
-    assert any("toward chance" in notice for notice in fit.notices) == pulled
-
-
 def test_the_default_prior_copes_with_many_classes():
     story = bc.DawidSkene(prior_accuracy=0.75, prior_strength=2000, prevalence_strength=50)
     crowd = story.simulate(n_tasks=1000, n_workers=15, n_classes=25, votes_per_task=3)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayescrowd as bc
@@ -23,23 +24,55 @@ def log_beta(concentration):
     return sum(map(math.lgamma, concentration)) - math.lgamma(sum(concentration))
 
 
-def exact_posterior(votes, prevalence):
-    """Label probabilities and the parameters' first two moments, for 70% accuracy worth 4 votes.
+def dirichlet_worker(tally):
+    """The chance of a worker's votes by true class and label, and two moments of the matrix, for 70% worth 4 votes."""
+    prior = 1 + 4 * (0.15 + 0.55 * np.eye(3))
+    evidence = math.exp(sum(log_beta(row + counts) - log_beta(row) for row, counts in zip(prior, tally, strict=True)))
+    return evidence, *dirichlet_moments(prior + tally)
 
-    Given a labeling everything is conjugate, so the posterior is a finite mixture of Dirichlets.
+
+def able_worker(tally):
+    """The same under the default prior as docs/dawid-skene.md states it, level by level."""
+    n_classes, sums = len(tally), [0, 0, 0]
+    strength, of_errors = n_classes / 2, np.full(n_classes - 1, 1 + 5 / (n_classes - 1))
+    n_levels = math.ceil(math.pi * math.sqrt(n_classes * (strength + 1)))
+    levels = np.sin(np.linspace(0, np.pi / 2, 2 * n_levels + 1)[1::2]) ** 2
+    shares = levels**1.4 * (1 - levels) ** 0.6
+    for ability, weight in zip(levels, shares / shares.sum(), strict=True):
+        of_hit, rows = 0.5 + strength * np.array([ability, 1 - ability]) + np.array([2.8, 1.2]) / n_classes, []
+        for k, counts in enumerate(tally):
+            wrong = np.delete(counts, k)
+            hit, errors = np.add(of_hit, [counts[k], wrong.sum()]), of_errors + wrong
+            weight = weight * math.exp(log_beta(hit) - log_beta(of_hit) + log_beta(errors) - log_beta(of_errors))
+            moments = zip(dirichlet_moments(hit), dirichlet_moments(errors), strict=True)
+            rows.append([np.insert(rates[1] * spread, k, rates[0]) for rates, spread in moments])
+        sums = [total + weight * value for total, value in zip(sums, (1, *np.swapaxes(rows, 0, 1)), strict=True)]
+    return sums[0], sums[1] / sums[0], sums[2] / sums[0]
+
+
+def dirichlet_moments(alpha):
+    size = alpha.sum(axis=-1, keepdims=True)
+    return alpha / size, alpha * (alpha + 1) / (size * (size + 1))
+
+
+def exact_posterior(votes, prevalence, workers):
+    """Label probabilities and the parameters' first two moments.
+
+    Given a labeling everything is conjugate, so the posterior is a finite mixture.
     """
     total, sums = 0.0, {}
     for truth in labelings(votes):
-        classes = 2.0 + np.bincount(truth, minlength=3)
-        answers = np.tile(1 + 4 * (0.15 + 0.55 * np.eye(3)), (votes.n_workers, 1, 1))
+        classes, tallies = 2.0 + np.bincount(truth, minlength=3), np.zeros((votes.n_workers, 3, 3))
         for task, worker, given in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
-            answers[worker, truth[task], given] += 1
+            tallies[worker, truth[task], given] += 1
+        evidence, *of_confusion = zip(
+            *(worker(tally) for worker, tally in zip(workers, tallies, strict=True)), strict=True
+        )
         of_classes = log_beta(classes) if prevalence is None else sum(math.log(prevalence[k]) for k in truth)
-        weight = math.exp(of_classes + sum(log_beta(row) for row in answers.reshape(-1, 3)))
+        weight = math.exp(of_classes) * math.prod(evidence)
         moments = {"labels": np.eye(3)[list(truth)]}
-        for name, alpha in (("prevalence", classes), ("confusion", answers)):
-            size = alpha.sum(axis=-1, keepdims=True)
-            moments[name, 1], moments[name, 2] = alpha / size, alpha * (alpha + 1) / (size * (size + 1))
+        for name, both in (("prevalence", dirichlet_moments(classes)), ("confusion", np.array(of_confusion))):
+            moments[name, 1], moments[name, 2] = both
         total += weight
         sums = {key: sums.get(key, 0) + weight * value for key, value in moments.items()}
     return {key: value / total for key, value in sums.items()}
@@ -55,13 +88,19 @@ def probabilities_by_draw(fit):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "prevalence"),
-    [("gibbs", None), ("gibbs", (0.6, 0.3, 0.1)), pytest.param("nuts", None, marks=pytest.mark.slow)],
+    ("sampler", "prevalence", "stated"),
+    [
+        ("gibbs", None, [1]),
+        ("gibbs", (0.6, 0.3, 0.1), [0, 1, 2]),
+        pytest.param("gibbs", None, [0, 1, 2], marks=pytest.mark.slow),
+        pytest.param("nuts", None, [1], marks=pytest.mark.slow),
+        pytest.param("nuts", None, [0, 1, 2], marks=pytest.mark.slow),
+    ],
 )
-def test_sampler_matches_exact_enumeration(sampler, prevalence):
-    model = bc.DawidSkene(prior_accuracy=0.7, prior_strength=4, prevalence=prevalence)
+def test_sampler_matches_exact_enumeration(sampler, prevalence, stated):
+    model = bc.DawidSkene(prior_accuracy=0.7, prior_strength=dict.fromkeys(stated, 4), prevalence=prevalence)
     fit = model.sample(TINY, draws=3000, sampler=sampler)
-    exact = exact_posterior(TINY, prevalence)
+    exact = exact_posterior(TINY, prevalence, [dirichlet_worker if w in stated else able_worker for w in range(3)])
     assert fit.method == sampler
 
     for name in ["confusion"] if prevalence else ["confusion", "prevalence"]:
@@ -94,7 +133,7 @@ def test_gibbs_is_exact_on_tasks_with_many_votes(n_workers):
     """With one task, each vote multiplies the odds by the prior mean's ratio, 0.6 to 0.4."""
     lead = 2 - n_workers % 2
     labels = [0] * ((n_workers - lead) // 2) + [1] * ((n_workers + lead) // 2)
-    fit = bc.DawidSkene().sample(table(0, range(n_workers), labels), draws=2000)
+    fit = bc.DawidSkene(prior_strength=2).sample(table(0, range(n_workers), labels), draws=2000)
     mean, error = mean_and_error(probabilities_by_draw(fit))
     assert abs(mean[1] - 1.5**lead / (1 + 1.5**lead)) < 4 * error[1] < 0.03
 
@@ -110,4 +149,28 @@ def test_gibbs_is_exact_on_many_classes_with_repeated_votes(n_workers):
     weights = np.exp([sum(log_beta(row + tally) for tally in tallies) for row in prior])
     mean, error = mean_and_error(probabilities_by_draw(fit))
     assert (np.abs(mean - weights / weights.sum()) < 4 * error).all()
+    assert error.max() < 0.01
+
+
+@pytest.mark.parametrize("n_classes", [2, pytest.param(11, marks=pytest.mark.slow)])
+def test_gibbs_is_exact_with_abilities_on_repeated_votes(n_classes):
+    """One task is open. On gold, worker 0 has more right answers than the sampler's table of gamma functions holds."""
+    answers = np.array([[9, 9, 4], [4, 4, 10], [9, 4, 1]] * 2) % n_classes
+    on_gold = table(np.arange(1, 401), 0, np.arange(400) % 4 // 3)
+    rows = pd.concat([table(0, np.repeat(range(6), 3), answers.ravel()), on_gold])
+    votes = bc.Votes.from_frame(rows, order=range(n_classes), gold=dict.fromkeys(range(1, 401), 0))
+    fit = bc.DawidSkene(prevalence="uniform").sample(votes, draws=600, tune=20)
+    tallies = np.zeros((n_classes, 6, n_classes, n_classes))
+    tallies[:, 0, 0, :2] = 300, 100
+    for k in range(n_classes):
+        tallies[k, :, k] += [np.bincount(each, minlength=n_classes) for each in answers]
+    exact = [[able_worker(tally) for tally in given_class] for given_class in tallies]
+    weights = np.array([math.prod(worker[0] for worker in workers) for workers in exact])
+    weights /= weights.sum()
+    mean, error = mean_and_error(probabilities_by_draw(fit))
+    visited = weights > 0.01  # A standard error says nothing of a class that a chain never meets.
+    assert visited.sum() >= 2
+    assert (np.abs(mean - weights) < 4 * error)[visited].all()
+    mean, error = mean_and_error(fit.tree["posterior"]["confusion"].values[:, :, 0].diagonal(axis1=2, axis2=3))
+    assert (np.abs(mean - weights @ [workers[0][1].diagonal() for workers in exact]) < 4 * error).all()
     assert error.max() < 0.01

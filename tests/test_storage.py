@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 
 import bayescrowd as bc
+from bayescrowd.core.tree import each_draw
 from tests.helpers import assert_fits_equal, table
 from tests.own_models import OneSkill
 
@@ -94,6 +95,16 @@ def test_a_fit_saved_in_format_2_still_opens():
     assert fit.data.carried["text"].iloc[:2].fillna("").tolist() == ["", "é 1"]
     assert (fit.requested, fit.model.gamma) == (bc.MMCE(gamma="cv"), 0.25)
     assert bc.drift(fit)["n_votes"].groupby("batch").sum().to_dict() == {1: 45, 2: 15}
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-2-ds", "format-2-ds-by-worker"])
+def test_an_old_fit_of_dawid_skene_has_the_prior_that_gave_its_log_density(name):
+    """These files too must never be written again."""
+    fit = bc.load(SAVED / f"{name}.nc")
+    found = [
+        fit.route.log_density(params, fit.route.e_step(params)) for params in each_draw(fit.tree["posterior"].dataset)
+    ]
+    assert np.mean(found) == pytest.approx(fit.log_density, abs=1e-9)
 
 
 @pytest.mark.both_stacks

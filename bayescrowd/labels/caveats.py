@@ -42,17 +42,6 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     return ()
 
 
-def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
-    """Return a notice if many workers' posterior intervals lie wholly below their accuracy at the mode."""
-    n_below = int((upper_ends < at_mode).sum())
-    if n_below <= len(at_mode) / 4:
-        return ()
-    return (
-        f"The workers gave too few votes for this many classes, so the prior pulls their accuracies toward chance: "
-        f"{n_below:,} of {len(at_mode):,} intervals lie below the point estimate. Judge workers by the EM fit instead.",
-    )
-
-
 def collapse(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     """Warn if a prior centred on random answers has left the labels undecided, or emptied a class of the majority."""
     lead, shares = probabilities.max(axis=1)[~votes.is_gold] - 1 / votes.n_classes, vote_shares(votes)

@@ -4,7 +4,7 @@ import json
 import mmap
 import re
 import zlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.core import ids
+from bayescrowd.core import ids, settings
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.tree import coordinate, for_arviz
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.io.saved import codec, stored_data, stored_model
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
+from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError
@@ -71,6 +72,8 @@ def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> Labe
         tree = xr.load_datatree(file, engine="h5netcdf", phony_dims="access")
         _upgrade(header)
         fit = _read_fit(tree, header)
+        if header["format_version"] < 3 and isinstance(fit.model, DawidSkene):
+            fit = _with_stated_strength(fit)
     except (DataError, MemoryError):
         raise
     except Exception as error:  # HDF5 reports damage through half a dozen unrelated types.
@@ -116,6 +119,14 @@ def _upgrade(header: dict[str, Any]) -> None:
     if header["format_version"] < 3:  # The graph behind a user's own draws was not recorded.
         fit["requested"] = None if fit["method"] == "trace" else fit.get("requested", fit)
         fit.setdefault("predicted", False)
+
+
+def _with_stated_strength(fit: LabelFit) -> LabelFit:
+    """Return a fit with the Dirichlet prior that Dawid-Skene gave, before format 3, to workers without a strength."""
+    stated, workers, default = fit.model.prior_strength, fit.data.workers, max(2.0, fit.data.n_classes / 2)
+    if isinstance(stated, dict):
+        stated = dict(zip(workers, settings.for_workers("prior_strength", stated, workers, default), strict=True))
+    return replace(fit, model=replace(fit.model, prior_strength=default if stated is None else stated))
 
 
 def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:

@@ -1,15 +1,14 @@
 """Dawid and Skene's model: one confusion matrix per worker."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 from bayescrowd.core import settings
-from bayescrowd.labels import caveats
+from bayescrowd.labels.confusion_prior import ConfusionPrior
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.models.prevalence import WithPrevalence
-from bayescrowd.support.arrays import Floats, symmetric_confusion
 from bayescrowd.support.errors import check_amount, check_share
 
 _DEFAULT_ACCURACY = 0.7
@@ -19,16 +18,21 @@ _DEFAULT_ACCURACY = 0.7
 class DawidSkene(WithPrevalence):
     """Each worker has a confusion matrix, and all tasks are equally hard.
 
-    With K classes, for task j and worker w::
+    With K classes and ``a = prior_accuracy``, for task j and worker w::
 
         prevalence      ~ Dirichlet(1 + prevalence_strength)               (the tutorial's p)
-        confusion[w, k] ~ Dirichlet(1 + prior_strength * expected[w, k])   (its e^w[k, :])
+        ability[w]      ~ Beta(1/2 + 2 a, 1/2 + 2 (1 - a))                 (summed out on a grid)
+        hit[w, k]       ~ Beta(1/2 + K/2 ability[w] + 4/K a, 1/2 + K/2 (1 - ability[w]) + 4/K (1 - a))
+        errors[w, k]    ~ Dirichlet(1 + 5 / (K - 1))                       (over the other labels)
+        confusion[w, k] = hit[w, k] at k, and else (1 - hit[w, k]) * errors[w, k]          (its e^w[k, :])
         truth[j]        ~ Categorical(prevalence)                          (its z_j, summed out)
         vote[j, w]      ~ Categorical(confusion[w, truth[j]])
 
-    where ``expected[w, k]`` has ``prior_accuracy`` at k and shares the rest equally. The likelihood cannot tell
-    the classes' names apart. The prior, which favours agreement, and the start at the vote shares settle them.
-    The paper has no priors; `maximum_likelihood` is its estimator.
+    The ability lets a worker's classes share their evidence, which many classes would spread too thin. The point
+    estimate is the mode of the density of ``prevalence``, ``errors`` and ``arcsin(sqrt(hit))``.
+
+    The likelihood cannot tell the classes' names apart. The prior, which favours agreement, and the start at the vote
+    shares settle them. The paper has no priors; `maximum_likelihood` is its estimator.
 
     Parameters
     ----------
@@ -36,8 +40,10 @@ class DawidSkene(WithPrevalence):
         The accuracy you expect of a worker before seeing any vote: a number, or a Series or dict by worker.
         Workers whom it leaves out get the default.
     prior_strength
-        How many votes on each true class that belief is worth, likewise. The default is K / 2 and at least 2:
-        weak enough for a few real votes to overrule, but growing with the flat prior it is added to.
+        How many votes on each true class that belief is worth, likewise. A worker for whom it is stated has the
+        textbook prior in place of an ability: ``confusion[w, k] ~ Dirichlet(1 + prior_strength * expected[w, k])``,
+        where ``expected[w, k]`` has ``prior_accuracy`` at k and shares the rest equally. Its mode is that on the
+        simplex. Its flat part is worth K guesses, so for a posterior state a strength well above K, or none.
     prevalence
         ``None`` learns the class shares. ``"uniform"``, a vector, or a Series or dict by label fixes them, and
         ``"majority"`` fixes them at the shares of the majority's labels.
@@ -77,22 +83,12 @@ class DawidSkene(WithPrevalence):
         return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
 
     def define(self, graph: LabelGraph) -> None:
-        import pymc as pm
-
         prevalence, dims = self.define_prevalence(graph), ("worker", "true_label", "given_label")
-        concentration = pm.Data("prior_of_confusion", 1 + self.pseudo_votes(graph.votes), dims=dims)
-        graph.observe(prevalence, confusion=pm.Dirichlet("confusion", concentration, dims=dims))
+        confusion = self.confusion_prior(graph.votes).variable("confusion", graph.n_classes, dims)
+        graph.observe(prevalence, confusion=confusion)
 
-    def pseudo_votes(self, votes: Votes) -> Floats:
-        """Return the imagined votes by worker, true class and given label."""
-        n_classes = votes.n_classes
+    def confusion_prior(self, votes: Votes) -> ConfusionPrior:
+        """Return the prior of these workers' confusion matrices."""
         accuracy = settings.for_workers("prior_accuracy", self.prior_accuracy, votes.workers, _DEFAULT_ACCURACY)
-        strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, max(2.0, n_classes / 2))
-        return strength[:, None, None] * symmetric_confusion(accuracy, n_classes)
-
-    def review(self, fit: LabelFit) -> LabelFit:
-        fit = super().review(fit)
-        if fit.method not in ("gibbs", "nuts") or (route := self.fast_route(fit.data)) is None:
-            return fit
-        at_mode = route.reported(route.m_step(probabilities := fit.probabilities.to_numpy()), probabilities)
-        return fit.noting(*caveats.flat_prior_pull(at_mode["accuracy"], fit.workers()["accuracy_high"].to_numpy()))
+        strength = settings.for_workers("prior_strength", self.prior_strength, votes.workers, math.nan)
+        return ConfusionPrior.of(accuracy, strength, votes.n_classes)

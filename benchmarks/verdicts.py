@@ -28,6 +28,7 @@ def main() -> None:
         flagged = pd.concat(flags).isin(PROBLEMS)
         shares = flagged.groupby(level=0).mean()[list(KINDS)]
         shares["all planted"] = flagged.drop("honest").mean()
+        shares["honest and reliable"] = (pd.concat(flags)["honest"] == "reliable").mean()
         rows[f"{name}; {n_classes}; {per_task}"] = shares.map("{:.1%}".format)
     print_table(pd.DataFrame(rows).T, "fit; classes; votes a task")
 

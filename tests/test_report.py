@@ -54,7 +54,7 @@ def test_users_text_appears_as_typed_on_a_page_that_needs_nothing_else(report, k
 def test_the_page_has_the_figures_of_the_functions(report, posterior):
     page, flags = report(posterior, min_accuracy=0.85), bc.verdicts(posterior, 0.85)["flag"]
     queue, share = bc.review_queue(posterior, None), bc.prevalence(posterior).loc["mid"]
-    n_flagged = (~flags.isin(["reliable", "too few votes"])).sum()
+    n_flagged = (~flags.isin(["reliable", "undecided", "too few votes"])).sum()
     assert n_flagged > 1
     assert f"{n_flagged} workers of 8 should be looked at" in page.text
     assert f"{queue['worth_it'].sum()} tasks would be worth more votes" in page.text

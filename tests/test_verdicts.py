@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import bayescrowd as bc
 from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence
-from bayescrowd.analysis.verdicts import PROBLEMS
+from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
 from benchmarks.planted import planted_crowd
 from tests.helpers import table, unanimous
@@ -53,7 +53,73 @@ def test_every_model_names_each_kind_of_worker(model):
     assert list(found.index[:3]) == ["adversarial", "spammer", "biased"]
     assert found.loc["spammer", "p_uninformative"] > 0.9 > 0.01 > found["p_uninformative"][list(GOOD)].max()
     assert tuple(found.loc["biased", ["true_label", "given_label"]]) == (1, 0)
+    assert found["favours"].dropna().to_dict() == {"biased": 0}
     assert found.loc["biased", "confusion"] == pytest.approx(0.7, abs=0.12)
+
+
+def assert_no_flag_contradicts_its_row(fit, bars=(0.5, 0.7, 0.85)):
+    """Return the flags that were met."""
+    met, name = set(), "accuracy" if isinstance(fit, bc.LabelFit) else "reliability"
+    for bar in bars:
+        rows = bc.verdicts(fit, bar).rename(columns=lambda column: column.replace(name, "value"))
+        is_a = {flag: rows["flag"] == flag for flag in FLAGS}
+        p_below, useless = rows["p_below"], rows["p_uninformative"] + rows["p_adversarial"]
+        assert (rows["n_checked"] <= rows["n_votes"]).all()
+        assert is_a["too few votes"].equals(rows["n_checked"] < 10)
+        assert ((p_below <= 0.1) & (rows["value"] > bar) & (useless <= 0.1))[is_a["reliable"]].all()
+        assert ((p_below >= 0.9) & (rows["value"] < bar))[is_a["inaccurate"]].all()
+        assert ((p_below < 0.9) & ((p_below > 0.1) | (useless > 0.1)))[is_a["undecided"]].all()
+        assert (rows["p_uninformative"] >= 0.5)[is_a["spammer"]].all()
+        assert (rows["p_adversarial"] >= 0.75)[is_a["adversarial"]].all()
+        assert rows["favours"][is_a["biased"]].notna().all()
+        # The interval and p_below are of one distribution, up to the gap between two draws.
+        assert (p_below < 0.06)[rows["value_low"] > bar].all()
+        assert (p_below > 0.94)[rows["value_high"] < bar].all()
+        assert (rows["value_high"] >= bar)[p_below < 0.94].all()
+        assert (rows["value_low"] <= bar)[p_below > 0.06].all()
+        assert rows[["value_low", "value_high", "p_below"]].notna().all(axis=None)
+        met |= set(rows["flag"])
+    return met
+
+
+short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+
+
+@short_chains
+@pytest.mark.parametrize(("model", "method"), [("mv", None), ("ds", "em"), ("ds", "posterior")])
+def test_flags_follow_from_their_rows(model, method):
+    votes = bc.Votes.concat([crowd_of(GOOD | ODD | {"near": even(0.7)}), table([0, 1], "new", [0, 1])])
+    fit = bc.aggregate(votes, model, method, draws=50)
+    on_the_bar = bc.verdicts(fit).loc["near", "accuracy"]
+    assert assert_no_flag_contradicts_its_row(fit, (0.5, on_the_bar, 0.87)) == set(FLAGS)
+    assert tuple(bc.verdicts(fit, on_the_bar).loc["near", ["flag", "n_checked"]]) == ("undecided", 400)
+
+
+@short_chains
+@pytest.mark.parametrize("method", [None, pytest.param("posterior", marks=pytest.mark.slow)])
+def test_flags_on_comparisons_follow_from_their_rows(method):
+    pairs = bc.NoisyBradleyTerry().simulate(n_items=10, n_workers=30, n_comparisons=3000).data
+    met = assert_no_flag_contradicts_its_row(bc.rank(pairs, "noisy-bt", method, draws=100))
+    assert {"reliable", "undecided", "inaccurate"} <= met
+
+
+def test_flags_on_a_public_set_follow_from_their_rows(public_data):
+    assert len(assert_no_flag_contradicts_its_row(bc.DawidSkene().fit(bc.datasets.load("rte").data))) >= 4
+
+
+@pytest.mark.slow
+@short_chains
+@pytest.mark.parametrize(("model", "method"), [("auto", None), ("ds", None), ("ds", "posterior")])
+@pytest.mark.parametrize("name", bc.datasets.names())
+def test_flags_on_all_public_sets_follow_from_their_rows(name, model, method, public_data):
+    assert_no_flag_contradicts_its_row(bc.aggregate(bc.datasets.load(name).data, model, method, draws=100))
+
+
+@pytest.mark.slow
+@short_chains
+@pytest.mark.parametrize("method", [None, "posterior"])
+def test_flags_on_public_comparisons_follow_from_their_rows(method, public_data):
+    assert_no_flag_contradicts_its_row(bc.rank(bc.datasets.load("llmfao").data, "noisy-bt", method, draws=100))
 
 
 def test_always_giving_the_common_label_is_accurate_but_spam():
@@ -109,6 +175,9 @@ def test_a_posterior_counts_its_draws_and_a_point_estimate_comes_close():
     assert_allclose(exact["p_below"], (draws < 0.75).mean(["chain", "draw"]))
     assert_allclose(exact["p_better"].drop(3), (draws > draws.sel(worker=3)).mean(["chain", "draw"]).drop_sel(worker=3))
     assert exact["p_below"].between(0.1, 0.9).sum() >= 5
+    ends = ["accuracy_low", "accuracy_high"]
+    assert_allclose(exact[ends], posterior.workers()[ends])
+    assert_allclose(rough[ends], exact[ends], atol=0.03)
     assert_allclose(rough[["p_below", "p_better"]], exact[["p_below", "p_better"]], atol=0.08)
 
 

@@ -46,10 +46,11 @@ class Rate(NamedTuple):
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
     def above(self, other: int) -> Floats:
-        """Return the probability that each rate is higher than that at one position."""
+        """Return the probability that each rate is higher than that at one position, where it is NaN."""
         (alpha, beta), levels = self.shape, (np.arange(400) + 0.5) / 400
         quantiles = scipy.special.betaincinv(alpha[other], beta[other], levels)
-        return 1 - np.mean([self.below(quantile) for quantile in quantiles], axis=0)
+        chances = 1 - np.mean([self.below(quantile) for quantile in quantiles], axis=0)
+        return np.where(np.arange(len(chances)) == other, np.nan, chances)
 
 
 def track_record(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> tuple[Floats, Rate]:

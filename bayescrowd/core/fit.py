@@ -238,9 +238,7 @@ class Fit(Viewable):
         if ranks:
             columns |= {str(key): x.to_numpy() for key, x in rank_columns(means, draws, ci_prob).iloc[:, :3].items()}
         if versus is not None:
-            other = ids.position("versus=", versus, self.data.workers, "a worker")
-            columns["p_better"] = (draws > draws[:, [other]]).mean(axis=0) if len(draws) > 1 else np.nan * means
-            columns["p_better"][other] = np.nan
+            columns["p_better"] = p_better(draws, ids.position("versus=", versus, self.data.workers, "a worker"))
         return columns
 
     def _warm_start(self, data: Any) -> Floats | None:
@@ -266,6 +264,12 @@ def interval(draws: np.ndarray, ci_prob: float, *, whole: bool = False) -> Float
         return np.full((2, *draws.shape[1:]), np.nan)
     ends = [(1 - ci_prob) / 2, (1 + ci_prob) / 2]
     return np.quantile(draws, ends, axis=0, method="inverted_cdf" if whole else "linear")
+
+
+def p_better(draws: Floats, other: int) -> Floats:
+    """Return the share of draws in which each entry exceeds another. It is NaN for that one, and for a single draw."""
+    shares = (draws > draws[:, [other]]).mean(axis=0)
+    return np.where((np.arange(len(shares)) == other) | (len(draws) == 1), np.nan, shares)
 
 
 def ranged(name: str, value: Floats, *ends: Floats) -> dict[str, Any]:

@@ -21,6 +21,7 @@ COLOURS = BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73
 GREY = "#999999"
 FLAG_STYLES = {
     "reliable": (BLUE, "o"),
+    "undecided": (SKY, "P"),
     "too few votes": (GREY, "o"),
     "inaccurate": (ORANGE, "v"),
     "biased": (GREEN, "D"),

@@ -7,10 +7,11 @@ from bayescrowd.display.pages import Table, chance, counts, share, with_range
 FLAG_MEANINGS = {
     "adversarial": "is wrong more often than guessing would be; may have the labels mixed up",
     "spammer": "gives answers that do not depend on the task",
-    "biased": "pays attention, but gives one answer too often",
-    "inaccurate": "pays attention, but falls short of the bar",
-    "too few votes": "cannot be judged yet",
-    "reliable": "follows the task, and is near the bar or above it",
+    "biased": "gives one answer too often",
+    "inaccurate": "is very probably under the bar",
+    "undecided": "has been checked, but the votes leave open whether they are good enough",
+    "too few votes": "has too few votes that gold or other workers can check",
+    "reliable": "follows the task, and is very probably above the bar",
 }
 
 
@@ -29,6 +30,7 @@ def workers(verdicts: pd.DataFrame, min_accuracy: float, most: int) -> Table:
         "worker": rows.index,
         "flag": rows["flag"],
         "votes": counts(rows["n_votes"]),
+        **({"checked": counts(rows["n_checked"])} if (rows["n_checked"] < rows["n_votes"]).any() else {}),
         name: with_range(rows, name),
         f"under {100 * min_accuracy:.3g}%": map(chance, rows["p_below"]),
     }
@@ -38,8 +40,8 @@ def workers(verdicts: pd.DataFrame, min_accuracy: float, most: int) -> Table:
         mistakes = rows[["true_label", "given_label", "confusion"]].itertuples(index=False)
         described = ["" if pd.isna(p) else f"{true} → {given} ({share(p)})" for true, given, p in mistakes]
         columns["commonest mistake"] = described
-    elif rows["favours"].notna().any():
-        columns["overuses"] = rows["favours"].fillna("")
+    if rows["favours"].notna().any():
+        columns["overuses"] = ["" if pd.isna(answer) else str(answer) for answer in rows["favours"]]
     return Table(columns, ("worker", "flag", "commonest mistake", "overuses"), len(verdicts) - len(rows))
 
 

@@ -41,7 +41,7 @@ def workers(fit: LabelFit | RankFit, *, min_accuracy: float = 0.7, ax: Axes | No
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     canvas.percent(ax.yaxis)
-    ax.set(xlabel="votes given", ylabel=name + (", with 90% interval" if fit.is_posterior else ""))
+    ax.set(xlabel="votes given", ylabel=f"{name}, with 90% interval")
     return ax
 
 

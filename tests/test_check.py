@@ -43,7 +43,7 @@ def test_the_true_model_seldom_fails_and_copying_seldom_passes():
 @pytest.mark.parametrize(("n_classes", "problems"), [(3, 0), (8, 1)])
 def test_a_prior_fails_only_if_it_is_far_off(n_classes, problems):
     votes = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_classes=n_classes).data
-    result = bc.check(bc.DawidSkene().fit(votes))
+    result = bc.check(bc.DawidSkene(prior_strength=max(2, n_classes / 2)).fit(votes))
     assert result.summary["z"]["task_agreement"] > 2
     assert sum("prior may not suit" in problem for problem in result.problems) == problems
     assert result.passed == (not problems)

@@ -88,6 +88,14 @@ def test_with_many_classes_the_posterior_holds_the_workers_accuracies(n_classes)
     assert bc.score(posterior, crowd.truth)["accuracy"] > bc.score(point, crowd.truth)["accuracy"] - 0.01
 
 
+def test_em_copes_with_fewer_votes_a_worker_than_classes():
+    crowd, _ = one_coin_crowd(40, 400, 200)
+    fit = bc.DawidSkene().fit(crowd.data, max_iter=100)
+    baseline = bc.score(bc.MajorityVote().fit(crowd.data), crowd.truth)["accuracy"]
+    assert bc.score(fit, crowd.truth)["accuracy"] > baseline - 0.02  # Eight votes say too little of a worker to gain.
+    assert (fit.workers()["accuracy"] > 0.95).mean() < 0.05
+
+
 def test_the_graph_and_the_fast_route_draw_from_one_prior():
     """Rows of one worker are alike through the ability, which the product of two hit rates shows."""
     model = bc.DawidSkene(prior_accuracy=0.8, prior_strength=dict.fromkeys(range(4000), 3))

@@ -37,9 +37,11 @@ def able_worker(tally):
     strength, of_errors = n_classes / 2, np.full(n_classes - 1, 1 + 5 / (n_classes - 1))
     n_levels = math.ceil(math.pi * math.sqrt(n_classes * (strength + 1)))
     levels = np.sin(np.linspace(0, np.pi / 2, 2 * n_levels + 1)[1::2]) ** 2
-    shares = levels**1.4 * (1 - levels) ** 0.6
-    for ability, weight in zip(levels, shares / shares.sum(), strict=True):
-        of_hit, rows = 0.5 + strength * np.array([ability, 1 - ability]) + np.array([2.8, 1.2]) / n_classes, []
+    pseudo_votes = strength * np.stack([levels, 1 - levels], axis=1) + np.array([2.8, 1.2]) / n_classes
+    peaks = [np.prod((each / each.sum()) ** each) / math.exp(log_beta(0.5 + each)) for each in pseudo_votes]
+    shares = levels**1.4 * (1 - levels) ** 0.6 / np.power(peaks, n_classes)
+    for of_hit, weight in zip(0.5 + pseudo_votes, shares / shares.sum(), strict=True):
+        rows = []
         for k, counts in enumerate(tally):
             wrong = np.delete(counts, k)
             hit, errors = np.add(of_hit, [counts[k], wrong.sum()]), of_errors + wrong
@@ -123,7 +125,8 @@ def test_gibbs_and_nuts_agree_within_monte_carlo_error(named_votes):
 @pytest.mark.both_stacks
 @pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 def test_nuts_repeats_with_a_seed():
-    first, again, other = (bc.DawidSkene().sample(TINY, draws=30, tune=50, sampler="nuts", seed=s) for s in (1, 1, 2))
+    model = bc.DawidSkene(prior_strength=2)
+    first, again, other = (model.sample(TINY, draws=30, tune=50, sampler="nuts", seed=s) for s in (1, 1, 2))
     assert first.probabilities.equals(again.probabilities)
     assert not first.probabilities.equals(other.probabilities)
 

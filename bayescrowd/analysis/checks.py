@@ -80,7 +80,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     Examples
     --------
     >>> from bayescrowd import DawidSkene, OneCoin
-    >>> votes = DawidSkene().simulate(n_tasks=1000, n_workers=10).data
+    >>> votes = DawidSkene(prior_strength=2).simulate(n_tasks=1000, n_workers=10).data
     >>> check(DawidSkene().fit(votes)).passed, check(OneCoin().fit(votes)).passed
     (True, False)
     """

@@ -37,11 +37,16 @@ class ConfusionPrior(NamedTuple):
         learned = np.isnan(strength) & (n_classes > 1)
         direct, of_ability = np.nan_to_num(strength, nan=_DIRECT_STRENGTH / n_classes), learned * n_classes / 2
         levels = _ability_levels(n_classes) if learned.any() else np.full(1, 0.5)
-        log_odds = np.outer(accuracy, np.log(levels)) + np.outer(1 - accuracy, np.log1p(-levels))
+        right, strength = (direct * accuracy)[:, None] + np.outer(of_ability, levels), direct + of_ability
+        log_shares = _ABILITY_STRENGTH * (
+            np.outer(accuracy, np.log(levels)) + np.outer(1 - accuracy, np.log1p(-levels))
+        )
+        # The hit rates' density peaks higher near 0 and 1, which would draw the mode there if the classes are many.
+        log_shares[learned] -= n_classes * _log_peak(right[learned], strength[learned, None] - right[learned])
         return cls(
-            log_shares=log_softmax(_ABILITY_STRENGTH * log_odds, axis=1),
-            right=(direct * accuracy)[:, None] + np.outer(of_ability, levels),
-            strength=direct + of_ability,
+            log_shares=log_softmax(log_shares, axis=1),
+            right=right,
+            strength=strength,
             per_error=np.where(learned, _ERROR_STRENGTH, direct * (1 - accuracy)) / max(n_classes - 1, 1),
             base=np.where(learned[:, None], _JEFFREYS, [1.0, n_classes - 1]),
         )
@@ -83,6 +88,12 @@ def _ability_levels(n_classes: int) -> Floats:
     """Return abilities that are evenly spaced in the arcsine, and so close that no confusion matrix tells two apart."""
     n_levels = math.ceil(math.pi * math.sqrt(n_classes * (n_classes / 2 + 1)))
     return np.sin(np.pi / 2 * (np.arange(n_levels) + 0.5) / n_levels) ** 2
+
+
+def _log_peak(right: Floats, wrong: Floats) -> Floats:
+    """Return the highest log density of a rate's arcsine, given pseudo-votes on Jeffreys's prior."""
+    rate = right / (right + wrong)
+    return right * np.log(rate) + wrong * np.log1p(-rate) - betaln(_JEFFREYS + right, _JEFFREYS + wrong)
 
 
 def _summed_logs(confusion: Tensor, same: Tensor) -> list[Tensor]:

@@ -12,11 +12,11 @@ from bayescrowd.labels.fast.route import ConfusionRoute
 from bayescrowd.labels.tables import VotesByTask, posterior, transposed
 from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical, draw_dirichlet, normalise
 from bayescrowd.support.kernel import kernel
-from bayescrowd.support.lanes import WIDTH, first, if_less, load, log, spread, store, total
+from bayescrowd.support.lanes import WIDTH, exp, first, if_less, largest, load, log, spread, store, total
 
 _SWEEPS = 3
 _SAFE_PRODUCT = 16  # Products are cheaper than logs, and this many votes' counts cannot overflow.
-_ROUNDS = 3  # Of abilities and hit rates in one M step. Their cost does not grow with the votes.
+_MOST_STEPS, _LEAST_STEP = 60, 1e-7  # Of the search for a worker's ability, which mostly takes three.
 _TABULATED = 256  # The log gamma function is looked up for counts below this.
 _SMALLEST = 1e-300  # Stands in for a rate of 0, as in the graph.
 
@@ -40,8 +40,7 @@ class DawidSkeneRoute(ConfusionRoute):
         if prior.is_dirichlet:
             confusion = normalise(self._dirichlet.pseudo_counts + counts)
         else:
-            earlier = counts + 1 / self.data.n_classes if params is None else params["confusion"]
-            confusion = _raised(earlier, counts, self._log_weights, prior.right, prior.strength, prior.per_error)
+            confusion = _mode(counts, self._log_weights, prior.right, prior.strength, prior.per_error)
         return {"prevalence": self.class_prior.m_step(probabilities), "confusion": confusion}
 
     def first_beliefs(self, start: Floats) -> Floats:
@@ -161,39 +160,59 @@ def _normalised(log_weights: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _levels_given_odds(log_odds: Floats, log_weights: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """Return the `_normalised` weights of each worker's levels, given the summed log odds of their hits."""
-    weights = np.empty(right.shape)
-    for w in range(len(right)):
-        for g in range(0, right.shape[1], WIDTH):
-            store(weights, (w, g), load(log_weights, (w, g)) + load(right, (w, g)) * log_odds[w])
-    return _normalised(weights)
-
-
-@kernel
 def _log_density(confusion: Floats, log_weights: Floats, right: Floats, strength: Floats, per_error: Floats) -> float:
     (n_workers, n_classes, _), (hits, errors) = confusion.shape, _hits_and_errors(confusion)
-    log_hits, log_errors = _summed_logs(hits), _summed_logs(errors)
+    log_hits, log_errors, of_levels = _summed_logs(hits), _summed_logs(errors), np.empty(right.shape)
     log_spread = _summed_logs(confusion.copy().reshape(n_workers, -1)) - log_hits - (n_classes - 1) * log_errors
-    of_levels = _levels_given_odds(log_hits - log_errors, log_weights, right)[1]
-    return (of_levels + strength * log_errors + per_error * log_spread).sum()
+    for w in range(n_workers):
+        for g in range(0, right.shape[1], WIDTH):
+            store(of_levels, (w, g), load(log_weights, (w, g)) + load(right, (w, g)) * (log_hits[w] - log_errors[w]))
+    return (_normalised(of_levels)[1] + strength * log_errors + per_error * log_spread).sum()
 
 
 @kernel
-def _raised(
-    earlier: Floats, counts: Floats, log_weights: Floats, right: Floats, strength: Floats, per_error: Floats
-) -> Floats:
-    """Return matrices of a higher density given the counts, by rounds of EM in which the abilities are hidden."""
-    (hits, errors), (n_right, n_wrong) = _hits_and_errors(earlier), _hits_and_errors(counts)
-    for _ in range(_ROUNDS):
-        chances = _levels_given_odds(_summed_logs(hits) - _summed_logs(errors), log_weights, right)[0]
-        for w in range(len(hits)):
-            lanes = spread(0.0)
-            for g in range(0, right.shape[1], WIDTH):
-                lanes += load(chances, (w, g)) * load(right, (w, g))
-            expected = total(lanes)
-            for k in range(hits.shape[1]):
-                hits[w, k], errors[w, k] = n_right[w, k] + expected, n_wrong[w, k] + strength[w] - expected
+def _mode(counts: Floats, log_weights: Floats, right: Floats, strength: Floats, per_error: Floats) -> Floats:
+    """Return the most probable matrices given the counts.
+
+    At the mode, a row has as many right pseudo-votes as the worker's hit rates lead one to expect. Newton's method
+    finds that number, and bisects where it would leave the bracket.
+    """
+    (hits, errors), n_classes, n_levels = _hits_and_errors(counts), counts.shape[1], right.shape[1]
+
+    def expected(w: int, n_right: float) -> tuple[float, float]:
+        """Return the mean of the right pseudo-votes given the hit rates that ``n_right`` leads to, and its slope."""
+        logs, slopes, peak = spread(0.0), spread(0.0), -np.inf
+        for k in range(0, n_classes, WIDTH):
+            above, below = load(hits, (w, k)) + n_right, load(errors, (w, k)) + (strength[w] - n_right)
+            logs += first(n_classes - k, log(above / below), 0.0)
+            slopes += first(n_classes - k, (above + below) / (above * below), 0.0)
+        log_odds, mass, moment, squares = total(logs), spread(0.0), spread(0.0), spread(0.0)
+        for g in range(0, n_levels, WIDTH):
+            terms = load(log_weights, (w, g)) + load(right, (w, g)) * log_odds
+            peak = max(peak, largest(first(n_levels - g, terms, -np.inf)))
+        for g in range(0, n_levels, WIDTH):
+            votes = load(right, (w, g))
+            weights = first(n_levels - g, exp(load(log_weights, (w, g)) + votes * log_odds - peak), 0.0)
+            mass += weights
+            moment += weights * votes
+            squares += weights * votes * votes
+        mean = total(moment) / total(mass)
+        return mean, (total(squares) / total(mass) - mean**2) * total(slopes)
+
+    for w in range(len(counts)):
+        low, high, n_hits = right[w, 0], right[w, -1], hits[w].sum()
+        n_right = low + (high - low) * (n_hits + 1) / (n_hits + errors[w].sum() + 2)
+        for _ in range(_MOST_STEPS * (low < high)):
+            mean, slope = expected(w, n_right)
+            low, high = (n_right, high) if mean > n_right else (low, n_right)
+            step = (mean - n_right) / (1 - slope)
+            step = step if slope < 1 and low <= n_right + step <= high else (low + high) / 2 - n_right
+            n_right += step
+            if abs(step) < _LEAST_STEP:
+                break
+        for k in range(n_classes):
+            hits[w, k] += n_right
+            errors[w, k] += strength[w] - n_right
     return _rows(hits, errors, counts + per_error.reshape(-1, 1, 1))
 
 

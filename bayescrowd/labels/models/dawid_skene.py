@@ -21,7 +21,7 @@ class DawidSkene(WithPrevalence):
     With K classes and ``a = prior_accuracy``, for task j and worker w::
 
         prevalence      ~ Dirichlet(1 + prevalence_strength)               (the tutorial's p)
-        ability[w]      ~ Beta(1/2 + 2 a, 1/2 + 2 (1 - a))                 (summed out on a grid)
+        ability[w]      ~ Beta(1/2 + 2 a, 1/2 + 2 (1 - a))                 (on a grid, with thinner tails; summed out)
         hit[w, k]       ~ Beta(1/2 + K/2 ability[w] + 4/K a, 1/2 + K/2 (1 - ability[w]) + 4/K (1 - a))
         errors[w, k]    ~ Dirichlet(1 + 5 / (K - 1))                       (over the other labels)
         confusion[w, k] = hit[w, k] at k, and else (1 - hit[w, k]) * errors[w, k]          (its e^w[k, :])
@@ -30,6 +30,7 @@ class DawidSkene(WithPrevalence):
 
     The ability lets a worker's classes share their evidence, which many classes would spread too thin. The point
     estimate is the mode of the density of ``prevalence``, ``errors`` and ``arcsin(sqrt(hit))``.
+    docs/dawid-skene.md defines the grid.
 
     The likelihood cannot tell the classes' names apart. The prior, which favours agreement, and the start at the vote
     shares settle them. The paper has no priors; `maximum_likelihood` is its estimator.

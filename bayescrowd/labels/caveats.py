@@ -47,17 +47,6 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     return ()
 
 
-def flat_prior_pull(at_mode: Floats, upper_ends: Floats) -> tuple[str, ...]:
-    """Return a notice if many workers' posterior intervals lie wholly below their accuracy at the mode."""
-    n_below = int((upper_ends < at_mode).sum())
-    if n_below <= len(at_mode) / 4:
-        return ()
-    return (
-        f"The workers gave too few votes for this many classes, so the prior pulls their accuracies toward chance: "
-        f"{n_below:,} of {len(at_mode):,} intervals lie below the point estimate. Judge workers by the EM fit instead.",
-    )
-
-
 def without_gold(fit: LabelFit) -> tuple[str, ...]:
     """Return what was assumed of the shared errors where no gold shows them, and whether some would change much."""
     if not fit.model.shared_errors or fit.data.is_gold.any() or fit.data.n_classes == 1:
@@ -84,10 +73,8 @@ def against_gold(fit: LabelFit) -> tuple[str, ...]:
     if not fit.model.shared_errors or not votes.is_gold.any():
         return ()
     perceived = fit.perceived()[votes.is_gold]
-    n_wrong, expected = (
-        (perceived.argmax(axis=1) != votes.gold_codes[votes.is_gold]).sum(),
-        (1 - perceived.max(1)).sum(),
-    )
+    n_wrong = (perceived.argmax(axis=1) != votes.gold_codes[votes.is_gold]).sum()
+    expected = (1 - perceived.max(axis=1)).sum()
     if n_wrong <= _TIMES_EXPECTED * expected or scipy.special.pdtrc(n_wrong - 1, expected + _LEEWAY) > _BY_LUCK:
         return ()
     return (

@@ -19,10 +19,10 @@ from bayescrowd.display.report import report
 from bayescrowd.io.comparison_reader import read_comparisons
 from bayescrowd.io.saved.storage import load
 from bayescrowd.io.vote_reader import read_votes
+from bayescrowd.labels.auto.model import Auto
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.labels.models.auto import Auto
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.glad import GLAD
 from bayescrowd.labels.models.hierarchical import Hierarchical

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from bayescrowd.core.model import FAST_ROUTES
+from bayescrowd.labels.auto.model import Auto
 from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
 from bayescrowd.labels.fast.glad import GladRoute
 from bayescrowd.labels.fast.hierarchical import HierarchicalRoute
@@ -14,7 +15,6 @@ from bayescrowd.labels.fast.mmce import MmceRoute
 from bayescrowd.labels.fast.one_coin import OneCoinRoute
 from bayescrowd.labels.fast.shared_errors import with_shared_errors
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.labels.models.auto import Auto
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.glad import GLAD
 from bayescrowd.labels.models.hierarchical import Hierarchical

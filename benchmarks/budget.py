@@ -25,7 +25,7 @@ def main() -> None:
         results = []
         for replay in (Replay(votes, truth, order) for order in range(ORDERS)):
             early, late = (bc.aggregate(replay.first(n), progress=False) for n in (FEW, MORE))
-            _, forecast, low, high = bc.plan_budget(early, max_votes=MORE, progress=False).table.loc[MORE]
+            _, forecast, low, high = bc.plan_budget(early, max_votes=MORE, progress=False).table.to_numpy()[-1]
             results.append((forecast, low, high, real := replay.accuracy(late), low <= real <= high))
         forecast, low, high, real, held = np.mean(results, axis=0)
         rows[name] = {"forecast": f"{forecast:.0%} ({low:.0%} to {high:.0%})", "real": f"{real:.0%}", "held": held}

@@ -63,7 +63,7 @@ def accuracies(crowd: Crowd) -> dict[str, float]:
 
 
 def rare_found(crowd: Crowd) -> dict[str, float]:
-    is_rare, row = crowd.truth == crowd.truth.max(), {}
+    is_rare, row = crowd.truth == crowd.truth.max(), dict[str, float]()
     for name in ("auto", "mv"):
         labelled = bc.aggregate(crowd.votes, name, progress=False).labels == crowd.truth.max()
         row |= {f"{name}: found": (labelled & is_rare).sum(), f"{name}: false": (labelled & ~is_rare).sum()}

@@ -31,7 +31,8 @@ def main() -> None:
             held.append(true_shares.between(table["prevalence_low"], table["prevalence_high"]).mean())
             widths.append((table["prevalence_high"] - table["prevalence_low"]).mean())
             counts = gold.value_counts().reindex(judged.classes, fill_value=0)
-            alone.append(np.ptp(beta.interval(0.9, counts + 0.5, N_GOLD - counts + 0.5), axis=0).mean())  # Jeffreys's.
+            low, high = beta.interval(0.9, counts + 0.5, N_GOLD - counts + 0.5)  # Jeffreys's interval.
+            alone.append(np.mean(high - low))
         rows[group, name] = {"held, %": 100 * np.mean(held), "width over the gold's": np.mean(widths) / np.mean(alone)}
     table = pd.DataFrame(rows).T
     print_table(table.droplevel(0).round(2), "data")

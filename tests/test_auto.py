@@ -49,11 +49,11 @@ def test_no_hard_design_puts_it_behind_the_majority(design):
 
 
 def test_specialists_do_not_pass_for_the_only_good_workers():
-    """Each half of the workers knows every other task. On the rest they follow one hunch, which a model takes for truth."""
+    """All know a few answers. Some follow or oppose one hunch on the rest, which a model takes for truth."""
     rng = np.random.default_rng(0)
     truth, hunch = rng.integers(2, size=(2, 400))
     task, worker = np.divmod(np.arange(400 * 30), 30)
-    knows, follows = rng.random(len(task)) < 0.3, (worker < 12) & (rng.random(len(task)) < 0.6)
+    knows, follows = rng.random(len(task)) < 0.3, (worker < 16) & (rng.random(len(task)) < 0.9)
     labels = np.where(
         knows, truth[task], np.where(follows, hunch[task] ^ (worker % 2), rng.integers(2, size=len(task)))
     )

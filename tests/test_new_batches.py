@@ -66,7 +66,7 @@ def test_a_posterior_predicts_its_own_votes_as_it_fitted_them(named_votes, tmp_p
 
 def test_predict_calibrates_as_auto_did(batches):
     fit = bc.aggregate(batches[0].groupby("task").head(3))
-    assert fit.calibration["correlation"] > 0.1
+    assert fit.model.discount > 0.1
     assert_allclose(fit.predict(fit.data).probabilities, fit.probabilities, atol=1e-9)
 
 
@@ -80,7 +80,7 @@ def test_models_predict_and_update_a_saved_fit(model, batches, tmp_path):
     assert predicted.probabilities[0, 0] == 1
     assert (predicted.labels == whole.labels[300:]).mean() >= 0.85
     assert len(bc.review_queue(predicted)) == 99
-    assert (updated.model, updated.calibration, updated.data) == (whole.model, whole.calibration, whole.data)
+    assert (updated.model, updated.data) == (whole.model, whole.data)
     assert_allclose(updated.probabilities, whole.probabilities, atol=1e-4)
     assert updated.data.batch_sizes == (1200, 400)
 

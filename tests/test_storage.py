@@ -84,7 +84,7 @@ def test_a_fit_of_auto_saved_in_format_1_is_updated_by_auto():
     fit = bc.load(SAVED / "format-1-auto.nc")
     assert (type(fit.model), fit.data.batch_sizes) == (bc.Hierarchical, ())
     updated = fit.update(fit.data.to_frame().assign(task=lambda rows: rows["task"] + 100))
-    assert updated.calibration == bc.aggregate(updated.data).calibration != {}
+    assert updated.model == bc.aggregate(updated.data).model
     assert updated.data.batch_sizes == (60, 60)
 
 

@@ -45,7 +45,7 @@ def posterior_fit(route: Route, record: Record, method: str, notices: Notices, e
     with Progress("Checking convergence"):
         if method == "trace":
             mode = route.best_climb(route.climb)[1].params
-            expected = route.answers(route.reported(mode, expected := route.e_step(mode).probabilities), expected)
+            expected = route.conclusion(route.reported(mode, expected := route.e_step(mode).probabilities), expected)
         whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
         diagnostics = route.diagnose(record, {"the log density": record.log_density, **whole}, expected)
     of_thinning = [

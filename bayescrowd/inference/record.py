@@ -77,7 +77,7 @@ class Record:
         for name, value in variables.items():
             self.traces[name].add(chain, draw, value)
         self.log_density[chain, draw] = self.steps.log_density(params, expectation)
-        self._probability_sums[chain] += self.steps.answers(variables, expectation.probabilities)
+        self._probability_sums[chain] += self.steps.conclusion(variables, expectation.probabilities)
 
     @property
     def kept(self) -> Kept:

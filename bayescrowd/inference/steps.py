@@ -50,7 +50,7 @@ class Steps(ABC):
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         """Return every variable that a fit holds. Any that depends on what is summed out is a mean, or a draw."""
 
-    def answers(self, variables: Params, probabilities: Floats) -> Floats:
+    def conclusion(self, variables: Params, probabilities: Floats) -> Floats:
         """Return the probabilities that a fit reports, given its variables and those of what is summed out."""
         return probabilities
 

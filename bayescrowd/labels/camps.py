@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.dependence import independent_reading
 from bayescrowd.labels.tables import expected_counts
 from bayescrowd.support.arrays import Floats, normalise
-from bayescrowd.support.errors import listing, note, show
+from bayescrowd.support.errors import DataWarning, listing, show, warn
 
 _CLEAR = 3.0  # Standard errors, by which a member of a camp tells the two classes apart.
 _DEFERENCE = 6.0  # The odds that the larger camp is right are the ratio of the camps' weights, to this power.
@@ -21,11 +20,13 @@ class Camps(NamedTuple):
     """For each two classes, the chance that their names are the other way round, and a notice if any is notable."""
 
     swaps: Floats
+    are_close: bool  # Whether the votes leave any such chance notable, whatever the gold says.
     notices: tuple[str, ...]
 
     @classmethod
-    def of(cls, votes: Votes) -> Self:
-        counts = expected_counts(votes.by_task, independent_reading(votes)[0])
+    def of(cls, votes: Votes, probabilities: Floats) -> Self:
+        """Return the camps that these class probabilities imply."""
+        counts = expected_counts(votes.by_task, probabilities)
         n_met, answers = counts.sum(axis=2) + 1, normalise(counts + 1 / votes.n_classes)
         leads = answers.diagonal(axis1=1, axis2=2)[:, :, None] - answers  # Of the right answer, over each other one.
         edges = (leads + leads.swapaxes(1, 2)) / 2
@@ -34,21 +35,28 @@ class Camps(NamedTuple):
         weighed = [(weights * camp).sum(axis=0) for camp in (edges > 0, edges < 0)]
         swaps, (first, second) = np.zeros(edges.shape[1:]), np.nonzero(np.triu(np.minimum(*weighed) > 0))
         notices: list[str] = []
-        for one, other in zip(first, second, strict=True):
+        are_close = False
+        for one, other in zip(first.tolist(), second.tolist(), strict=True):
             camps = [weights[:, one, other] * sign * edges[:, one, other] > 0 for sign in (1, -1)]
             log_odds = _DEFERENCE * abs(np.log(weighed[0][one, other] / weighed[1][one, other]))
             by_gold = _gold_lead(votes, camps[0].astype(float) - camps[1], [one, other])
             swaps[one, other] = swaps[other, one] = chance = expit(-max(log_odds, _BY_GOLD * abs(by_gold)))
+            are_close |= bool(expit(-log_odds) > _NOTABLE)
             if chance > _NOTABLE and not notices:
                 names = f"{show(votes.classes[one])} and {show(votes.classes[other])}"
                 one_camp, other_camp = (listing(votes.workers[camp], 5) for camp in camps)
-                note(
-                    notices,
+                notices.append(
                     f"Two camps of workers give opposite answers on {names}: {one_camp} against {other_camp}. The "
                     "votes cannot show which camp is right, and the probabilities allow for both. A few gold labels "
-                    "would settle it.",
+                    "would settle it."
                 )
-        return cls(swaps, tuple(notices))
+        return cls(swaps, are_close, tuple(notices))
+
+    def warned(self) -> tuple[str, ...]:
+        """Warn of the notices, and return them."""
+        for notice in self.notices:
+            warn(notice, DataWarning)
+        return self.notices
 
 
 def _gold_lead(votes: Votes, sides: Floats, classes: list[int]) -> float:

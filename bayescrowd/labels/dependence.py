@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.starts import vote_shares
+from bayescrowd.labels.starts import off_balance, vote_shares
 from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise, symmetric_confusion
 from bayescrowd.support.kernel import kernel
@@ -41,14 +41,9 @@ def worth(votes: Votes, correlation: float) -> float:
 
 
 def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
-    """Return rough class probabilities and confusion matrices, were the workers independent.
-
-    The busiest worker counts a little more at the start, or two equal camps would stay in balance.
-    """
-    weights = np.ones(votes.n_workers)
-    weights[np.bincount(votes.worker_codes).argmax()] = 1.5
+    """Return rough class probabilities and confusion matrices, were the workers independent."""
     prior = _PRIOR_VOTES * symmetric_confusion(np.array([_PRIOR_ACCURACY]), votes.n_classes)
-    return _as_independent(votes, vote_shares(votes, weights), prior, _FIRST_ROUNDS)
+    return _as_independent(votes, off_balance(votes, vote_shares(votes)), prior, _FIRST_ROUNDS)
 
 
 def _as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:

@@ -32,6 +32,8 @@ class LabelGraph(Graph):
     n_classes : int
     """
 
+    _gold_mask: Tensor
+
     def __init__(self, story: Any, votes: Votes, posterior: bool) -> None:
         self.votes, self.n_classes = votes, votes.n_classes
         super().__init__(story, votes, posterior, {**votes.coords, "vote": pd.RangeIndex(votes.n_votes)})

@@ -98,10 +98,11 @@ class LabelModel(Model[Votes, LabelFit]):
         model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
         if not model.shared_errors or model.expected_errors is not None:
             return model, notices
-        (probabilities, confusion), camps = independent_reading(data), Camps.of(data)
+        probabilities, confusion = independent_reading(data)
+        camps = Camps.of(data, probabilities)
         correlation = expected_correlation(data, probabilities.mean(axis=0), confusion)
-        expected = expected_errors(data, probabilities, correlation, camps)
-        return model._with(expected_errors=expected), (*notices, *camps.notices)  # noqa: SLF001
+        expected = expected_errors(data, probabilities, correlation, camps.swaps)
+        return model._with(expected_errors=expected), (*notices, *camps.warned())  # noqa: SLF001
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
         fit = super().estimate(data, options, warm)

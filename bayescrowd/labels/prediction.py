@@ -71,7 +71,7 @@ def by_likelihood(fit: LabelFit, batch: Votes, known: Codes) -> tuple[Floats, Pa
         params |= {name: np.zeros([sizes[dim] for dim in dims[name]]) for name in of_tasks}
         (probabilities, _), effects = route.integrated(params)
         variables = route.reported(params | effects, probabilities) if of_tasks else {}
-        truth = route.answers(params if fit.is_posterior else {NAME: fit.error_draws().mean(axis=0)}, probabilities)
+        truth = route.conclusion(params if fit.is_posterior else {NAME: fit.error_draws().mean(axis=0)}, probabilities)
         for name, value in ({name: variables[name] for name in of_tasks} | {"": truth}).items():
             means[name] = means.get(name, 0) + value / len(chosen)
     return normalise(means.pop("")), {name: mean for name, mean in means.items() if "worker" not in dims[name]}

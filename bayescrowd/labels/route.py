@@ -57,9 +57,9 @@ class LabelRoute(Route):
         if not self.model.shared_errors:
             return classes
         route = self.for_votes(replace(self.data, label_codes=labels.astype(np.int32)))
-        return draw_categorical(route.answers(variables, route.e_step(variables).probabilities), rng)
+        return draw_categorical(route.conclusion(variables, route.e_step(variables).probabilities), rng)
 
-    def answers(self, variables: Params, probabilities: Floats) -> Floats:
+    def conclusion(self, variables: Params, probabilities: Floats) -> Floats:
         if not self.model.shared_errors:
             return probabilities
         return self.layer.truth(self.layer.perceived(probabilities), variables[NAME])
@@ -69,7 +69,9 @@ class LabelRoute(Route):
         return type(self)(self.model, votes, self.posterior)
 
     def start(self) -> Floats:
-        return starts.vote_shares(self.data)
+        shares = starts.vote_shares(self.data)
+        # Shared errors allow for the other camp's reading. Without them, a fit is better left undecided.
+        return starts.off_balance(self.data, shares) if self.model.shared_errors else shares
 
     def rough_start(self) -> Floats:
         """Return the vote shares or, if a rough climb from there ends higher, the beliefs that spread from the gold."""

@@ -129,7 +129,8 @@ class Layer:
         draw where there is no gold, and the number of steps depends on the amount of gold alone.
         """
         first = {name: params[name] / sd for name, sd in self._sds.items()}
-        position, momentum = dict(first), {name: rng.standard_normal(x.shape) for name, x in first.items()}
+        position = dict(first)
+        momentum: Params = {name: np.asarray(rng.standard_normal(x.shape)) for name, x in first.items()}
         if not len(self.gold):
             return {name: momentum[name] * sd for name, sd in self._sds.items()}
         n_steps = int(np.ceil(np.sqrt(len(self.gold) * sum(sd**2 for sd in self._sds.values()))))

@@ -24,6 +24,13 @@ def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
     return shares
 
 
+def off_balance(votes: Votes, shares: Floats) -> Floats:
+    """Return the shares or, if two equal camps make them the same on every task, those of the busiest worker's camp."""
+    if np.ptp(shares, axis=0).any():
+        return shares
+    return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == np.bincount(votes.worker_codes).argmax()))
+
+
 def from_gold(votes: Votes) -> Floats:
     """Return beliefs that spread from the gold tasks to their workers and on, presuming nobody honest."""
     probabilities = _gold_only(votes)

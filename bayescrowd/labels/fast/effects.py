@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -76,10 +77,14 @@ class EffectRoute(FastRoute):
         own = [name for name, prior in self.priors.items() if self.dims[name][0] == "task" and prior.precision]
         return {name: self.priors[name].quantile for name in own}
 
-    def for_votes(self, votes: Votes, sds: Mapping[str, float] | None = None) -> Self:
-        """Return the route on other votes, with this route's prior sds but for any that are given."""
-        route, sds = super().for_votes(votes), {name: prior.sd for name, prior in self.priors.items()} | dict(sds or {})
-        route.priors = {name: replace(prior, sd=sds[name]) for name, prior in route.priors.items()}
+    def for_votes(self, votes: Votes) -> Self:
+        return super().for_votes(votes).with_sds({name: prior.sd for name, prior in self.priors.items()})
+
+    def with_sds(self, sds: Mapping[str, float]) -> Self:
+        """Return the route with these prior sds."""
+        route = copy(self)
+        route.priors = {name: replace(prior, sd=sds.get(name, prior.sd)) for name, prior in self.priors.items()}
+        vars(route).pop("_joint_prior", None)  # The rest of what it has worked out still holds.
         return route
 
     def e_step(self, params: Params) -> Expectation:

@@ -73,7 +73,7 @@ class HierarchicalRoute(EffectRoute):
             }
             if all(abs(np.log(sd / route.priors[name].sd)) < _SETTLED for name, sd in sds.items()):
                 break
-            route = route.for_votes(route.data, sds)
+            route = route.with_sds(sds)
         return {name: max(round(sd, _DECIMALS), 10**-_DECIMALS) for name, sd in sds.items()}, evidence
 
     def logits(self, params: Params) -> tuple[Floats, Floats]:

@@ -96,7 +96,7 @@ class Hierarchical(WithPrevalence):
         for name, sd in self._given_sds().items():
             check_positive(f"{name}_sd, unless 'auto',", sd)
         check_amount("class_mix_sd", self.class_mix_sd)
-        self._keep(anchor=tuple(self.anchor) if np.ndim(self.anchor) else self.anchor)
+        self._keep(anchor=tuple(np.ravel(self.anchor).tolist()) if np.ndim(self.anchor) else self.anchor)
         for strength in np.ravel(np.array(self.anchor, object)):
             check_amount("anchor", strength)
         check_amount("discount", self.discount)
@@ -192,4 +192,4 @@ class Hierarchical(WithPrevalence):
 
     def _standard(self) -> "Hierarchical":
         settings = {name: getattr(self, name) for name in Hierarchical().settings()}
-        return Hierarchical(**settings | {"shared_errors": False, "discount": 0.0})
+        return replace(Hierarchical(**settings), shared_errors=False, discount=0.0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy  # Its submodules load on first use.
 
-from bayescrowd.labels.data import Votes
+from bayescrowd.labels.data import NO_GOLD, Votes
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.labels.voices import Copies
@@ -17,6 +17,7 @@ _CLOSE, _CLOSE_PAIR = 0.25, 0.1
 _SUSPECT = 0.5
 _FALSE_ALARM = 0.01  # Over all pairs.
 _CLEAR_GAIN = 8.0  # In log density.
+_EXPERT = 0.9  # Others who err together make even experts seem wrong now and then.
 
 
 def find_copies(votes: Votes) -> Copies:
@@ -34,12 +35,12 @@ def find_copies(votes: Votes) -> Copies:
     surprising = scipy.special.bdtr(n_differing, pairs.n_shared, usual) < _FALSE_ALARM / len(usual)
     close = surprising & (n_differing <= _CLOSE * usual * pairs.n_shared)
     has_third = (np.bincount(ends[:, close].ravel(), minlength=votes.n_workers)[ends] > 1).any(axis=0)
-    close = ends[:, close & (has_third | (n_differing <= _CLOSE_PAIR * usual * pairs.n_shared))]
-    if not close.size:
+    linked = ends[:, close & (has_third | (n_differing <= _CLOSE_PAIR * usual * pairs.n_shared))]
+    if not linked.size:
         return ()
-    links = scipy.sparse.coo_array((np.ones(close.shape[1]), tuple(close)), (votes.n_workers,) * 2)
+    links = scipy.sparse.coo_array((np.ones(linked.shape[1]), tuple(linked)), (votes.n_workers,) * 2)
     group_of = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
-    groups = [np.flatnonzero(group_of == group) for group in np.unique(group_of[close])]
+    groups = [np.flatnonzero(group_of == group) for group in np.unique(group_of[linked])]
     return tuple(tuple(votes.workers[group].tolist()) for group in groups if not _are_experts(votes, group))
 
 
@@ -67,8 +68,10 @@ def _are_experts(votes: Votes, group: Codes) -> bool:
         task_codes=np.searchsorted(tasks, np.append(votes.task_codes[kept], tasks)),
         worker_codes=np.append(votes.worker_codes[kept], np.full(len(tasks), group[0])),
         label_codes=np.append(votes.label_codes[kept], labels),
-        gold_codes=votes.gold_codes[tasks],
+        gold_codes=np.full(len(tasks), NO_GOLD, np.int32),
+        random_gold=(),
     )
     free, as_truth = (DawidSkene().route(each) for each in (once, replace(once, gold_codes=labels)))
-    heights = [route.e_step(route.rough_fit()).log_likelihood.sum() for route in (free, as_truth)]
-    return bool(heights[0] < heights[1] + _CLEAR_GAIN and (once.gold_codes == labels)[once.is_gold].all())
+    (probabilities, of_free), (_, of_truth) = (route.e_step(route.rough_fit()) for route in (free, as_truth))
+    right = probabilities[np.arange(len(tasks)), labels].mean()
+    return bool(of_free.sum() < of_truth.sum() + _CLEAR_GAIN or right > _EXPERT)

@@ -13,12 +13,14 @@ import numpy as np
 
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import ROUGH
+from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
+from bayescrowd.labels.starts import off_balance
 from bayescrowd.support.arrays import Floats
 
-_MARGIN, _ERRORS = 0.01, 2.0  # A cautious model must lead by this much, and this many standard errors more.
+_MARGIN, _ERRORS = 0.01, 2.0  # An anchored model must lead by this much, and this many standard errors more.
 _FAINT = 0.05  # Predictions that vary by less than this share of the votes' variance count as none.
 _MOST_NUMBERS = 5_000_000  # Votes times classes, beyond which a part of the tasks is enough.
 # A class under this share must keep this much of the majority's tasks, and any class this much of its lone votes.
@@ -40,7 +42,9 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, model: LabelModel, votes: Votes) -> Self:
         route, blind = model.route(votes), model.route(votes.without_gold())
-        params = route.climb(route.rough_start(), _TRIAL if isinstance(model, Hierarchical) else ROUGH).params
+        params = route.climb(
+            off_balance(votes, route.rough_start()), _TRIAL if isinstance(model, Hierarchical) else ROUGH
+        ).params
         stride = 1 + votes.n_votes * votes.n_classes // _MOST_NUMBERS
         some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
         weights = some.voices.shares * some.voices.majority().any(axis=1)[some.data.task_codes]
@@ -48,16 +52,27 @@ class Reading(NamedTuple):
         is_right = (blind.e_step(params).probabilities.argmax(axis=1) == votes.gold_codes)[votes.is_gold]
         return cls(model, route.e_step(params).probabilities, route.confusion(params), *foresight, is_right)
 
+    @property
+    def predicts(self) -> bool:
+        """Whether the foresight is clearly above nothing."""
+        return bool(self.foresight > _ERRORS * np.linalg.norm(self.influences))
+
 
 def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Reading:
-    """Return the free reading, unless a more cautious model's is clearly better. The last is the most cautious."""
+    """Return the free reading, unless a more cautious model's is clearly better, or the gold favours another.
+
+    A free reading that predicts nothing gives way to the last and most cautious, except between opposed camps, where
+    no reading can predict both.
+    """
     if not free.model.voices(votes).majority().any():
         return free
     readings = [free, *(Reading.of(model, votes) for model in cautious)]
     best = max(readings, key=lambda reading: round(reading.foresight, 6))
-    if free.foresight < _ERRORS * np.linalg.norm(free.influences):
+    # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
+    needed = _MARGIN + _ERRORS * np.linalg.norm(best.influences - free.influences)
+    if not free.predicts and not Camps.of(votes, free.probabilities).are_close:
         best = readings[-1]
-    elif best.foresight - free.foresight < _MARGIN + _ERRORS * np.linalg.norm(best.influences - free.influences):
+    elif not best.predicts or best.foresight - free.foresight < needed * isinstance(best.model, Hierarchical):
         best = free
     on_gold = max(readings, key=lambda reading: reading.is_right.sum())
     lead, n_differing = on_gold.is_right.sum() - best.is_right.sum(), (on_gold.is_right != best.is_right).sum()

@@ -7,11 +7,11 @@ import numpy as np
 
 from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats
-from bayescrowd.labels.anchoring import Reading, keeping_every_class, safest
+from bayescrowd.labels.auto.copies import find_copies
+from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
 from bayescrowd.labels.camps import Camps
-from bayescrowd.labels.copies import find_copies
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.dependence import expected_correlation
+from bayescrowd.labels.dependence import edges, expected_correlation, independent_reading
 from bayescrowd.labels.error_prior import expected_errors
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
@@ -19,7 +19,7 @@ from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.one_coin import OneCoin
 from bayescrowd.labels.voices import Copies, Voices
-from bayescrowd.support.arrays import normalise, sums
+from bayescrowd.support.arrays import most_probable, normalise, sums
 from bayescrowd.support.errors import listing, note, plural
 from bayescrowd.support.progress import Progress
 
@@ -28,6 +28,7 @@ _LEAST_PULL, _PULL = 20.0, 0.3  # The majority's class shares count as this many
 _UNEVEN, _CLASS_MIX_SD = 0.025, 1.5  # Where tasks are dealt out at random, `_unevenness` stays well below that.
 # Ever closer to the majority. The last can follow it even where a source gives only one label.
 _ANCHORED: tuple[dict[str, Any], ...] = ({"anchor": 0.3}, {"anchor": 1.0}, {"anchor": 1.0, "class_mix_sd": 3.0})
+_NO_SAY = 0.2  # Of a good worker's lead over chance.
 _ALIKE = 200.0  # Imagined votes.
 _DISCOUNT, _MOST_DISCOUNT = 4.0, 0.7  # For each unit of the residual correlation.
 _IF_CAUTIOUS = 2.0  # Where the free model fails, workers have more in common than that correlation shows.
@@ -53,22 +54,23 @@ class Auto(LabelModel):
 
     def settle(self, data: Votes) -> tuple[LabelModel, Notices]:
         with Progress("Choosing the model"):
-            copies, camps = find_copies(data), Camps.of(data)
+            copies = find_copies(data)
             first, *cautious = (_with_matrices if data.n_classes <= _MOST_CLASSES else _with_skills)(data, copies)
-            # Between two camps the majority is no safer, and the shared errors allow for both.
             free = Reading.of(first, data)
-            reading = safe = free if camps.notices else safest(free, cautious, data)
+            reading = safe = safest(free, cautious, data)
             if isinstance(first, Hierarchical):
                 reading = keeping_every_class(safe, data)
-            model = reading.model
+            model, camps = reading.model, Camps.of(data, reading.probabilities)
             if self.shared_errors:
                 correlation = expected_correlation(data, reading.probabilities.mean(axis=0), reading.confusion)
                 correlation *= 1 if safe is free else _IF_CAUTIOUS
-                expected = self.expected_errors or expected_errors(data, reading.probabilities, correlation, camps)
+                expected = self.expected_errors or expected_errors(
+                    data, reading.probabilities, correlation, camps.swaps
+                )
                 model = replace(model, shared_errors=True, expected_errors=expected)
                 if isinstance(model, Hierarchical):
                     model = replace(model, discount=round(min(_DISCOUNT * correlation, _MOST_DISCOUNT), 2))
-        notices = [_choice(model, free, reading), *model.settle(data)[1], *camps.notices]
+        notices = [_choice(model, free, reading), *model.settle(data)[1], *camps.warned()]
         for group in copies:
             note(
                 notices,
@@ -100,7 +102,11 @@ def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
         expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + voices.tally().sum(axis=0))),
     )
-    model = model.expecting(normalise(1 + voices.majority(least=1).sum(axis=0))).learned(votes)[0]
+    # Those who guess or always give one answer have no say in those shares.
+    skills = edges(independent_reading(votes)[1])
+    usual = np.quantile(skills[votes.worker_codes], 0.75).clip(0) + 1e-9
+    tally = voices.tally(np.where(skills < _NO_SAY * usual, 1e-3, 1.0))
+    model = model.expecting(normalise(1 + normalise(most_probable(tally) * tally).sum(axis=0))).learned(votes)[0]
     return [model, *(replace(model, **settings) for settings in _ANCHORED)]
 
 

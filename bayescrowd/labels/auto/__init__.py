@@ -1,0 +1,1 @@
+"""The default label model, and how the votes decide its settings."""

@@ -35,14 +35,14 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).gold
 	$(BENCHMARK).selection
 	$(BENCHMARK).modes
-	$(BENCHMARK).intervals
+	$(BENCHMARK).coverage
+	$(BENCHMARK).random_gold
 	$(BENCHMARK).rankings
 
 decisions: $(VENV)/installed
 	$(BENCHMARK).verdicts
 	$(BENCHMARK).review
 	$(BENCHMARK).budget
-	$(BENCHMARK).prevalence
 
 speed: $(VENV)/installed-benchmark
 	$(BENCHMARK).speed

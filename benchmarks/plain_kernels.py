@@ -301,10 +301,10 @@ def davidson(advantage: float, tie_weight: float) -> tuple[float, float, float]:
 
 
 @twin_of("outcomes", "rankings")
-def outcomes(advantage: Floats, tie_weight: float) -> Floats:
+def outcomes(advantage: Floats, tie_weights: Floats) -> Floats:
     chances = np.empty((len(advantage), 3))
     for match in range(len(advantage)):
-        chances[match, 0], chances[match, 1], chances[match, 2] = davidson(advantage[match], tie_weight)
+        chances[match, 0], chances[match, 1], chances[match, 2] = davidson(advantage[match], tie_weights[match])
     return chances
 
 
@@ -318,7 +318,7 @@ def votes_for(count: float, by_reading: float, by_habit: float) -> tuple[float, 
 
 @twin_of("likelihood", "rankings")
 def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> tuple[float, Floats]:
-    positions, weights, tie_effect, offsets, reliability, left_bias, tie_bias = layout
+    positions, weights, tie_effect, tie_group, offsets, reliability, left_bias, tie_bias = layout
     tie_weight = 0.0 if tie_effect == ABSENT else np.exp(vector[tie_effect])
     advantage, by_advantage = advantages(vector, positions, weights), np.empty(counts.shape[1])
     value, by_tie, gradient = 0.0, 0.0, np.zeros(len(vector))
@@ -328,6 +328,8 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
         ties, picks, _ = davidson(-np.inf if tie_bias == ABSENT else vector[tie_bias + w], 0.0)
         n_read, n_left, n_right, n_tie = 0.0, 0.0, 0.0, 0.0
         for match in range(offsets[w], offsets[w + 1]):
+            if len(tie_group):
+                tie_weight = np.exp(vector[tie_effect + tie_group[match]])
             left, right, tie = davidson(advantage[match], tie_weight)
             of_left, read_left, unread_left = votes_for(counts[0, match], reads * left, skips * picks * lefts)
             of_right, read_right, unread_right = votes_for(counts[1, match], reads * right, skips * picks * rights)
@@ -336,6 +338,8 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
             n_read, n_tie, by_tie = n_read + read, n_tie + unread_tie, by_tie + read_tie - read * tie
             n_left, n_right = n_left + unread_left, n_right + unread_right
             by_advantage[match] = (read_left - read_right - read * (left - right)) / 2
+            if len(tie_group):
+                gradient[tie_effect + tie_group[match]] += read_tie - read * tie
         if reliability != ABSENT:
             gradient[reliability + w] = n_read * skips - (n_left + n_right + n_tie) * reads
         if left_bias != ABSENT:
@@ -345,6 +349,6 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
     for term in range(len(positions)):
         for match in range(len(by_advantage)):
             gradient[positions[term, match]] += weights[term, match] * by_advantage[match]
-    if tie_effect != ABSENT:
+    if tie_effect != ABSENT and not len(tie_group):
         gradient[tie_effect] = by_tie
     return value, gradient

@@ -45,7 +45,7 @@ class PairFolds:
     """Comparisons dealt into folds. Densities have the shape (fold, row), and count once for each vote held out."""
 
     def __init__(self, pairs: Comparisons, models: list[RankModel], n_folds: int, seed: int) -> None:
-        drops = {model.settled(pairs)[0].route(pairs).ties == "drop" for model in models} if pairs.n_ties else {False}
+        drops = {model.drops_ties(pairs) for model in models} if pairs.n_ties else {False}
         self._pairs, self.index = pairs, pd.RangeIndex(len(pairs.counts), name="row")
         self._counted = (pairs.outcome_codes != TIE) | (True not in drops)
         if len(drops) > 1:

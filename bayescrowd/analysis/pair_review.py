@@ -1,14 +1,14 @@
 """Which pairs of items are most worth comparing next. Each difference of scores is taken as Normal."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, owens_t
 
 from bayescrowd.core.options import SHORT_POSTERIOR
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.links import laplacian
 from bayescrowd.rankings.matches import collapse
+from bayescrowd.rankings.stretch import stretched
 from bayescrowd.rankings.task_effects import SCALES
 from bayescrowd.rankings.winners import TIE
 from bayescrowd.support.arrays import Codes, Floats
@@ -56,13 +56,15 @@ def _information(fit: RankFit, left: Codes, right: Codes) -> Floats:
         points = list(fit.some_draws(_SLOPE_DRAWS, np.random.default_rng(0)))
     chances = np.array([fit.route.chances([point], left, right).T for point in points])
     leads = np.array([point["score"][left] - point["score"][right] for point in points])[:, None]
-    of_readers, leads, tie = chances.mean(axis=0), leads - leads.mean(axis=0), np.exp(means.get("tie_effect", -np.inf))
+    of_readers, leads = chances.mean(axis=0), leads - leads.mean(axis=0)
     slopes = ((chances - of_readers) * leads).sum(axis=0) / (leads**2).sum(axis=0).clip(1e-300)
     reads = means.get("reliability", np.ones(1)) if "reliability" in fit.model.NEUTRAL else np.ones(1)
     # Those who do not read are taken to vote like the readers on an even match. A few quantiles stand for them all.
     weights = fit.data.votes_by_worker() if len(reads) > 1 else None
     reads = np.quantile(reads, np.linspace(0.1, 0.9, 5), weights=weights, method="inverted_cdf")[:, None, None]
-    habit = np.array([[1], [1], [tie]]) / (2 + tie)
+    tie = np.exp(means.get("tie_effect", -np.inf))
+    tie = tie[fit.groups[left]] if fit.has("tie_effect", "group") else np.atleast_1d(tie)
+    habit = np.stack(np.broadcast_arrays(1.0, 1.0, tie)) / (2 + tie)
     information = ((reads * slopes) ** 2 / (reads * of_readers + (1 - reads) * habit + 1e-300)).sum(axis=1).mean(axis=0)
     spread = sum(times * means.get(name, 0) ** 2 for times, name in zip((2, 1), SCALES.values(), strict=True))
     return information / (1 + information * spread)
@@ -75,31 +77,25 @@ def _variances(fit: RankFit, left: Codes, right: Codes) -> Floats:
         draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
         squares = sum(np.square(draw[left] - draw[right]) for draw in draws - draws.mean(axis=0))
         return np.asarray(squares / len(draws)).clip(1e-12)
-    from scipy.sparse import csgraph
-
     scores, pairs, means = draws[0], fit.data, fit.means()
     matches = collapse(pairs, np.empty((len(pairs.counts), 0)), by_worker=False, by_task=False)
     weights = np.bincount(matches.of_row, pairs.counts * ((pairs.outcome_codes != TIE) | (fit.route.ties != "drop")))
     weights *= _information(fit, matches.left, matches.right)
-    curvature = csgraph.laplacian(_by_pair(weights, matches.left, matches.right, len(scores)))
-    step = np.linspace(-1, 1, len(scores))
-    bend = np.diff([fit.route.log_prior(means | {"score": scores + n * step}) for n in (-1, 0, 1)], 2)[0]
+    curvature = laplacian(matches.left, matches.right, weights, len(scores))
+    step, stretch = np.linspace(-1, 1, len(scores)), fit.model.score_stretch(pairs)
+    points = (means | {"score": scores + n * stretched(step, stretch)} for n in (-1, 0, 1))
+    bend = np.diff([fit.route.log_prior(point) for point in points], 2)[0]
     precision = np.fmax(np.nan_to_num(-bend / (step @ step), posinf=0), _VAGUE)
     if len(scores) > _MOST_INVERTED:
         each = 1 / (curvature.diagonal() + precision)
         return each[left] + each[right]
-    covariance = np.linalg.inv(curvature.toarray() + precision * np.eye(len(scores)))
+    twice_narrowed = stretch._replace(factors=stretch.factors**-2)
+    of_prior = precision * np.array([stretched(unit, twice_narrowed) for unit in np.eye(len(scores))])
+    covariance = np.linalg.inv(curvature.toarray() + of_prior)
     return covariance[left, left] + covariance[right, right] - 2 * covariance[left, right]
 
 
 def _n_votes(fit: RankFit, left: Codes, right: Codes) -> Codes:
     pairs = fit.data
-    return _by_pair(pairs.counts, pairs.left_codes, pairs.right_codes, pairs.n_items)[left, right].astype(np.int64)
-
-
-def _by_pair(values: np.ndarray, left: Codes, right: Codes, n_items: int) -> Any:
-    """Return the symmetric sparse matrix of the values' sums."""
-    from scipy.sparse import csr_array
-
-    one_way = csr_array((values, (left, right)), shape=(n_items, n_items))
-    return one_way + one_way.T
+    of_votes = laplacian(pairs.left_codes, pairs.right_codes, pairs.counts.astype(float), pairs.n_items)
+    return -of_votes[left, right].astype(np.int64)

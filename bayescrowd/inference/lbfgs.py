@@ -31,11 +31,14 @@ class _History(NamedTuple):
     products: Floats
 
 
-def ascend(function: Objective, start: Floats, curvature: Floats, reduction: float) -> Floats:
-    """Return a point above ``start`` where the gradient's norm has shrunk by the factor ``reduction``."""
+def ascend(function: Objective, start: Floats, curvature: Floats, reduction: float, noise: float = 0.0) -> Floats:
+    """Return a point above ``start`` where the gradient's norm has shrunk by the factor ``reduction``.
+
+    A norm under ``noise``, which rounding alone could give, is small enough.
+    """
     path = iterates(function, start, curvature)
     point, _, norm = next(path)
-    goal = max(reduction * norm, _GRADIENT_TOL)
+    goal = max(reduction * norm, _GRADIENT_TOL, noise)
     for point, _, norm in islice(path, _MAX_STEPS * (norm > goal)):  # noqa: B007, B020
         if norm <= goal:
             break

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
+from bayescrowd.rankings.links import Links
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE, WinnerIs
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, check_choice, listing, plural
@@ -141,6 +143,14 @@ class Comparisons(Answers):
         """Return each worker's number of votes."""
         return np.bincount(self.worker_codes, self.counts, self.n_workers).astype(np.int64)
 
+    def links(self, drop_ties: bool) -> Links:
+        """Return who met whom. A row whose votes are all held out still counts once, so that folds keep the groups."""
+        if (drop_ties := drop_ties and TIE in self.outcome_codes) not in self._links:
+            used: Any = self.outcome_codes != TIE if drop_ties else slice(None)
+            rows = self.left_codes[used], self.right_codes[used], self.counts[used].clip(1)
+            self._links[drop_ties] = Links(*rows, self.n_items)
+        return self._links[drop_ties]
+
     def describe(self) -> str:
         """Return the size of the data in one line."""
         ties = f" ({plural(self.n_ties, 'tie')})" if self.n_ties else ""
@@ -172,6 +182,10 @@ class Comparisons(Answers):
         n_repeats = self.n_votes - counts.sum()
         notices = [f"Set aside {plural(n_repeats, 'repeated vote')} (same worker, task and items)."] * bool(n_repeats)
         return replace(self, **rows, counts=counts[counts > 0], reading_notices=(*self.reading_notices, *notices))
+
+    @cached_property
+    def _links(self) -> dict[bool, Links]:
+        return {}
 
     def _sorted_rows(self) -> Floats:
         codes = self.left_codes, self.right_codes, self.outcome_codes, self.worker_codes, self.task_codes

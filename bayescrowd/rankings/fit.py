@@ -14,8 +14,7 @@ from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit, interval, rank_columns
 from bayescrowd.rankings.columns import pick_side
 from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.matches import components
-from bayescrowd.rankings.winners import OUTCOMES, TIE
+from bayescrowd.rankings.winners import OUTCOMES
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, check_choice, check_share, listing
@@ -73,7 +72,7 @@ class RankFit(Fit):
         check_share("ci_prob", ci_prob)
         columns: dict[str, Any] = {"n_votes": self.data.votes_by_worker()[: self.data.n_workers]}
         columns |= self._worker_columns("reliability", ci_prob, ranks, versus)
-        for name in ["left_bias"] + ["tie_bias"] * self.has("tie_effect"):
+        for name in ["left_bias"] + ["tie_bias"] * self._has_ties:
             columns |= self._worker_columns(name, ci_prob)
         return pd.DataFrame(columns, self.data.workers)
 
@@ -110,14 +109,24 @@ class RankFit(Fit):
     @cached_property
     def groups(self) -> Codes:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
-        pairs = self.data
-        used: Any = pairs.outcome_codes != TIE if self.model.settings().get("ties") == "drop" else slice(None)
-        met = pd.unique(pairs.left_codes[used] * np.int64(pairs.n_items) + pairs.right_codes[used])
-        return components(met // pairs.n_items, met % pairs.n_items, pairs.n_items, "weak")
+        with_ties, without = (self.data.links(drop_ties).groups for drop_ties in (False, True))
+        if np.array_equal(with_ties, without):  # Then there is no need to build a graph.
+            return with_ties
+        try:
+            return without if self.route.ties == "drop" else with_ties
+        except DataError:  # A fit that was opened without its model's code has only the settings.
+            return without if self.model.settings().get("ties") == "drop" else with_ties
+
+    @property
+    def _has_ties(self) -> bool:
+        """Whether the fit has Davidson's tie effect, for all groups or for each."""
+        return self.has("tie_effect") or self.has("tie_effect", "group")
 
     @property
     def _model_name(self) -> str:
-        return super()._model_name + " with a position effect" * self.has("position_effect")
+        by_group = self.has("position_effect", "group")
+        leans = by_group or self.has("position_effect")
+        return super()._model_name + " with a position effect" * leans + " by group" * by_group
 
     def _outcome(self) -> str:
         return f"Best first: {listing(self.scores.sort_values(ascending=False, kind='stable').index, most=3)}."

@@ -1,4 +1,4 @@
-"""Comparisons collapsed to counts, and the graph of who met whom."""
+"""Comparisons collapsed to counts."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -61,13 +61,3 @@ def covariate_values(pairs: Comparisons, covariates: Sequence[str]) -> Floats:
         if n_gaps := int((~np.isfinite(pairs.covariate_values[:, position])).sum()):
             raise DataError(f"the covariate {show(name)} is empty or infinite in {plural(n_gaps, 'row')}; fill it in.")
     return pairs.covariate_values[:, positions]
-
-
-def components(sources: Codes, targets: Codes, n_items: int, connection: Literal["weak", "strong"]) -> Codes:
-    """Return a number for each item's connected part of a graph: 0 for the largest, and so on."""
-    from scipy.sparse import csgraph, csr_array
-
-    edges = csr_array((np.ones(len(sources), bool), (sources, targets)), shape=(n_items, n_items))
-    parts = csgraph.connected_components(edges, connection=connection)[1]
-    _, first, sizes = np.unique(parts, return_index=True, return_counts=True)
-    return np.lexsort((first, -sizes)).argsort()[parts]

@@ -15,6 +15,7 @@ from bayescrowd.rankings.data import Comparisons, as_comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.graph import RankGraphRoute
 from bayescrowd.rankings.matches import Matches, collapse
+from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
 from bayescrowd.rankings.winners import LEFT, TIE
 from bayescrowd.support.arrays import Codes, generator
 from bayescrowd.support.errors import DataError, DataWarning, check_count, check_flag, listing, warn
@@ -86,6 +87,14 @@ class RankModel(Model[Comparisons, RankFit]):
     def matches(self, pairs: Comparisons, posterior: bool) -> Matches:
         """Return the comparisons that the graph tells apart: here all that differ in anything but their outcome."""
         return collapse(pairs, pairs.covariate_values, by_worker=True, by_task=True)
+
+    def drops_ties(self, pairs: Comparisons) -> bool:
+        """Return whether a fit to these comparisons leaves out their ties."""
+        return self.settled(pairs)[0].route(pairs).ties == "drop"
+
+    def score_stretch(self, pairs: Comparisons) -> Stretch:
+        """Return the map from independent scores to those of the prior, as far as it is known without the graph."""
+        return NO_STRETCH
 
 
 def _random_matches(

@@ -9,16 +9,20 @@ import pandas as pd
 from scipy.special import expit
 
 from bayescrowd.core import ids
-from bayescrowd.core.priors import JointNormal, Normal, Prior, Ramp, ZeroSumNormal
+from bayescrowd.core.priors import JointNormal, Normal, Prior, Ramp
 from bayescrowd.core.route import Notices
 from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.rankings.fast import kernels, limits
 from bayescrowd.rankings.fast.density import PairDensity
+from bayescrowd.rankings.fast.pace import pace
+from bayescrowd.rankings.links import laplacian
 from bayescrowd.rankings.matches import Ties, covariate_values
 from bayescrowd.rankings.models.readers import TIE_SD
 from bayescrowd.rankings.route import RankRoute
+from bayescrowd.rankings.score_prior import StretchedNormal
+from bayescrowd.rankings.stretch import Stretch, stretched
 from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term
 from bayescrowd.rankings.winners import LEFT, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, split
@@ -27,7 +31,7 @@ from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, spli
 WORKER_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
 
 _NODES = 15
-_WIDEST = 600.0  # Scores from a search that ran off are cut here, so that their exponentials stay finite.
+_ROUNDING = 1e-14  # Of the gradient, as a share of the scores' norm.
 
 
 class BradleyTerryRoute(RankRoute):
@@ -46,6 +50,9 @@ class BradleyTerryRoute(RankRoute):
         terms = {"score": Term(np.stack([matches.left, matches.right], axis=1), ones * [1, -1], pairs.n_items)}
         if self.model.position_effect and pairs.sided:
             terms["position_effect"] = Term(np.zeros(ones.shape, np.int32), ones, 1)
+            if "position_effect" in self.model.by_group:
+                varied, group = self.model.links(pairs).sides_vary, self._group[:, None]
+                terms["position_effect"] = Term(group, ones * varied[group], len(varied))
         if size := len(self.model.covariates):
             scaled = self._covariates / matches.root_mean_square(self._covariates)
             terms["covariate_effect"] = Term(np.tile(np.arange(size), ones.shape), scaled, size)
@@ -54,20 +61,21 @@ class BradleyTerryRoute(RankRoute):
     @cached_property
     def priors(self) -> dict[str, Prior]:
         score_sd, unit = self.model.score_sd or np.inf, 1.0 if self.model.score_sd else np.inf
-        priors: dict[str, Prior] = {"score": ZeroSumNormal(np.zeros(self.data.n_items), score_sd)}
+        priors: dict[str, Prior] = {"score": StretchedNormal(np.zeros(self.data.n_items), score_sd, self._stretch)}
         for name, term in self.terms.items():
             if name in SCALES:
                 priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: Ramp(MOST_SCALE)}
             elif name != "score":
-                priors[name] = Normal(np.zeros(() if name == "position_effect" else term.size), unit)
+                is_one = name == "position_effect" and name not in self.model.by_group
+                priors[name] = Normal(np.zeros(() if is_one else term.size), unit)
         if self.ties == "model":
-            priors["tie_effect"] = Normal(np.zeros(()), TIE_SD * unit)
+            priors["tie_effect"] = Normal(self.model.expected_ties(self.data), TIE_SD * unit)
         return priors | self._worker_priors()
 
     @property
     def dims(self) -> Dims:
         along = {"score": "item", "covariate_effect": "covariate", **DIMS}
-        along |= dict.fromkeys(WORKER_LOGITS.values(), "worker")
+        along |= dict.fromkeys(WORKER_LOGITS.values(), "worker") | dict.fromkeys(self.model.by_group, "group")
         dims: Dims = {name: (along[name],) if name in along else () for name in self.priors}
         sources = WORKER_LOGITS | {"coefficient": "covariate_effect"}
         return dims | {name: dims[source] for name, source in sources.items() if source in dims}
@@ -75,7 +83,10 @@ class BradleyTerryRoute(RankRoute):
     @cached_property
     def coords(self) -> dict[str, pd.Index]:
         of_tasks = {DIMS[name]: term.names for name, term in self.terms.items() if term.names is not None}
-        return self.data.coords | {"covariate": ids.as_index(self.model.covariates)} | of_tasks
+        coords = self.data.coords | {"covariate": ids.as_index(self.model.covariates)} | of_tasks
+        if self.model.by_group:
+            coords["group"] = ids.as_index(range(1, self.model.links(self.data).n_groups + 1))
+        return coords
 
     def start(self) -> Floats:
         return self._all_read
@@ -89,6 +100,7 @@ class BradleyTerryRoute(RankRoute):
             np.vstack([places[name] + term.positions.T for name, term in terms.items()]).astype(np.uint32, order="C"),
             np.ascontiguousarray(np.vstack([term.weights.T for term in terms.values()])),
             places.get("tie_effect", kernels.ABSENT),
+            self._group if self._ties_by_group else np.empty(0, np.int64),
             np.append(0, np.bincount(self.matches.worker).cumsum()),
             *of_workers,
         )
@@ -97,7 +109,7 @@ class BradleyTerryRoute(RankRoute):
         """Return the probability of each match's outcomes for a reader, with ``shift`` added to the advantages."""
         effects = {name: params[name] * params.get(SCALES.get(name, ""), 1.0) for name in self.read_priors}
         advantages = kernels.advantages(flatten(effects), self._read_layout.positions, self._read_layout.weights)
-        return kernels.outcomes(advantages + shift, float(np.exp(params.get("tie_effect", -np.inf))))
+        return kernels.outcomes(advantages + shift, self._tie_weights(params)[self.matches.left])
 
     def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
         """Return each outcome's probability, and the chance that a vote for it was read."""
@@ -131,21 +143,30 @@ class BradleyTerryRoute(RankRoute):
         return self._counted() | type(self)(self.model, self.data).rough_fit(), ()
 
     def nuts_target(self, params: Params) -> tuple[Target, Params]:
-        density = PairDensity(self.priors, self.terms, self.counts, self.layout(self.priors))
+        layout = self.layout(self.priors)
+        density = PairDensity(self.priors, self.terms, self.counts, layout, self._stretch.inverse, self._pace)
         return density, self.information(self.e_step(params).probabilities)
 
     def outcomes(self, params: Params) -> Floats:
         return self.answers(params, self.of_readers(params))[0]
 
     def chances(self, draws: Sequence[Params], left: Codes, right: Codes) -> Floats:
-        """Average over the draws, and by quadrature over what a new task adds to the advantage."""
+        """Average over the draws, and by quadrature over what a new task adds to the advantage.
+
+        Items of two groups with their own rates of ties meet under either rate as often.
+        """
+        forth = self._chances(draws, left, right)
+        return (forth + self._chances(draws, right, left)[:, [RIGHT, LEFT, TIE]]) / 2 if self._ties_by_group else forth
+
+    def _chances(self, draws: Sequence[Params], left: Codes, right: Codes) -> Floats:
         nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES if draws[0].keys() & SCALES.values() else 1)
         total, weights = np.zeros((len(left), 3)), weights / weights.sum() / len(draws)
         for params in draws:  # A loop out here lets Ctrl-C in.
             spread = np.sqrt(2 * params.get("task_sd", 0) ** 2 + params.get("pair_sd", 0) ** 2)
-            strengths, shifts = np.exp(params["score"].clip(-_WIDEST, _WIDEST) / 2), np.exp(spread * nodes / 2)
-            tie_weight = float(np.exp(params.get("tie_effect", -np.inf)))
-            kernels.add_chances(total, left, right, strengths, shifts, tie_weight, weights)
+            shifts = np.exp(spread * nodes / 2)
+            kernels.add_chances(
+                total, left, right, np.array(params["score"]), shifts, self._tie_weights(params), weights
+            )
         return total
 
     def draw_prior(self, rng: np.random.Generator) -> Params:
@@ -172,9 +193,23 @@ class BradleyTerryRoute(RankRoute):
         def log_density(vector: Floats) -> tuple[float, Floats]:
             return prior.added(vector, *kernels.likelihood(vector, by_outcome, layout))
 
-        start = flatten({name: params[name] for name in curvature})
+        def after_move(paced: Floats) -> tuple[float, Floats]:
+            """The same under a stretched prior. A long ladder's scores are too large to narrow anew without noise."""
+            value, gradient = kernels.likelihood(start + (move := stretched(paced, self._pace)), by_outcome, layout)
+            value, of_prior = prior.added(narrowed + stretched(move, narrowing), value, np.zeros(len(move)))
+            return value, stretched(gradient + stretched(of_prior, narrowing), self._pace.transpose)
+
+        start, diagonal = flatten({name: params[name] for name in curvature}), flatten(curvature)
         with np.errstate(all="ignore"):
-            top = split(ascend(log_density, start, flatten(curvature), reduction), prior.shapes)
+            if len(self._stretch.items):
+                narrowed = stretched(start, narrowing := self._stretch.inverse)
+                noise = _ROUNDING * float(np.linalg.norm(start))
+                end = start + stretched(
+                    ascend(after_move, np.zeros_like(start), diagonal, reduction, noise), self._pace
+                )
+            else:
+                end = ascend(log_density, start, diagonal, reduction)
+        top = split(end, prior.shapes)
         return params | top | {"score": top["score"] - top["score"].mean()}
 
     def _bound(self, counts: Floats) -> Params:
@@ -185,7 +220,7 @@ class BradleyTerryRoute(RankRoute):
         """
         totals, terms = counts.sum(axis=1, keepdims=True), self.terms
         n_terms = sum(term.weights.shape[1] for term in terms.values())
-        bounds = {"tie_effect": totals.sum() / 3} | {
+        bounds = {"tie_effect": self._by_tie_effect(totals[:, 0]) / 3} | {
             name: np.bincount(positions.ravel(), (totals * weights**2).ravel() * n_terms / 4, size)
             for name, (positions, weights, size, _) in terms.items()
         }
@@ -202,9 +237,40 @@ class BradleyTerryRoute(RankRoute):
         won, lost = (np.bincount(sides.ravel(), each.ravel(), n_items) + 1 for each in (points, points[:, ::-1]))
         params["score"] = np.log(won / lost) - np.log(won / lost).mean()
         if self.ties == "model":
-            n_ties = max(counts[:, TIE].sum(), 1)  # Holding votes out can leave none.
-            params["tie_effect"] = np.asarray(np.log(2 * n_ties / (counts[:, :TIE].sum() + 1)))
+            n_ties = np.maximum(self._by_tie_effect(counts[:, TIE]), 1)  # Holding votes out can leave none.
+            odds = 2 * n_ties / (self._by_tie_effect(counts[:, :TIE].sum(axis=1)) + 1)
+            params["tie_effect"] = np.asarray(params["tie_effect"] + np.log(odds))
         return params
+
+    def _by_tie_effect(self, of_matches: Floats) -> Floats:
+        """Return the sum over the matches of each tie effect."""
+        return np.bincount(self._group, of_matches) if self._ties_by_group else of_matches.sum()
+
+    def _tie_weights(self, params: Params) -> Floats:
+        """Return the weight of a tie in each item's matches."""
+        weights = np.exp(params.get("tie_effect", -np.inf))
+        return (
+            weights[self.model.links(self.data).groups] if self._ties_by_group else np.full(self.data.n_items, weights)
+        )
+
+    @property
+    def _ties_by_group(self) -> bool:
+        return self.ties == "model" and "tie_effect" in self.model.by_group
+
+    @cached_property
+    def _group(self) -> Codes:
+        return self.model.links(self.data).groups[self.matches.left]
+
+    @cached_property
+    def _stretch(self) -> Stretch:
+        return self.model.score_stretch(self.data)
+
+    @cached_property
+    def _pace(self) -> Stretch:
+        if not len(self._stretch.items):
+            return self._stretch
+        of_votes = laplacian(self.matches.left, self.matches.right, self.counts.sum(axis=1), self.data.n_items)
+        return pace(self._stretch, self.priors["score"].precision, of_votes)
 
     @cached_property
     def read_priors(self) -> dict[str, Prior]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayescrowd.core.priors import Prior
 from bayescrowd.rankings.fast import kernels
+from bayescrowd.rankings.fast.pace import OF_A_VOTE
+from bayescrowd.rankings.stretch import Stretch, stretched
 from bayescrowd.rankings.task_effects import MOST_SCALE, SCALES, Term
 from bayescrowd.support.arrays import Floats, Params, flatten, split
-
-_OF_A_VOTE = 0.15  # A vote's usual information on an advantage. It only sets the sampler's pace.
 
 
 class PairDensity:
@@ -19,6 +19,8 @@ class PairDensity:
     - The scores are held plus a constant, on which nothing depends. Were their plain mean fixed at zero, the doubt
       about a rarely compared item would move all the others together. So their mean weighted by information gets
       an independent Normal density instead, which leaves the centred scores exact.
+    - Where the prior lets thinly linked parts lie apart, the scores are held before the stretch ``pace``. The offsets
+      below then follow the narrowed scores, since a whole part can move without changing the leads within it.
     - An offset z with information I and scale sd is held as ``(z * (1 + I sd^2) + score * I sd) / sqrt(1 + I sd^2)``.
       With few votes that is z itself, and with many it is the item's whole score on that task, which they pin down.
     - A scale is held as the artanh of its share of the ceiling. It may pass through zero, which only flips the
@@ -26,11 +28,18 @@ class PairDensity:
     """
 
     def __init__(
-        self, priors: dict[str, Prior], terms: dict[str, Term], counts: Floats, layout: kernels.Layout
+        self,
+        priors: dict[str, Prior],
+        terms: dict[str, Term],
+        counts: Floats,
+        layout: kernels.Layout,
+        narrowing: Stretch,
+        pace: Stretch,
     ) -> None:
+        self._narrowing, self._pace = narrowing, pace
         self.shapes = {name: prior.mean.shape for name, prior in priors.items()}
         self._scales = {offsets: scale for offsets, scale in SCALES.items() if offsets in priors}
-        self._items, of_match = {}, _OF_A_VOTE * counts.sum(axis=1, keepdims=True)
+        self._items, of_match = {}, OF_A_VOTE * counts.sum(axis=1, keepdims=True)
         # Roughly what the votes say of each score and offset.
         self._information: Params = {
             name: np.bincount(term.positions.ravel(), (of_match * term.weights**2).ravel(), term.size).astype(float)
@@ -57,6 +66,9 @@ class PairDensity:
             scaled=np.array(scaled, np.int64).reshape(-1, 3),
             n_items=terms["score"].size,
             most_scale=MOST_SCALE,
+            narrowing=narrowing,
+            pace=pace,
+            pace_transposed=pace.transpose,
         )
         self._arguments = counts.T.copy(), layout, coordinates
 
@@ -70,11 +82,12 @@ class PairDensity:
             stretch, shift = self._affine(name, params)
             free[name] = (params[name] + shift) * stretch
             free[scale] = np.arctanh(params[scale] / MOST_SCALE)
-        return free | {"score": free["score"] - np.average(free["score"], weights=self._information["score"])}
+        score = stretched(free["score"], self._pace.inverse)
+        return free | {"score": score - np.average(score, weights=self._information["score"])}
 
     def constrain(self, vector: Floats) -> Params:
         """Return the parameters on their natural scale."""
-        params = split(vector, self.shapes)
+        params = split(stretched(vector, self._pace), self.shapes)
         params["score"] = params["score"] - params["score"].mean()
         for name, scale in self._scales.items():
             params[scale] = MOST_SCALE * np.tanh(params[scale])
@@ -85,5 +98,5 @@ class PairDensity:
 
     def _affine(self, offsets: str, params: Params) -> tuple[Floats, Floats]:
         information, sd = self._information[offsets], params[self._scales[offsets]]
-        score = params["score"][self._items[offsets]] if offsets in self._items else 0
+        score = stretched(params["score"], self._narrowing)[self._items[offsets]] if offsets in self._items else 0
         return np.sqrt(1 + information * sd**2), score * information * sd / (1 + information * sd**2)

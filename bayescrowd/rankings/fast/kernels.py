@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayescrowd.rankings.stretch import Stretch, stretched
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.kernel import inlined, kernel
 from bayescrowd.support.lanes import WIDTH, Lanes, exp, first, if_less, load, log, spread, store, total
 
 ABSENT = -1
+_WIDEST = 600.0  # Leads are cut here, so that their exponentials stay finite.
 
 
 class Layout(NamedTuple):
@@ -17,6 +19,7 @@ class Layout(NamedTuple):
     positions: Codes  # (n_terms, n_matches). A match's advantage is the sum of weights * vector[positions].
     weights: Floats
     tie_effect: int
+    tie_group: Codes  # How far past that place each match finds its own. It is empty if they share one.
     offsets: Codes  # Worker w has the matches offsets[w] up to offsets[w + 1].
     reliability: int  # The place of the first worker's logit, and likewise below.
     left_bias: int
@@ -33,6 +36,9 @@ class Coordinates(NamedTuple):
     scaled: Codes  # A row for each set of offsets: where they start and stop, and where their scale is.
     n_items: int
     most_scale: float
+    narrowing: Stretch  # It makes the scores independent under their prior.
+    pace: Stretch  # From the sampler's coordinates to the scores.
+    pace_transposed: Stretch
 
 
 @kernel
@@ -45,11 +51,11 @@ def advantages(vector: Floats, positions: Codes, weights: Floats) -> Floats:
 
 
 @kernel
-def outcomes(advantage: Floats, tie_weight: float) -> Floats:
+def outcomes(advantage: Floats, tie_weights: Floats) -> Floats:
     """Return the probability of each match's outcomes for a reader."""
     probabilities = np.empty((3, len(advantage)))
     for match in range(0, len(advantage), WIDTH):
-        for outcome, lanes in enumerate(_davidson(load(advantage, match), tie_weight)):
+        for outcome, lanes in enumerate(_davidson(load(advantage, match), load(tie_weights, match))):
             store(probabilities, (outcome, match), lanes)
     return probabilities.T.copy()
 
@@ -71,18 +77,22 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
 
     Here ``counts`` has a row an outcome, so that lanes can hold several of a worker's matches.
     """
-    positions, weights, tie_effect, offsets, reliability, left_bias, tie_bias = layout
+    positions, weights, tie_effect, tie_group, offsets, reliability, left_bias, tie_bias = layout
     n_workers, has_ties = len(offsets) - 1, tie_effect != ABSENT
     reads, skips = _chances(vector, reliability, n_workers, np.inf)
     lefts, rights = _chances(vector, left_bias, n_workers, 0.0)
     ties, picks = _chances(vector, tie_bias, n_workers, -np.inf)
-    tie_weight = np.exp(vector[tie_effect]) if has_ties else 0.0
+    shared_weight, by_group = spread(np.exp(vector[tie_effect]) if has_ties else 0.0), len(tie_group) > 0
+    own_effect, by_own_effect = np.empty(len(tie_group)), np.empty(len(tie_group))
+    for match in range(len(tie_group)):
+        own_effect[match] = vector[tie_effect + tie_group[match]]
     advantage, by_advantage = advantages(vector, positions, weights), np.empty(counts.shape[1])
     value, by_tie, gradient = spread(0.0), spread(0.0), np.zeros(len(vector))
 
     for w in range(n_workers):
         n_read, n_left, n_right, n_tie = spread(0.0), spread(0.0), spread(0.0), spread(0.0)  # The last three unread.
         for match in range(offsets[w], offsets[w + 1], WIDTH):
+            tie_weight = exp(load(own_effect, match)) if by_group else shared_weight
             left, right, tie = _davidson(load(advantage, match), tie_weight)
             size, by_habit = offsets[w + 1] - match, skips[w] * picks[w]
             of_left, read_left, unread_left = _votes(counts, 0, match, size, reads[w] * left, by_habit * lefts[w])
@@ -92,6 +102,8 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
                 of_tie, read_tie, unread_tie = _votes(counts, 2, match, size, reads[w] * tie, skips[w] * ties[w])
                 value, read, n_tie = value + of_tie, read + read_tie, n_tie + unread_tie
                 by_tie += read_tie - read * tie
+                if by_group:
+                    store(by_own_effect, match, read_tie - read * tie)
             n_read, n_left, n_right = n_read + read, n_left + unread_left, n_right + unread_right
             store(by_advantage, match, (read_left - read_right - read * (left - right)) * 0.5)
         if reliability != ABSENT:
@@ -104,7 +116,9 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
     for term in range(len(positions)):
         for match in range(len(by_advantage)):
             gradient[positions[term, match]] += weights[term, match] * by_advantage[match]
-    if has_ties:
+    for match in range(len(tie_group)):
+        gradient[tie_effect + tie_group[match]] += by_own_effect[match]
+    if has_ties and not by_group:
         gradient[tie_effect] = total(by_tie)
     return total(value), gradient
 
@@ -112,10 +126,10 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
 @kernel
 def target(free: Floats, counts: Floats, layout: Layout, coordinates: Coordinates) -> tuple[float, Floats]:
     """Return the log density that NUTS samples, less constants, and its gradient. `PairDensity` has the reasons."""
-    means, precisions, information, item, scaled, n_items, most_scale = coordinates
-    natural, shares = free.copy(), np.tanh(free[scaled[:, 2]])
-    natural[:n_items] -= free[:n_items].mean()
-    effects = natural.copy()
+    means, precisions, information, item, scaled, n_items, most_scale, narrowing, pace, pace_transposed = coordinates
+    effects, shares = stretched(free, pace), np.tanh(free[scaled[:, 2]])
+    effects[:n_items] -= effects[:n_items].mean()
+    natural = stretched(effects, narrowing)
     for row, (start, stop, _) in enumerate(scaled):
         sd = most_scale * shares[row]
         for n in range(start, stop):
@@ -140,6 +154,9 @@ def target(free: Floats, counts: Floats, layout: Layout, coordinates: Coordinate
         value += np.log1p(-abs(share)) + np.log1p(-(share**2))  # The ramp's density, and the Jacobian.
         gradient[place] = by_sd * most_scale * (1 - share**2) - 3 * share - np.sign(share)
 
+    if len(pace.items):  # All but the likelihood's part of the gradient is in terms of the narrowed scores.
+        by_score = by_effect[:n_items] + stretched(gradient[:n_items] - by_effect[:n_items], narrowing)
+        gradient[:n_items] = stretched(by_score - by_score.mean(), pace_transposed)
     of_scores = information[:n_items]
     level = (of_scores * free[:n_items]).sum() / of_scores.sum()
     gradient[:n_items] -= gradient[:n_items].mean() + level * of_scores
@@ -175,11 +192,15 @@ def tally(counts: Floats, read: Floats, worker: Codes, n_workers: int) -> tuple[
 
 @kernel
 def add_chances(
-    sums: Floats, left: Codes, right: Codes, strengths: Floats, shifts: Floats, tie_weight: float, weights: Floats
+    sums: Floats, left: Codes, right: Codes, scores: Floats, shifts: Floats, tie_weights: Floats, weights: Floats
 ) -> None:
-    """Add each pair's probabilities under each weighted shift. Strengths are exp(score / 2), and shifts likewise."""
+    """Add each pair's probabilities under each weighted shift. A shift is exp(what it adds to the lead / 2).
+
+    The weight of a tie is the left item's.
+    """
     for pair in range(len(left)):
-        ratio, of_left, of_right, of_tie = strengths[left[pair]] / strengths[right[pair]], 0.0, 0.0, 0.0
+        ratio = np.exp(min(max(scores[left[pair]] - scores[right[pair]], -_WIDEST), _WIDEST) / 2)
+        tie_weight, of_left, of_right, of_tie = tie_weights[left[pair]], 0.0, 0.0, 0.0
         for node in range(len(shifts)):
             win, loss = ratio * shifts[node], 1 / (ratio * shifts[node])
             scale = weights[node] / (win + loss + tie_weight)
@@ -190,7 +211,7 @@ def add_chances(
 
 
 @inlined
-def _davidson(advantage: Lanes, tie_weight: float) -> tuple[Lanes, Lanes, Lanes]:
+def _davidson(advantage: Lanes, tie_weight: Lanes | float) -> tuple[Lanes, Lanes, Lanes]:
     """Return probabilities that are as exp(advantage / 2) to exp(-advantage / 2) to the tie's weight."""
     small = exp(if_less(advantage, 0.0, 0.5, -0.5) * advantage)
     favourite = 1.0 / (1.0 + small * (small + tie_weight))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.rankings.fast import kernels
-from bayescrowd.rankings.matches import components
+from bayescrowd.rankings.links import components
 from bayescrowd.rankings.route import RankRoute
 from bayescrowd.rankings.winners import LEFT, RIGHT, TIE
 from bayescrowd.support.arrays import Params

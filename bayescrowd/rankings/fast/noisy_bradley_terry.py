@@ -7,7 +7,6 @@ from bayescrowd.core.priors import Normal, Prior
 from bayescrowd.rankings.fast import kernels
 from bayescrowd.rankings.fast.bradley_terry import WORKER_LOGITS, BradleyTerryRoute
 from bayescrowd.rankings.fast.limits import FAR, NEXT_TO_NOTHING
-from bayescrowd.rankings.models.noisy_bradley_terry import TIE_BIAS_LOGIT
 from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.errors import listing, plural
 
@@ -63,7 +62,7 @@ class NoisyRoute(BradleyTerryRoute):
         if pairs.sided:
             priors["left_bias_logit"] = Normal(np.zeros(pairs.n_workers), bias_sd)
         if self.ties == "model":
-            priors["tie_bias_logit"] = Normal(np.full(pairs.n_workers, TIE_BIAS_LOGIT), bias_sd)
+            priors["tie_bias_logit"] = Normal(model.expected_tie_bias(pairs), bias_sd)
         return priors
 
     def _tosses(self, read: Floats) -> dict[str, tuple[Floats, Floats]]:

@@ -36,6 +36,14 @@ class BradleyTerry(WithReaders):
     task_effects
         Whether a posterior lets items do better or worse on each task, where the comparisons name their tasks.
         Votes on one task are then not counted as independent.
+    link_sd
+        How far apart parts with few comparisons between them may lie, such as a league's divisions or a ladder's
+        rungs: in logits across the thinnest link. It adds to the scores a Normal drift along the eigenvectors of the
+        Laplacian of who met whom whose eigenvalues are small, so well-linked items get none. A dict from an item of
+        each unlinked group to a number gives the groups their own.
+    by_group
+        Which of ``"tie_effect"`` and ``"position_effect"`` each unlinked group has for itself. A group then has no
+        chance of a tie unless it has ties, and no position effect unless its sides vary.
 
     References
     ----------

@@ -11,12 +11,12 @@ from bayescrowd.core.graph import normal
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.graph import RankGraph
 from bayescrowd.rankings.matches import Ties
-from bayescrowd.rankings.models.readers import WithReaders
+from bayescrowd.rankings.models.readers import NEVER, WithReaders
 from bayescrowd.support.arrays import Floats, Tensor
 from bayescrowd.support.errors import DataError, check_positive, check_share
 
 _DEFAULT_RELIABILITY = 0.8
-TIE_BIAS_LOGIT = np.log(1 / 2)  # A third of the votes by habit.
+_TIE_BIAS_LOGIT = np.log(1 / 2)  # A third of the votes by habit.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class NoisyBradleyTerry(WithReaders):
         How often you expect a worker to read: a number, or a Series or dict by worker.
     reliability_sd, bias_sd
         How much workers may differ, in logits. ``None`` means no prior, and so no posterior.
-    score_sd, ties, position_effect, covariates, task_effects
+    score_sd, ties, position_effect, covariates, task_effects, link_sd, by_group
         As for `BradleyTerry`. They describe the readers, who tell items apart more sharply than a crowd does as a
         whole; so ``score_sd`` is 2.
 
@@ -94,7 +94,7 @@ class NoisyBradleyTerry(WithReaders):
         of_readers = pm.math.exp(self.define_readers(graph))
         reads = chance("reliability", expected, self.reliability_sd)
         left = chance("left_bias", 0, self.bias_sd) if graph.pairs.sided else 0.5
-        tie = chance("tie_bias", TIE_BIAS_LOGIT, self.bias_sd) if has_ties else 0
+        tie = chance("tie_bias", self.expected_tie_bias(graph.pairs), self.bias_sd) if has_ties else 0
         by_habit = [(1 - tie) * left, (1 - tie) * (1 - left), tie][: 2 + has_ties]
         outcomes = [reads * of_readers[:, n] + (1 - reads) * habit for n, habit in enumerate(by_habit)]
         graph.observe(log_outcomes=pm.math.log(pm.math.stack(outcomes, axis=-1)), drop_ties=self.ties == "drop")
@@ -108,3 +108,11 @@ class NoisyBradleyTerry(WithReaders):
             )
         mean = settings.for_workers("prior_reliability", self.prior_reliability, pairs.workers, _DEFAULT_RELIABILITY)
         return np.log(mean / (1 - mean))
+
+    def expected_tie_bias(self, pairs: Comparisons) -> Floats:
+        """Return the prior mean of each worker's log odds of a tie by habit. By group, it needs one with ties."""
+        means = np.full(pairs.n_workers, _TIE_BIAS_LOGIT)
+        if "tie_effect" in self.by_group:
+            may_tie = self.expected_ties(pairs)[self.links(pairs).groups[pairs.left_codes]] > NEVER
+            means[np.bincount(pairs.worker_codes, may_tie, pairs.n_workers) == 0] = NEVER
+        return means

@@ -1,24 +1,38 @@
 """A worker who reads: the part of the story that Bradley-Terry and NoisyBT share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd.core import ids
 from bayescrowd.core.graph import normal
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.graph import RankGraph
+from bayescrowd.rankings.links import Links
 from bayescrowd.rankings.matches import Matches, Ties, collapse, covariate_values
 from bayescrowd.rankings.model import RankModel
+from bayescrowd.rankings.score_prior import define_scores, widening
+from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
 from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term, task_terms
 from bayescrowd.rankings.winners import TIE
-from bayescrowd.support.arrays import Tensor
-from bayescrowd.support.errors import DataError, check_choice, check_flag, check_positive, note, plural, show
+from bayescrowd.support.arrays import Floats, Tensor
+from bayescrowd.support.errors import (
+    DataError,
+    check_amount,
+    check_choice,
+    check_flag,
+    check_positive,
+    note,
+    plural,
+    show,
+)
 
 TIE_SD = 2.0
+NEVER = -30.0  # The prior mean of the log odds of a tie, in a group that has none.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +44,8 @@ class WithReaders(RankModel):
     position_effect: bool = False
     covariates: Sequence[str] = ()
     task_effects: bool = True
+    link_sd: float | Mapping[Any, float] = 0.0
+    by_group: Sequence[str] = ()
 
     HAS_WORKERS: ClassVar[bool] = False
     NEUTRAL: ClassVar[dict[str, float]] = {"reliability": 1.0, "position_effect": 0.0, "coefficient": 0.0}
@@ -43,20 +59,35 @@ class WithReaders(RankModel):
         names = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
             raise DataError(f"covariates must be a list of the comparisons' column names, not {show(names)}.")
-        self._keep(covariates=tuple(dict.fromkeys(names)))
+        effects = self.by_group if isinstance(self.by_group, list | tuple) else [self.by_group]
+        for effect in effects:
+            check_choice("by_group", effect, ("tie_effect", "position_effect"))
+        by_item = isinstance(self.link_sd, Mapping)
+        sds: Any = self.link_sd if by_item else {None: self.link_sd}
+        for sd in sds.values():
+            check_amount("link_sd", sd)
+        if self.score_sd is None and (effects or any(sds.values())):
+            raise DataError("link_sd and by_group need priors; give score_sd a number, or leave them out.")
+        link_sd = {item: float(sd) for item, sd in sds.items()} if by_item else float(sds[None])
+        self._keep(covariates=tuple(dict.fromkeys(names)), by_group=tuple(sorted(set(effects))), link_sd=link_sd)
 
     def define_readers(self, graph: RankGraph) -> Tensor:
         """Add the scores and all else that sways a reader, and return the log probability of each match's outcomes."""
         import pymc as pm
 
         unit = 1.0 if self.score_sd else None  # Without a prior on the scores, nothing has one.
-        if self.score_sd:
-            score = pm.ZeroSumNormal("score", pm.Data("prior_sd_of_score", float(self.score_sd)), dims="item")
-        else:
-            score = pm.Flat("score", dims="item", default_transform=pm.distributions.transforms.ZeroSumTransform([-1]))
+        if self.by_group:
+            links = self.links(graph.pairs)
+            graph.add_dim("group", range(1, links.n_groups + 1))
+            group = pm.Data("group_of_item", links.groups, dims="item")[graph.left_index]
+        score = define_scores(self.score_sd, self.score_stretch(graph.pairs))
         advantage = score[graph.left_index] - score[graph.right_index]
         if self.position_effect and graph.pairs.sided:
-            advantage += normal("position_effect", 0, unit)
+            if "position_effect" in self.by_group:
+                varied = pm.Data("sides_vary", links.sides_vary.astype(float), dims="group")
+                advantage += (normal("position_effect", 0, unit, dims="group") * varied)[group]
+            else:
+                advantage += normal("position_effect", 0, unit)
         if self.covariates:
             values = graph.covariates(self.covariates)
             scale = pm.Data("covariate_scale", graph.matches.root_mean_square(values.get_value()), dims="covariate")
@@ -70,8 +101,38 @@ class WithReaders(RankModel):
                 advantage += effect[cells] * pm.Data(f"{name}_sign_{side}", signs, dims="match")
         logits = [advantage / 2, -advantage / 2]
         if self.tie_rule(graph.pairs) == "model":
-            logits.append(normal("tie_effect", 0, unit and TIE_SD) * pm.math.ones_like(advantage))
+            if "tie_effect" in self.by_group:
+                logits.append(normal("tie_effect", self.expected_ties(graph.pairs), TIE_SD, dims="group")[group])
+            else:
+                logits.append(normal("tie_effect", 0, unit and TIE_SD) * pm.math.ones_like(advantage))
         return pm.math.log_softmax(pm.math.stack(logits, axis=-1), axis=-1)
+
+    def links(self, pairs: Comparisons) -> Links:
+        return pairs.links(drop_ties=self.ties == "drop")
+
+    def link_sds(self, pairs: Comparisons) -> Floats:
+        """Return ``link_sd`` by group. Given by item, it is the largest of the group's items, or else 0."""
+        links = self.links(pairs)
+        if not isinstance(self.link_sd, Mapping):
+            return np.full(links.n_groups, self.link_sd)
+        sds, items = np.zeros(links.n_groups), ids.locate(ids.as_index(self.link_sd), pairs.items)
+        if (items < 0).any():
+            unknown = list(self.link_sd)[items.argmin()]
+            raise DataError(f"link_sd is given for {show(unknown)}, which is not an item; name one of each group.")
+        np.maximum.at(sds, links.groups[items], list(self.link_sd.values()))
+        return sds
+
+    def score_stretch(self, pairs: Comparisons) -> Stretch:
+        if not (self.link_sd and self.score_sd) or "score" in dict(self.replaced_priors):
+            return NO_STRETCH
+        return widening(self.links(pairs).drifts, self.link_sds(pairs) / self.score_sd)
+
+    def expected_ties(self, pairs: Comparisons) -> Floats:
+        """Return the prior mean of the tie effect. By group, one without ties is fitted as it would be alone."""
+        if "tie_effect" not in self.by_group:
+            return np.zeros(())
+        groups = self.links(pairs).groups
+        return np.where(np.bincount(groups[pairs.left_codes], pairs.outcome_codes == TIE) > 0, 0.0, NEVER)
 
     def tie_rule(self, pairs: Comparisons) -> Ties:
         """Return what becomes of ties. They are an outcome of the likelihood only if the comparisons have some."""

@@ -59,8 +59,8 @@ def rank(
     """Return the ranking that a model infers from comparisons. The arguments are those of `aggregate`.
 
     ``"auto"`` may improve from one release to the next. At present it is NoisyBT where several workers gave enough
-    votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one.
-    ``fit.model`` is the choice.
+    votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one. Parts that
+    few comparisons link may lie as far apart as the votes suggest. ``fit.model`` is the choice.
     """
     with jobs.running(executor, progress):
         return rank_model(model).infer(pairs, Options(method=method, draws=draws, seed=seed))

@@ -1,12 +1,16 @@
 """The pairwise models under contract, and their equations in plain loops."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.core import tree as trees
+from bayescrowd.core.model import Crowd
 
 
 class PairCase(NamedTuple):
@@ -14,13 +18,32 @@ class PairCase(NamedTuple):
     ties: bool = False
     n_tasks: int = 0
     sided: bool = True
+    thin: bool = False
 
     def crowd(self, seed=0, **sizes):
         sizes = {"n_items": 6, "n_workers": 5, "n_comparisons": 200} | sizes
-        return self.model.simulate(n_tasks=self.n_tasks, ties=self.ties, seed=seed, **sizes)
+        if not self.thin:
+            return self.model.simulate(n_tasks=self.n_tasks, ties=self.ties, seed=seed, **sizes)
+        pairs, rng = (
+            thin_schedule(sizes["n_comparisons"], sizes["n_workers"], self.n_tasks),
+            np.random.default_rng(seed),
+        )
+        route = self.model.route(pairs, posterior=True)
+        variables, outcomes = route.simulate(route.draw_prior(rng), rng)
+        truth = pd.Series(variables["score"], pairs.items)
+        return Crowd(replace(pairs, outcome_codes=outcomes), truth, trees.dataset(variables, route.dims, route.coords))
+
+
+def thin_schedule(n_comparisons, n_workers, n_tasks):
+    """Three groups, with a tie for each outcome: a ladder of ten, two couples that meet once, and a lone couple."""
+    rng, often = np.random.default_rng(0), [*((n, n + 1) for n in range(9)), *[(10, 11), (12, 13)] * 2, (14, 15)]
+    met = rng.permuted([(11, 12), *(often[n % len(often)] for n in range(n_comparisons - 1))], axis=1)
+    rows = games(*met.T, "tie", worker=rng.permutation(n_comparisons) % n_workers)
+    return bc.Comparisons.from_frame(rows.assign(task=rng.integers(n_tasks, size=len(rows))) if n_tasks else rows)
 
 
 EXTRAS = {"position_effect": True, "covariates": ["length", "lists"]}
+BY_GROUP = {"position_effect": [0, 10, 14], "ties_by_group": True}
 PAIR_CASES = {
     "bt": PairCase(bc.BradleyTerry()),
     "bt-everything": PairCase(bc.BradleyTerry(**EXTRAS), ties=True, n_tasks=4),
@@ -29,11 +52,18 @@ PAIR_CASES = {
     "noisy-bt-everything": PairCase(bc.NoisyBradleyTerry(prior_reliability={1: 0.5}, **EXTRAS), ties=True, n_tasks=4),
     "noisy-bt-drop": PairCase(bc.NoisyBradleyTerry(ties="drop"), ties=True),
     "noisy-bt-no-sides": PairCase(bc.NoisyBradleyTerry(), sided=False),
+    "bt-thin": PairCase(bc.BradleyTerry(link_sd={0: 0.5, 10: 2}, **BY_GROUP), ties=True, n_tasks=2, thin=True),
+    "noisy-bt-thin": PairCase(bc.NoisyBradleyTerry(link_sd=1, ties_by_group=True), ties=True, thin=True),
 }
 
 
+def group_in_thin_schedule(item):
+    return 1 + (item >= 10) + (item >= 14)
+
+
 def pair_cases(*names):
-    return pytest.mark.parametrize("case", [PAIR_CASES[name] for name in names], ids=names)
+    cases = [pytest.param(PAIR_CASES[name], marks=[pytest.mark.slow] * PAIR_CASES[name].thin) for name in names]
+    return pytest.mark.parametrize("case", cases, ids=names)
 
 
 every_pair_case = pair_cases(*PAIR_CASES)
@@ -58,6 +88,8 @@ def by_name(parameters):
 def chances(values, row):
     """P(left), P(right) and P(tie) for one row, from the variables that a fit reports."""
     left, right = row["left"], row["right"]
+    of_group = {name: values[name] for name in ("tie_effect", "position_effect") if isinstance(values.get(name), dict)}
+    values = values | {name: effects[group_in_thin_schedule(left)] for name, effects in of_group.items()}
     advantage = values["score"][left] - values["score"][right] + values.get("position_effect", 0)
     advantage += sum(coefficient * row[name] for name, coefficient in values.get("coefficient", {}).items())
     if offsets := values.get("task_offset"):

@@ -24,7 +24,8 @@ from tests.helpers import (
 from tests.pair_cases import PAIR_CASES, by_name, every_pair_case, pair_cases, row_log_likelihoods, without_sides
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
-richest = pair_cases("bt-everything", "noisy-bt-everything")
+pytestmark = pytest.mark.filterwarnings("ignore:The items fall into 3 groups")  # Those of the thin schedule.
+richest = pair_cases("bt-everything", "noisy-bt-everything", "bt-thin")
 
 
 @pytest.fixture
@@ -171,7 +172,7 @@ def test_renamed_ids_change_nothing(case, pairs):
     assert_allclose(after.workers().loc[list(workers.values())], before.workers(), atol=1e-6)
 
 
-@pair_cases("bt", "noisy-bt-everything")
+@pair_cases("bt", "noisy-bt-everything", "bt-thin")
 @short_chains
 @pytest.mark.both_stacks
 def test_pymcs_own_functions_run_on_the_graph(case):
@@ -210,7 +211,7 @@ def test_a_seed_repeats(case, pairs):
     assert case.crowd(seed=1).data == case.crowd(seed=1).data != case.crowd(seed=2).data
 
 
-@pair_cases("bt", "noisy-bt-everything", "noisy-bt-no-sides")
+@pair_cases("bt", "noisy-bt-everything", "noisy-bt-no-sides", "bt-thin")
 @short_chains
 @pytest.mark.both_stacks
 def test_every_method_reports_the_same_things_and_loads_equal(case, pairs, tmp_path):

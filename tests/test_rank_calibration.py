@@ -1,16 +1,20 @@
 """Whether a ranking's intervals hold the truth as often as they claim."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import bayescrowd as bc
+from bayescrowd.rankings.winners import TIE
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 from tests.pair_cases import PAIR_CASES, by_name, games, pair_cases, row_log_likelihoods
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning", "ignore:The items fall into 3 groups"),
+]
 
 
 def quantities(model, parameters, pairs):
@@ -23,8 +27,9 @@ def failures(case, model, n_simulations):
     def runs():
         for seed in range(n_simulations):
             crowd = case.crowd(seed=seed, n_items=4, n_workers=3, n_comparisons=60)
-            # Without a tie in the data the model is another one. Choosing by the data biases no rank.
-            if crowd.data.n_ties or not case.ties:
+            # Without a tie in each group the model is another one. Choosing by the data biases no rank.
+            groups, tied = crowd.data.links(False).groups[crowd.data.left_codes], crowd.data.outcome_codes == TIE
+            if set(groups[tied]) == set(groups) or not case.ties:
                 fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed)
                 posterior = fit.tree["posterior"].to_dataset().isel(chain=0, drop=True)
                 draws = [posterior.isel(draw=n * THIN, drop=True) for n in range(N_KEPT)]
@@ -33,7 +38,7 @@ def failures(case, model, n_simulations):
     return uneven_ranks(runs())
 
 
-@pair_cases("bt", "bt-everything", "noisy-bt", "noisy-bt-everything")
+@pair_cases("bt", "bt-everything", "noisy-bt", "noisy-bt-everything", "bt-thin", "noisy-bt-thin")
 def test_the_sampler_is_calibrated(case):
     assert failures(case, case.model, 200) == set()
 
@@ -47,6 +52,11 @@ def test_a_sampler_that_counts_votes_twice_fails():
             return route
 
     assert "log-likelihood" in failures(PAIR_CASES["bt"], Broken(), 200)
+
+
+def test_a_sampler_without_the_drift_fails():
+    case = PAIR_CASES["bt-thin"]
+    assert "spread" in failures(case, replace(case.model, link_sd=0), 100)
 
 
 @pytest.mark.parametrize("model", [bc.BradleyTerry(), bc.NoisyBradleyTerry()], ids=["bt", "noisy-bt"])

@@ -54,8 +54,8 @@ def of_ranking(fit: RankFit, ranking: pd.DataFrame, digits: int) -> None:
 def _effects(fit: RankFit) -> pd.DataFrame:
     draws = {"being on the left": fit.draws("position_effect")} if fit.has("position_effect") else {}
     if fit.has("position_effect", "group"):
-        varied = fit.model.links(fit.data).sides_vary.nonzero()[0]
-        draws = {f"being on the left in group {n + 1}": fit.draws("position_effect")[:, n] for n in varied}
+        groups = fit.model.leaning_groups(fit.data).nonzero()[0]
+        draws = {f"being on the left in group {n + 1}": fit.draws("position_effect")[:, n] for n in groups}
     draws |= {f"one unit of {name}": fit.draws("coefficient")[:, n] for n, name in enumerate(fit.model.covariates)}
     rows = {name: [values.mean(), *interval(values, 0.9)] for name, values in draws.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["logits", "logits_low", "logits_high"])

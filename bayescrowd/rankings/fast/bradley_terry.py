@@ -30,6 +30,7 @@ from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, spli
 # Each probability that may describe a worker, and the free variable behind it.
 WORKER_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
 
+_BY_GROUP = {"position_effect", "tie_effect"}  # Each is one number, or one for each group.
 _NODES = 15
 _ROUNDING = 1e-14  # Of the gradient, as a share of the scores' norm.
 
@@ -50,9 +51,9 @@ class BradleyTerryRoute(RankRoute):
         terms = {"score": Term(np.stack([matches.left, matches.right], axis=1), ones * [1, -1], pairs.n_items)}
         if self.model.position_effect and pairs.sided:
             terms["position_effect"] = Term(np.zeros(ones.shape, np.int32), ones, 1)
-            if "position_effect" in self.model.by_group:
-                varied, group = self.model.links(pairs).sides_vary, self._group[:, None]
-                terms["position_effect"] = Term(group, ones * varied[group], len(varied))
+            if (leaning := self.model.leaning_groups(pairs)) is not None:
+                group = self._group[:, None]
+                terms["position_effect"] = Term(group, ones * leaning[group], len(leaning))
         if size := len(self.model.covariates):
             scaled = self._covariates / matches.root_mean_square(self._covariates)
             terms["covariate_effect"] = Term(np.tile(np.arange(size), ones.shape), scaled, size)
@@ -66,7 +67,7 @@ class BradleyTerryRoute(RankRoute):
             if name in SCALES:
                 priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: Ramp(MOST_SCALE)}
             elif name != "score":
-                is_one = name == "position_effect" and name not in self.model.by_group
+                is_one = name == "position_effect" and self.model.leaning_groups(self.data) is None
                 priors[name] = Normal(np.zeros(() if is_one else term.size), unit)
         if self.ties == "model":
             priors["tie_effect"] = Normal(self.model.expected_ties(self.data), TIE_SD * unit)
@@ -75,7 +76,8 @@ class BradleyTerryRoute(RankRoute):
     @property
     def dims(self) -> Dims:
         along = {"score": "item", "covariate_effect": "covariate", **DIMS}
-        along |= dict.fromkeys(WORKER_LOGITS.values(), "worker") | dict.fromkeys(self.model.by_group, "group")
+        along |= dict.fromkeys(WORKER_LOGITS.values(), "worker")
+        along |= {name: "group" for name in self.priors.keys() & _BY_GROUP if self.priors[name].mean.ndim}
         dims: Dims = {name: (along[name],) if name in along else () for name in self.priors}
         sources = WORKER_LOGITS | {"coefficient": "covariate_effect"}
         return dims | {name: dims[source] for name, source in sources.items() if source in dims}
@@ -84,7 +86,7 @@ class BradleyTerryRoute(RankRoute):
     def coords(self) -> dict[str, pd.Index]:
         of_tasks = {DIMS[name]: term.names for name, term in self.terms.items() if term.names is not None}
         coords = self.data.coords | {"covariate": ids.as_index(self.model.covariates)} | of_tasks
-        if self.model.by_group:
+        if self.model.has_groups:
             coords["group"] = ids.as_index(range(1, self.model.links(self.data).n_groups + 1))
         return coords
 
@@ -244,7 +246,7 @@ class BradleyTerryRoute(RankRoute):
 
     def _by_tie_effect(self, of_matches: Floats) -> Floats:
         """Return the sum over the matches of each tie effect."""
-        return np.bincount(self._group, of_matches) if self._ties_by_group else of_matches.sum()
+        return np.bincount(self._group, of_matches) if self._ties_by_group else np.asarray(of_matches.sum())
 
     def _tie_weights(self, params: Params) -> Floats:
         """Return the weight of a tie in each item's matches."""
@@ -255,7 +257,7 @@ class BradleyTerryRoute(RankRoute):
 
     @property
     def _ties_by_group(self) -> bool:
-        return self.ties == "model" and "tie_effect" in self.model.by_group
+        return self.ties == "model" and self.model.ties_by_group
 
     @cached_property
     def _group(self) -> Codes:

@@ -30,7 +30,8 @@ class BradleyTerry(WithReaders):
         ``"model"`` makes a tie a third outcome (Davidson). ``"half"`` counts it as half a win for each item, and
         ``"drop"`` leaves it out.
     position_effect
-        Whether to learn an advantage of being on the left, such as that of a home team.
+        Whether to learn an advantage of being on the left, such as that of a home team. A list of items gives each of
+        their unlinked groups its own, and the other groups none.
     covariates
         Numeric columns of the comparisons, each a difference of left less right, such as in answer length.
     task_effects
@@ -41,9 +42,8 @@ class BradleyTerry(WithReaders):
         rungs: in logits across the thinnest link. It adds to the scores a Normal drift along the eigenvectors of the
         Laplacian of who met whom whose eigenvalues are small, so well-linked items get none. A dict from an item of
         each unlinked group to a number gives the groups their own.
-    by_group
-        Which of ``"tie_effect"`` and ``"position_effect"`` each unlinked group has for itself. A group then has no
-        chance of a tie unless it has ties, and no position effect unless its sides vary.
+    ties_by_group
+        Whether each unlinked group has its own ``tie_effect``. One without ties then has no chance of a tie.
 
     References
     ----------

@@ -12,7 +12,8 @@ from bayescrowd.rankings.stretch import stretched
 from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.progress import Progress
 
-LINK_SDS = np.array([0, 0.125, 0.25, 0.5, 1, 2, 4])  # In logits, and equally likely before any vote is seen.
+LINK_SDS = np.array([0, 0.125, 0.25, 0.5, 1, 2, 4])  # In logits.
+_NONE = 0.25  # The prior probability of 0. The other values are log-Normal around one logit.
 _HOPELESS = 10.0  # In log evidence, below the best so far.
 _MOST_STEPS, _LEAST_RISE = 50, 1e-3
 
@@ -24,8 +25,9 @@ def link_sds(model: BradleyTerry, pairs: Comparisons) -> dict[int, float]:
     """
     if not (drifts := model.links(pairs).drifts):
         return {}
-    evidence = log_evidence(model, pairs)
-    weights = np.exp(evidence - evidence.max(axis=0))
+    evidence, of_others = log_evidence(model, pairs), np.exp(-(np.log(LINK_SDS[1:]) ** 2) / 2)
+    prior = np.append(_NONE, (1 - _NONE) * of_others / of_others.sum())
+    weights = prior[:, None] * np.exp(evidence - evidence.max(axis=0))
     weights /= weights.sum(axis=0)
     means = dict(zip(drifts, LINK_SDS @ weights * (weights[0] < 0.5), strict=True))
     return {group: float(f"{mean:.2g}") for group, mean in means.items() if mean}

@@ -42,7 +42,7 @@ class NoisyBradleyTerry(WithReaders):
         How often you expect a worker to read: a number, or a Series or dict by worker.
     reliability_sd, bias_sd
         How much workers may differ, in logits. ``None`` means no prior, and so no posterior.
-    score_sd, ties, position_effect, covariates, task_effects, link_sd, by_group
+    score_sd, ties, position_effect, covariates, task_effects, link_sd, ties_by_group
         As for `BradleyTerry`. They describe the readers, who tell items apart more sharply than a crowd does as a
         whole; so ``score_sd`` is 2.
 
@@ -112,7 +112,7 @@ class NoisyBradleyTerry(WithReaders):
     def expected_tie_bias(self, pairs: Comparisons) -> Floats:
         """Return the prior mean of each worker's log odds of a tie by habit. By group, it needs one with ties."""
         means = np.full(pairs.n_workers, _TIE_BIAS_LOGIT)
-        if "tie_effect" in self.by_group:
+        if self.ties_by_group:
             may_tie = self.expected_ties(pairs)[self.links(pairs).groups[pairs.left_codes]] > NEVER
             means[np.bincount(pairs.worker_codes, may_tie, pairs.n_workers) == 0] = NEVER
         return means

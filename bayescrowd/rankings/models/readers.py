@@ -19,7 +19,7 @@ from bayescrowd.rankings.score_prior import define_scores, widening
 from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
 from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term, task_terms
 from bayescrowd.rankings.winners import TIE
-from bayescrowd.support.arrays import Floats, Tensor
+from bayescrowd.support.arrays import Codes, Floats, Tensor
 from bayescrowd.support.errors import (
     DataError,
     check_amount,
@@ -41,11 +41,11 @@ class WithReaders(RankModel):
 
     score_sd: float | None = 1.0
     ties: Ties = "model"
-    position_effect: bool = False
+    position_effect: bool | Sequence[Any] = False
     covariates: Sequence[str] = ()
     task_effects: bool = True
     link_sd: float | Mapping[Any, float] = 0.0
-    by_group: Sequence[str] = ()
+    ties_by_group: bool = False
 
     HAS_WORKERS: ClassVar[bool] = False
     NEUTRAL: ClassVar[dict[str, float]] = {"reliability": 1.0, "position_effect": 0.0, "coefficient": 0.0}
@@ -54,38 +54,39 @@ class WithReaders(RankModel):
         if self.score_sd is not None:
             check_positive("score_sd", self.score_sd)
         check_choice("ties", self.ties, ("model", "half", "drop"))
-        check_flag("position_effect", self.position_effect)
+        if isinstance(self.position_effect, list | tuple):
+            self._keep(position_effect=tuple(self.position_effect) or False)
+        else:
+            check_flag("position_effect", self.position_effect)
+        check_flag("ties_by_group", self.ties_by_group)
         check_flag("task_effects", self.task_effects)
         names = [self.covariates] if isinstance(self.covariates, str) else self.covariates
         if not isinstance(names, list | tuple | pd.Index) or not all(isinstance(name, str) for name in names):
             raise DataError(f"covariates must be a list of the comparisons' column names, not {show(names)}.")
-        effects = self.by_group if isinstance(self.by_group, list | tuple) else [self.by_group]
-        for effect in effects:
-            check_choice("by_group", effect, ("tie_effect", "position_effect"))
         by_item = isinstance(self.link_sd, Mapping)
         sds: Any = self.link_sd if by_item else {None: self.link_sd}
         for sd in sds.values():
             check_amount("link_sd", sd)
-        if self.score_sd is None and (effects or any(sds.values())):
-            raise DataError("link_sd and by_group need priors; give score_sd a number, or leave them out.")
+        if self.score_sd is None and (self.has_groups or any(sds.values())):
+            raise DataError("link_sd and effects by group need priors; give score_sd a number, or leave them out.")
         link_sd = {item: float(sd) for item, sd in sds.items()} if by_item else float(sds[None])
-        self._keep(covariates=tuple(dict.fromkeys(names)), by_group=tuple(sorted(set(effects))), link_sd=link_sd)
+        self._keep(covariates=tuple(dict.fromkeys(names)), link_sd=link_sd)
 
     def define_readers(self, graph: RankGraph) -> Tensor:
         """Add the scores and all else that sways a reader, and return the log probability of each match's outcomes."""
         import pymc as pm
 
         unit = 1.0 if self.score_sd else None  # Without a prior on the scores, nothing has one.
-        if self.by_group:
+        if self.has_groups:
             links = self.links(graph.pairs)
             graph.add_dim("group", range(1, links.n_groups + 1))
             group = pm.Data("group_of_item", links.groups, dims="item")[graph.left_index]
         score = define_scores(self.score_sd, self.score_stretch(graph.pairs))
         advantage = score[graph.left_index] - score[graph.right_index]
         if self.position_effect and graph.pairs.sided:
-            if "position_effect" in self.by_group:
-                varied = pm.Data("sides_vary", links.sides_vary.astype(float), dims="group")
-                advantage += (normal("position_effect", 0, unit, dims="group") * varied)[group]
+            if (leaning := self.leaning_groups(graph.pairs)) is not None:
+                leans = pm.Data("group_leans", leaning.astype(float), dims="group")
+                advantage += (normal("position_effect", 0, unit, dims="group") * leans)[group]
             else:
                 advantage += normal("position_effect", 0, unit)
         if self.covariates:
@@ -101,11 +102,16 @@ class WithReaders(RankModel):
                 advantage += effect[cells] * pm.Data(f"{name}_sign_{side}", signs, dims="match")
         logits = [advantage / 2, -advantage / 2]
         if self.tie_rule(graph.pairs) == "model":
-            if "tie_effect" in self.by_group:
+            if self.ties_by_group:
                 logits.append(normal("tie_effect", self.expected_ties(graph.pairs), TIE_SD, dims="group")[group])
             else:
                 logits.append(normal("tie_effect", 0, unit and TIE_SD) * pm.math.ones_like(advantage))
         return pm.math.log_softmax(pm.math.stack(logits, axis=-1), axis=-1)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether some effect may differ between unlinked groups."""
+        return self.ties_by_group or isinstance(self.position_effect, tuple)
 
     def links(self, pairs: Comparisons) -> Links:
         return pairs.links(drop_ties=self.ties == "drop")
@@ -115,12 +121,16 @@ class WithReaders(RankModel):
         links = self.links(pairs)
         if not isinstance(self.link_sd, Mapping):
             return np.full(links.n_groups, self.link_sd)
-        sds, items = np.zeros(links.n_groups), ids.locate(ids.as_index(self.link_sd), pairs.items)
-        if (items < 0).any():
-            unknown = list(self.link_sd)[items.argmin()]
-            raise DataError(f"link_sd is given for {show(unknown)}, which is not an item; name one of each group.")
-        np.maximum.at(sds, links.groups[items], list(self.link_sd.values()))
+        sds = np.zeros(links.n_groups)
+        np.maximum.at(sds, self._groups_of("link_sd", list(self.link_sd), pairs), list(self.link_sd.values()))
         return sds
+
+    def leaning_groups(self, pairs: Comparisons) -> np.ndarray | None:
+        """Return whether each group has a position effect of its own, or None if the setting does not name groups."""
+        if not isinstance(self.position_effect, tuple):
+            return None
+        named = self._groups_of("position_effect", self.position_effect, pairs)
+        return np.bincount(named, minlength=self.links(pairs).n_groups) > 0
 
     def score_stretch(self, pairs: Comparisons) -> Stretch:
         if not (self.link_sd and self.score_sd) or "score" in dict(self.replaced_priors):
@@ -129,7 +139,7 @@ class WithReaders(RankModel):
 
     def expected_ties(self, pairs: Comparisons) -> Floats:
         """Return the prior mean of the tie effect. By group, one without ties is fitted as it would be alone."""
-        if "tie_effect" not in self.by_group:
+        if not self.ties_by_group:
             return np.zeros(())
         groups = self.links(pairs).groups
         return np.where(np.bincount(groups[pairs.left_codes], pairs.outcome_codes == TIE) > 0, 0.0, NEVER)
@@ -173,6 +183,12 @@ class WithReaders(RankModel):
                 "is arbitrary or up to the prior. Leave it out, or let it vary between meetings of the same items.",
             )
         return super().review(fit.noting(*notices))
+
+    def _groups_of(self, setting: str, items: Sequence[Any], pairs: Comparisons) -> Codes:
+        if ((codes := ids.locate(ids.as_index(items), pairs.items)) < 0).any():
+            unknown = show(items[int(codes.argmin())])
+            raise DataError(f"{setting} names {unknown}, which is not an item; correct or drop it.")
+        return self.links(pairs).groups[codes]
 
 
 def _confounded(fit: RankFit, covariates: Sequence[str]) -> list[str]:

@@ -78,6 +78,11 @@ def test_em_finds_the_graphs_mode():
     assert_allclose(by_map.scores, by_em.scores, atol=1e-4)
 
 
+@pytest.mark.slow
+def test_map_meets_em_on_a_long_ladder():
+    assert_allclose(bc.rank(chain(300), method="map").scores, bc.rank(chain(300)).scores, atol=1e-3)
+
+
 @pytest.mark.parametrize("n_items", [7, 30, 300])
 def test_a_chain_of_single_wins_keeps_its_order(n_items):
     fit = bc.rank(chain(n_items))

@@ -1,8 +1,8 @@
 """Linear maps that stretch the scores along a few directions within each group of items."""
 
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,10 +30,14 @@ class Stretch(NamedTuple):
     def transpose(self) -> "Stretch":
         return self._replace(directions=self.duals, duals=self.directions)
 
-    def parts(self) -> Iterator[tuple[slice, int]]:
-        """Yield each part's rows, and its number of directions."""
-        for start, stop in pairwise(self.bounds):
-            yield slice(start, stop), int(self.directions[start:stop].any(axis=0).sum())
+    def parts(self, matrix: Any) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Yield each part's rows, its directions, and along those a sparse matrix that links no two parts."""
+        by_item = np.zeros((matrix.shape[0], self.directions.shape[1]))
+        by_item[self.items] = self.directions
+        product = (matrix @ by_item)[self.items]
+        for rows in starmap(slice, pairwise(self.bounds)):
+            size = self.directions[rows].any(axis=0).sum()
+            yield rows, self.directions[rows, :size], self.directions[rows, :size].T @ product[rows, :size]
 
 
 NO_STRETCH = Stretch(np.empty(0, np.int64), np.zeros(1, np.int64), *(np.empty((0, 0)) for _ in range(3)))

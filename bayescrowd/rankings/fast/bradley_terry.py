@@ -16,10 +16,9 @@ from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.rankings.fast import kernels, limits
 from bayescrowd.rankings.fast.density import PairDensity
-from bayescrowd.rankings.fast.pace import pace
-from bayescrowd.rankings.links import laplacian
 from bayescrowd.rankings.matches import Ties, covariate_values
 from bayescrowd.rankings.models.readers import TIE_SD
+from bayescrowd.rankings.pace import pace
 from bayescrowd.rankings.route import RankRoute
 from bayescrowd.rankings.score_prior import StretchedNormal
 from bayescrowd.rankings.stretch import Stretch, stretched
@@ -271,8 +270,7 @@ class BradleyTerryRoute(RankRoute):
     def _pace(self) -> Stretch:
         if not len(self._stretch.items):
             return self._stretch
-        of_votes = laplacian(self.matches.left, self.matches.right, self.counts.sum(axis=1), self.data.n_items)
-        return pace(self._stretch, self.priors["score"].precision, of_votes)
+        return pace(self._stretch, self.priors["score"].precision, self.model.links(self.data))
 
     @cached_property
     def read_priors(self) -> dict[str, Prior]:

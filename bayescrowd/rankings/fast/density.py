@@ -7,7 +7,7 @@ import numpy as np
 
 from bayescrowd.core.priors import Prior
 from bayescrowd.rankings.fast import kernels
-from bayescrowd.rankings.fast.pace import OF_A_VOTE
+from bayescrowd.rankings.pace import OF_A_VOTE
 from bayescrowd.rankings.stretch import Stretch, stretched
 from bayescrowd.rankings.task_effects import MOST_SCALE, SCALES, Term
 from bayescrowd.support.arrays import Floats, Params, flatten, split

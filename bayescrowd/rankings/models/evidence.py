@@ -41,17 +41,19 @@ def log_evidence(model: BradleyTerry, pairs: Comparisons) -> Floats:
     """
     drifts, variance, params = model.links(pairs).drifts, (model.score_sd or np.inf) ** 2, None
     evidence = np.full((len(LINK_SDS), len(drifts)), -np.inf)
+    basis = replace(model, link_sd=1).score_stretch(pairs)
     with Progress("Weighing the thin links", len(LINK_SDS)) as counter:
         for row, link_sd in zip(evidence, LINK_SDS, strict=True):
             route = replace(model, link_sd=link_sd).route(pairs)
             params = _mode(route, params)
             heights, information = _heights(route, params), _information(route, params)
-            diagonal = information.diagonal()
-            for n, (group, (items, directions, sds)) in enumerate(drifts.items()):
-                along = directions.T @ (information[items][:, items] @ directions)
-                wide, narrow = (np.eye(len(sds)) + along * (variance + (sd * sds) ** 2) for sd in (link_sd, 0))
-                volume = np.linalg.slogdet(wide)[1] - np.linalg.slogdet(narrow)[1]
-                row[n] = heights[group] - (volume + np.log1p(variance * diagonal[items]).sum()) / 2
+            of_items = np.log1p(variance * information.diagonal()[basis.items])
+            for n, ((group, drift), (rows, _, along)) in enumerate(
+                zip(drifts.items(), basis.parts(information), strict=True)
+            ):
+                wide, narrow = (np.eye(len(along)) + along * (variance + (sd * drift.sds) ** 2) for sd in (link_sd, 0))
+                volume = np.linalg.slogdet(wide)[1] - np.linalg.slogdet(narrow)[1] + of_items[rows].sum()
+                row[n] = heights[group] - volume / 2
             counter.advance()
             if (row < evidence.max(axis=0) - _HOPELESS).all():
                 break

@@ -81,7 +81,7 @@ class WithReaders(RankModel):
             links = self.links(graph.pairs)
             graph.add_dim("group", range(1, links.n_groups + 1))
             group = pm.Data("group_of_item", links.groups, dims="item")[graph.left_index]
-        score = define_scores(self.score_sd, self.score_stretch(graph.pairs))
+        score = define_scores(self.score_sd, self.score_stretch(graph.pairs), self.links(graph.pairs))
         advantage = score[graph.left_index] - score[graph.right_index]
         if self.position_effect and graph.pairs.sided:
             if (leaning := self.leaning_groups(graph.pairs)) is not None:

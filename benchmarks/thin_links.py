@@ -42,7 +42,7 @@ def of_posteriors(rows: pd.DataFrame, truth: pd.Series) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=50, help="for the point estimates")
-    parser.add_argument("--posteriors", type=int, default=10, help="seeds for the posteriors")
+    parser.add_argument("--posteriors", type=int, default=8, help="seeds for the posteriors")
     parser.add_argument("--workers", type=int, default=0, help="who share the votes, so that auto takes NoisyBT")
     options = parser.parse_args()
     # Maximum likelihood often has no finite estimate, and random pairs may leave some items unlinked.

@@ -13,7 +13,7 @@ from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.progress import Progress
 
 LINK_SDS = np.array([0, 0.125, 0.25, 0.5, 1, 2, 4])  # In logits.
-_NONE = 0.25  # The prior probability of 0. The other values are log-Normal around one logit.
+_NONE = 1 / 3  # The prior probability of 0. The other values are log-Normal around one logit.
 _HOPELESS = 10.0  # In log evidence, below the best so far.
 _MOST_STEPS, _LEAST_RISE = 50, 1e-3
 

@@ -30,12 +30,20 @@ class BradleyTerry(WithReaders):
         ``"model"`` makes a tie a third outcome (Davidson). ``"half"`` counts it as half a win for each item, and
         ``"drop"`` leaves it out.
     position_effect
-        Whether to learn an advantage of being on the left, such as that of a home team.
+        Whether to learn an advantage of being on the left, such as that of a home team. A list of items gives each of
+        their unlinked groups its own, and the other groups none.
     covariates
         Numeric columns of the comparisons, each a difference of left less right, such as in answer length.
     task_effects
         Whether a posterior lets items do better or worse on each task, where the comparisons name their tasks.
         Votes on one task are then not counted as independent.
+    link_sd
+        How far apart parts with few comparisons between them may lie, such as a league's divisions or a ladder's
+        rungs: in logits across the thinnest link. It adds to the scores a Normal drift along the eigenvectors of the
+        Laplacian of who met whom whose eigenvalues are small, so well-linked items get none. A dict from an item of
+        each unlinked group to a number gives the groups their own.
+    ties_by_group
+        Whether each unlinked group has its own ``tie_effect``. One without ties then has no chance of a tie.
 
     References
     ----------

@@ -38,6 +38,7 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).coverage
 	$(BENCHMARK).random_gold
 	$(BENCHMARK).rankings
+	$(BENCHMARK).thin_links
 
 decisions: $(VENV)/installed
 	$(BENCHMARK).verdicts

@@ -157,7 +157,7 @@ def cases(*names):
 every_case = cases(*CASES)
 # For costly checks: one case of each kind of steps runs every time, and its variants with the slow suite.
 _VARIANTS = ("ds-uniform", "mmce", "mmce-paper", "mmce-paper-ordinal", "mmce-2012", "hierarchical-ordinal")
-_VARIANTS += ("mace-shared", "glad-shared", "latent-trait-shared", "hierarchical-shared")
+_VARIANTS += ("mace-shared", "glad-shared", "latent-trait-shared", "hierarchical-shared", "ds-shared", "hierarchical")
 every_case_in_time = pytest.mark.parametrize(
     "case",
     [pytest.param(case, id=name, marks=[pytest.mark.slow] * (name in _VARIANTS)) for name, case in CASES.items()],

@@ -69,7 +69,7 @@ def test_every_model_forecasts_about_what_it_achieves(model, large_crowd):
 def test_errors_that_workers_share_cap_the_forecast_of_auto(public_data):
     dog = bc.datasets.load("dog")
     fit = bc.aggregate(dog.data)
-    plan, plain = bc.plan_budget(fit, max_votes=10), bc.plan_budget(fit.model.fit(dog.data), max_votes=10)
+    plan, plain = bc.plan_budget(fit, max_votes=10), bc.plan_budget(bc.Hierarchical().fit(dog.data), max_votes=10)
     real = bc.score(fit, dog.truth)["accuracy"]
     assert np.abs(plan.table["accuracy"][10] - real) < 0.03 < 0.06 < plain.table["accuracy"][10] - real
     assert "too high" in repr(plain)

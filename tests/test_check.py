@@ -51,7 +51,7 @@ def test_a_prior_fails_only_if_it_is_far_off(n_classes, problems):
 
 def test_copiers_who_pass_for_experts_are_named():
     votes = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=400, n_workers=8).data
-    result = bc.check(bc.aggregate(with_copies(votes, [1, 2])))
+    result = bc.check(bc.Hierarchical().fit(with_copies(votes, [1, 2])))
     assert not result.passed
     assert set(result.pairs.index[0]) <= {0, 1, 2}
 

@@ -105,7 +105,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
             by_pair.append(worker_pairs.n_agreeing(labels))
             if isinstance(fit, LabelFit):
                 replica = replace(votes.without_gold(), label_codes=labels)
-                worths.append(worth(votes, residual_correlation(replica, *fit.crowd[1:]).value))
+                worths.append(worth(votes, residual_correlation(replica, *fit.crowd[1:], alike=True).value))
             counter.advance()
 
     statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd"])

@@ -87,7 +87,7 @@ def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0,
     outputs, fit = Outputs.checked([file, by], output), load_kind(file, LabelFit)
     with _telling():
         table = class_shares.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
-    hints = [] if fit.is_posterior else [_FOR_INTERVALS]
+    hints = [] if table["prevalence_low"].notna().all() else [_FOR_INTERVALS]
     outputs.answer(table, tables.shares(table, 2 * _SHOWN), "Prevalence", *hints, *_doubts(fit))
 
 
@@ -117,7 +117,7 @@ def plan(
             lines += [] if goal is None else [f"{heading} is {choose(goal).describe()}."]
         except DataError as reason:  # That a goal is out of reach is an answer too.
             lines.append(f"Out of reach: {reason}")
-    lines += [*result.notices, *([] if fit.is_posterior else [_FOR_INTERVALS])]
+    lines += [*result.notices, *([] if fit.has_intervals else [_FOR_INTERVALS])]
     outputs.answer(result.table, tables.plan(result.table), f"Forecast for {plural(result.n_tasks, 'task')}", *lines)
 
 

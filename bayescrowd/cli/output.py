@@ -91,7 +91,7 @@ class Outputs:
         hints = [f"Wrote {path}." for path in astuple(self) if path not in (None, STDOUT)]
         if self.table is None:
             hints.append(f"To keep the {noun}, add -o {noun}.csv.")
-        if not fit.is_posterior and fit.log_density is not None:  # Counts and predictions have no density.
+        if not fit.has_intervals and fit.log_density is not None:  # Counts and predictions have no density.
             hints.append(f"For intervals on {gain}, add --method posterior.")
         if self.report is None:
             hints.append("For a page on the workers and on what to review, add --report report.html.")

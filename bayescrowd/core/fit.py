@@ -76,6 +76,11 @@ class Fit(Viewable):
     def is_posterior(self) -> bool:
         return "sample_stats" in self.tree.children
 
+    @property
+    def has_intervals(self) -> bool:
+        """Whether its tables have intervals."""
+        return self.is_posterior
+
     @cached_property
     def route(self) -> Any:
         """The model's arithmetic on the data."""

@@ -146,7 +146,6 @@ class LabelFit(Fit):
 
     @property
     def has_intervals(self) -> bool:
-        """Whether class shares, accuracies and forecasts have intervals."""
         return self.is_posterior or ERROR_DRAWS in self.tree.children
 
     def error_draws(self) -> Floats:

@@ -12,7 +12,7 @@ from scipy.stats import beta
 import bayescrowd as bc
 from benchmarks.public import all_sets, print_table
 
-N_GOLD, TRIALS = 100, 20
+N_GOLD, TRIALS = 100, 10
 
 
 def main() -> None:

@@ -147,6 +147,7 @@ CASES |= {f"{name}-shared": changed(name, **ERRORS) for name in ("ds", "mace", "
 CASES["hierarchical-shared"] = changed("hierarchical", class_mix_sd=1.0, discount=0.4, **ERRORS)
 # An anchor and copies are no part of a story that can be simulated, so this case's generator lacks them.
 _AS_AUTO = {"anchor": (0.5, 0.0, 1.0), "copies": ((0, 1),), "expected_answers": (0.5, 0.3, 0.2)}
+_AS_AUTO["gold_odds"] = (0.5, 1.0, 2.0)
 CASES["auto"] = CASES["hierarchical-shared"]._replace(model=replace(CASES["hierarchical-shared"].model, **_AS_AUTO))
 
 
@@ -154,14 +155,14 @@ def cases(*names):
     return pytest.mark.parametrize("case", [CASES[name] for name in names], ids=names)
 
 
+def cases_in_time(*always, among=CASES):
+    """For costly checks: the named cases run every time, and the others with the slow suite."""
+    marked = [pytest.param(CASES[name], id=name, marks=[pytest.mark.slow] * (name not in always)) for name in among]
+    return pytest.mark.parametrize("case", marked)
+
+
 every_case = cases(*CASES)
-# For costly checks: one case of each kind of steps runs every time, and its variants with the slow suite.
-_VARIANTS = ("ds-uniform", "mmce", "mmce-paper", "mmce-paper-ordinal", "mmce-2012", "hierarchical-ordinal")
-_VARIANTS += ("mace-shared", "glad-shared", "latent-trait-shared", "hierarchical-shared", "ds-shared", "hierarchical")
-every_case_in_time = pytest.mark.parametrize(
-    "case",
-    [pytest.param(case, id=name, marks=[pytest.mark.slow] * (name in _VARIANTS)) for name, case in CASES.items()],
-)
+every_case_in_time = cases_in_time("ds", "one-coin", "mace", "glad", "mmce-ordinal", "latent-trait", "auto")
 
 
 def labelings(votes):
@@ -226,6 +227,8 @@ def through_shared_errors(case, params, votes):
     for task, z, y in itertools.product(range(votes.n_tasks), classes, classes):
         truth[task, y] += perceived[task, z] / perceived[task].sum() * params["shared_errors"][z, y]
     for task in np.flatnonzero(votes.is_gold):
-        log_likelihood += np.log(truth[task, votes.gold_codes[task]])
+        picked = params["shared_errors"] * (case.model.gold_odds or 1)
+        chances = picked[:, votes.gold_codes[task]] / picked.sum(axis=1)
+        log_likelihood += np.log(perceived[task] @ chances / perceived[task].sum())
         truth[task] = np.eye(votes.n_classes)[votes.gold_codes[task]]
     return truth, log_likelihood

@@ -83,6 +83,42 @@ def test_experts_are_not_taken_for_copies():
     assert bc.aggregate(story.simulate(n_tasks=500, n_workers=8, votes_per_task=8).data).model.copies == ()
 
 
+@pytest.mark.parametrize(("skills", "per_task"), [([0.99] * 3 + [0.7], 4), ([0.97] * 6 + [0.5] * 6, 3)])
+def test_experts_whom_nobody_can_check_are_not_accused(skills, per_task):
+    story = bc.OneCoin(prior_accuracy=pd.Series(skills), prior_strength=5000)
+    crowd = story.simulate(n_workers=len(skills), n_classes=2, votes_per_task=per_task)
+    assert bc.aggregate(crowd.data).model.copies == ()
+
+
+def test_one_liar_is_no_camp():
+    story = bc.OneCoin(prior_accuracy=pd.Series([0.7] * 4 + [0.001]), prior_strength=5000)
+    crowd = story.simulate(n_workers=5, n_classes=2)
+    assert bc.score(bc.aggregate(crowd.data), crowd.truth)["log_loss"] < 0.15
+
+
+def test_a_class_with_one_rule_among_many_keeps_its_tasks():
+    rng, own = np.random.default_rng(0), np.array([0] * 6 + [1])
+    truth = pd.Series(rng.integers(2, size=600))
+    task, worker = np.nonzero(rng.random((600, 7)) < np.where(truth.to_numpy()[:, None] == own, 0.5, 0.05))
+    auto, majority = (bc.aggregate(table(task, worker, own[worker]), name).tasks() for name in ("auto", "mv"))
+    untied = majority["probability"] > 0.5
+    assert (auto["label"] == majority["label"])[untied].all()
+    assert (auto["label"] == 1).sum() > 50
+
+
+def test_noise_does_not_inflate_a_small_class():
+    crowd = crowds.independent(0, n_tasks=1000, shares=(0.9, 0.1), per_task=5, n_workers=10, skill=(0.7, 0.7))
+    shares = bc.prevalence(bc.aggregate(crowd.votes)).loc[1]
+    assert shares["prevalence_low"] < crowd.truth.mean() < shares["prevalence_high"] < 0.2
+
+
+def test_a_file_given_twice_changes_nothing(together):
+    rows = together[0].to_frame()
+    once, twice = bc.aggregate(rows), bc.aggregate(pd.concat([rows, rows]))
+    assert_allclose(twice.probabilities, once.probabilities, atol=1e-3)
+    assert bc.effective_votes(twice) == pytest.approx(bc.effective_votes(once), abs=0.01)
+
+
 def test_one_workers_repeats_do_not_outvote_two_people(crowd):
     rows = pd.concat([crowd.data.to_frame(), table(-1, [100, 100, 100, 101, 102], [0, 0, 0, 1, 1])])
     assert bc.aggregate(rows, "mv").labels[-1] == 0

@@ -30,7 +30,8 @@ def test_a_pipe_gets_only_csv(run):
     assert list(written) == ["task", "label", "probability", "p_low", "p_mid", "p_high"]
     assert written.set_index("task")["label"].to_dict() == fit.labels.to_dict()
     assert_allclose(written.iloc[:, 3:], fit.probabilities)
-    assert "--method posterior" in err
+    assert "--method posterior" not in err
+    assert "--method posterior" in run("aggregate", "votes.csv", "--model", "ds")[2]
 
 
 def test_a_terminal_gets_a_summary_with_text_as_typed(run, monkeypatch):
@@ -40,7 +41,7 @@ def test_a_terminal_gets_a_summary_with_text_as_typed(run, monkeypatch):
     assert "18 votes on 6 tasks by 3 workers" in out
     assert "[bold]x" in out
     assert "\x1b[2J" not in out
-    assert "--method posterior" in out
+    assert "accuracy (90% interval)" in out
 
 
 def test_all_outputs_describe_one_fit(run, tmp_path):

@@ -99,7 +99,7 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
             alias.asname or alias.name
             for node in ast.walk(ast.parse(Path(function.__code__.co_filename).read_text()))
             if isinstance(node, ast.ImportFrom)
-            and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.tables)", node.module)
+            and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.tables|\.rankings\.stretch)", node.module)
             for alias in node.names
         }
         assert not imported & set(function.__code__.co_names), function

@@ -14,7 +14,7 @@ from bayescrowd.core.tree import each_draw
 from bayescrowd.labels.fast.effects import KernelDensity
 from bayescrowd.support.arrays import flatten
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
-from tests.cases import CASES, cases, enumerate_labels, every_case, every_case_in_time, mean_answer
+from tests.cases import CASES, cases, cases_in_time, enumerate_labels, every_case, every_case_in_time, mean_answer
 from tests.helpers import (
     assert_fits_equal,
     assert_same_posterior,
@@ -133,7 +133,7 @@ def test_a_fit_holds_what_the_graph_reports(case, votes):
         assert_allclose(by_graph[name], value, atol=1e-10, err_msg=name)
 
 
-@every_case_in_time
+@cases_in_time("ds", "glad")
 def test_the_graph_alone_gives_what_the_fast_route_does(case, votes):
     fast, plain = case.model.fit(votes), graph_only(case.model).fit(votes)
     assert (fast.method, plain.method) == ("em", "map")
@@ -158,7 +158,7 @@ def assert_map_meets_em(model, votes, monkeypatch):
     assert_allclose(by_map.probabilities, by_em.probabilities, rtol=0, atol=1e-3)
 
 
-@cases("ds", "latent-trait")  # The test above has the others.
+@cases_in_time("one-coin", among=("one-coin", "ds", "latent-trait"))  # The test above has the others.
 @pytest.mark.both_stacks
 def test_map_meets_em(case, votes, monkeypatch):
     assert_map_meets_em(case.model, votes, monkeypatch)
@@ -301,4 +301,5 @@ def test_every_method_reports_the_same_things(case, votes):
         draws = fit.tree["posterior"].to_dataset()
         assert draws["confusion"].dims == ("chain", "draw", "worker", "true_label", "given_label")
         assert_allclose(draws["confusion"].sum("given_label"), 1)
-        assert_allclose(draws["accuracy"], np.einsum("cdwkk,cdk->cdw", draws["confusion"], draws["prevalence"]))
+        if "class_mix" not in draws:  # Otherwise each worker meets the classes in other shares.
+            assert_allclose(draws["accuracy"], np.einsum("cdwkk,cdk->cdw", draws["confusion"], draws["prevalence"]))

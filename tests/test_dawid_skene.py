@@ -151,7 +151,7 @@ def test_a_fit_that_the_gold_refutes_is_announced():
     accuracy = pd.Series(np.where(np.arange(1500) < 1000, 0.1, 0.85))
     story = bc.DawidSkene(prior_accuracy=accuracy, prior_strength=100, prevalence_strength=50)
     crowd = story.simulate(n_tasks=1000, n_workers=1500, n_classes=2)
-    with pytest.warns(bc.DataWarning, match="of 30 gold tasks right, so most labels may be wrong"):
+    with pytest.warns(bc.DataWarning, match="of 30 gold tasks right.* most labels may be wrong"):
         fit = bc.DawidSkene().fit(crowd.data.with_gold(crowd.truth[:30]))
     assert bc.score(fit, crowd.truth)["accuracy"] < 0.5
 

@@ -35,7 +35,7 @@ def test_the_layers_posterior_is_that_of_importance_sampling(method):
     draws = bc.aggregate(votes.with_gold(pd.Series(gold)), model, method, draws=500).error_draws()[:, [0, 1], [1, 0]]
 
     noise = np.random.default_rng(0).normal(size=(7, 200_000)).T
-    logits = np.log(EXPECTED) + 1.3 * noise[:, :1, None] * (1 - np.eye(2)) + 1.95 * 0.5**0.5 * noise[:, None, 1:3]
+    logits = np.log(EXPECTED) + 1.3 * noise[:, :1, None] * (1 - np.eye(2)) + 1.9 * 0.5**0.5 * noise[:, None, 1:3]
     prior = softmax(logits + 0.8 * noise[:, 3:].reshape(-1, 2, 2), axis=-1)
     weights, errors = prior[:, perceived, gold].prod(axis=1), prior[:, [0, 1], [1, 0]]
     mean = np.average(errors, axis=0, weights=weights)
@@ -76,6 +76,40 @@ def test_gold_that_bears_the_crowd_out_brings_no_notice():
     assert not any("disagree" in notice for notice in bc.aggregate(votes.with_gold(truth[:100])).notices)
 
 
+@pytest.mark.parametrize("model", [bc.Auto(), bc.DawidSkene(shared_errors=True)], ids=["auto", "ds"])
+@pytest.mark.parametrize("picked", ["of one class", "corrections", "by the crowd's label"])
+def test_gold_that_is_no_fair_sample_does_not_mislead_the_fit(model, picked):
+    votes, truth = misled(0.0, n_tasks=600, votes_per_task=3)
+    labels = model.fit(votes).labels
+    is_picked = {"of one class": truth == 1, "corrections": labels != truth, "by the crowd's label": labels == 1}
+    fit = model.fit(votes.with_gold(truth[is_picked[picked]][:25]))
+    assert (fit.labels == truth).mean() > (labels == truth).mean() - 0.01
+    assert bc.prevalence(fit).loc[1, "prevalence"] == pytest.approx(truth.mean(), abs=0.06)
+
+
+@pytest.mark.filterwarnings("ignore:The fit follows the majority")
+def test_corrections_do_not_turn_a_named_models_classes_round():
+    votes, truth = misled(0.0, n_tasks=600)
+    corrections = truth[bc.DawidSkene().fit(votes).labels != truth][:20]
+    assert bc.score(bc.DawidSkene().fit(votes.with_gold(corrections)), truth)["accuracy"] > 0.9
+
+
+def test_gold_shows_a_blind_spot_of_workers_who_seem_independent():
+    story, rng = bc.OneCoin(prior_accuracy=0.92, prior_strength=5000, prevalence=(0.75, 0.25)), np.random.default_rng(0)
+    crowd = story.simulate(n_tasks=600, n_workers=5, n_classes=2)
+    truth = crowd.truth.where(rng.random(600) > 1 / 3, 1)
+    shares = bc.prevalence(bc.aggregate(crowd.data.with_gold(truth[:150]))).loc[1]
+    assert 0.35 < shares["prevalence_low"] < truth.mean() < shares["prevalence_high"]
+
+
+def test_random_gold_is_not_outweighed_by_the_prior_of_many_strata():
+    story = bc.OneCoin(prior_accuracy=0.3, prior_strength=500, prevalence=(0.525, *[0.025] * 19))
+    crowd = story.simulate(n_tasks=1000, n_classes=20, votes_per_task=3)
+    golds = (crowd.truth.sample(100, random_state=seed) for seed in range(10))
+    shares = [bc.prevalence(bc.aggregate(crowd.data.with_gold(g, random=True), "mv")).iloc[0, 1] for g in golds]
+    assert np.mean(shares) == pytest.approx((crowd.truth == 0).mean(), abs=0.04)
+
+
 def test_a_prediction_has_the_fits_shared_errors(blind_spot):
     votes, truth = blind_spot
     fit = bc.aggregate(votes.with_gold(truth[:100]))
@@ -85,6 +119,7 @@ def test_a_prediction_has_the_fits_shared_errors(blind_spot):
     assert_allclose(predicted.workers()["accuracy"], fit.workers()["accuracy"], atol=1e-9)
 
 
+@pytest.mark.slow
 def test_a_model_of_ones_own_takes_shared_errors(blind_spot, tmp_path):
     votes, truth = blind_spot
     fit = OneSkill(shared_errors=True).fit(votes.with_gold(truth[:100]))
@@ -113,6 +148,7 @@ def test_random_gold_speaks_only_for_its_own_batch_and_group(blind_spot, tmp_pat
     halves = bc.prevalence(fit, by=pd.Series(truth.index // 600)).xs(1, level="label")["prevalence"]
     assert halves.tolist() == pytest.approx([truth[:600].mean(), fit.labels[600:].mean()], abs=0.04)
     assert bc.prevalence(fit).loc[1, "prevalence"] == pytest.approx(halves.mean(), abs=0.01)
+    assert bc.prevalence(fit)["prevalence_low"].isna().all()  # This model has none for the second batch.
     fit.save(tmp_path / "fit.nc")
     assert bc.load(tmp_path / "fit.nc").data == fit.data != replace(fit.data, random_gold=())
 
@@ -133,7 +169,7 @@ def test_effective_votes_follow_the_plain_correlation_of_errors_on_gold(blind_sp
         (lambda votes: bc.GLAD(shared_errors="yes"), "shared_errors must be True or False"),
         (lambda votes: bc.MajorityVote(shared_errors=True), "use Auto or DawidSkene"),
         (lambda votes: bc.MACE(expected_errors=[0.9, 0.1]), "square matrix of positive shares"),
-        (lambda votes: bc.MACE(shared_errors=True, expected_errors=EXPECTED).fit(votes), "has 2 rows, but .* 3"),
+        (lambda votes: bc.MACE(shared_errors=True, expected_errors=EXPECTED).fit(votes), "is for 2 classes, but .* 3"),
         (lambda votes: bc.Hierarchical(discount=0.5), "set shared_errors=True too"),
         (lambda votes: bc.Hierarchical(anchor=(1, 1)).fit(votes), "one for each of the 3 classes"),
         (lambda votes: bc.Hierarchical(copies=["ann", "bob"]), "a list of lists of workers"),

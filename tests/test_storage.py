@@ -52,7 +52,7 @@ def test_ids_and_labels_of_any_usual_type_survive(ids, path):
 def test_xarray_alone_can_read_the_file(posterior, path):
     posterior.save(path)
     tree = xr.load_datatree(path, engine="h5netcdf")
-    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 3
+    assert json.loads(tree.attrs["bayescrowd"])["format_version"] == 4
     assert tree["posterior"]["accuracy"].sel(worker="李").mean() == pytest.approx(
         posterior.workers().loc["李", "accuracy"]
     )
@@ -133,11 +133,11 @@ def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
 def test_a_newer_format_says_to_upgrade(posterior, path):
     posterior.save(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayescrowd"] = json.dumps({"format_version": 4})
+        file.attrs["bayescrowd"] = json.dumps({"format_version": 5})
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
         bc.load(path)
     posterior.save(path)
-    path.write_bytes(path.read_bytes().replace(b'"format_version": 3', b'"format_version": 4'))
+    path.write_bytes(path.read_bytes().replace(b'"format_version": 4', b'"format_version": 5'))
     with pytest.raises(bc.DataError, match="upgrade bayescrowd"):
         bc.load(path)
 

@@ -42,19 +42,24 @@ def prevalence(
     votes, rng = fit.data, generator(seed)
     groups, names = (np.zeros(votes.n_tasks, int), None) if by is None else group_tasks(by, votes.tasks)
     with showing(progress):
-        draws = _shares(fit, groups, rng)
+        draws, has_interval = _shares(fit, groups, rng)
     winners, groups = most_probable(fit.probabilities.to_numpy()[groups >= 0]), groups[groups >= 0]
     columns = {"n_tasks": sums(np.eye(votes.n_classes)[winners.argmax(axis=1)], groups).astype(np.int64)}
-    columns |= ranged("prevalence", draws.mean(axis=0), *interval(draws, ci_prob))
+    columns |= ranged(
+        "prevalence", draws.mean(axis=0), *np.where(has_interval[:, None], interval(draws, ci_prob), np.nan)
+    )
     index = votes.classes if names is None else pd.MultiIndex.from_product([names.rename("group"), votes.classes])
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
 
 
-def _shares(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
-    """Return shares by draw, group and class. Random gold speaks only for its own group, and its own batch of votes."""
-    votes = fit.data
+def _shares(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
+    """Return shares by draw, group and class, and for each group whether its draws show all of the doubt.
+
+    Random gold speaks only for its own group, and its own batch of votes.
+    """
+    votes, has_interval = fit.data, np.ones(groups.max() + 1, bool)
     if not votes.random_gold:
-        return fit.model.class_shares(fit, groups, rng)
+        return fit.model.class_shares(fit, groups, rng), has_interval
     first_batch = np.full(votes.n_tasks, len(votes.batch_sizes))
     np.minimum.at(first_batch, votes.task_codes, votes.batch_codes)
     cells, _ = number_rows(groups + 1, first_batch)
@@ -65,5 +70,6 @@ def _shares(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
             present, codes, sizes = np.unique(groups[used], return_inverse=True, return_counts=True)
             own = np.full(votes.n_tasks, -1)
             own[used] = codes
-            totals[:, present] += sizes[:, None] * estimate(fit, own, rng)
-    return normalise(totals)
+            totals[:, present] += sizes[:, None] * (draws := estimate(fit, own, rng))
+            has_interval[present] &= len(draws) > 1
+    return normalise(totals), has_interval

@@ -28,7 +28,7 @@ def effective_votes(fit: LabelFit) -> float:
     5
     """
     check_fit("effective_votes", fit)
-    votes, probabilities = fit.data, fit.explained.probabilities.to_numpy()
+    votes, probabilities = fit.model.voices(fit.data).distinct(), fit.explained.probabilities.to_numpy()
     by_fit, by_gold = (_correlation(votes, probabilities * used[:, None]) for used in (~votes.is_gold, votes.is_gold))
     share_of_gold = _SD_WITHOUT_GOLD**2 / (_SD_WITHOUT_GOLD**2 + by_gold.error**2) if by_fit.error < np.inf else 1.0
     return worth(votes, by_fit.value + share_of_gold * (by_gold.value - by_fit.value))

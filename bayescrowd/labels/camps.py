@@ -11,9 +11,10 @@ from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import DataWarning, listing, show, warn
 
 _CLEAR = 3.0  # Standard errors, by which a member of a camp tells the two classes apart.
-_DEFERENCE = 6.0  # The odds that the larger camp is right are the ratio of the camps' weights, to this power.
+_FULL_EDGE = 0.3
+_DEFERENCE = 8.0  # The odds that the larger camp is right are the ratio of the camps' weights, to this power.
 _BY_GOLD = 2.0  # The log odds that one gold task is worth.
-_NOTABLE = 0.05
+_NOTABLE = 0.03
 
 
 class Camps(NamedTuple):
@@ -30,10 +31,13 @@ class Camps(NamedTuple):
         n_met, answers = counts.sum(axis=2) + 1, normalise(counts + 1 / votes.n_classes)
         leads = answers.diagonal(axis1=1, axis2=2)[:, :, None] - answers  # Of the right answer, over each other one.
         edges = (leads + leads.swapaxes(1, 2)) / 2
-        weights = edges**2 * 4 / (1 / n_met[:, :, None] + 1 / n_met[:, None, :])  # At most the squared z-scores.
-        weights[weights < _CLEAR**2] = 0
+        n_votes = 4 / (1 / n_met[:, :, None] + 1 / n_met[:, None, :])  # Of both classes, were they equally common.
+        z_scores = edges * np.sqrt(n_votes)  # At least that.
+        # A camp weighs by its votes, and not by how consistent it is, unless it is all but guessing.
+        weights = n_votes * np.minimum(edges**2, _FULL_EDGE**2) * (np.abs(z_scores) > _CLEAR / 2)
         weighed = [(weights * camp).sum(axis=0) for camp in (edges > 0, edges < 0)]
-        swaps, (first, second) = np.zeros(edges.shape[1:]), np.nonzero(np.triu(np.minimum(*weighed) > 0))
+        are_opposed = (z_scores.max(axis=0) > _CLEAR) & (z_scores.min(axis=0) < -_CLEAR)
+        swaps, (first, second) = np.zeros(edges.shape[1:]), np.nonzero(np.triu(are_opposed))
         notices: list[str] = []
         are_close = False
         for one, other in zip(first.tolist(), second.tolist(), strict=True):

@@ -11,7 +11,7 @@ from bayescrowd.support.errors import DataWarning, listing, plural, warn
 
 _FEW_TASKS = 5
 _FEW_KEPT = 0.25
-_SOME_GOLD, _MUCH = 50, 1.25
+_SOME_GOLD, _MUCH = 50, 1.3
 _WIDTH = 3.29  # Of a 90% interval, in standard deviations.
 _TIMES_EXPECTED, _LEEWAY, _BY_LUCK = 1.5, 0.5, 0.02
 _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
@@ -31,14 +31,14 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
         notice = (
             f"The fit overrules the only worker on {plural(n_lost[erased].sum(), 'task')} and leaves few or none "
             f"labelled {listing(votes.classes[erased])}: with so little overlap between workers, it takes rare "
-            "answers for errors. Use the default model (auto), or give more tasks to several workers."
+            "answers for errors. Add gold, or give more tasks to several workers."
         )
         warn(notice, DataWarning)
         return (notice,)
     if alone.all() and overruled.any():
         notice = (
             "No task has votes from two workers, yet the prior overrules the vote on "
-            f"{plural(overruled.sum(), 'task')}. Use the default model (auto), or give some tasks to several workers."
+            f"{plural(overruled.sum(), 'task')}. Add gold, or give some tasks to several workers."
         )
         warn(notice, DataWarning)
         return (notice,)
@@ -53,9 +53,10 @@ def without_gold(fit: LabelFit) -> tuple[str, ...]:
         return ()
     matrices, shares = fit.error_draws(), fit.crowd.prevalence
     errors = 1 - matrices.diagonal(axis1=1, axis2=2) @ shares
-    if (most := np.quantile(errors, 0.95)) < 0.01:
+    if (most := np.quantile(errors, 0.95)) < 0.02:
         return ("Assumed that the workers err independently, as their votes suggest.",)
-    notice = f"Assumed that the whole crowd misreads about {errors.mean():.0%} of the tasks, and perhaps {most:.0%}."
+    usual = max(errors.mean(), 0.01)
+    notice = f"Assumed that the whole crowd misreads about {usual:.0%} of the tasks, and perhaps {most:.0%}."
     widths = np.ptp(np.quantile(shares @ matrices, [0.05, 0.95], axis=0), axis=0)
     truth = fit.probabilities.to_numpy()
     with_gold = _WIDTH * np.sqrt((truth * (1 - truth)).mean(axis=0) / _SOME_GOLD)
@@ -70,10 +71,10 @@ def without_gold(fit: LabelFit) -> tuple[str, ...]:
 def against_gold(fit: LabelFit) -> tuple[str, ...]:
     """Return a notice if what the crowd perceives is wrong on clearly more gold tasks than its votes suggest."""
     votes = fit.data
-    if not fit.model.shared_errors or not votes.is_gold.any():
+    if not fit.model.shared_errors or not len(fit.route.layer.gold):
         return ()
-    perceived = fit.perceived()[votes.is_gold]
-    n_wrong = (perceived.argmax(axis=1) != votes.gold_codes[votes.is_gold]).sum()
+    perceived = fit.perceived()[gold := fit.route.layer.gold]
+    n_wrong = (perceived.argmax(axis=1) != votes.gold_codes[gold]).sum()
     expected = (1 - perceived.max(axis=1)).sum()
     if n_wrong <= _TIMES_EXPECTED * expected or scipy.special.pdtrc(n_wrong - 1, expected + _LEEWAY) > _BY_LUCK:
         return ()

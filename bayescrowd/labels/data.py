@@ -213,7 +213,8 @@ class Votes(Answers):
         notices = list(self.reading_notices)
         if n_repeats := self.n_repeats():
             notices.append(
-                f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). Every one counts; "
+                f"Found {plural(n_repeats, 'repeated vote')} (same worker, same task). A named model counts every "
+                "one, and the default counts a worker once; "
                 "to keep one of each, set repeats (--repeats) to 'first' or 'last'."
             )
         if alike := ids.look_alike(self.classes):
@@ -276,6 +277,11 @@ class Votes(Answers):
         by_vote = None if weights is None else weights[self.worker_codes]
         counts = np.bincount(cells, by_vote, self.n_tasks * self.n_classes)
         return counts.reshape(self.n_tasks, self.n_classes).astype(float)
+
+    def answers_by_worker(self) -> Floats:
+        """Return the number of votes by worker and label."""
+        cells = self.worker_codes.astype(np.int64) * self.n_classes + self.label_codes
+        return np.bincount(cells, None, self.n_workers * self.n_classes).reshape(self.n_workers, -1).astype(float)
 
     def gold_mask(self) -> Floats:
         """Return 0 for the classes that each task may have, and minus infinity for those that its gold rules out."""

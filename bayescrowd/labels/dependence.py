@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.starts import off_balance, vote_shares
+from bayescrowd.labels.starts import from_gold, is_credible, off_balance, vote_shares
 from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise, symmetric_confusion
 from bayescrowd.support.kernel import kernel
@@ -43,7 +43,14 @@ def worth(votes: Votes, correlation: float) -> float:
 def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
     """Return rough class probabilities and confusion matrices, were the workers independent."""
     prior = _PRIOR_VOTES * symmetric_confusion(np.array([_PRIOR_ACCURACY]), votes.n_classes)
-    return _as_independent(votes, off_balance(votes, vote_shares(votes)), prior, _FIRST_ROUNDS)
+    by_votes = _as_independent(votes, off_balance(votes, vote_shares(votes)), prior, _FIRST_ROUNDS)
+    if not votes.is_gold.any():
+        return by_votes
+    by_gold = _as_independent(votes, from_gold(votes), prior, _FIRST_ROUNDS)
+    heights = [
+        class_posterior(votes.by_task, np.log(p.mean(0) + _EPSILON), np.log(c))[1].sum() for p, c in (by_votes, by_gold)
+    ]
+    return by_gold if heights[1] > heights[0] and is_credible(votes, by_gold[0]) else by_votes
 
 
 def _as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:

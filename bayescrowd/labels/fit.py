@@ -142,7 +142,10 @@ class LabelFit(Fit):
     @cached_property
     def crowd(self) -> FittedCrowd:
         """The mean class shares and confusion matrices."""
-        return FittedCrowd.of(self.data, self.explained.mean("prevalence"), self.explained.mean("confusion"))
+        fit, is_uneven = self.explained, self.has("class_mix", "worker", "true_label")
+        # Where the shares depend on who answered, the variable prevalence is only their baseline.
+        prevalence = fit.probabilities.to_numpy().mean(axis=0) if is_uneven else fit.mean("prevalence")
+        return FittedCrowd.of(self.data, prevalence, fit.mean("confusion"))
 
     @property
     def has_intervals(self) -> bool:
@@ -198,8 +201,8 @@ class LabelFit(Fit):
             return super().of_workers("true_accuracy")
         # A mode has no spread, so a worker's is that of a share among their votes.
         matrices, n_workers = self.error_draws()[:_ACCURACY_DRAWS], self.data.n_workers
-        joints = (self.crowd.prevalence[:, None] * matrices).reshape(len(matrices), -1)
-        accuracy = (joints @ self.mean("confusion").reshape(n_workers, -1).T).clip(_IMPOSSIBLE, 1 - _IMPOSSIBLE)
+        moves = (self.crowd.prevalence[:, None] * (matrices - self.mean(NAME))).reshape(len(matrices), -1)
+        accuracy = (self.mean("true_accuracy") + moves @ self.mean("confusion").reshape(n_workers, -1).T).clip(0, 1)
         n_votes = _IMAGINED_VOTES + np.bincount(self.data.worker_codes, self.data.is_checked(), n_workers)
         levels = (np.random.default_rng(0).permutation(len(matrices))[:, None] + 0.5) / len(matrices)
         spread = ndtri(levels) / (2 * np.sqrt(n_votes))  # On the arcsine scale, it is the same for any share.

@@ -86,17 +86,16 @@ class LabelGraph(Graph):
         self.log_terms = joint[:, :, 0] if subtypes is None else pt.logsumexp(joint, axis=-1)
 
         matrices = (pt.exp(log_answers) * shares[:, None]).sum(axis=2)
-        if by_vote:  # The tiny start gives a worker without votes a uniform matrix.
-            sums = pt.full([self.model.dim_lengths[dim] for dim in REPORTED["confusion"]], SMALLEST, dtype="float64")
-            sums = pt.inc_subtensor(sums[self.worker_index], matrices)
-            matrices = sums / sums.sum(axis=-1, keepdims=True)
-        overall = pt.atleast_2d(pt.as_tensor_variable(prevalence)).mean(axis=0)
+        if by_vote:
+            matrices = self._by_worker(matrices, "true_label", "given_label")
+        overall = by_worker = pt.as_tensor_variable(prevalence)
+        if overall.ndim == 2:
+            overall, by_worker = overall.mean(axis=0), self._by_worker(overall[self.task_index], "label")
         self._report("prevalence", overall, ("task", "label"))
         self._report("confusion", matrices)
-        self._report("accuracy", (matrices.diagonal(axis1=1, axis2=2) * overall).sum(axis=-1))
+        self._report("accuracy", (matrices.diagonal(axis1=1, axis2=2) * by_worker).sum(axis=-1))
         if self._owner.shared_errors:  # The gold is then evidence on the truth, and rules out no perceived class.
-            truth = Layer(self._owner, votes).define(self.log_terms, overall, matrices)
-            of_gold = pt.log((truth * pt.exp(self._gold_mask)).sum(axis=-1, keepdims=True))
+            of_gold = Layer(self._owner, votes).define(self.log_terms, (overall, by_worker), matrices)[:, None]
             self.log_terms, log_states = self.log_terms + of_gold, log_states + of_gold[:, :, None]
             self._gold_mask = pt.zeros_like(self._gold_mask)
         self.story = {"states": log_states + self._gold_mask[:, :, None], "answers": log_answers, "matrix": matrix}
@@ -128,6 +127,14 @@ class LabelGraph(Graph):
         self.worker_index = pm.Data("worker_index", votes.worker_codes, dims="vote")
         self._label_index = pm.Data("label_index", votes.label_codes, dims="vote")
         self._gold_mask = pm.Data("gold_mask", votes.gold_mask(), dims=("task", "label"))
+
+    def _by_worker(self, by_vote: Tensor, *dims: str) -> Tensor:
+        """Return the mean of some probabilities over each worker's votes. For a worker without any, they are equal."""
+        import pytensor.tensor as pt
+
+        sums = pt.full([self.model.dim_lengths[dim] for dim in ("worker", *dims)], SMALLEST, dtype="float64")
+        sums = pt.inc_subtensor(sums[self.worker_index], by_vote)
+        return sums / sums.sum(axis=-1, keepdims=True)
 
     def _report(self, name: str, value: Tensor, *other_dims: tuple[str, ...]) -> None:
         if name in self.model.named_vars:

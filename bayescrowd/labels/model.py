@@ -12,13 +12,12 @@ from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats, prediction, shares
 from bayescrowd.labels.batches import add_votes
-from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes, as_votes
-from bayescrowd.labels.dependence import expected_correlation, independent_reading
-from bayescrowd.labels.error_prior import expected_errors
+from bayescrowd.labels.dependence import independent_reading
+from bayescrowd.labels.error_prior import ErrorPrior
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraphRoute
-from bayescrowd.labels.shared_errors import Matrix, checked_errors
+from bayescrowd.labels.shared_errors import Matrix, checked_errors, checked_odds
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Codes, Floats, generator
 from bayescrowd.support.errors import DataError, check_count, check_flag
@@ -36,6 +35,9 @@ class LabelModel(Model[Votes, LabelFit]):
     expected_errors
         The prior's median for that layer: the chance of each true class, in a row for each perceived one. By default
         the votes decide it, and ``fit.model`` has it.
+    gold_odds
+        How likely a task of each true class was to become gold, unless that is marked as random. Gold of a class with
+        odds of 0 fixes only its own label. The votes decide this together with ``expected_errors``.
 
     Examples
     --------
@@ -56,10 +58,11 @@ class LabelModel(Model[Votes, LabelFit]):
 
     shared_errors: bool = False
     expected_errors: Matrix | None = field(default=None, repr=False)
+    gold_odds: tuple[float, ...] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_flag("shared_errors", self.shared_errors)
-        self._keep(expected_errors=checked_errors(self.expected_errors))
+        self._keep(expected_errors=checked_errors(self.expected_errors), gold_odds=checked_odds(self.gold_odds))
 
     def simulate(
         self,
@@ -98,11 +101,8 @@ class LabelModel(Model[Votes, LabelFit]):
         model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
         if not model.shared_errors or model.expected_errors is not None:
             return model, notices
-        probabilities, confusion = independent_reading(data)
-        camps = Camps.of(data, probabilities)
-        correlation = expected_correlation(data, probabilities.mean(axis=0), confusion)
-        expected = expected_errors(data, probabilities, correlation, camps.swaps)
-        return model._with(expected_errors=expected), (*notices, *camps.warned())  # noqa: SLF001
+        prior = ErrorPrior.of(model, model.voices(data), *independent_reading(data))
+        return model._with(**prior.settings), (*notices, *prior.notices)  # noqa: SLF001
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
         fit = super().estimate(data, options, warm)

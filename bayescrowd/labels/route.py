@@ -68,6 +68,10 @@ class LabelRoute(Route):
         """Return the route on other votes, with what these votes set in the priors kept."""
         return type(self)(self.model, votes, self.posterior)
 
+    def overall_shares(self, params: Params) -> Floats:
+        """Return the mean over the tasks of their class probabilities before any vote."""
+        return np.atleast_2d(params["prevalence"]).mean(axis=0)
+
     def start(self) -> Floats:
         shares = starts.vote_shares(self.data)
         # Shared errors allow for the other camp's reading. Without them, a fit is better left undecided.
@@ -77,7 +81,9 @@ class LabelRoute(Route):
         """Return the vote shares or, if a rough climb from there ends higher, the beliefs that spread from the gold."""
         if not self.data.is_gold.any():
             return self.start()
-        return max((self.start(), starts.from_gold(self.data)), key=lambda start: self.climb(start).objective[-1])
+        by_votes, by_gold = self.climb(self.start()), self.climb(spread := starts.from_gold(self.data))
+        is_credible = starts.is_credible(self.data, self.e_step(by_gold.params).probabilities)
+        return spread if is_credible and by_gold.objective[-1] > by_votes.objective[-1] else self.start()
 
     def rough_fit(self) -> Params:
         return self.climb(self.rough_start()).params

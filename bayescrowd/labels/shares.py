@@ -12,8 +12,8 @@ from bayescrowd.support.progress import Progress
 DRAWS = 400
 _EM_ROUNDS, _GIBBS_ROUNDS = 200, 10
 _IMAGINED = 1.0  # Tasks in each group, shared out evenly among the classes.
-_GOLD_BY_STRATUM, _MOST_LEVELS = 15, 4
-_IMAGINED_GOLD, _UNFORESEEN = 2.0, 0.3  # Gold tasks in each stratum, and the share of them that owe nothing to the fit.
+_LEAST_GOLD, _GOLD_BY_STRATUM, _MOST_LEVELS = 3, 15, 4
+_IMAGINED_GOLD, _UNFORESEEN = 3.0, 0.3  # Tasks in all strata together, and the share that owes nothing to the fit.
 
 
 def by_model(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
@@ -24,15 +24,16 @@ def by_model(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
     used, groups, n_classes = groups >= 0, groups[groups >= 0], fit.data.n_classes
     shares = np.full((groups.max() + 1, n_classes), 1 / n_classes)
     imagined, n_draws = np.full(shares.shape, _IMAGINED / n_classes), DRAWS if fit.has_intervals else 1
+    n_steps = _GIBBS_ROUNDS if fit.is_posterior else min(n_draws - 1, 1)  # A point estimate's draws form one chain.
     draws: list[Floats] = []
     with Progress("Estimating the class shares", n_draws) as counter:
         for params in fit.plausible(n_draws, rng):
             if fit.is_posterior or not draws:
-                overall = np.atleast_2d(params["prevalence"]).mean(axis=0)
+                overall = fit.route.overall_shares(params)
                 likelihoods = fit.route.e_step(params).probabilities[used] / overall.clip(1e-300)
             for _ in range(0 if draws else _EM_ROUNDS):
                 shares = normalise(sums(normalise(likelihoods * shares[groups]), groups) + imagined)
-            for _ in range(_GIBBS_ROUNDS if fit.is_posterior else fit.has_intervals):
+            for _ in range(n_steps):
                 cells = groups * n_classes + draw_categorical(normalise(likelihoods * shares[groups]), rng)
                 shares = draw_dirichlet(np.bincount(cells, None, shares.size).reshape(shares.shape) + imagined, rng)
             draws.append(shares @ params["shared_errors"] if fit.model.shared_errors else shares)
@@ -55,7 +56,7 @@ def by_random_gold(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Fl
         strata = _strata(probabilities, int((gold >= 0).sum()))
         sizes, known = np.bincount(strata), np.eye(votes.n_classes)[gold[gold >= 0]]
         foreseen = (1 - _UNFORESEEN) * normalise(sums(probabilities, strata)) + _UNFORESEEN * _blurred(probabilities)
-        counts = sums(known, strata[gold >= 0], len(sizes)) + _IMAGINED_GOLD * foreseen
+        counts = sums(known, strata[gold >= 0], len(sizes)) + _IMAGINED_GOLD / len(sizes) * foreseen
         draws.append([draw_dirichlet(sizes.astype(float), rng) @ draw_dirichlet(counts, rng) for _ in range(DRAWS)])
     return np.swapaxes(draws, 0, 1)
 
@@ -77,8 +78,12 @@ def _blurred(probabilities: Floats) -> Floats:
 
 
 def _strata(probabilities: Floats, n_gold: int) -> Codes:
-    """Return a stratum for each task. A label has as many levels of probability as its share of the gold can fill."""
+    """Return a stratum for each task. A label has as many levels of probability as its share of the gold can fill.
+
+    Labels that can expect hardly any gold share their strata.
+    """
     labels, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1).round(9)
+    labels = np.where(np.bincount(labels)[labels] * n_gold < _LEAST_GOLD * len(labels), -1, labels)
     levels = np.zeros(len(labels), np.int64)
     for label in np.unique(labels):
         own = labels == label

@@ -12,6 +12,7 @@ from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import DataWarning, warn
 
 _SPREADING_ROUNDS = 20
+_SOME_VOTES = 0.1
 _SAME_DENSITY = 1e-6
 _DECISIVE_Z = 3.0  # A sign test: at least ten gold tasks that only one of two solutions gets right.
 _SUSPICIOUS_Z = 2.0
@@ -40,6 +41,16 @@ def from_gold(votes: Votes) -> Floats:
     return probabilities
 
 
+def is_credible(votes: Votes, probabilities: Floats) -> bool:
+    """Return whether a reading that the gold suggests has some workers on its side, or the gold is a random sample.
+
+    Gold that only corrects the crowd's errors suggests that every worker is always wrong.
+    """
+    n_votes = np.bincount(votes.worker_codes)
+    n_right = np.bincount(votes.worker_codes, probabilities[votes.task_codes, votes.label_codes])
+    return bool(votes.random_gold or n_votes[n_right * votes.n_classes > n_votes].sum() > _SOME_VOTES * votes.n_votes)
+
+
 def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estimate, Notices]:
     """Return the better of the vote shares and any start from the gold, where it leads, and any notice on that.
 
@@ -52,6 +63,8 @@ def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estima
         return shares, by_votes, ()
     spread = from_gold(votes)
     by_gold = climb(spread)
+    if not is_credible(votes, route.e_step(by_gold.params).probabilities):
+        by_gold = by_votes
     if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
         return spread, by_gold, ()
 
@@ -63,7 +76,13 @@ def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estima
     lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
     if lead <= _DECISIVE_Z * np.sqrt(n_differing):
         unaided = blind.e_step(blind.rough_fit()).probabilities
-        return shares, by_votes, _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities)
+        return (
+            shares,
+            by_votes,
+            ()
+            if route.model.gold_odds
+            else _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities),
+        )
     notice = (
         "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
         "reading a higher density. Check that the gold names the classes as the workers were told to."
@@ -80,8 +99,8 @@ def _refuted_by_gold(votes: Votes, unaided: Floats, kept: Floats) -> Notices:
     if not refuted or (labels == kept.argmax(axis=1)).mean() < 0.5:
         return ()
     notice = (
-        f"The fit follows the majority, whose reading gets only {n_right} of {n_gold} gold tasks right, so most labels "
-        "may be wrong. Check the gold. If it is right, add more, or lower prior_accuracy."
+        f"The fit follows the majority, whose reading gets only {n_right} of {n_gold} gold tasks right. Unless the "
+        "gold was picked to correct it, most labels may be wrong. Check the gold, and add some on random tasks."
     )
     warn(notice, DataWarning)
     return (notice,)

@@ -32,12 +32,12 @@ class Voices:
     """The weight of each vote. If ``copies`` is None, every vote counts in full, repeats too."""
 
     def __init__(self, votes: Votes, copies: Copies | None) -> None:
-        self._votes, self._copies = votes, copies
+        self.votes, self._copies = votes, copies
 
     @cached_property
     def of_vote(self) -> Codes:
         """A number for each vote, which it shares with the other votes of its voice on its task."""
-        votes, voice = self._votes, np.arange(self._votes.n_workers)
+        votes, voice = self.votes, np.arange(self.votes.n_workers)
         for group in self._copies or ():
             members = ids.locate(ids.as_index(group), votes.workers)
             voice[members[members >= 0]] = members.max(initial=0)
@@ -46,7 +46,7 @@ class Voices:
     @cached_property
     def weights(self) -> Floats:
         if self._copies is None:
-            return np.ones(self._votes.n_votes)
+            return np.ones(self.votes.n_votes)
         return 1 / np.bincount(self.of_vote)[self.of_vote]
 
     @cached_property
@@ -56,11 +56,17 @@ class Voices:
     @property
     def shares(self) -> Floats:
         """Each vote's share in the weight of its task."""
-        return self.weights / np.bincount(self._votes.task_codes, self.weights)[self._votes.task_codes]
+        return self.weights / np.bincount(self.votes.task_codes, self.weights)[self.votes.task_codes]
+
+    def distinct(self) -> Votes:
+        """Return the votes without any that only say again what their voice has said on the task."""
+        order = np.argsort(self.votes.worker_codes, kind="stable")  # So that row order does not pick among copies.
+        kept = order[ids.number_rows(self.of_vote[order], self.votes.label_codes[order])[1]]
+        return self.votes if len(kept) == self.votes.n_votes else self.votes.subset(kept)
 
     def of_others(self, rows: Floats) -> Floats:
         """Return for each vote the sum of the rows of the other voices on its task."""
-        task = self._votes.task_codes
+        task = self.votes.task_codes
         return sums(rows, task)[task] - sums(rows, self.of_vote)[self.of_vote]
 
     def majority(self, least: int = 2) -> Floats:
@@ -70,7 +76,7 @@ class Voices:
 
     def tally(self, by_worker: Floats | None = None) -> Floats:
         """Return the weight of the votes by task and label, with a further weight for each worker if given."""
-        votes = self._votes
+        votes = self.votes
         weights = self.weights if by_worker is None else self.weights * by_worker[votes.worker_codes]
         cells = votes.task_codes.astype(np.int64) * votes.n_classes + votes.label_codes
         return np.bincount(cells, weights, votes.n_tasks * votes.n_classes).reshape(votes.n_tasks, -1)
@@ -78,18 +84,18 @@ class Voices:
     def gather(self, table: Floats) -> Floats:
         """Return for each task the weighted sum of its votes' rows of a table."""
         if self.are_whole:
-            return gather(self._votes.by_task, table)
+            return gather(self.votes.by_task, table)
         return self._cells @ table.reshape(-1, table.shape[2])
 
     def scatter(self, rows: Floats) -> Floats:
         """Return the table to which each vote has added its task's row, weighted: the transpose of `gather`."""
         if self.are_whole:
-            return scatter(self._votes.by_task, rows)
-        return (self._cells.T @ rows).reshape(self._votes.n_workers, -1, rows.shape[1])
+            return scatter(self.votes.by_task, rows)
+        return (self._cells.T @ rows).reshape(self.votes.n_workers, -1, rows.shape[1])
 
     @cached_property
     def _cells(self) -> Any:
         """The weights as a sparse matrix, with a row for each task and a column for each worker and label."""
-        votes = self._votes
+        votes = self.votes
         cells = votes.task_codes, votes.worker_codes.astype(np.int64) * votes.n_classes + votes.label_codes
         return scipy.sparse.csr_array((self.weights, cells), (votes.n_tasks, votes.n_workers * votes.n_classes))

@@ -17,6 +17,7 @@ _CLOSE, _CLOSE_PAIR = 0.25, 0.1
 _SUSPECT = 0.5
 _FALSE_ALARM = 0.01  # Over all pairs.
 _CLEAR_GAIN = 8.0  # In log density.
+_SOME_GOLD = 20
 _EXPERT = 0.9  # Others who err together make even experts seem wrong now and then.
 
 
@@ -26,9 +27,7 @@ def find_copies(votes: Votes) -> Copies:
     if not len(pairs.n_shared):
         return ()
     ends, n_differing = np.stack([pairs.first, pairs.second]), pairs.n_shared - pairs.n_agreeing(votes.label_codes)
-    answers = np.zeros((votes.n_workers, votes.n_classes))
-    np.add.at(answers, (votes.worker_codes, votes.label_codes), 1)
-    by_chance = 1 - normalise(answers)[ends].prod(axis=0).sum(axis=1)
+    by_chance = 1 - normalise(votes.answers_by_worker())[ends].prod(axis=0).sum(axis=1)
     usual = _usual(ends, n_differing, pairs.n_shared)
     apart = n_differing > _SUSPECT * usual * pairs.n_shared  # Copies must not set the standard for each other.
     usual = np.minimum(_usual(ends, n_differing * apart, pairs.n_shared * apart), by_chance).clip(0)
@@ -53,13 +52,15 @@ def _usual(ends: Codes, n_differing: Floats, n_shared: Codes) -> Floats:
 def _are_experts(votes: Votes, group: Codes) -> bool:
     """Return whether the label on which a group agrees explains the other votes as well as any truth could.
 
-    Independent workers agree so often only if they are nearly always right. It takes two others to check that.
+    Independent workers agree so often only if they are nearly always right. It takes gold or two others to check that,
+    and without them the group has the benefit of the doubt.
     """
     inside = np.isin(votes.worker_codes, group)
     own, others = votes.subset(inside).tally(), votes.subset(~inside).tally().sum(axis=1)
     agreed = (own.max(axis=1) == own.sum(axis=1)) & (own.max(axis=1) > 1) & (others > 1)
-    if not agreed.any():  # Nobody can vouch for them. Two may be close by merit, but hardly more.
-        return len(group) == 2
+    on_gold = own[votes.is_gold & own.any(axis=1)].argmax(axis=1) == votes.gold_codes[votes.is_gold & own.any(axis=1)]
+    if not agreed.any() or (len(on_gold) >= _SOME_GOLD and on_gold.mean() > _EXPERT):
+        return True
     tasks, kept = np.flatnonzero(agreed), ~inside & agreed[votes.task_codes]
     labels = most_probable(own[tasks]).argmax(axis=1).astype(np.int32)
     once = replace(

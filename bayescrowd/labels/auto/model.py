@@ -9,26 +9,27 @@ from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
 from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
-from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.dependence import edges, expected_correlation, independent_reading
-from bayescrowd.labels.error_prior import expected_errors
+from bayescrowd.labels.dependence import edges, independent_reading
+from bayescrowd.labels.error_prior import ErrorPrior
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
+from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.one_coin import OneCoin
 from bayescrowd.labels.voices import Copies, Voices
-from bayescrowd.support.arrays import most_probable, normalise, sums
+from bayescrowd.support.arrays import Floats, most_probable, normalise, sums
 from bayescrowd.support.errors import listing, note, plural
 from bayescrowd.support.progress import Progress
 
 _MOST_CLASSES = 20
-_LEAST_PULL, _PULL = 20.0, 0.3  # The majority's class shares count as this many tasks, and this share of the real ones.
+_LEAST_PULL, _PULL = 20.0, 0.3  # The expected class shares count as this many tasks, and this share of the real ones.
 _UNEVEN, _CLASS_MIX_SD = 0.025, 1.5  # Where tasks are dealt out at random, `_unevenness` stays well below that.
 # Ever closer to the majority. The last can follow it even where a source gives only one label.
 _ANCHORED: tuple[dict[str, Any], ...] = ({"anchor": 0.3}, {"anchor": 1.0}, {"anchor": 1.0, "class_mix_sd": 3.0})
-_NO_SAY = 0.2  # Of a good worker's lead over chance.
+_NO_SKILL, _FAVOURITE = 0.2, 0.25  # Of a good worker's lead over chance, and an answer's share above the usual.
+_IMAGINED_EFFECTS = 0.3  # So few that even five workers can show themselves to be alike.
 _ALIKE = 200.0  # Imagined votes.
 _DISCOUNT, _MOST_DISCOUNT = 4.0, 0.7  # For each unit of the residual correlation.
 _IF_CAUTIOUS = 2.0  # Where the free model fails, workers have more in common than that correlation shows.
@@ -60,22 +61,18 @@ class Auto(LabelModel):
             reading = safe = safest(free, cautious, data)
             if isinstance(first, Hierarchical):
                 reading = keeping_every_class(safe, data)
-            model, camps = reading.model, Camps.of(data, reading.probabilities)
+            model, notices = reading.model, [_choice(reading.model, free, reading), *reading.model.settle(data)[1]]
             if self.shared_errors:
-                correlation = expected_correlation(data, reading.probabilities.mean(axis=0), reading.confusion)
-                correlation *= 1 if safe is free else _IF_CAUTIOUS
-                expected = self.expected_errors or expected_errors(
-                    data, reading.probabilities, correlation, camps.swaps
-                )
-                model = replace(model, shared_errors=True, expected_errors=expected)
+                boost = 1.0 if safe is free else _IF_CAUTIOUS
+                prior = ErrorPrior.of(self, Voices(data, copies), reading.probabilities, reading.confusion, boost)
+                model, notices = replace(model, **prior.settings), [*notices, *prior.notices]
                 if isinstance(model, Hierarchical):
-                    model = replace(model, discount=round(min(_DISCOUNT * correlation, _MOST_DISCOUNT), 2))
-        notices = [_choice(model, free, reading), *model.settle(data)[1], *camps.warned()]
+                    model = replace(model, discount=round(min(_DISCOUNT * prior.correlation, _MOST_DISCOUNT), 2))
         for group in copies:
             note(
                 notices,
-                f"Workers {listing(group)} hardly ever differ, and the other votes do not show that they are always "
-                "right. They seem to copy each other, so together they count as one worker.",
+                f"Workers {listing(group)} hardly ever differ, and the other votes show that they are often "
+                "wrong together. They seem to copy each other, so together they count as one worker.",
             )
         return model, tuple(notices)
 
@@ -92,22 +89,40 @@ class Auto(LabelModel):
 def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
     """Return the hierarchical model with its scales learned, and then ever more cautious ones.
 
-    Shared errors can pass for a commoner class however many tasks there are, so the pull toward the majority's class
+    Shared errors can pass for a commoner class however many tasks there are, so the pull toward the expected class
     shares grows with their number.
     """
     voices = Voices(votes, copies)
+    # Where most tasks have one voice, nothing shows that they were dealt out evenly.
+    is_thin = votes.n_workers > 1 and voices.majority().any(axis=1).mean() < 0.5
     model = Hierarchical(
         copies=copies,
-        class_mix_sd=_CLASS_MIX_SD * (_unevenness(votes, voices) > _UNEVEN),
+        class_mix_sd=_CLASS_MIX_SD if is_thin or _unevenness(votes, voices) > _UNEVEN else 0.0,
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
         expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + voices.tally().sum(axis=0))),
     )
-    # Those who guess or always give one answer have no say in those shares.
-    skills = edges(independent_reading(votes)[1])
-    usual = np.quantile(skills[votes.worker_codes], 0.75).clip(0) + 1e-9
-    tally = voices.tally(np.where(skills < _NO_SAY * usual, 1e-3, 1.0))
-    model = model.expecting(normalise(1 + normalise(most_probable(tally) * tally).sum(axis=0))).learned(votes)[0]
+    # Gold would pass its shared errors off as differences between tasks.
+    model, _ = model.expecting(_expected_shares(voices)).learned(votes.without_gold(), _IMAGINED_EFFECTS)
     return [model, *(replace(model, **settings) for settings in _ANCHORED)]
+
+
+def _expected_shares(voices: Voices) -> Floats:
+    """Return the median of three estimates of the class shares, each of which has its own way of going wrong.
+
+    Noise draws the majority's toward equal shares, a bias draws those of one coin for all workers away from them, and
+    shared errors mislead Dawid-Skene. Guessers with a favourite answer have no say in the majority.
+    """
+    votes = voices.distinct()
+    skills, answers = edges(independent_reading(votes)[1]), votes.answers_by_worker()
+    guesses = skills < _NO_SKILL * np.quantile(skills[votes.worker_codes], 0.75).clip(0)
+    has_favourite = (normalise(answers) - normalise(answers[~guesses].sum(axis=0))).max(axis=1) > _FAVOURITE
+    tally = voices.tally(np.where(guesses & has_favourite, 1e-3, 1.0))
+    by_majority = normalise(1 + normalise(most_probable(tally) * tally).sum(axis=0))
+    if not voices.majority().any():
+        return by_majority
+    as_one = replace(votes, workers=votes.workers[:1], worker_codes=np.zeros_like(votes.worker_codes))
+    routes = OneCoin(prevalence=None).route(as_one), DawidSkene().route(votes)
+    return normalise(np.median([by_majority, *(route.rough_fit()["prevalence"] for route in routes)], axis=0))
 
 
 def _with_skills(votes: Votes, copies: Copies) -> list[LabelModel]:
@@ -132,9 +147,14 @@ def _unevenness(votes: Votes, voices: Voices) -> float:
 
 def _choice(model: LabelModel, free: Reading, chosen: Reading) -> str:
     if isinstance(model, Hierarchical):
-        parts = ["the labels as a scale"] * bool(model.ordinal)
-        parts += ["class shares that depend on who answered"] * bool(model.class_mix_sd)
-        text = f"Chose the hierarchical model{', with ' * bool(parts)}{' and '.join(parts)}."
+        parts = {
+            "the labels as a scale": model.ordinal,
+            "class shares that may depend on who answered": model.class_mix_sd,
+        }
+        chosen_parts = " and ".join(part for part, is_on in parts.items() if is_on)
+        text = (
+            f"Chose the hierarchical model, with {chosen_parts}." if chosen_parts else "Chose the hierarchical model."
+        )
     else:
         text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
     if n_differing := (chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)).sum():

@@ -21,10 +21,11 @@ from bayescrowd.labels.starts import off_balance
 from bayescrowd.support.arrays import Floats
 
 _MARGIN, _ERRORS = 0.01, 2.0  # An anchored model must lead by this much, and this many standard errors more.
-_FAINT = 0.05  # Predictions that vary by less than this share of the votes' variance count as none.
+_FAINT = 0.005  # Predictions that vary by less than this share of the votes' variance count as none.
 _MOST_NUMBERS = 5_000_000  # Votes times classes, beyond which a part of the tasks is enough.
-# A class under this share must keep this much of the majority's tasks, and any class this much of its lone votes.
+# A rare class must keep this much of the majority's tasks, and one that rests on lone votes this much of those.
 _RARE, _KEPT, _KEPT_ALONE, _FEW = 0.01, 0.9, 0.5, 2
+_BUSY, _NEARLY_ALL = 5, 0.8
 _LADDER = (0.03, 0.1, 0.3, 1.0, 2.0)
 _TRIAL = Options(max_iter=4, tol=0.01)  # Each of the hierarchical model's steps is a whole climb.
 
@@ -42,9 +43,8 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, model: LabelModel, votes: Votes) -> Self:
         route, blind = model.route(votes), model.route(votes.without_gold())
-        params = route.climb(
-            off_balance(votes, route.rough_start()), _TRIAL if isinstance(model, Hierarchical) else ROUGH
-        ).params
+        options = _TRIAL if isinstance(model, Hierarchical) else ROUGH
+        params = route.climb(off_balance(votes, route.rough_start()), options).params
         stride = 1 + votes.n_votes * votes.n_classes // _MOST_NUMBERS
         some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
         weights = some.voices.shares * some.voices.majority().any(axis=1)[some.data.task_codes]
@@ -62,17 +62,18 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     """Return the free reading, unless a more cautious model's is clearly better, or the gold favours another.
 
     A free reading that predicts nothing gives way to the last and most cautious, except between opposed camps, where
-    no reading can predict both.
+    no reading can predict both. So does a reading of sources that each give one label, whose answers say nothing.
     """
     if not free.model.voices(votes).majority().any():
         return free
     readings = [free, *(Reading.of(model, votes) for model in cautious)]
     best = max(readings, key=lambda reading: round(reading.foresight, 6))
     # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
-    needed = _MARGIN + _ERRORS * np.linalg.norm(best.influences - free.influences)
-    if not free.predicts and not Camps.of(votes, free.probabilities).are_close:
+    error = np.linalg.norm(best.influences - free.influences)
+    needed = _MARGIN + _ERRORS * error if isinstance(best.model, Hierarchical) else 0.0
+    if _is_one_sided(votes) or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
         best = readings[-1]
-    elif not best.predicts or best.foresight - free.foresight < needed * isinstance(best.model, Hierarchical):
+    elif not best.predicts or best.foresight - free.foresight < needed:
         best = free
     on_gold = max(readings, key=lambda reading: reading.is_right.sum())
     lead, n_differing = on_gold.is_right.sum() - best.is_right.sum(), (on_gold.is_right != best.is_right).sum()
@@ -97,11 +98,18 @@ def keeping_every_class(reading: Reading, votes: Votes) -> Reading:
 def _erased(reading: Reading, votes: Votes) -> np.ndarray:
     voices, labels = reading.model.voices(votes), np.eye(votes.n_classes, dtype=bool)[reading.probabilities.argmax(1)]
     backed, voted = ((voices.majority(least) == 1) & ~votes.is_gold[:, None] for least in (2, 1))
-    alone, needed = voted & ~backed, _KEPT_ALONE if votes.is_checked().any() else 1.0
-    is_rare = labels.mean(axis=0) < _RARE
-    return (is_rare & ((labels & backed).sum(axis=0) < _KEPT * backed.sum(axis=0))) | (
-        (labels & alone).sum(axis=0) < needed * alone.sum(axis=0) - (needed < 1) * _FEW
-    )
+    alone = voted & ~backed
+    n_alone = _KEPT_ALONE * alone.sum(axis=0) - _FEW if votes.is_checked().any() else alone.sum(axis=0)
+    n_alone = np.where(alone.sum(axis=0) > backed.sum(axis=0), n_alone, 0)
+    n_backed = np.where(labels.mean(axis=0) < _RARE, _KEPT * backed.sum(axis=0), 0)
+    return ((labels & backed).sum(axis=0) < n_backed) | ((labels & alone).sum(axis=0) < n_alone)
+
+
+def _is_one_sided(votes: Votes) -> bool:
+    """Return whether nearly all votes come from busy workers with one label each, and not all with the same."""
+    answers = votes.answers_by_worker()
+    constant = answers[(answers.max(axis=1) == answers.sum(axis=1)) & (answers.sum(axis=1) >= _BUSY)].sum(axis=0)
+    return bool(constant.sum() > _NEARLY_ALL * votes.n_votes and (constant > 0).sum() > 1)
 
 
 def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float, Floats]:

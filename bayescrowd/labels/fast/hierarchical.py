@@ -19,13 +19,13 @@ from bayescrowd.labels.data import NO_GOLD
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, JointPullback, Pullback
 from bayescrowd.labels.logits import MATRIX
 from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
+from bayescrowd.labels.starts import off_balance
 from bayescrowd.labels.tables import expected_table, posterior, summed_rows
 from bayescrowd.support.arrays import Codes, Floats, Params, logs
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
 N_LEVELS, _LOG_SHARES = 3, np.log(SHARES)
-_IMAGINED = 4.0  # Effects of the starting size, which hold a scale that the votes say little about.
 _MOST_ROUNDS, _SETTLED, _DECIMALS = 60, 0.005, 2
 
 
@@ -51,15 +51,16 @@ class HierarchicalRoute(EffectRoute):
     def skill_pattern(self) -> Floats:
         return self.model.patterns(self.data.classes)[1]
 
-    def learn_sds(self, names: Collection[str]) -> tuple[dict[str, float], float]:
+    def learn_sds(self, names: Collection[str], imagined: float) -> tuple[dict[str, float], float]:
         """Return the sds of the named priors that best explain the votes, and the approximate log evidence.
 
         The joint mode of effects and their scale is useless, since it sends the scale to 0. So each effect's posterior
         is taken as Normal, with the curvature in that entry, and the scales climb the evidence by MacKay's rule. That
         overrates what is known of effects that the classes or other effects can mimic, so their scales come out low.
+        Some ``imagined`` effects of the starting size hold a scale that the votes say little about.
         """
         route, first = self, {name: self.priors[name].sd for name in names}
-        params = route.m_step(self.rough_start())
+        params = route.m_step(off_balance(self.data, self.rough_start()))
         probabilities = route.e_step(params).probabilities
         for _ in range(_MOST_ROUNDS):
             params = route.m_step(probabilities, params)
@@ -68,7 +69,7 @@ class HierarchicalRoute(EffectRoute):
             evidence, n_determined = _laplace(route, params, probabilities)
             evidence += float(expectation.log_likelihood.sum())
             sds = {
-                name: math.sqrt((_squares(route, params, name) + _IMAGINED * sd**2) / (n_determined[name] + _IMAGINED))
+                name: math.sqrt((_squares(route, params, name) + imagined * sd**2) / (n_determined[name] + imagined))
                 for name, sd in first.items()
             }
             if all(abs(np.log(sd / route.priors[name].sd)) < _SETTLED for name, sd in sds.items()):

@@ -16,7 +16,17 @@ from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.route import LabelRoute
 from bayescrowd.labels.tables import posterior, summed_rows, transposed
 from bayescrowd.support import arrays
-from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categorical, draw_dirichlet, logs, normalise
+from bayescrowd.support.arrays import (
+    Codes,
+    Dims,
+    Floats,
+    Params,
+    draw_categorical,
+    draw_dirichlet,
+    logs,
+    normalise,
+    sums,
+)
 from bayescrowd.support.progress import Progress
 
 
@@ -62,6 +72,16 @@ class FastRoute(LabelRoute):
         """Return the probability of each class before any vote: for all tasks, or by task."""
         return params["prevalence"]
 
+    def mean_shares(self, params: Params) -> tuple[Floats, Floats]:
+        """Return the mean of those over all tasks, and over each worker's if that differs."""
+        if (shares := self.class_shares(params)).ndim == 1:
+            return shares, shares
+        votes = self.data
+        return shares.mean(axis=0), normalise(sums(shares[votes.task_codes], votes.worker_codes, votes.n_workers))
+
+    def overall_shares(self, params: Params) -> Floats:
+        return np.atleast_2d(self.class_shares(params)).mean(axis=0)
+
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         """Return each vote's answer probabilities, given each task's true class. Any subtype is drawn."""
         return self.confusion(params)[self.data.worker_codes, truth[self.data.task_codes]]
@@ -74,8 +94,8 @@ class FastRoute(LabelRoute):
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         confusion = self.confusion(params)
-        overall = np.atleast_2d(self.class_shares(params)).mean(axis=0)
-        accuracy = params.get("accuracy", confusion.diagonal(axis1=1, axis2=2) @ overall)
+        by_class = confusion.diagonal(axis1=1, axis2=2)
+        accuracy = params.get("accuracy", np.einsum("...k,...k", by_class, self.mean_shares(params)[1]))
         return params | {"confusion": confusion, "accuracy": accuracy}
 
 

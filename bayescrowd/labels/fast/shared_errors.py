@@ -76,8 +76,7 @@ class _Around(FastRoute):
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         variables, matrix = self.inner.reported(params, probabilities, rng), self.layer.matrix(params)
-        overall = np.atleast_2d(self.class_shares(params)).mean(axis=0)
-        return variables | {NAME: matrix} | of_truth(matrix, overall, variables["confusion"])
+        return variables | {NAME: matrix} | of_truth(matrix, *self.mean_shares(params), variables["confusion"])
 
     def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
         if len(self.layer.gold):  # The gold names the classes.
@@ -108,11 +107,11 @@ class _AroundConfusion(_Around, ConfusionRoute):
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         layer, perceived = self.layer, probabilities[self.layer.gold]
         prior, start = JointNormal(layer.priors), {name: (params or self._prior_layer)[name] for name in layer.priors}
-        counts = layer.counts(perceived)
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
             matrix = layer.matrix(split(vector, prior.shapes))
-            return prior.added(vector, float(np.vdot(counts, np.log(matrix))), flatten(layer.gradient(counts, matrix)))
+            value = float(np.vdot(perceived, np.log(layer.chances(matrix))))
+            return prior.added(vector, value, flatten(layer.gradient(perceived, matrix)))
 
         information = {name: x + layer.priors[name].precision for name, x in layer.curvature(perceived).items()}
         top = ascend(expected_log_density, flatten(start), flatten(information), _REDUCTION)

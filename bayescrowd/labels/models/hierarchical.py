@@ -67,6 +67,18 @@ class Hierarchical(WithPrevalence):
     expected_prevalence, prevalence_pull
         Shared errors can pass for a commoner class, so the votes alone settle a learned prevalence poorly. It is
         held near the expected shares by ``prevalence_pull`` imagined tasks. ``"auto"`` expects Dawid-Skene's.
+    expected_answers
+        The shares in which wrong answers are expected to fall.
+    class_mix_sd
+        How far the class shares may depend on who answered. Each worker has ``class_mix ~ Normal(0, class_mix_sd)``,
+        and a task's class prior is the softmax of log ``prevalence`` plus the mean of its workers' ``class_mix``.
+    copies
+        Groups of workers whose votes on a task together count as one. Unless it is None, so do a worker's repeats.
+    anchor
+        The prior is multiplied by the probability of the majority's label on each task, to this power: a number, or
+        one for each class.
+    discount
+        With shared errors, the class probabilities of a task with n voices are raised to the power ``n**-discount``.
 
     Examples
     --------
@@ -178,13 +190,15 @@ class Hierarchical(WithPrevalence):
         """Return the model with these expected class shares."""
         return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
 
-    def learned(self, votes: Votes) -> tuple[Self, float]:
+    def learned(self, votes: Votes, imagined: float = 4.0) -> tuple[Self, float]:
         """Return the model with its scales and order decided under the standard priors, and the log evidence."""
         if self.ordinal == "auto":
             choices = (False, True) if votes.ordered and votes.n_classes > 2 else (False,)
-            return max((replace(self, ordinal=choice).learned(votes) for choice in choices), key=lambda pair: pair[1])
+            return max(
+                (replace(self, ordinal=choice).learned(votes, imagined) for choice in choices), key=lambda pair: pair[1]
+            )
         names = [name for name in _USUAL_SDS if name not in self._given_sds()]
-        sds, evidence = self._standard().route(votes).learn_sds(names)
+        sds, evidence = self._standard().route(votes).learn_sds(names, imagined)
         return replace(self, **{f"{name}_sd": sd for name, sd in sds.items()}), evidence
 
     def _given_sds(self) -> dict[str, float]:

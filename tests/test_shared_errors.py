@@ -35,7 +35,7 @@ def test_the_layers_posterior_is_that_of_importance_sampling(method):
     draws = bc.aggregate(votes.with_gold(pd.Series(gold)), model, method, draws=500).error_draws()[:, [0, 1], [1, 0]]
 
     noise = np.random.default_rng(0).normal(size=(7, 200_000)).T
-    logits = np.log(EXPECTED) + 1.3 * noise[:, :1, None] * (1 - np.eye(2)) + 1.9 * 0.5**0.5 * noise[:, None, 1:3]
+    logits = np.log(EXPECTED) + 1.3 * noise[:, :1, None] * (1 - np.eye(2)) + 1.8 * 0.5**0.5 * noise[:, None, 1:3]
     prior = softmax(logits + 0.8 * noise[:, 3:].reshape(-1, 2, 2), axis=-1)
     weights, errors = prior[:, perceived, gold].prod(axis=1), prior[:, [0, 1], [1, 0]]
     mean = np.average(errors, axis=0, weights=weights)

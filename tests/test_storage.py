@@ -85,6 +85,9 @@ def test_a_fit_of_auto_saved_in_format_1_is_updated_by_auto():
     assert (type(fit.model), fit.data.batch_sizes) == (bc.Hierarchical, ())
     updated = fit.update(fit.data.to_frame().assign(task=lambda rows: rows["task"] + 100))
     assert updated.model == bc.aggregate(updated.data).model
+    with xr.open_datatree(SAVED / "format-1-auto.nc", engine="h5netcdf") as tree:
+        assert (fit.probabilities.values == tree["bayescrowd_fit"]["probabilities"].values).all()
+    assert "too sure; use update" in " ".join(fit.predict(fit.data).notices)
     assert updated.data.batch_sizes == (60, 60)
 
 
@@ -115,6 +118,15 @@ def test_a_fit_saved_in_format_3_still_opens():
     assert bare.model.settings() == {"skill_sd": 2}
     assert bare.tree["posterior"]["prevalence"].sel(label="cat").item() == bare.mean("prevalence")[0]
     xr.testing.assert_allclose(whole.predict(whole.data).probabilities, bare.probabilities)
+
+
+def test_a_fit_saved_in_format_4_still_opens():
+    """Nor this one."""
+    fit = bc.load(SAVED / "format-4.nc")
+    assert (fit.data.random_gold, fit.model.shared_errors) == (tuple(range(10)), True)
+    assert fit.probabilities[12, 0] == pytest.approx(0.82953201)
+    assert fit.workers()["accuracy_low"][0] == pytest.approx(0.6127063)
+    xr.testing.assert_allclose(fit.predict(fit.data).probabilities, fit.probabilities)
 
 
 def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):

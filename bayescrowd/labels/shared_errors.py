@@ -3,7 +3,7 @@
 The model's own classes are those that the crowd perceives. With z for such a class and y for the true one::
 
     error_level        ~ Normal(0, 1.3)                     (how often this crowd is wrong together)
-    error_bias[y]      ~ Normal(0, 1.9 * sqrt(1 - 1 / K))   (how far it overlooks each of the K classes)
+    error_bias[y]      ~ Normal(0, 1.8 * sqrt(1 - 1 / K))   (how far it overlooks each of the K classes)
     error_effect[z, y] ~ Normal(0, 0.8)
     shared_errors[z]   = softmax(log expected_errors[z] + error_level * (y != z) + error_bias + error_effect[z])
     truth[j]           ~ Categorical(perceived[j] @ shared_errors)
@@ -30,7 +30,7 @@ Matrix = tuple[tuple[float, ...], ...]
 NAME, MATRIX = "shared_errors", ("perceived_label", "true_label")
 VARIABLES: Dims = {"error_level": (), "error_bias": MATRIX[1:], "error_effect": MATRIX}
 DIMS = VARIABLES | {NAME: MATRIX, "true_prevalence": MATRIX[1:], "true_accuracy": ("worker",)}
-_LEVEL_SD, _BIAS_SD, _EFFECT_SD = 1.3, 1.9, 0.8  # benchmarks/coverage.py shows what these give on public sets.
+_LEVEL_SD, _BIAS_SD, _EFFECT_SD = 1.3, 1.8, 0.8  # benchmarks/coverage.py shows what these give on public sets.
 _ODDS = ("odds_of_gold", "odds_of_picking")
 _USUAL_ERRORS = 0.006  # Before any votes have been seen, as in a simulation.
 _MOST_DRAWS, _LEAST_DRAWS, _MOST_NUMBERS, _TRANSITIONS = 1000, 20, 400_000, 5

@@ -12,7 +12,7 @@ import bayescrowd as bc
 from benchmarks.public import all_sets, print_table
 from benchmarks.replay import Replay
 
-ORDERS = 5
+ORDERS = 4
 FEW, MORE = 3, 7
 
 

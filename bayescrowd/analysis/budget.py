@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaincinv
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
@@ -19,6 +20,9 @@ from bayescrowd.support.progress import Progress, showing
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
+_DISCOUNT_SHAPE = (
+    2.0  # Of the Gamma with mean 1 that scales any discount in each run, since the votes say little of it.
+)
 _ALL_VOTES = 15  # Simulated on each task, whatever the plan, since shared errors depend on how the votes split.
 
 
@@ -151,7 +155,9 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
     explained, n_runs, runs = fit.explained, _DRAWS if fit.has_intervals else _REPEATS, []
     workers = fit.crowd.hire((_TASKS, max(max_votes, _ALL_VOTES * fit.model.shared_errors)), rng)
     dims, rule, errors = explained.route.dims, fit.model.scoring_rule(fit), fit.error_draws().mean(axis=0)
-    route = explained.route.for_votes(Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered))
+    design = Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered)
+    route = explained.route.with_whole_votes().for_votes(design)  # A worker drawn twice stands for two like them.
+    scales = iter(gammaincinv(_DISCOUNT_SHAPE, (rng.permutation(n_runs) + 0.5) / n_runs) / _DISCOUNT_SHAPE)
     with Progress("Simulating the crowd", n_runs) as counter:
         for params in explained.plausible(n_runs, rng):
             # Each new task is as hard as an old one, picked at random.
@@ -161,7 +167,7 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
                 for dim in like.keys() & axes:
                     params[name] = params[name].take(like[dim], axis=axes.index(dim))
             classes, labels = route.draw_votes(params, rng)
-            truth = route.draw_truth(params, classes, labels, rng)
+            truth = route.draw_truth(params, classes, labels, rng, next(scales))
             runs.append(_accuracies(rule, errors, truth, workers[:, :max_votes], labels.reshape(workers.shape)))
             counter.advance()
     return np.array(runs) if fit.has_intervals else np.mean(runs, axis=0, keepdims=True)

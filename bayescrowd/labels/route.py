@@ -52,12 +52,18 @@ class LabelRoute(Route):
     def draw_votes(self, params: Params, rng: np.random.Generator) -> tuple[Codes, Codes]:
         """Draw the class of each task that gold does not fix, and then each vote."""
 
-    def draw_truth(self, variables: Params, classes: Codes, labels: Codes, rng: np.random.Generator) -> Codes:
-        """Return the true classes that go with what `draw_votes` gave: the same, unless there are shared errors."""
+    def draw_truth(
+        self, variables: Params, classes: Codes, labels: Codes, rng: np.random.Generator, scale: float = 1.0
+    ) -> Codes:
+        """Return the true classes that go with what `draw_votes` gave: the same, unless there are shared errors.
+
+        ``scale`` multiplies any discount on the votes.
+        """
         if not self.model.shared_errors:
             return classes
         route = self.for_votes(replace(self.data, label_codes=labels.astype(np.int32)))
-        return draw_categorical(route.conclusion(variables, route.e_step(variables).probabilities), rng)
+        perceived = normalise(route.e_step(variables).probabilities ** (self.layer.sharpness**scale))
+        return draw_categorical(perceived @ variables[NAME], rng)
 
     def conclusion(self, variables: Params, probabilities: Floats) -> Floats:
         if not self.model.shared_errors:
@@ -67,6 +73,12 @@ class LabelRoute(Route):
     def for_votes(self, votes: Votes) -> Self:
         """Return the route on other votes, with what these votes set in the priors kept."""
         return type(self)(self.model, votes, self.posterior)
+
+    def with_whole_votes(self) -> Self:
+        """Return the route on which every vote counts in full, even a repeat or a copy."""
+        if getattr(self.model, "copies", None) is None:
+            return self
+        return replace(self.model, copies=None).route(self.data, self.posterior)
 
     def overall_shares(self, params: Params) -> Floats:
         """Return the mean over the tasks of their class probabilities before any vote."""
@@ -137,10 +149,8 @@ class LabelRoute(Route):
 
     def predictive(self, data: Votes, draws: Sequence[Params]) -> Floats:
         """Return the log probability of each task's further votes."""
-        whole, own = self.for_votes(data), self
-        if not whole.voices.are_whole:  # A held-out repeat must be predicted in full, like any other vote.
-            own = replace(self.model, copies=None).route(self.data, self.posterior)
-            whole = own.for_votes(data)
+        own = self.with_whole_votes()  # A held-out repeat must be predicted in full, like any other vote.
+        whole = own.for_votes(data)
         with np.errstate(invalid="ignore"):  # A model without priors can rule out a vote.
             gains = (whole.log_likelihood(params) - own.log_likelihood(params) for params in draws)
             return log_mean(np.where(np.isnan(gain), -np.inf, gain) for gain in gains)

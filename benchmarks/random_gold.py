@@ -3,6 +3,7 @@
 Name groups (twelve, seen, unseen) or sets to run only those.
 """
 
+import sys
 import warnings
 
 import numpy as np
@@ -34,6 +35,7 @@ def main() -> None:
             low, high = beta.interval(0.9, counts + 0.5, N_GOLD - counts + 0.5)  # Jeffreys's interval.
             alone.append(np.mean(high - low))
         rows[group, name] = {"held, %": 100 * np.mean(held), "width over the gold's": np.mean(widths) / np.mean(alone)}
+        print(name, rows[group, name], file=sys.stderr, flush=True)
     table = pd.DataFrame(rows).T
     print_table(table.droplevel(0).round(2), "data")
     means = table.groupby(level=0, sort=False).mean()

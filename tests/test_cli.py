@@ -15,7 +15,11 @@ from tests.helpers import unanimous
 @pytest.mark.both_stacks
 @pytest.mark.parametrize(
     ("model", "method"),
-    [("auto", "em"), ("auto", "map"), ("ds", "posterior"), pytest.param("auto", "posterior", marks=pytest.mark.slow)],
+    [
+        ("auto", "em"),
+        ("ds", "posterior"),
+        *(pytest.param("auto", how, marks=pytest.mark.slow) for how in ("map", "posterior")),
+    ],
 )
 def test_rte_is_labelled_92_percent_right(run, public_data, model, method):
     code, out, _ = run("aggregate", public_data / "rte/rte_crowd.txt", "--model", model, "--method", method)

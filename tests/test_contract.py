@@ -28,7 +28,10 @@ from tests.helpers import (
 
 short_chains = pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
 one_case_a_model = cases("ds", "glad", "mmce-ordinal", "latent-trait", "mace", "hierarchical")
-with_gradients = cases(*(name for name in CASES if not name.startswith(("ds", "one-coin", "mace"))))
+with_gradients = cases_in_time(
+    "glad", "mmce-ordinal", "latent-trait", "auto",
+    among=[name for name in CASES if not name.startswith(("ds", "one-coin", "mace"))],
+)  # fmt: skip
 
 
 @pytest.fixture
@@ -186,7 +189,7 @@ def test_map_meets_em_on_the_compiled_graph(case, votes, monkeypatch):
     assert_map_meets_em(case.model, votes, monkeypatch)
 
 
-@every_case_in_time
+@cases_in_time("ds", "mace", "glad")
 @short_chains
 def test_row_order_changes_nothing(case, votes):
     shuffled = bc.Votes.from_frame(votes.to_frame().sample(frac=1, random_state=0), gold=votes.gold)
@@ -266,7 +269,7 @@ def test_the_kernel_and_the_graph_give_one_posterior(case, votes):
     assert_same_posterior(fits[0], graph_only(case.model).sample(votes, seed=2))
 
 
-@every_case_in_time
+@cases_in_time("ds", "mace", "glad")
 @short_chains
 def test_a_seed_repeats(case, votes):
     first, again, other = (case.model.sample(votes, draws=20, tune=20, chains=2, seed=seed) for seed in (1, 1, 2))

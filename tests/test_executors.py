@@ -67,6 +67,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_serial_results(client):
     for work, n_jobs in WORK.values():
         assert_same_on(client.get_executor(), work, n_jobs)

@@ -101,7 +101,8 @@ def test_em_is_algorithm_1(n_rounds, max_iter):
     assert_allclose(fit.probabilities, algorithm_1(votes, 0.3, 2, n_rounds), atol=1e-4)
 
 
-@pytest.mark.parametrize("task_effect", ["matrix", pytest.param("vector", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("task_effect", ["matrix", "vector"])
+@pytest.mark.slow
 def test_draws_under_the_papers_prior_are_relabelled(crowd, task_effect):
     model = bc.MMCE.paper(gamma=0.25, task_effect=task_effect)
     fit = model.sample(crowd.data, draws=400, tune=200)

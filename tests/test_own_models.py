@@ -82,7 +82,7 @@ def test_the_posterior_of_a_graph_matches_quadrature():
 
 
 @short_chains
-@pytest.mark.parametrize("method", [None, "posterior"])
+@pytest.mark.parametrize("method", [None, pytest.param("posterior", marks=pytest.mark.slow)])
 def test_a_label_model_goes_through_everything(labelled, method, tmp_path):
     votes, rows = labelled.data, labelled.data.to_frame()
     fit = bc.aggregate(votes, OneSkill(), method, draws=100)
@@ -167,6 +167,7 @@ class Doubters(bc.DawidSkene):
     ],
     ids=["subclass", "replaced prior"],
 )
+@pytest.mark.slow
 def test_a_changed_model_changes_the_draws_the_comparison_and_the_file(labelled, model, tmp_path):
     fit = model.sample(labelled.data, draws=100, tune=100, chains=2)
     assert fit.method == "nuts"

@@ -106,6 +106,7 @@ def test_the_likelihood_follows_the_models_equation(case, pairs):
 
 
 @every_pair_case
+@pytest.mark.slow
 def test_the_graph_alone_gives_what_the_fast_route_does(case, pairs):
     fast, plain = case.model.fit(pairs), graph_only(case.model).fit(pairs)
     assert (fast.method, plain.method) == ("em", "map")

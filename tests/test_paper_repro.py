@@ -41,6 +41,7 @@ def small(crowd):
     return studies.Study(crowd.data, crowd.truth, n_test=60, validation_sizes=range(10, 31, 10))
 
 
+@pytest.mark.slow
 def test_the_quick_form_reproduces_tables_2_and_3(public_data, tmp_path):
     subprocess.run([sys.executable, "-m", "paper_repro", "--quick", "--out", tmp_path], cwd=ROOT, check=True)
     text = (tmp_path / "results.md").read_text(encoding="utf-8")

@@ -146,6 +146,7 @@ AWKWARD = {
 
 @both_models
 @pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.slow
 def test_awkward_data_have_finite_scores_and_no_maximum(make, name):
     rows, named = AWKWARD[name]
     rows = rows.assign(worker=np.arange(len(rows)) % 2)

@@ -310,6 +310,7 @@ def test_a_mistake_in_a_ranking_model_is_named(compared, define, message):
 @short_chains
 @pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated|Found chain dimension|.*look binary")  # ArviZ's own.
 @pytest.mark.parametrize("model", [bc.GLAD(prevalence=None), OneSkill(), bc.BradleyTerry()], ids=bc.LabelModel.describe)
+@pytest.mark.slow
 def test_arviz_works_by_habit(model, labelled, compared):
     import matplotlib.pyplot as plt
 

@@ -215,6 +215,7 @@ def test_a_seed_repeats(case, pairs):
 @pair_cases("bt", "noisy-bt-everything", "noisy-bt-no-sides", "bt-thin")
 @short_chains
 @pytest.mark.both_stacks
+@pytest.mark.slow
 def test_every_method_reports_the_same_things_and_loads_equal(case, pairs, tmp_path):
     fits = [bc.rank(pairs, case.model, method, draws=20) for method in ("em", "map", "posterior")]
     for fit in fits:

@@ -45,6 +45,7 @@ def test_a_fits_own_draws_come_back_in_any_order(posterior, named_votes, draws):
 @pytest.mark.parametrize(
     "prior", [pm.Dirichlet.dist(np.array([4.0, 2, 3])), partial(pm.Dirichlet, a=np.tile([4.0, 2, 3], (8, 3, 1)))]
 )
+@pytest.mark.slow
 def test_a_replaced_prior_gives_the_log_density(named_votes, draws, prior):
     model, few = bc.DawidSkene(prevalence_strength=0), draws.isel(chain=[0], draw=[5])
     fit = model.from_trace(few, named_votes, graph=model.to_pymc(named_votes, priors={"confusion": prior}))

@@ -282,7 +282,10 @@ def lead(graph):
         (lambda graph: graph.observe(2 * EVEN, confusion=matrices()), "prevalence a row whose.* sum to 2"),
         (lambda graph: graph.observe(EVEN, response=matrices()[graph.task_index]), "cannot be computed"),
         (lambda graph: [graph.observe(EVEN, confusion=c) for c in [matrices()] * 2], "observe twice"),
-        (lambda graph: pm.Categorical("truth", EVEN, dims="task"), "discrete variable 'truth'"),
+        (
+            lambda graph: (pm.Categorical("truth", EVEN), graph.observe(EVEN, confusion=matrices())),
+            "discrete variable 'truth'",
+        ),
         (lambda graph: pm.Normal("ease", shape=150), "dims='task'"),
         (lambda graph: (pm.Normal("accuracy"), graph.observe(EVEN, confusion=matrices())), "that name is kept"),
     ],

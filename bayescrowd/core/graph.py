@@ -63,6 +63,13 @@ class Graph(ABC):
             return self._replacement(name, (dims,), value.shape)
         return pm.Deterministic(name, pm.Data(f"fixed_{name}", value, dims=dims), dims=dims)
 
+    def require_continuous(self) -> None:
+        """Refuse a variable that has no gradient. PyMC's own samplers can take one."""
+        if discrete := self.model.discrete_value_vars:
+            raise self._mistake(
+                f"has the discrete variable {discrete[0].name!r}; sum it out, as graph.observe does the truth"
+            )
+
     @staticmethod
     def shape_of(variable: Tensor) -> tuple[int, ...]:
         """Return a variable's shape on these data."""
@@ -125,8 +132,6 @@ class Graph(ABC):
             self._replaceable.append(name)
             if name in self._priors:
                 return self._replacement(name, options.get("dims"), self.shape_of(variable))
-            if variable.dtype.startswith(("int", "uint", "bool")):
-                raise self._mistake(f"has the discrete variable {name!r}; sum it out, as graph.observe does the truth")
             shape, dims = self.shape_of(variable), options.get("dims") or ()
             if variable.owner.op.name == "dirichlet" and shape[-1] == 1:  # With one class, there is nothing to learn.
                 return import_pymc().Deterministic(name, variable.ones_like(), dims=dims or None).copy()

@@ -77,6 +77,7 @@ class GraphRoute(Route):
 
     def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
         """Return the mode. Chains only start from it, so for a posterior any learned scale is held at its start."""
+        self.graph.require_continuous()
         if not self.posterior:
             self._require_mode()
         fast = self.model.fast_route(self.data)

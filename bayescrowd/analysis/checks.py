@@ -1,6 +1,6 @@
 """Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -12,8 +12,8 @@ from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
 from bayescrowd.core.options import Options
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.dependence import residual_correlation, worth
-from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.dependence import worth
+from bayescrowd.labels.fit import FittedCrowd, LabelFit
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, generator
@@ -27,6 +27,7 @@ _ORDINARY_Z = 2.0
 _LEEWAY = 0.15  # Of the expected disagreement.
 _ONE_SIDED = ("pair_misfit", "closest_pair")  # A fit is rightly closer to its own votes than to others.
 _LEAST_VARIANCE = 0.01
+_SPECK = 1e-6
 _BINS = 10  # And one more for full agreement.
 _CI_PROB = 0.9
 
@@ -96,16 +97,13 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
         with showing(progress):  # These short chains need not pass a fit's checks.
             options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
             fit = fit.model.estimate(fit.data, options)
-    worker_pairs, rows, by_pair, by_bin, worths = WorkerPairs(votes), [], [], [], []
+    worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
     with showing(progress), Progress("Replicating the votes", 1 + draws) as counter:
         for labels in chain([votes.label_codes], map(as_labels, fit.replicates(draws, generator(seed)))):
             agreement = task_agreement(votes, labels)
             rows.append((agreement.mean(), agreement.std()))
             by_bin.append(np.bincount((agreement * _BINS + 1e-9).astype(int), minlength=_BINS + 1) / len(agreement))
             by_pair.append(worker_pairs.n_agreeing(labels))
-            if isinstance(fit, LabelFit):
-                replica = replace(votes.without_gold(), label_codes=labels)
-                worths.append(worth(votes, residual_correlation(replica, *fit.crowd[1:], alike=True).value))
             counter.advance()
 
     statistics = pd.DataFrame(rows, columns=["task_agreement", "task_agreement_sd"])
@@ -115,7 +113,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     if z.size:
         statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
     if z.size and isinstance(fit, LabelFit):
-        statistics["effective_workers"] = worths
+        statistics["effective_workers"] = _effective_workers(fit.crowd, worker_pairs, n_disagreeing)
     summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
     bins = pd.Index(np.arange(_BINS + 1) / _BINS, name="agreement")
     return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))
@@ -138,6 +136,17 @@ def _excess_agreement(n_disagreeing: Floats) -> Floats:
     """
     roots = np.sqrt(n_disagreeing)
     return (roots.mean(axis=0) - roots) / np.sqrt(roots.var(axis=0) + _LEAST_VARIANCE)
+
+
+def _effective_workers(crowd: FittedCrowd, pairs: WorkerPairs, n_disagreeing: Floats) -> list[float]:
+    """Return for each row of counts how many independent workers a task's votes are worth.
+
+    Two workers are as correlated as the share of their disagreements that fails to happen. Unlike the correlation of
+    being right, that still shows when a fit has taken some copies' answers for the truth.
+    """
+    agreement = np.einsum("pck,pck,c->p", crowd.confusion[pairs.first], crowd.confusion[pairs.second], crowd.prevalence)
+    missing = pairs.n_shared - (n_disagreeing + _SPECK * pairs.n_shared) / (1 - agreement + _SPECK)
+    return [worth(crowd.votes, correlation) for correlation in missing.sum(axis=1) / pairs.n_shared.sum()]
 
 
 def _against_replicates(values: Floats, index: pd.Index) -> pd.DataFrame:

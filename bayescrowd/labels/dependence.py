@@ -1,4 +1,4 @@
-"""How far workers err together: the one measure behind shared errors, the predictive check and effective votes."""
+"""How far workers err together: the one measure behind shared errors and effective votes."""
 
 from typing import NamedTuple
 
@@ -71,18 +71,16 @@ def expected_correlation(votes: Votes, prevalence: Floats, confusion: Floats) ->
     return float(softmax(np.log(prior) - ((seen.value - visible * candidates) / seen.error) ** 2 / 2) @ candidates)
 
 
-def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats, *, alike: bool = False) -> Correlation:
+def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> Correlation:
     """Return the `error_correlation` that remains once independent workers have explained all they can.
 
-    The search for them starts from these matrices, and good workers weigh most unless all count ``alike``. They explain
-    much: where workers err together, they seem more accurate than they are.
+    The search for them starts from these matrices, and good workers weigh most. They explain much: where workers err
+    together, they seem more accurate than they are.
     """
     prior = confusion + _EPSILON
     start, _ = class_posterior(votes.by_task, np.log(prevalence + _EPSILON), np.log(normalise(prior)))
     probabilities, confusion = _as_independent(votes, start, prior, _ROUNDS)
-    return error_correlation(
-        votes, probabilities, confusion, np.ones(votes.n_workers) if alike else edges(confusion) ** 2
-    )
+    return error_correlation(votes, probabilities, confusion, edges(confusion) ** 2)
 
 
 def error_correlation(votes: Votes, probabilities: Floats, confusion: Floats, weights: Floats) -> Correlation:

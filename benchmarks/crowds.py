@@ -45,9 +45,15 @@ def teams(seed: int, n_teams: int, size: int, n_tasks: int, n_classes: int, main
     return _crowd(task, worker, draw_categorical(confusion[worker, truth[task]], rng), truth)
 
 
-def one_sided(seed: int, n_tasks: int, shares: Sequence[float], n_rules: int, hits: float = 0.6) -> Crowd:
-    """Return rules that each give one label or abstain. They fire ten times as often on their own class."""
-    rng, own = np.random.default_rng(seed), np.arange(n_rules) % len(shares)
+def one_sided(
+    seed: int, n_tasks: int, shares: Sequence[float], n_rules: int | Sequence[int], hits: float = 0.6
+) -> Crowd:
+    """Return rules that each give one label or abstain. They fire ten times as often on their own class.
+
+    ``n_rules`` is their number in all, or for each class.
+    """
+    own = np.arange(n_rules) % len(shares) if isinstance(n_rules, int) else np.arange(len(shares)).repeat(n_rules)
+    rng, n_rules = np.random.default_rng(seed), len(own)
     truth = rng.choice(len(shares), n_tasks, p=shares)
     rates = hits * np.where(truth[:, None] == own, rng.uniform(0.6, 1.3, n_rules), rng.uniform(0.03, 0.17, n_rules))
     task, worker = np.nonzero(rng.random(rates.shape) < rates)

@@ -24,6 +24,8 @@ HARD: Designs = {
     "6 one-sided rules, 500 tasks": partial(one_sided, n_tasks=500, shares=(0.7, 0.3), n_rules=6),
     "20 one-sided rules, 3,000 tasks": partial(one_sided, n_tasks=3000, shares=FOUR, n_rules=20, hits=0.25),
     "50 one-sided rules, 25 classes": partial(one_sided, n_tasks=1000, shares=(0.04,) * 25, n_rules=50),
+    "6 one-sided rules against 1": partial(one_sided, n_tasks=600, shares=TWO, n_rules=(6, 1), hits=0.5),
+    "4, 2 and 1 one-sided rules": partial(one_sided, n_tasks=900, shares=(0.3, 0.4, 0.3), n_rules=(4, 2, 1), hits=0.5),
     "3 copies, 60 tasks": partial(copied, n_tasks=60, n_classes=2, n_copies=3),
     "2 copies, 200 tasks": partial(copied, n_tasks=200, n_classes=2, n_copies=2),
     "5 copies that slip, 1,000 tasks": partial(copied, n_tasks=1000, n_classes=3, n_copies=5, slips=0.03),

@@ -96,16 +96,6 @@ def test_one_liar_is_no_camp():
     assert bc.score(bc.aggregate(crowd.data), crowd.truth)["log_loss"] < 0.15
 
 
-def test_a_class_with_one_rule_among_many_keeps_its_tasks():
-    rng, own = np.random.default_rng(0), np.array([0] * 6 + [1])
-    truth = pd.Series(rng.integers(2, size=600))
-    task, worker = np.nonzero(rng.random((600, 7)) < np.where(truth.to_numpy()[:, None] == own, 0.5, 0.05))
-    auto, majority = (bc.aggregate(table(task, worker, own[worker]), name).tasks() for name in ("auto", "mv"))
-    untied = majority["probability"] > 0.5
-    assert (auto["label"] == majority["label"])[untied].all()
-    assert (auto["label"] == 1).sum() > 50
-
-
 def test_noise_does_not_inflate_a_small_class():
     crowd = crowds.independent(0, n_tasks=1000, shares=(0.9, 0.1), per_task=5, n_workers=10, skill=(0.7, 0.7))
     shares = bc.prevalence(bc.aggregate(crowd.votes)).loc[1]

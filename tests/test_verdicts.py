@@ -7,6 +7,7 @@ import bayescrowd as bc
 from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
+from benchmarks.crowds import one_sided
 from benchmarks.planted import planted_crowd
 from tests.helpers import table, unanimous
 
@@ -65,10 +66,13 @@ def assert_no_flag_contradicts_its_row(fit, bars=(0.5, 0.7, 0.85)):
         is_a = {flag: rows["flag"] == flag for flag in FLAGS}
         p_below, useless = rows["p_below"], rows["p_uninformative"] + rows["p_adversarial"]
         assert (rows["n_checked"] <= rows["n_votes"]).all()
-        assert is_a["too few votes"].equals(rows["n_checked"] < 10)
+        assert is_a["too few votes"].equals(rows["n_votes"] < 10)
+        assert (is_a["too few votes"] | is_a["undecided"])[rows["n_checked"] < 10].all()
         assert ((p_below <= 0.1) & (rows["value"] > bar) & (useless <= 0.1))[is_a["reliable"]].all()
         assert ((p_below >= 0.9) & (rows["value"] < bar))[is_a["inaccurate"]].all()
-        assert ((p_below < 0.9) & ((p_below > 0.1) | (useless > 0.1)))[is_a["undecided"]].all()
+        assert ((p_below < 0.9) & ((p_below > 0.1) | (useless > 0.1)))[
+            is_a["undecided"] & (rows["n_checked"] >= 10)
+        ].all()
         assert (rows["p_uninformative"] >= 0.5)[is_a["spammer"]].all()
         assert (rows["p_adversarial"] >= 0.75)[is_a["adversarial"]].all()
         assert rows["favours"][is_a["biased"]].notna().all()
@@ -136,7 +140,7 @@ def test_a_bias_that_the_whole_crowd_shares_flags_nobody():
 
 def test_workers_whom_nobody_checked_are_not_judged():
     alone = table(range(100), "ann", [0, 1] * 50)
-    assert bc.verdicts(bc.MajorityVote().fit(alone))["flag"].tolist() == ["too few votes"]
+    assert bc.verdicts(bc.MajorityVote().fit(alone))["flag"].tolist() == ["undecided"]
     with_gold = bc.Votes.from_frame(alone, gold=dict(enumerate([0, 1] * 20)))
     assert bc.verdicts(bc.DawidSkene().fit(with_gold))["flag"].tolist() == ["reliable"]
 
@@ -147,8 +151,30 @@ def test_guessers_who_agree_by_luck_are_not_called_reliable():
         workers = rng.random((300, 10)).argsort(axis=1)[:, :3]
         fit = bc.DawidSkene().fit(table(np.repeat(range(300), 3), workers.ravel(), rng.integers(2, size=900)))
         with pytest.warns(bc.DataWarning, match="more than guessers would"):
-            assert set(bc.verdicts(fit)["flag"]) == {"too few votes"}
+            assert set(bc.verdicts(fit)["flag"]) == {"undecided"}
     assert "more than guessers would" in bc.plan_budget(fit, max_votes=1).notices[0]
+
+
+def test_sources_with_one_label_are_judged_by_when_they_answer():
+    crowd = one_sided(0, n_tasks=600, shares=(0.6, 0.4), n_rules=6)
+    at_random = table(crowd.truth.index[::3], 6, 0)
+    fit = bc.aggregate(votes := pd.concat([crowd.votes, at_random]))
+    found = bc.verdicts(fit).sort_index()
+    assert (found["flag"][:6] == "reliable").all()
+    assert found["flag"][6] in ("spammer", "inaccurate")
+    precision = (votes["label"] == votes["task"].map(crowd.truth)).groupby(votes["worker"]).mean()
+    assert precision.between(found["accuracy_low"], found["accuracy_high"]).all()
+    with pytest.raises(bc.DataError, match="cannot be bought"):
+        bc.plan_budget(fit)
+
+
+@pytest.mark.filterwarnings("ignore:The fit overrules")
+@pytest.mark.parametrize("model", ["auto", "ds"])
+def test_sources_with_one_label_are_not_vouched_for_if_they_answer_at_random(model):
+    task, worker = np.nonzero(np.random.default_rng(0).random((500, 6)) < 0.4)
+    fit = bc.aggregate(table(task, worker, worker % 2), model)
+    with pytest.warns(bc.DataWarning, match="more than guessers would"):
+        assert set(bc.verdicts(fit)["flag"]) == {"undecided"}
 
 
 @pytest.mark.parametrize("model", ["mv", "ds"])
@@ -185,13 +211,14 @@ def test_second_opinions_leave_out_all_of_a_workers_own_votes():
     rows = table([0, 0, 0, 0, 1, 1, 2, 2], list("aabcabbc"), [0, 1, 0, 1, 1, 1, 0, 0])
     votes = bc.Votes.from_frame(rows, gold={2: 1})
     crowd = bc.DawidSkene().fit(votes).crowd
-    for vote, opinion in enumerate(crowd.second_opinions()[:6]):
+    opinions = crowd.second_opinions(bc.DawidSkene().voices(votes))
+    for vote, opinion in enumerate(opinions[:6]):
         odds = crowd.prevalence.copy()
         for task, worker, label in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):
             if task == votes.task_codes[vote] and worker != votes.worker_codes[vote]:
                 odds *= crowd.confusion[worker, :, label]
         assert_allclose(opinion, odds / odds.sum())
-    assert_allclose(crowd.second_opinions()[6:], [[0, 1], [0, 1]])
+    assert_allclose(opinions[6:], [[0, 1], [0, 1]])
 
 
 @pytest.mark.parametrize(("n_classes", "doubt"), [(2, 0), (3, 0), (3, 0.3)])
@@ -236,6 +263,12 @@ def three_kinds(name, dims):
     strategy = pm.Dirichlet("strategy", np.full(n_classes, 2.0), dims=("worker", "given_label"))
     knows = (competence * (kind > 0))[:, None, None]
     return pm.Deterministic(name, knows * if_known[kind] + (1 - knows) * strategy[:, None, :], dims=dims)
+
+
+def test_a_discrete_variable_is_left_to_pymc(crowd):
+    assert "kind" in bc.DawidSkene().to_pymc(crowd.data, priors={"confusion": three_kinds}).named_vars
+    with pytest.raises(bc.DataError, match="discrete variable 'kind'"):
+        bc.DawidSkene().with_priors(confusion=three_kinds).sample(crowd.data)
 
 
 @pytest.mark.slow

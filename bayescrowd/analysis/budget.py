@@ -13,6 +13,7 @@ from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval, ranged
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.one_sided import is_one_sided
 from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise
 from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
 from bayescrowd.support.progress import Progress, showing
@@ -20,9 +21,8 @@ from bayescrowd.support.progress import Progress, showing
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
-_DISCOUNT_SHAPE = (
-    2.0  # Of the Gamma with mean 1 that scales any discount in each run, since the votes say little of it.
-)
+# Of the Gamma with mean 1 that scales any discount in each run, since the votes say little of it.
+_DISCOUNT_SHAPE = 2.0
 _ALL_VOTES = 15  # Simulated on each task, whatever the plan, since shared errors depend on how the votes split.
 
 
@@ -125,6 +125,11 @@ def plan_budget(
     check_count("n_tasks", n_tasks)
     check_count("max_votes", max_votes)
     check_share("ci_prob", ci_prob)
+    if is_one_sided(fit.data):
+        raise DataError(
+            "these sources each give one label or abstain, so more of their votes on a task cannot be bought; to plan "
+            "a budget, fit the votes of workers who answer every task that they are given."
+        )
     with showing(progress):
         draws = _forecast(fit, max_votes, generator(seed))
     # Another vote cannot hurt, so any dip is the simulation's noise.

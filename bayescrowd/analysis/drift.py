@@ -29,7 +29,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     """
     check_fit("drift", fit)
     check_share("ci_prob", ci_prob)
-    votes, crowd = fit.data, fit.crowd
+    votes = fit.data
     if by is not None:
         of_task, names = group_tasks(by, votes.tasks)
         batches = of_task[votes.task_codes]
@@ -43,7 +43,8 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     cells, example = number_rows(votes.worker_codes[used], batches[used])
     checked = votes.is_checked()[used]
     judged = used[checked]
-    _, accuracy = track_record(cells[checked], len(example), votes.label_codes[judged], crowd.second_opinions()[judged])
+    opinions = fit.crowd.second_opinions(fit.model.voices(votes))[judged]
+    _, accuracy = track_record(cells[checked], len(example), votes.label_codes[judged], opinions)
     low, high = accuracy.interval(ci_prob)
     codes: Any = [votes.worker_codes[used[example]], batches[used[example]]]
     levels: Any = [votes.workers, names]

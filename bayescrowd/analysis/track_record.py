@@ -37,7 +37,7 @@ class Rate(NamedTuple):
         value = self.value.clip(0, 1)
         return 1 + value * self.n_effective, 1 + (1 - value) * self.n_effective
 
-    def below(self, threshold: float) -> Floats:
+    def below(self, threshold: float | Floats) -> Floats:
         return scipy.special.betainc(*self.shape, threshold)
 
     def interval(self, ci_prob: float) -> tuple[Floats, Floats]:

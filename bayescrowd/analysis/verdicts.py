@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
 from bayescrowd.analysis.track_record import Rate, kind_probabilities, track_record, with_pseudo_counts
 from bayescrowd.core import ids
 from bayescrowd.core.fit import interval, p_better, ranged
 from bayescrowd.core.route import ROUGH
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.one_sided import is_one_sided
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.rankings.models.readers import WithReaders
@@ -38,7 +39,7 @@ class _Draws(NamedTuple):
     value: Floats
     draws: Floats
 
-    def below(self, threshold: float) -> Floats:
+    def below(self, threshold: float | Floats) -> Floats:
         return (self.draws < threshold).mean(axis=0)
 
     def interval(self, ci_prob: float) -> Floats:
@@ -66,10 +67,10 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     probability ``confusion``. For a ranking, ``reliability`` takes the place of accuracy. For any other model than
     NoisyBT, that one is fitted to judge the workers.
 
-    Each flag follows from its own row. The first that applies is given: ``too few votes`` (under 10 were checked),
-    ``adversarial``, ``spammer``, ``biased``, ``inaccurate`` (``p_below`` is at least 0.9), ``reliable`` (it is at most
-    0.1) or ``undecided``. docs/workers.md has the rules. A posterior's draws give the interval and ``p_below``; for a
-    point estimate they are an approximation.
+    Each flag follows from its own row. The first that applies is given: ``too few votes`` (under 10), ``adversarial``,
+    ``spammer``, ``biased``, ``inaccurate`` (``p_below`` is at least 0.9) or ``reliable`` (it is at most 0.1). If none
+    does, or under 10 votes were checked, it is ``undecided``. docs/workers.md has the rules. A posterior's draws give
+    the interval and ``p_below``; for a point estimate they are an approximation.
 
     Parameters
     ----------
@@ -111,7 +112,8 @@ def _flags(table: pd.DataFrame) -> np.ndarray:
     p_below, guessing, adversarial = table["p_below"], table["p_uninformative"], table["p_adversarial"]
     probably_under = p_below >= 0.5  # Not needed of a sure spammer, since one label can be accurate by its prevalence.
     rules = {
-        "too few votes": table["n_checked"] < _MIN_VOTES,
+        "too few votes": table["n_votes"] < _MIN_VOTES,
+        "undecided": table["n_checked"] < _MIN_VOTES,
         "adversarial": adversarial >= np.where(probably_under, _PROBABLY_ADVERSARIAL, _SURE),
         "spammer": guessing >= np.where(probably_under, _PROBABLY_GUESSING, _SURE),
         "biased": table["favours"].notna(),
@@ -122,13 +124,13 @@ def _flags(table: pd.DataFrame) -> np.ndarray:
 
 
 def _of_labels(fit: LabelFit) -> _Findings:
-    votes, opinions = fit.data, fit.crowd.second_opinions()
+    votes, opinions = fit.data, fit.crowd.second_opinions(fit.model.voices(fit.data))
     if votes.n_classes == 1:
         raise DataError(
             "every vote has the same label, so nothing tells the workers apart; add tasks of other classes."
         )
     checked, on_gold = votes.is_checked(), votes.is_gold[votes.task_codes]
-    if (checked & ~on_gold).sum() >= 2 * _MIN_VOTES and not beats_chance(votes):
+    if (checked & ~on_gold).sum() >= 2 * _MIN_VOTES and not can_vouch(fit):
         warn(f"{CHANCE_NOTICE} The flags rest on the gold alone.", DataWarning)
         checked = on_gold
     judged = votes.worker_codes[checked], votes.n_workers, votes.label_codes[checked], opinions[checked]
@@ -137,9 +139,16 @@ def _of_labels(fit: LabelFit) -> _Findings:
     accuracy = record if fit.log_density is None else _accuracy(fit, "accuracy", record)
     n_votes, n_checked = (np.bincount(codes, minlength=votes.n_workers) for codes in (votes.worker_codes, judged[0]))
 
+    favoured, has_favourite = _favoured_label(counts, n_checked)
+    if is_one_sided(votes):  # One label is no fault here. A source guesses if it is right no more often than chance.
+        answers = votes.answers_by_worker()
+        is_rule, guessing = (answers > 0).sum(axis=1) == 1, accuracy.below(normalise(answers) @ fit.crowd.prevalence)
+        kinds = np.where(is_rule, [guessing, 1 - guessing, 0 * guessing], kinds)
+        has_favourite &= ~is_rule
+
     mistakes = (counts * (1 - np.eye(votes.n_classes))).reshape(votes.n_workers, -1)
     (true, given), erred = np.divmod(mistakes.argmax(axis=1), votes.n_classes), mistakes.max(axis=1) >= 0.5
-    habits = {"favours": _named(votes.classes, *_favoured_label(counts, n_checked))}
+    habits = {"favours": _named(votes.classes, favoured, has_favourite)}
     habits |= {"true_label": _named(votes.classes, true, erred), "given_label": _named(votes.classes, given, erred)}
     habits["confusion"] = np.where(erred, normalise(counts)[np.arange(votes.n_workers), true, given], np.nan)
     return _Findings(n_votes, n_checked, accuracy, kinds, habits)

@@ -9,8 +9,8 @@ FLAG_MEANINGS = {
     "spammer": "gives answers that do not depend on the task",
     "biased": "gives one answer too often",
     "inaccurate": "is very probably under the bar",
-    "undecided": "has been checked, but the votes leave open whether they are good enough",
-    "too few votes": "has too few votes that gold or other workers can check",
+    "undecided": "may or may not be good enough; the votes leave it open",
+    "too few votes": "has given under 10 votes",
     "reliable": "follows the task, and is very probably above the bar",
 }
 

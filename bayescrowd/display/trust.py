@@ -9,7 +9,7 @@ import numpy as np
 
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.checks import check
-from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
+from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
 from bayescrowd.core.fit import Fit
 from bayescrowd.display.pages import share
 from bayescrowd.labels.fit import LabelFit
@@ -69,7 +69,7 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
         yield Point("good", "Workers can be checked against each other.", overlap)
     else:
         yield Point("care" if n_checked else "problem", "Most labels rest on one person's word.", overlap)
-    if n_checked and votes.n_classes > 1 and not votes.is_gold.any() and not beats_chance(votes):
+    if n_checked and votes.n_classes > 1 and not votes.is_gold.any() and not can_vouch(fit):
         yield Point("problem", "The workers could all be guessing.", CHANCE_NOTICE)
     yield from _agreement(fit)
 

@@ -66,4 +66,4 @@ class Camps(NamedTuple):
 def _gold_lead(votes: Votes, sides: Floats, classes: list[int]) -> float:
     """Return on how many more gold tasks of two classes the camp of side 1 is right than that of side -1."""
     tasks = np.flatnonzero(np.isin(votes.gold_codes, classes))
-    return float(np.sign(votes.tally(sides)[tasks, votes.gold_codes[tasks]]).sum())
+    return float(np.sign(votes.tally(sides[votes.worker_codes])[tasks, votes.gold_codes[tasks]]).sum())

@@ -272,10 +272,9 @@ class Votes(Answers):
         return {"votes": self.label_codes, "task_index": self.task_codes, "worker_index": self.worker_codes}
 
     def tally(self, weights: Floats | None = None) -> Floats:
-        """Return the number of votes by task and label, with a weight a worker if given."""
+        """Return the number of votes by task and label, with a weight for each vote if given."""
         cells = self.task_codes.astype(np.int64) * self.n_classes + self.label_codes
-        by_vote = None if weights is None else weights[self.worker_codes]
-        counts = np.bincount(cells, by_vote, self.n_tasks * self.n_classes)
+        counts = np.bincount(cells, weights, self.n_tasks * self.n_classes)
         return counts.reshape(self.n_tasks, self.n_classes).astype(float)
 
     def answers_by_worker(self) -> Floats:

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
-from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, VARIABLES
 from bayescrowd.labels.tables import class_posterior
-from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums
+from bayescrowd.labels.voices import Voices
+from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise
 from bayescrowd.support.errors import plural
 
 SURE = 0.9
@@ -54,13 +54,11 @@ class FittedCrowd(NamedTuple):
         """Return the log-likelihood of votes under each class, along a new last axis."""
         return np.log(self.confusion)[workers, :, labels]
 
-    def second_opinions(self) -> Floats:
-        """Return for each vote the class probabilities of its task, by the gold or else by the other workers."""
+    def second_opinions(self, voices: Voices) -> Floats:
+        """Return for each vote the class probabilities of its task, by the gold or else by the other voices."""
         votes = self.votes
-        evidence = self.evidence(votes.worker_codes, votes.label_codes)
-        cell, _ = number_rows(votes.task_codes, votes.worker_codes)
-        of_others = sums(evidence, votes.task_codes)[votes.task_codes] - sums(evidence, cell)[cell]
-        opinions, gold = softmax(np.log(self.prevalence) + of_others, axis=-1), votes.gold_codes[votes.task_codes]
+        opinions = voices.second_opinions(self.prevalence, self.confusion)
+        gold = votes.gold_codes[votes.task_codes]
         opinions[gold >= 0] = np.eye(votes.n_classes)[gold[gold >= 0]]
         return opinions
 

@@ -1,7 +1,7 @@
 """The base of every label model."""
 
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -92,6 +92,10 @@ class LabelModel(Model[Votes, LabelFit]):
     def voices(self, votes: Votes) -> Voices:
         """Return how much each vote counts."""
         return Voices(votes, None)
+
+    def with_whole_votes(self) -> Self:
+        """Return the model in which every vote counts in full, even a repeat or a copy."""
+        return self
 
     def sharpness(self, votes: Votes) -> Floats:
         """Return the power to which shared errors raise each task's class probabilities."""

@@ -62,7 +62,7 @@ class LabelRoute(Route):
         if not self.model.shared_errors:
             return classes
         route = self.for_votes(replace(self.data, label_codes=labels.astype(np.int32)))
-        perceived = normalise(route.e_step(variables).probabilities ** (self.layer.sharpness**scale))
+        perceived = self.layer.perceived(route.e_step(variables).probabilities, scale)
         return draw_categorical(perceived @ variables[NAME], rng)
 
     def conclusion(self, variables: Params, probabilities: Floats) -> Floats:
@@ -76,13 +76,16 @@ class LabelRoute(Route):
 
     def with_whole_votes(self) -> Self:
         """Return the route on which every vote counts in full, even a repeat or a copy."""
-        if getattr(self.model, "copies", None) is None:
-            return self
-        return replace(self.model, copies=None).route(self.data, self.posterior)
+        model = self.model.with_whole_votes()
+        return self if model is self.model else model.route(self.data, self.posterior)
+
+    def class_shares(self, params: Params) -> Floats:
+        """Return the probability of each class before any vote: for all tasks, or by task."""
+        return params["prevalence"]
 
     def overall_shares(self, params: Params) -> Floats:
-        """Return the mean over the tasks of their class probabilities before any vote."""
-        return np.atleast_2d(params["prevalence"]).mean(axis=0)
+        """Return the mean of those over the tasks."""
+        return np.atleast_2d(self.class_shares(params)).mean(axis=0)
 
     def start(self) -> Floats:
         shares = starts.vote_shares(self.data)

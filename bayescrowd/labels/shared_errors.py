@@ -103,9 +103,9 @@ class Layer:
         logits = self._log_expected + level[..., None, None] * self._is_error + bias[..., None, :] + effect
         return softmax(logits, axis=-1)
 
-    def perceived(self, probabilities: Floats) -> Floats:
-        """Return the model's class probabilities, with the votes discounted as far as it asks."""
-        return probabilities if (self.sharpness == 1).all() else normalise(probabilities**self.sharpness)
+    def perceived(self, probabilities: Floats, scale: float = 1.0) -> Floats:
+        """Return the model's class probabilities, with the votes discounted ``scale`` times as far as it asks."""
+        return probabilities if (self.sharpness == 1).all() else normalise(probabilities ** (self.sharpness**scale))
 
     def truth(self, perceived: Floats, matrix: Floats) -> Floats:
         """Return the probabilities of each task's true class."""

@@ -48,11 +48,9 @@ def by_random_gold(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Fl
     poor crowd makes the strata mixed and the intervals wide, but cannot bias them.
     """
     votes, blind, draws = fit.data, _blind(fit), []
+    random_gold = np.where(votes.is_random_gold, votes.gold_codes, NO_GOLD)
     for group in range(groups.max() + 1):
-        probabilities, gold = (
-            blind[groups == group],
-            np.where(votes.is_random_gold, votes.gold_codes, -1)[groups == group],
-        )
+        probabilities, gold = blind[groups == group], random_gold[groups == group]
         strata = _strata(probabilities, int((gold >= 0).sum()))
         sizes, known = np.bincount(strata), np.eye(votes.n_classes)[gold[gold >= 0]]
         foreseen = (1 - _UNFORESEEN) * normalise(sums(probabilities, strata)) + _UNFORESEEN * _blurred(probabilities)

@@ -19,7 +19,7 @@ _SUSPICIOUS_Z = 2.0
 
 
 def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
-    """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
+    """Return each task's share of votes for each class, with any weights by vote. Gold overrules."""
     shares = normalise(votes.tally(weights))
     shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
     return shares
@@ -29,7 +29,7 @@ def off_balance(votes: Votes, shares: Floats) -> Floats:
     """Return the shares or, if two equal camps make them the same on every task, those of the busiest worker's camp."""
     if np.ptp(shares, axis=0).any():
         return shares
-    return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == np.bincount(votes.worker_codes).argmax()))
+    return vote_shares(votes, 1.0 + (votes.worker_codes == np.bincount(votes.worker_codes).argmax()))
 
 
 def from_gold(votes: Votes) -> Floats:
@@ -51,6 +51,11 @@ def is_credible(votes: Votes, probabilities: Floats) -> bool:
     return bool(votes.random_gold or n_votes[n_right * votes.n_classes > n_votes].sum() > _SOME_VOTES * votes.n_votes)
 
 
+def sign_test(is_right: np.ndarray, other: np.ndarray) -> float:
+    """Return by how many standard errors one reading is right on more tasks than another."""
+    return float((is_right.sum() - other.sum()) / np.sqrt(max((is_right != other).sum(), 1)))
+
+
 def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estimate, Notices]:
     """Return the better of the vote shares and any start from the gold, where it leads, and any notice on that.
 
@@ -69,20 +74,12 @@ def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estima
         return spread, by_gold, ()
 
     blind = route.for_votes(votes.without_gold())
-    right_by_votes, right_by_gold = (
-        blind.e_step(estimate.params).probabilities.argmax(axis=1) == votes.gold_codes
-        for estimate in (by_votes, by_gold)
-    )
-    lead, n_differing = right_by_gold.sum() - right_by_votes.sum(), (right_by_gold != right_by_votes).sum()
-    if lead <= _DECISIVE_Z * np.sqrt(n_differing):
-        unaided = blind.e_step(blind.rough_fit()).probabilities
-        return (
-            shares,
-            by_votes,
-            ()
-            if route.model.gold_odds
-            else _refuted_by_gold(votes, unaided, blind.e_step(by_votes.params).probabilities),
-        )
+    of_votes, of_gold = (blind.e_step(estimate.params).probabilities for estimate in (by_votes, by_gold))
+    if (
+        sign_test(of_gold.argmax(axis=1) == votes.gold_codes, of_votes.argmax(axis=1) == votes.gold_codes)
+        <= _DECISIVE_Z
+    ):
+        return shares, by_votes, () if route.model.gold_odds else _refuted_by_gold(votes, blind, of_votes)
     notice = (
         "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
         "reading a higher density. Check that the gold names the classes as the workers were told to."
@@ -90,9 +87,9 @@ def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estima
     return spread, by_gold, (notice,)
 
 
-def _refuted_by_gold(votes: Votes, unaided: Floats, kept: Floats) -> Notices:
+def _refuted_by_gold(votes: Votes, blind: Any, kept: Floats) -> Notices:
     """Warn if the kept solution is the one found without gold, and that one does worse than chance on the gold."""
-    labels = unaided.argmax(axis=1)
+    labels = blind.e_step(blind.rough_fit()).probabilities.argmax(axis=1)
     n_gold, n_right = votes.is_gold.sum(), (labels == votes.gold_codes).sum()
     chance = 1 / votes.n_classes
     refuted = n_right < n_gold * chance - _SUSPICIOUS_Z * np.sqrt(n_gold * chance * (1 - chance))

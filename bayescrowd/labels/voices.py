@@ -9,23 +9,14 @@ from typing import Any
 
 import numpy as np
 import scipy  # Its submodules load on first use.
+from scipy.special import softmax
 
 from bayescrowd.core import ids
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.tables import gather, scatter
-from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums
-from bayescrowd.support.errors import DataError, show
+from bayescrowd.support.arrays import Codes, Floats, logs, most_probable, normalise, sums
 
 Copies = Sequence[Sequence[Hashable]]
-
-
-def checked_copies(copies: Copies | None) -> Copies | None:
-    """Return groups of workers as tuples, refusing anything else."""
-    if copies is None:
-        return None
-    if not isinstance(copies, list | tuple) or not all(isinstance(group, list | tuple) for group in copies):
-        raise DataError(f"copies must be None or a list of lists of workers, such as [['a', 'b']], not {show(copies)}.")
-    return tuple(map(tuple, copies))
 
 
 class Voices:
@@ -69,17 +60,19 @@ class Voices:
         task = self.votes.task_codes
         return sums(rows, task)[task] - sums(rows, self.of_vote)[self.of_vote]
 
+    def second_opinions(self, prevalence: Floats, confusion: Floats) -> Floats:
+        """Return for each vote the class probabilities of its task, had its voice not been there."""
+        rows = np.log(confusion[self.votes.worker_codes, :, self.votes.label_codes]) * self.weights[:, None]
+        return softmax(logs(prevalence) + self.of_others(rows), axis=1)
+
     def majority(self, least: int = 2) -> Floats:
         """Return 1 for each task's label by majority, shared among tied ones, or zeros if it has too few voices."""
         tally = self.tally()
         return normalise(most_probable(tally).astype(float)) * (tally.sum(axis=1, keepdims=True) > least - 0.5)
 
-    def tally(self, by_worker: Floats | None = None) -> Floats:
-        """Return the weight of the votes by task and label, with a further weight for each worker if given."""
-        votes = self.votes
-        weights = self.weights if by_worker is None else self.weights * by_worker[votes.worker_codes]
-        cells = votes.task_codes.astype(np.int64) * votes.n_classes + votes.label_codes
-        return np.bincount(cells, weights, votes.n_tasks * votes.n_classes).reshape(votes.n_tasks, -1)
+    def tally(self) -> Floats:
+        """Return the weight of the votes by task and label."""
+        return self.votes.tally(self.weights)
 
     def gather(self, table: Floats) -> Floats:
         """Return for each task the weighted sum of its votes' rows of a table."""

@@ -116,7 +116,8 @@ def _expected_shares(voices: Voices) -> Floats:
     skills, answers = edges(independent_reading(votes)[1]), votes.answers_by_worker()
     guesses = skills < _NO_SKILL * np.quantile(skills[votes.worker_codes], 0.75).clip(0)
     has_favourite = (normalise(answers) - normalise(answers[~guesses].sum(axis=0))).max(axis=1) > _FAVOURITE
-    tally = voices.tally(np.where(guesses & has_favourite, 1e-3, 1.0))
+    says = np.where(guesses & has_favourite, 1e-3, 1.0)[voices.votes.worker_codes]
+    tally = voices.votes.tally(says * voices.weights)
     by_majority = normalise(1 + normalise(most_probable(tally) * tally).sum(axis=0))
     if not voices.majority().any():
         return by_majority

@@ -17,7 +17,8 @@ from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
-from bayescrowd.labels.starts import off_balance
+from bayescrowd.labels.one_sided import is_one_sided
+from bayescrowd.labels.starts import off_balance, sign_test
 from bayescrowd.support.arrays import Floats
 
 _MARGIN, _ERRORS = 0.01, 2.0  # An anchored model must lead by this much, and this many standard errors more.
@@ -25,7 +26,6 @@ _FAINT = 0.005  # Predictions that vary by less than this share of the votes' va
 _MOST_NUMBERS = 5_000_000  # Votes times classes, beyond which a part of the tasks is enough.
 # A rare class must keep this much of the majority's tasks, and one that rests on lone votes this much of those.
 _RARE, _KEPT, _KEPT_ALONE, _FEW = 0.01, 0.9, 0.5, 2
-_BUSY, _NEARLY_ALL = 5, 0.8
 _LADDER = (0.03, 0.1, 0.3, 1.0, 2.0)
 _TRIAL = Options(max_iter=4, tol=0.01)  # Each of the hierarchical model's steps is a whole climb.
 
@@ -71,13 +71,12 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
     error = np.linalg.norm(best.influences - free.influences)
     needed = _MARGIN + _ERRORS * error if isinstance(best.model, Hierarchical) else 0.0
-    if _is_one_sided(votes) or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
+    if is_one_sided(votes) or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
         best = readings[-1]
     elif not best.predicts or best.foresight - free.foresight < needed:
         best = free
     on_gold = max(readings, key=lambda reading: reading.is_right.sum())
-    lead, n_differing = on_gold.is_right.sum() - best.is_right.sum(), (on_gold.is_right != best.is_right).sum()
-    return on_gold if lead > _ERRORS * np.sqrt(n_differing) else best
+    return on_gold if sign_test(on_gold.is_right, best.is_right) > _ERRORS else best
 
 
 def keeping_every_class(reading: Reading, votes: Votes) -> Reading:
@@ -103,13 +102,6 @@ def _erased(reading: Reading, votes: Votes) -> np.ndarray:
     n_alone = np.where(alone.sum(axis=0) > backed.sum(axis=0), n_alone, 0)
     n_backed = np.where(labels.mean(axis=0) < _RARE, _KEPT * backed.sum(axis=0), 0)
     return ((labels & backed).sum(axis=0) < n_backed) | ((labels & alone).sum(axis=0) < n_alone)
-
-
-def _is_one_sided(votes: Votes) -> bool:
-    """Return whether nearly all votes come from busy workers with one label each, and not all with the same."""
-    answers = votes.answers_by_worker()
-    constant = answers[(answers.max(axis=1) == answers.sum(axis=1)) & (answers.sum(axis=1) >= _BUSY)].sum(axis=0)
-    return bool(constant.sum() > _NEARLY_ALL * votes.n_votes and (constant > 0).sum() > 1)
 
 
 def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float, Floats]:

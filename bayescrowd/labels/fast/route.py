@@ -4,7 +4,6 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
 from bayescrowd.core.options import Options
 from bayescrowd.core.priors import Dirichlet
@@ -68,19 +67,12 @@ class FastRoute(LabelRoute):
     def confusion(self, params: Params) -> Floats:
         """Return each worker's matrix of true class by given label, averaged over that worker's own votes."""
 
-    def class_shares(self, params: Params) -> Floats:
-        """Return the probability of each class before any vote: for all tasks, or by task."""
-        return params["prevalence"]
-
-    def mean_shares(self, params: Params) -> tuple[Floats, Floats]:
-        """Return the mean of those over all tasks, and over each worker's if that differs."""
+    def shares_by_worker(self, params: Params) -> Floats:
+        """Return the mean class shares on each worker's tasks, or one row if those are the same."""
         if (shares := self.class_shares(params)).ndim == 1:
-            return shares, shares
+            return shares
         votes = self.data
-        return shares.mean(axis=0), normalise(sums(shares[votes.task_codes], votes.worker_codes, votes.n_workers))
-
-    def overall_shares(self, params: Params) -> Floats:
-        return np.atleast_2d(self.class_shares(params)).mean(axis=0)
+        return normalise(sums(shares[votes.task_codes], votes.worker_codes, votes.n_workers))
 
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         """Return each vote's answer probabilities, given each task's true class. Any subtype is drawn."""
@@ -95,7 +87,7 @@ class FastRoute(LabelRoute):
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         confusion = self.confusion(params)
         by_class = confusion.diagonal(axis1=1, axis2=2)
-        accuracy = params.get("accuracy", np.einsum("...k,...k", by_class, self.mean_shares(params)[1]))
+        accuracy = params.get("accuracy", np.einsum("...k,...k", by_class, self.shares_by_worker(params)))
         return params | {"confusion": confusion, "accuracy": accuracy}
 
 
@@ -111,8 +103,7 @@ class ConfusionRoute(FastRoute, GibbsSteps):
 
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""
-        rows = np.log(self.confusion(params)[self.data.worker_codes, :, self.data.label_codes])
-        return softmax(logs(params["prevalence"]) + self.voices.of_others(rows * self.voices.weights[:, None]), axis=1)
+        return self.voices.second_opinions(params["prevalence"], self.confusion(params))
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the expected number of votes by worker, true class and given label."""

@@ -50,12 +50,6 @@ class _Around(FastRoute):
     def for_votes(self, votes: Votes) -> Self:
         return type(self)(self.inner.for_votes(votes.without_gold()), votes)
 
-    def e_step(self, params: Params) -> Expectation:
-        probabilities, log_likelihood = expectation = self.inner.e_step(params)
-        if len(gold := self.layer.gold):
-            log_likelihood[gold] += self.layer.of_gold(params, self.layer.perceived(probabilities)[gold])[0]
-        return expectation
-
     def log_prior(self, params: Params) -> float:
         return self.inner.log_prior(params) + sum(p.log_density(params[name]) for name, p in self.layer.priors.items())
 
@@ -76,7 +70,8 @@ class _Around(FastRoute):
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         variables, matrix = self.inner.reported(params, probabilities, rng), self.layer.matrix(params)
-        return variables | {NAME: matrix} | of_truth(matrix, *self.mean_shares(params), variables["confusion"])
+        shares = self.overall_shares(params), self.shares_by_worker(params)
+        return variables | {NAME: matrix} | of_truth(matrix, *shares, variables["confusion"])
 
     def relabelled(self, params: Params, expectation: Expectation) -> tuple[Params, Expectation]:
         if len(self.layer.gold):  # The gold names the classes.
@@ -139,6 +134,12 @@ class _AroundEffects(_Around, EffectRoute):
 
     def effects(self) -> Effects:
         return self.inner.effects()
+
+    def e_step(self, params: Params) -> Expectation:
+        probabilities, log_likelihood = expectation = self.inner.e_step(params)
+        if len(gold := self.layer.gold):
+            log_likelihood[gold] += self.layer.of_gold(params, self.layer.perceived(probabilities)[gold])[0]
+        return expectation
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
         return self.inner.likelihood(params)

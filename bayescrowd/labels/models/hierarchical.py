@@ -13,9 +13,10 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.logits import expected_logits, skill_pattern
 from bayescrowd.labels.models.dawid_skene import DawidSkene
-from bayescrowd.labels.models.prevalence import WithPrevalence
+from bayescrowd.labels.models.with_copies import WithCopies
+from bayescrowd.labels.one_sided import is_one_sided, untied_by_silence
 from bayescrowd.labels.scale import check_scale
-from bayescrowd.labels.voices import Copies, Voices, checked_copies
+from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, check_amount, check_flag, check_positive, check_share
 from bayescrowd.support.progress import Progress
@@ -32,7 +33,7 @@ _USUAL_SENSITIVITY = 0.45  # In units of skill.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchical(WithPrevalence):
+class Hierarchical(WithCopies):
     """Workers are drawn around one shared confusion matrix, and a task's clarity moves them all at once.
 
     For task j, worker w, true class c and answer k::
@@ -100,7 +101,6 @@ class Hierarchical(WithPrevalence):
     expected_answers: settings.Prevalence = "uniform"
     anchor: float | tuple[float, ...] = 0.0
     discount: float = 0.0
-    copies: Copies | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,7 +114,6 @@ class Hierarchical(WithPrevalence):
         check_amount("discount", self.discount)
         if self.discount and not self.shared_errors:
             raise DataError("discount is part of the shared errors; set shared_errors=True too.")
-        self._keep(copies=checked_copies(self.copies))
         if self.ordinal != "auto":
             check_flag("ordinal, unless 'auto',", self.ordinal)
         check_amount("prevalence_pull", self.prevalence_pull)
@@ -146,14 +145,13 @@ class Hierarchical(WithPrevalence):
             anchors = pm.Data("anchors", self.anchors(voices), dims=("task", "label"))
             pm.Potential("anchor", (anchors * pm.math.log_softmax(graph.log_terms, axis=-1)).sum())
 
-    def voices(self, votes: Votes) -> Voices:
-        return Voices(votes, self.copies)
-
     def anchors(self, voices: Voices) -> Floats:
         """Return how many imagined tasks with the same votes have each class, by task."""
         majority = voices.majority(least=1)
         if np.size(self.anchor) not in (1, majority.shape[1]):
             raise DataError(f"anchor must be one number, or one for each of the {majority.shape[1]} classes.")
+        if is_one_sided(voices.votes):
+            majority = untied_by_silence(voices.votes, majority)
         return np.asarray(self.anchor) * majority
 
     def sharpness(self, votes: Votes) -> Floats:

@@ -7,8 +7,7 @@ import numpy as np
 from bayescrowd.core import settings
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.models.prevalence import WithPrevalence
-from bayescrowd.labels.voices import Copies, Voices, checked_copies
+from bayescrowd.labels.models.with_copies import WithCopies
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import check_positive, check_share
 
@@ -16,7 +15,7 @@ _DEFAULT_COMPETENCE, _DEFAULT_STRENGTH = 0.6, 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class MACE(WithPrevalence):
+class MACE(WithCopies):
     """Each worker either knows the answer or guesses, and has favourite guesses.
 
     For task j and worker w::
@@ -54,14 +53,12 @@ class MACE(WithPrevalence):
 
     prior_competence: settings.ByWorker = _DEFAULT_COMPETENCE
     prior_strength: settings.ByWorker = _DEFAULT_STRENGTH
-    copies: Copies | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._keep(
             prior_competence=settings.checked_by_worker("prior_competence", self.prior_competence, check_share),
             prior_strength=settings.checked_by_worker("prior_strength", self.prior_strength, check_positive),
-            copies=checked_copies(self.copies),
         )
 
     def define(self, graph: LabelGraph) -> None:
@@ -72,9 +69,6 @@ class MACE(WithPrevalence):
         knows = pm.Beta("competence", prior[0], prior[1], dims="worker")[:, None, None]
         guess = pm.Dirichlet("strategy", np.full(graph.n_classes, 2.0), dims=("worker", "given_label"))[:, None, :]
         graph.observe(prevalence, confusion=knows * np.eye(graph.n_classes) + (1 - knows) * guess)
-
-    def voices(self, votes: Votes) -> Voices:
-        return Voices(votes, self.copies)
 
     def pseudo_votes(self, votes: Votes) -> Floats:
         """Return each worker's imagined known answers, and in a second row the guesses."""

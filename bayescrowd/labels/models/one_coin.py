@@ -7,8 +7,7 @@ import numpy as np
 from bayescrowd.core import settings
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
-from bayescrowd.labels.models.prevalence import WithPrevalence
-from bayescrowd.labels.voices import Copies, Voices, checked_copies
+from bayescrowd.labels.models.with_copies import WithCopies
 from bayescrowd.support.arrays import Floats, symmetric_confusion
 from bayescrowd.support.errors import check_positive, check_share
 
@@ -16,7 +15,7 @@ _DEFAULT_ACCURACY, _DEFAULT_STRENGTH = 0.7, 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneCoin(WithPrevalence):
+class OneCoin(WithCopies):
     """Each worker is right with one probability, and otherwise gives any other label alike.
 
     For task j and worker w::
@@ -50,11 +49,9 @@ class OneCoin(WithPrevalence):
     prior_accuracy: settings.ByWorker = _DEFAULT_ACCURACY
     prior_strength: settings.ByWorker = _DEFAULT_STRENGTH
     prevalence: settings.Prevalence = "uniform"
-    copies: Copies | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep(copies=checked_copies(self.copies))
         self._keep(
             prior_accuracy=settings.checked_by_worker("prior_accuracy", self.prior_accuracy, check_share),
             prior_strength=settings.checked_by_worker("prior_strength", self.prior_strength, check_positive),
@@ -70,9 +67,6 @@ class OneCoin(WithPrevalence):
             prior = pm.Data("prior_of_accuracy", 1 + self.pseudo_votes(graph.votes))
             accuracy = pm.Beta("accuracy", prior[0], prior[1], dims="worker")
         graph.observe(prevalence, confusion=symmetric_confusion(accuracy, graph.n_classes))
-
-    def voices(self, votes: Votes) -> Voices:
-        return Voices(votes, self.copies)
 
     def pseudo_votes(self, votes: Votes) -> Floats:
         """Return each worker's imagined right votes, and in a second row the wrong ones."""

@@ -108,8 +108,8 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
 KERNEL = """
 import sys, numpy as np
 from bayescrowd.labels.tables import posterior
-from bayescrowd.support.progress import Progress
-with Progress("", shown=len(sys.argv) == 1):
+from bayescrowd.support.progress import Progress, showing
+with showing(len(sys.argv) == 1), Progress(""):
     print(posterior(np.zeros((1, 2)), np.zeros(2), np.full(1, -1, np.int32), 1)[1][0].round(3))
 """
 

@@ -4,10 +4,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence
+from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence, second_opinions
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
-from benchmarks.crowds import one_sided
+from benchmarks.crowds import camps, one_sided
 from benchmarks.planted import planted_crowd
 from tests.helpers import table, unanimous
 
@@ -155,17 +155,29 @@ def test_guessers_who_agree_by_luck_are_not_called_reliable():
     assert "more than guessers would" in bc.plan_budget(fit, max_votes=1).notices[0]
 
 
-def test_sources_with_one_label_are_judged_by_when_they_answer():
+@pytest.mark.parametrize("with_person", [False, True])
+def test_sources_with_one_label_are_judged_by_when_they_answer(with_person):
     crowd = one_sided(0, n_tasks=600, shares=(0.6, 0.4), n_rules=6)
-    at_random = table(crowd.truth.index[::3], 6, 0)
-    fit = bc.aggregate(votes := pd.concat([crowd.votes, at_random]))
-    found = bc.verdicts(fit).sort_index()
-    assert (found["flag"][:6] == "reliable").all()
-    assert found["flag"][6] in ("spammer", "inaccurate")
+    crowd.votes.loc[0, "label"] ^= 1  # One stray label changes nothing.
+    tasks, is_slip = crowd.truth.index, np.random.default_rng(0).random(len(crowd.truth)) < 0.1
+    at_random, person = table(tasks[::3], 6, 0), table(tasks, 7, crowd.truth.to_numpy() ^ is_slip)
+    fit = bc.aggregate(votes := pd.concat([crowd.votes, at_random, *[person] * with_person]))
+    assert bc.score(fit, crowd.truth)["accuracy"] > bc.score(bc.aggregate(votes, "mv"), crowd.truth)["accuracy"]
     precision = (votes["label"] == votes["task"].map(crowd.truth)).groupby(votes["worker"]).mean()
+    found, predicted = (bc.verdicts(each).sort_index() for each in (fit, fit.predict(votes)))
     assert precision.between(found["accuracy_low"], found["accuracy_high"]).all()
-    with pytest.raises(bc.DataError, match="cannot be bought"):
+    assert (found["flag"].drop(6) == "reliable").all()
+    for each in (found, predicted):
+        assert each.index[each["flag"].isin(PROBLEMS)].tolist() == [6]
+    with pytest.raises(bc.DataError, match="one label or abstain"):
         bc.plan_budget(fit)
+
+
+@pytest.mark.filterwarnings("ignore:Two camps")
+def test_neither_of_two_equal_camps_is_called_adversarial():
+    found = bc.verdicts(bc.aggregate(camps(0, n_tasks=100, sizes=(3, 3), accuracy=1.0).votes))
+    assert set(found["flag"]) == {"undecided"}
+    assert_allclose(found["p_adversarial"], 0.5, atol=0.05)
 
 
 @pytest.mark.filterwarnings("ignore:The fit overrules")
@@ -210,8 +222,8 @@ def test_a_posterior_counts_its_draws_and_a_point_estimate_comes_close():
 def test_second_opinions_leave_out_all_of_a_workers_own_votes():
     rows = table([0, 0, 0, 0, 1, 1, 2, 2], list("aabcabbc"), [0, 1, 0, 1, 1, 1, 0, 0])
     votes = bc.Votes.from_frame(rows, gold={2: 1})
-    crowd = bc.DawidSkene().fit(votes).crowd
-    opinions = crowd.second_opinions(bc.DawidSkene().voices(votes))
+    fit = bc.DawidSkene().fit(votes)
+    crowd, opinions = fit.crowd, second_opinions(fit)
     for vote, opinion in enumerate(opinions[:6]):
         odds = crowd.prevalence.copy()
         for task, worker, label in zip(votes.task_codes, votes.worker_codes, votes.label_codes, strict=True):

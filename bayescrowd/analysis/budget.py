@@ -13,7 +13,7 @@ from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval, ranged
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.one_sided import is_one_sided
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise
 from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
 from bayescrowd.support.progress import Progress, showing
@@ -125,10 +125,10 @@ def plan_budget(
     check_count("n_tasks", n_tasks)
     check_count("max_votes", max_votes)
     check_share("ci_prob", ci_prob)
-    if is_one_sided(fit.data):
+    if find_rules(fit.data).any():
         raise DataError(
-            "these sources each give one label or abstain, so more of their votes on a task cannot be bought; to plan "
-            "a budget, fit the votes of workers who answer every task that they are given."
+            "many votes come from sources that each give one label or abstain, and those cannot show what hired "
+            "workers would add; to plan a budget, fit the votes of workers who answer every task that they are given."
         )
     with showing(progress):
         draws = _forecast(fit, max_votes, generator(seed))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
-from bayescrowd.analysis.track_record import track_record
+from bayescrowd.analysis.track_record import second_opinions, track_record
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.support.errors import DataError, check_share
@@ -43,7 +43,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     cells, example = number_rows(votes.worker_codes[used], batches[used])
     checked = votes.is_checked()[used]
     judged = used[checked]
-    opinions = fit.crowd.second_opinions(fit.model.voices(votes))[judged]
+    opinions = second_opinions(fit)[judged]
     _, accuracy = track_record(cells[checked], len(example), votes.label_codes[judged], opinions)
     low, high = accuracy.interval(ci_prob)
     codes: Any = [votes.worker_codes[used[example]], batches[used[example]]]

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.core.ids import number_rows
 from bayescrowd.labels.data import NO_GOLD, Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.one_sided import is_one_sided
+from bayescrowd.labels.one_sided import find_rules, pick_their_tasks
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE
@@ -57,24 +57,22 @@ def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
 def can_vouch(fit: LabelFit) -> bool:
     """Return whether the votes bear out the fit's view of the workers, without any gold."""
     votes = fit.data
-    if not is_one_sided(votes):
+    if not (is_rule := find_rules(votes)).any():
         return beats_chance(votes)
-    # Such sources agree by answering on the same tasks, which a model of their answers alone cannot see.
-    kept = most_probable(votes.tally())[np.arange(votes.n_tasks), fit.explained.probabilities.to_numpy().argmax(axis=1)]
-    return bool(kept.mean() > _FOLLOWED) and _agree(votes, normalise(votes.answers_by_worker().sum(axis=0)))
-
-
-def _agree(votes: Votes, expected: Floats) -> bool:
-    """Return whether answers on a task clearly stray in the same way from what was expected of them."""
-    cell, first = number_rows(votes.task_codes, votes.worker_codes)
-    surprises, task = sums(np.eye(votes.n_classes)[votes.label_codes] - expected, cell), votes.task_codes[first]
-    excess = (sums(surprises, task) ** 2 - sums(surprises**2, task)).sum(axis=1)
-    return bool(excess.sum() > _CLEAR_Z * np.sqrt((excess**2).sum()) + 1e-9)
+    # Rules agree by answering on the same tasks, which a model of their answers alone cannot see.
+    labels = fit.explained.probabilities.to_numpy().argmax(axis=1)
+    is_majoritys = most_probable(votes.tally())[np.arange(votes.n_tasks), labels]
+    return bool(is_majoritys.mean() > _FOLLOWED and pick_their_tasks(votes)[is_rule].any())
 
 
 def beats_chance(votes: Votes) -> bool:
     """Return whether workers' answers on a task are clearly related. If not, a model takes lucky pairs for experts."""
-    if _agree(votes, normalise(votes.answers_by_worker())[votes.worker_codes]):
+    answers = np.eye(votes.n_classes)[votes.label_codes]
+    cell, first = number_rows(votes.task_codes, votes.worker_codes)
+    surprises = sums(answers - normalise(sums(answers, votes.worker_codes))[votes.worker_codes], cell)
+    task = votes.task_codes[first]
+    excess = (sums(surprises, task) ** 2 - sums(surprises**2, task)).sum(axis=1)
+    if excess.sum() > _CLEAR_Z * np.sqrt((excess**2).sum()) + 1e-9:
         return True
 
     # Honest workers and adversaries cancel out in the total, but not pair by pair.

@@ -11,7 +11,9 @@ import scipy  # Its submodules load on first use.
 from scipy.special import softmax
 
 from bayescrowd.core.priors import log_polya
+from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.models.mace import MACE
+from bayescrowd.labels.one_sided import find_rules, log_presence
 from bayescrowd.support.arrays import Codes, Floats, normalise, sums, symmetric_confusion
 
 _PSEUDO_COUNTS = 2.0  # In each row of a confusion matrix, so that a row with few votes stays like the others.
@@ -51,6 +53,19 @@ class Rate(NamedTuple):
         quantiles = scipy.special.betaincinv(alpha[other], beta[other], levels)
         chances = 1 - np.mean([self.below(quantile) for quantile in quantiles], axis=0)
         return np.where(np.arange(len(chances)) == other, np.nan, chances)
+
+
+def second_opinions(fit: LabelFit) -> Floats:
+    """Return for each vote the class probabilities of its task, by the gold or else by all but what its voice said."""
+    (votes, prevalence, confusion), is_rule = fit.crowd, find_rules(fit.data)
+    opinions = fit.model.voices(votes).second_opinions(prevalence, np.where(is_rule[:, None, None], 1, confusion))
+    if is_rule.any():  # A rule's label adds nothing to its having answered, so its own votes keep the fit's opinion.
+        fitted = fit.explained.probabilities.to_numpy()
+        opinions = normalise(opinions * softmax(log_presence(votes, is_rule, fitted), axis=1)[votes.task_codes])
+        opinions = np.where(is_rule[votes.worker_codes, None], fitted[votes.task_codes], opinions)
+    gold = votes.gold_codes[votes.task_codes]
+    opinions[gold >= 0] = np.eye(votes.n_classes)[gold[gold >= 0]]
+    return opinions
 
 
 def track_record(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> tuple[Floats, Rate]:

@@ -9,12 +9,13 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
-from bayescrowd.analysis.track_record import Rate, kind_probabilities, track_record, with_pseudo_counts
+from bayescrowd.analysis.track_record import Rate, kind_probabilities, second_opinions, track_record, with_pseudo_counts
 from bayescrowd.core import ids
 from bayescrowd.core.fit import interval, p_better, ranged
 from bayescrowd.core.route import ROUGH
+from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.one_sided import is_one_sided
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.rankings.models.readers import WithReaders
@@ -124,34 +125,42 @@ def _flags(table: pd.DataFrame) -> np.ndarray:
 
 
 def _of_labels(fit: LabelFit) -> _Findings:
-    votes, opinions = fit.data, fit.crowd.second_opinions(fit.model.voices(fit.data))
+    votes, opinions = fit.data, second_opinions(fit)
     if votes.n_classes == 1:
         raise DataError(
             "every vote has the same label, so nothing tells the workers apart; add tasks of other classes."
         )
     checked, on_gold = votes.is_checked(), votes.is_gold[votes.task_codes]
     if (checked & ~on_gold).sum() >= 2 * _MIN_VOTES and not can_vouch(fit):
-        warn(f"{CHANCE_NOTICE} The flags rest on the gold alone.", DataWarning)
+        warn(CHANCE_NOTICE + " The flags rest on the gold alone." * bool(on_gold.any()), DataWarning)
         checked = on_gold
     judged = votes.worker_codes[checked], votes.n_workers, votes.label_codes[checked], opinions[checked]
-    (counts, record), kinds = track_record(*judged), kind_probabilities(*judged)
+    (counts, record), kinds = track_record(*judged), _kinds(fit, *judged)
     # A count flatters its workers, and a prediction describes their earlier votes. Neither has a density.
     accuracy = record if fit.log_density is None else _accuracy(fit, "accuracy", record)
     n_votes, n_checked = (np.bincount(codes, minlength=votes.n_workers) for codes in (votes.worker_codes, judged[0]))
 
     favoured, has_favourite = _favoured_label(counts, n_checked)
-    if is_one_sided(votes):  # One label is no fault here. A source guesses if it is right no more often than chance.
-        answers = votes.answers_by_worker()
-        is_rule, guessing = (answers > 0).sum(axis=1) == 1, accuracy.below(normalise(answers) @ fit.crowd.prevalence)
+    if (is_rule := find_rules(votes)).any():  # One label is no fault in a rule. It guesses if it is right by chance.
+        guessing = accuracy.below(normalise(votes.answers_by_worker()) @ fit.crowd.prevalence)
         kinds = np.where(is_rule, [guessing, 1 - guessing, 0 * guessing], kinds)
-        has_favourite &= ~is_rule
 
     mistakes = (counts * (1 - np.eye(votes.n_classes))).reshape(votes.n_workers, -1)
-    (true, given), erred = np.divmod(mistakes.argmax(axis=1), votes.n_classes), mistakes.max(axis=1) >= 0.5
-    habits = {"favours": _named(votes.classes, favoured, has_favourite)}
+    (true, given), erred = np.divmod(mistakes.argmax(axis=1), votes.n_classes), (mistakes.max(axis=1) >= 0.5) & ~is_rule
+    habits = {"favours": _named(votes.classes, favoured, has_favourite & ~is_rule)}
     habits |= {"true_label": _named(votes.classes, true, erred), "given_label": _named(votes.classes, given, erred)}
     habits["confusion"] = np.where(erred, normalise(counts)[np.arange(votes.n_workers), true, given], np.nan)
     return _Findings(n_votes, n_checked, accuracy, kinds, habits)
+
+
+def _kinds(fit: LabelFit, workers: Codes, n_workers: int, labels: Codes, opinions: Floats) -> Floats:
+    """Return the `kind_probabilities`, averaged over which camp is right where shared errors leave that open."""
+    kinds = kind_probabilities(workers, n_workers, labels, opinions)
+    if not fit.model.shared_errors or not (swaps := Camps.of(fit.data, fit.perceived()).swaps).any():
+        return kinds
+    swapped, (one, other) = np.arange(len(swaps)), np.unravel_index(swaps.argmax(), swaps.shape)
+    swapped[[one, other]] = other, one
+    return kinds + swaps.max() * (kind_probabilities(workers, n_workers, labels, opinions[:, swapped]) - kinds)
 
 
 def _favoured_label(counts: Floats, n_checked: np.ndarray) -> tuple[Codes, np.ndarray]:

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from bayescrowd.support.errors import DataError
 
 Method = Annotated[
-    str | None, Option(metavar="em|map|posterior", help="A point estimate (em, the default), or intervals too.")
+    str | None, Option(metavar="em|map|posterior", help="A point estimate (em, the default), or the full posterior.")
 ]
 Draws = Annotated[int | None, Option(metavar="N", help="Posterior draws in each of four chains; 1000 by default.")]
 Seed = Annotated[int, Option(metavar="N", help="The random seed.")]

@@ -20,7 +20,7 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats) -> Votes:
     if repeats == "all":
         repeated = plural(int((in_both & is_new).sum()), "earlier vote")
         return votes.warned(
-            f"The new batch repeats {repeated} (same worker, same task), and both count. If it includes the earlier "
+            f"The new batch repeats {repeated} (same worker, same task), and both are kept. If it includes the earlier "
             "batch, set repeats (--repeats) to 'first' or 'last'."
         )
     kept = ~in_both | (is_new == (repeats == "last"))

@@ -51,8 +51,8 @@ class Camps(NamedTuple):
                 one_camp, other_camp = (listing(votes.workers[camp], 5) for camp in camps)
                 notices.append(
                     f"Two camps of workers give opposite answers on {names}: {one_camp} against {other_camp}. The "
-                    "votes cannot show which camp is right, and the probabilities allow for both. A few gold labels "
-                    "would settle it."
+                    "votes cannot show which camp is right, and the probabilities allow for both. "
+                    f"{'More' if votes.is_gold.any() else 'A few'} gold labels would settle it."
                 )
         return cls(swaps, are_close, tuple(notices))
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.starts import from_gold, is_credible, off_balance, vote_shares
 from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise, symmetric_confusion
@@ -80,7 +81,8 @@ def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) ->
     prior = confusion + _EPSILON
     start, _ = class_posterior(votes.by_task, np.log(prevalence + _EPSILON), np.log(normalise(prior)))
     probabilities, confusion = _as_independent(votes, start, prior, _ROUNDS)
-    return error_correlation(votes, probabilities, confusion, edges(confusion) ** 2)
+    weights = edges(confusion) ** 2 * ~find_rules(votes)  # Given the class, a rule is always right or always wrong.
+    return error_correlation(votes, probabilities, confusion, weights)
 
 
 def error_correlation(votes: Votes, probabilities: Floats, confusion: Floats, weights: Floats) -> Correlation:

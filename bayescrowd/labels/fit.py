@@ -16,7 +16,6 @@ from bayescrowd.core.fit import Fit
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, VARIABLES
 from bayescrowd.labels.tables import class_posterior
-from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise
 from bayescrowd.support.errors import plural
 
@@ -53,14 +52,6 @@ class FittedCrowd(NamedTuple):
     def evidence(self, workers: Codes, labels: Codes) -> Floats:
         """Return the log-likelihood of votes under each class, along a new last axis."""
         return np.log(self.confusion)[workers, :, labels]
-
-    def second_opinions(self, voices: Voices) -> Floats:
-        """Return for each vote the class probabilities of its task, by the gold or else by the other voices."""
-        votes = self.votes
-        opinions = voices.second_opinions(self.prevalence, self.confusion)
-        gold = votes.gold_codes[votes.task_codes]
-        opinions[gold >= 0] = np.eye(votes.n_classes)[gold[gold >= 0]]
-        return opinions
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -1,4 +1,4 @@
-"""Sources that each give one label or abstain, as labelling rules do. What they say is fixed, but not when."""
+"""Rules: sources that each give one label or abstain. What they say is fixed, but not when they say it."""
 
 import numpy as np
 import scipy  # Its submodules load on first use.
@@ -8,29 +8,52 @@ from bayescrowd.core.graph import SMALLEST
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.arrays import Floats, normalise
 
-_BUSY, _NEARLY_ALL = 5, 0.8
+_BUSY, _CONSTANT = 5, 0.97  # A rule's votes, and the share of them that give its label.
+_MANY, _NEARLY_ALL = 0.25, 0.8  # Shares of all votes.
+_CLEAR_Z = 3.0
 _ROUNDS = 20
 
 
-def is_one_sided(votes: Votes) -> bool:
-    """Return whether nearly all votes come from busy workers with one label each, and not all with the same."""
+def find_rules(votes: Votes) -> np.ndarray:
+    """Return which workers are rules: none, unless those give many of the votes, and not all for one label.
+
+    A lazy worker gives one label too. So where most votes come from others, a rule must also `pick_their_tasks`.
+    """
     answers = votes.answers_by_worker()
-    constant = answers[(answers.max(axis=1) == answers.sum(axis=1)) & (answers.sum(axis=1) >= _BUSY)].sum(axis=0)
-    return bool(constant.sum() > _NEARLY_ALL * votes.n_votes and (constant > 0).sum() > 1)
+    n_votes, label = answers.sum(axis=1), answers.argmax(axis=1)
+    is_rule = (answers.max(axis=1) >= _CONSTANT * n_votes) & (n_votes >= _BUSY)
+    if _MANY < n_votes[is_rule].sum() / votes.n_votes <= _NEARLY_ALL:
+        is_rule &= pick_their_tasks(votes)
+    return is_rule & (n_votes[is_rule].sum() > _MANY * votes.n_votes and len(set(label[is_rule])) > 1)
+
+
+def pick_their_tasks(votes: Votes) -> np.ndarray:
+    """Return for which workers the others give their label clearly more or less often on their tasks than overall."""
+    tally, answers = votes.tally(), votes.answers_by_worker()
+    usual = normalise(answers.sum(axis=0) - answers)[votes.worker_codes, votes.label_codes]
+    surprises = tally[votes.task_codes, votes.label_codes] - 1 - usual * (tally.sum(axis=1)[votes.task_codes] - 1)
+    total, squares = (np.bincount(votes.worker_codes, x, votes.n_workers) for x in (surprises, surprises**2))
+    return np.abs(total) > _CLEAR_Z * np.sqrt(squares) + 1e-9
+
+
+def log_presence(votes: Votes, is_rule: np.ndarray, probabilities: Floats) -> Floats:
+    """Return by task and class the log probability that just those rules answer which did, were they independent."""
+    cells, shape = (votes.task_codes, votes.worker_codes), (votes.n_tasks, votes.n_workers)
+    answered = scipy.sparse.csr_array((np.ones(votes.n_votes), cells), shape).sign()[:, is_rule]
+    rates = (answered.T @ probabilities + 0.5) / (probabilities.sum(axis=0) + 1)
+    return answered @ logit(rates) + np.log1p(-rates).sum(axis=0)
 
 
 def untied_by_silence(votes: Votes, majority: Floats) -> Floats:
-    """Return the majority's labels, with each tie shared out by naive Bayes on who answered and who did not.
+    """Return the majority's labels, with each tie shared out by which rules answered and which did not.
 
-    One vote is more against a class with six sources than against a class with one. The other labels stay, since
-    real rules overlap too much for naive Bayes to overrule them.
+    One vote is more against a class with six rules than against a class with one. The other labels stay, since real
+    rules overlap too much to be taken as independent.
     """
-    cells, shape = (votes.task_codes, votes.worker_codes), (votes.n_tasks, votes.n_workers)
-    answered = scipy.sparse.csr_array((np.ones(votes.n_votes), cells), shape).sign()
+    if not (is_rule := find_rules(votes)).any():
+        return majority
     labels = normalise(majority * majority.sum(axis=0)) * (majority > 0)
     for _ in range(_ROUNDS):
-        n_tasks = labels.sum(axis=0) + 1
-        rates = (answered.T @ labels + 0.5) / n_tasks
-        scores = answered @ logit(rates) + np.log1p(-rates).sum(axis=0) + np.log(n_tasks)
-        labels = softmax(scores + np.log(majority.clip(SMALLEST)), axis=1) * (majority > 0)
+        log_prior = np.log((majority * (labels.sum(axis=0) + 1)).clip(SMALLEST))
+        labels = softmax(log_prior + log_presence(votes, is_rule, labels), axis=1) * (majority > 0)
     return labels

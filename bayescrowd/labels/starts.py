@@ -19,8 +19,8 @@ _SUSPICIOUS_Z = 2.0
 
 
 def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
-    """Return each task's share of votes for each class, with any weights by vote. Gold overrules."""
-    shares = normalise(votes.tally(weights))
+    """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
+    shares = normalise(votes.tally(None if weights is None else weights[votes.worker_codes]))
     shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
     return shares
 
@@ -29,7 +29,7 @@ def off_balance(votes: Votes, shares: Floats) -> Floats:
     """Return the shares or, if two equal camps make them the same on every task, those of the busiest worker's camp."""
     if np.ptp(shares, axis=0).any():
         return shares
-    return vote_shares(votes, 1.0 + (votes.worker_codes == np.bincount(votes.worker_codes).argmax()))
+    return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == np.bincount(votes.worker_codes).argmax()))
 
 
 def from_gold(votes: Votes) -> Floats:

@@ -17,7 +17,7 @@ from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
-from bayescrowd.labels.one_sided import is_one_sided
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.starts import off_balance, sign_test
 from bayescrowd.support.arrays import Floats
 
@@ -71,7 +71,7 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
     error = np.linalg.norm(best.influences - free.influences)
     needed = _MARGIN + _ERRORS * error if isinstance(best.model, Hierarchical) else 0.0
-    if is_one_sided(votes) or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
+    if find_rules(votes).any() or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
         best = readings[-1]
     elif not best.predicts or best.foresight - free.foresight < needed:
         best = free

@@ -14,7 +14,7 @@ from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.logits import expected_logits, skill_pattern
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.with_copies import WithCopies
-from bayescrowd.labels.one_sided import is_one_sided, untied_by_silence
+from bayescrowd.labels.one_sided import untied_by_silence
 from bayescrowd.labels.scale import check_scale
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Floats
@@ -150,9 +150,7 @@ class Hierarchical(WithCopies):
         majority = voices.majority(least=1)
         if np.size(self.anchor) not in (1, majority.shape[1]):
             raise DataError(f"anchor must be one number, or one for each of the {majority.shape[1]} classes.")
-        if is_one_sided(voices.votes):
-            majority = untied_by_silence(voices.votes, majority)
-        return np.asarray(self.anchor) * majority
+        return np.asarray(self.anchor) * untied_by_silence(voices.votes, majority)
 
     def sharpness(self, votes: Votes) -> Floats:
         return self.voices(votes).tally().sum(axis=1).clip(1) ** -self.discount

@@ -48,6 +48,15 @@ def test_a_terminal_gets_a_summary_with_text_as_typed(run, monkeypatch):
     assert "accuracy (90% interval)" in out
 
 
+def test_random_gold_puts_the_class_shares_in_the_summary(run, named_votes):
+    pd.Series("low", named_votes.tasks[::2], name="label").to_csv("gold.csv")
+    _, out, _ = run(
+        "aggregate", "votes.csv", *["--model", "mv", "--gold", "gold.csv", "--random-gold", "-o", "labels.csv"]
+    )
+    low, high = map(float, re.search(r"^ low .*\((\S+)% to (\S+)%\)", out, re.MULTILINE).groups())
+    assert 80 < low < high <= 100  # The sample says that all are low, whatever the crowd says.
+
+
 def test_all_outputs_describe_one_fit(run, tmp_path):
     (tmp_path / "gold.csv").write_text("task,label\nimg-3,high\nimg-999,low\n")
     outputs = "-o labels.tsv --workers-out workers.csv --save fit.nc"

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.cli.terminal import show
 from bayescrowd.core.fit import interval
 from bayescrowd.display import tables
@@ -14,10 +15,13 @@ _MOST_CLASSES, _MOST_ITEMS, _FEW = 12, 20, 5
 
 
 def of_labels(fit: LabelFit) -> None:
-    """Print the labels' counts, the least certain tasks, and the best and worst workers."""
+    """Print the labels' counts and shares, the least certain tasks, and the best and worst workers."""
     tasks, sizes = fit.tasks(), fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
     top = sizes if len(sizes) <= _MOST_CLASSES else sizes.nlargest(_MOST_CLASSES)
     columns = {"label": top.index, "tasks": counts(top), "share": (top / len(tasks)).map("{:.1%}".format)}
+    if fit.model.shared_errors or fit.data.random_gold:
+        estimates = prevalence(fit).loc[top.index]
+        columns["estimated share (90% interval)"] = with_range(estimates, "prevalence", "{:.1%}".format)
     show("Labels" if len(top) == len(sizes) else f"The {len(top)} commonest labels", Table(columns))
 
     least = (unsure := tasks[tasks["probability"] < SURE]).nsmallest(_FEW, "probability")

@@ -20,6 +20,7 @@ from bayescrowd.support.errors import DataError, DataWarning, check_choice
 __all__ = ["load", "names"]
 
 CATALOGUE = tomllib.loads(files("bayescrowd.io").joinpath("catalogue.toml").read_text(encoding="utf-8"))
+_RETRIES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +78,12 @@ def _fetch(name: str, url: str, sha256: str) -> Path:
     if path.is_file() and pooch.file_hash(path) == sha256:
         return path
     try:
-        pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=path.parent)
+        source = {"registry": {path.name: f"sha256:{sha256}"}, "urls": {path.name: url}}
+        pooch.Pooch(path.parent, "", retry_if_failed=_RETRIES, **source).fetch(path.name)
     except (OSError, ValueError) as error:
         cause = type(error).__name__ if isinstance(error, OSError) else "the download has the wrong checksum"
+        if (response := getattr(error, "response", None)) is not None:
+            cause = f"the server answered {response.status_code} {response.reason}"
         damaged = "The cached copy has the wrong checksum. " if path.exists() else ""
         raise DataError(
             f"cannot download {file} ({cause}). {damaged}Get {url} another way and save it "

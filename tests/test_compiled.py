@@ -144,6 +144,24 @@ def test_an_upgrade_of_a_called_kernel_is_never_served_from_the_cache(install, t
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_costs_one_compilation(install, tmp_path, suffix):
+    install("-c", KERNEL)
+    for file in tmp_path.rglob(f"*.{suffix}"):
+        file.write_bytes(file.read_bytes()[:50])
+    (first, compiling), (second, cached) = (install("-c", KERNEL) for _ in range(2))
+    assert first == second == "0.693"
+    assert "Compiling" in compiling
+    assert "Compiling" not in cached
+
+
+@pytest.mark.slow
+def test_a_cache_without_room_is_done_without(install):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert install("-c", no_room + KERNEL)[0] == "0.693"
+
+
+@pytest.mark.slow
 def test_a_read_only_install_caches_in_the_home_or_else_says_how(install, tmp_path, crowd):
     # Permissions do not bind root, but nobody can make a folder where a file is.
     for cache in list(tmp_path.rglob("__pycache__")):

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import itertools
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -15,6 +16,7 @@ FILES = {"votes.csv": b"item,worker,label\n0,0,1\n0,1,1\n1,0,0\n", "truth.csv": 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A loopback server with a data set called toy, and an empty cache."""
+    monkeypatch.setattr("time.sleep", lambda _: None)  # Between attempts.
     for name, content in FILES.items():
         (tmp_path / name).write_bytes(content)
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
@@ -50,6 +52,21 @@ def test_a_damaged_cache_is_downloaded_again(server, tmp_path):
     bc.datasets.load("toy")
     (tmp_path / "cache/toy/votes.csv").write_bytes(FILES["votes.csv"][:-6])
     assert bc.datasets.load("toy").data.n_votes == 3
+
+
+@pytest.mark.parametrize("n_failures", [2, 99])
+def test_a_busy_server_is_asked_again_and_then_quoted(server, monkeypatch, n_failures):
+    answer, n_requests = SimpleHTTPRequestHandler.do_GET, itertools.count()
+
+    def busy(handler):
+        return handler.send_error(503) if next(n_requests) < n_failures else answer(handler)
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", busy)
+    if n_failures == 2:
+        assert bc.datasets.load("toy").data.n_votes == 3
+    else:
+        with pytest.raises(bc.DataError, match="503 Service Unavailable"):
+            bc.datasets.load("toy")
 
 
 def test_a_wrong_checksum_is_refused(server, tmp_path):

@@ -3,12 +3,13 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,14 +24,32 @@ def kernel(function: Function) -> Function:
     try:
         used = [function, *(each.py_func for each in function.__globals__.values() if is_jitted(each))]
         function.__qualname__ += f"_{_digest(frozenset(each.__code__.co_filename for each in used))}"
-        return _compiled(function, cache=True)
+        compiled: Any = _compiled(function)
+        compiled._cache = _ExpendableCache(function)  # noqa: SLF001 (Numba has no other way to name a cache)
+        return cast(Function, compiled)
     except (OSError, RuntimeError):  # The sources are in a zip file, or there is no writable place for the cache.
-        return _compiled(function, cache=False)
+        return _compiled(function)
 
 
 def inlined(function: Function) -> Function:
     """Compile a few operations that become part of each kernel that calls them."""
     return _compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+class _ExpendableCache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that costs only a compilation if it is damaged, or its disk is full."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # Unpickling raises almost anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):  # It reads the index first, which a full disk may have left damaged.
+            super().save_overload(*arguments)
 
 
 class CompileNotice(event.Listener):  # type: ignore[misc]

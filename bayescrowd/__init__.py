@@ -3,6 +3,9 @@
 The names here are the public interface; the subpackages are free to change.
 """
 
+from bayescrowd.support import interrupts as _  # noqa: F401 (it must precede the slow imports)
+
+# isort: split
 from bayescrowd import datasets, plot
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.budget import plan_budget

@@ -113,8 +113,12 @@ def test_a_new_class_is_refused_by_predict_and_learned_by_update(batches):
 
 def test_a_download_that_includes_the_old_votes_is_noticed(batches):
     fit, everything = bc.MajorityVote().fit(batches[0]), pd.concat(batches)
-    with pytest.warns(bc.DataWarning, match="repeats 1,200 earlier votes"):
-        assert fit.update(everything).data.n_votes == 2800
+    with pytest.warns(bc.DataWarning, match="1,200 votes that the fit already holds"):
+        once = fit.update(everything).data
+    assert (once, once.batch_sizes) == (bc.Votes.from_frame(everything), (1200, 400))
+    assert fit.update(everything, repeats="all").data.n_votes == 2800
+    with pytest.warns(bc.DataWarning, match="has 1 further vote by a worker on the same task"):
+        assert fit.update(everything[:1].assign(label=lambda rows: (rows["label"] + 1) % 3)).data.n_votes == 1201
     first = fit.update(everything.assign(label=0), repeats="first").data
     assert first == bc.Votes.concat([batches[0], batches[1].assign(label=0)])
     assert first.batch_sizes == (1200, 400)
@@ -170,5 +174,25 @@ def test_repeated_comparisons_count_as_asked(repeats, winners):
     for pairs in (bc.Comparisons.from_frame(rows, repeats=repeats), fit.update(rows[1:], repeats=repeats).data):
         assert pairs.to_frame()["winner"].tolist() == winners
         assert "Set aside 1 repeated vote" in pairs.notices[-1]
-    with pytest.warns(bc.DataWarning, match="repeats 1 earlier vote"):
+    with pytest.warns(bc.DataWarning, match="Added 1 vote by a worker on the same task"):
         assert fit.update(rows[1:]).data.n_votes == 3
+
+
+@pytest.mark.parametrize("unknown", [[], ["task"], ["task", "worker"]])
+def test_comparisons_that_are_sent_again_count_once(unknown):
+    rows = bc.BradleyTerry().simulate(n_items=4, n_workers=50, n_comparisons=90).data.to_frame()
+    rows = rows.assign(task=range(90)).drop(columns=unknown)
+    fit = bc.BradleyTerry().fit(rows[:30]).update(rows[30:60])
+    assert fit.data.n_votes == 60
+    for again, n_held, n_votes in ((rows[:30], 30, 60), (rows[30:60], 30, 60), (rows, 60, 90)):
+        with pytest.warns(bc.DataWarning, match=f"Set aside {n_held} votes that the fit already holds"):
+            assert fit.update(again).data == bc.Comparisons.from_frame(rows[:n_votes])
+    assert fit.update(rows[:30], repeats="all").data.n_votes == 90
+
+
+def test_a_few_comparisons_that_may_be_new_are_kept():
+    rows = pd.DataFrame({"winner": ["x"] * 20 + ["y"] * 9, "loser": ["y"] * 20 + ["x"] * 9})
+    fit = bc.BradleyTerry().fit(rows)
+    assert fit.update(rows[:1]).data.n_votes == 30
+    with pytest.warns(bc.DataWarning, match="Added 15 votes just like a run of the earlier ones"):
+        assert fit.update(rows[:15]).data.n_votes == 44

@@ -1,5 +1,6 @@
 """Promises that only a fresh process can show."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -12,6 +13,8 @@ import pytest
 import bayescrowd as bc
 
 ROOT = Path(__file__).parents[1]
+# A process that was started in the background inherits an ignored SIGINT.
+WITH_CTRL_C = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
 
 
 def test_em_imports_neither_pymc_nor_matplotlib():
@@ -44,10 +47,8 @@ COMMAND = "-m bayescrowd aggregate votes.csv --method posterior --draws 2000000 
 )
 def test_long_sampling_shows_progress_and_stops_at_ctrl_c(crowd, tmp_path, arguments):
     crowd.data.to_frame().to_csv(tmp_path / "votes.csv", index=False)
-    # A process that was started in the background inherits an ignored SIGINT.
-    restore = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(
-        [sys.executable, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True, **restore
+        [sys.executable, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True, **WITH_CTRL_C
     ) as process:
         try:
             assert any(line.startswith("Sampling") for line in process.stderr)
@@ -57,6 +58,26 @@ def test_long_sampling_shows_progress_and_stops_at_ctrl_c(crowd, tmp_path, argum
         finally:
             process.kill()
     assert [file.name for file in tmp_path.iterdir()] == ["votes.csv"]
+
+
+@pytest.mark.parametrize(
+    "command", [[sys.executable, "-m", "bayescrowd"], [Path(sys.executable).with_name("bayescrowd")]]
+)
+def test_ctrl_c_among_the_imports_ends_quietly(command):
+    options = {"env": os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "demo"], **options, **WITH_CTRL_C) as process:
+        assert any("numpy" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+
+
+def test_a_code_page_that_lacks_a_script_is_no_error(tmp_path):
+    (tmp_path / "votes.csv").write_text("task,worker,label\n1,李,кот\n2,bo,пёс\n", encoding="utf-8")
+    command = [sys.executable, *["-m", "bayescrowd", "aggregate", "votes.csv", "--model", "mv", "-o", "labels.csv"]]
+    out = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u043a" in out
+    assert "кот" in (tmp_path / "labels.csv").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow

@@ -130,16 +130,15 @@ def test_a_fit_saved_in_format_4_still_opens():
 
 
 def test_an_interrupted_save_leaves_the_old_file(posterior, path, monkeypatch):
-    path.write_text("old")
+    path.write_bytes(old := (SAVED / "format-1.nc").read_bytes())
 
-    def interrupted(tree, scratch, **options):
-        scratch.write_text("half")
+    def interrupted(descriptor):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
+    monkeypatch.setattr("os.fsync", interrupted)
     with pytest.raises(KeyboardInterrupt):
         posterior.save(path)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [old]
 
 
 def test_a_newer_format_says_to_upgrade(posterior, path):
@@ -167,6 +166,7 @@ def test_other_files_are_refused(posterior, path):
     xr.Dataset({"x": ("n", np.ones(3))}).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(bc.DataError, match="not a saved bayescrowd fit"):
         bc.load(path)
+    path.unlink()
     posterior.save(path)
     whole = path.read_bytes()
     middle = len(whole) // 2

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -45,6 +46,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # The process is ours, and searching its libraries for garbage would outlast a small fit.
         gc.freeze()
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has a code page that lacks most scripts.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), CompileNotice().installed():
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         warnings.simplefilter("ignore", DataWarning)  # The commands print these among the notices.

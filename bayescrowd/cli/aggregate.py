@@ -10,6 +10,7 @@ from bayescrowd import api
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options, summary
 from bayescrowd.cli.inputs import Files, VoteOptions, load_kind
+from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import DRAWS, Method
@@ -31,6 +32,7 @@ def aggregate(
     workers_out: options.WorkersOut = None,
     save: options.Save = None,
     report: options.Report = None,
+    mask_workers: options.MaskWorkers = None,
     update: options.Update = None,
     predict: Annotated[Path | None, Option(metavar="FIT", help="Label the files by what a saved fit knows.")] = None,
 ) -> None:
@@ -44,26 +46,28 @@ def aggregate(
         options.refuse_beside("--update", "keeps the fit's model", model=model)
     model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
-    outputs = Outputs.checked([*files, source.gold, predict], output, workers_out, save, report, update)
-    earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
-    reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
-    votes = reading.votes
-    if earlier is not None:
-        repeats = cast(Repeats, source.repeats)
-        votes = add_votes(earlier.data, votes, repeats) if update else in_classes_of(earlier.data, votes)
-    votes = source.with_gold(votes, reading)
-    outputs.check_room(with_carried(pd.DataFrame(index=votes.tasks), votes), votes.workers, votes.n_classes + 2)
-    for notice in votes.notices:
-        tell(notice)
+    outputs = Outputs.checked([*files, source.gold, predict], output, workers_out, save, report, update, mask_workers)
+    with outputs.turn_to_update(update):
+        earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
+        reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
+        outputs.refuse_batches(reading.tables)
+        votes = masked(reading.votes, mask_workers, earlier)
+        if earlier is not None:
+            repeats = cast(Repeats | None, source.repeats)
+            votes = add_votes(earlier.data, votes, repeats) if update else in_classes_of(earlier.data, votes)
+        votes = source.with_gold(votes, reading)
+        outputs.check_room(with_carried(pd.DataFrame(index=votes.tasks), votes), votes.workers, votes.n_classes + 2)
+        for notice in votes.notices:
+            tell(notice)
 
-    chosen = cast(Method | None, method)
-    if earlier is None:
-        fit = api.aggregate(votes, model, chosen, draws=DRAWS if draws is None else draws, seed=seed)
-    else:
-        with showing(True):
-            fit = earlier.refit(votes, chosen, draws, seed) if update else earlier.predict(votes)
+        chosen = cast(Method | None, method)
+        if earlier is None:
+            fit = api.aggregate(votes, model, chosen, draws=DRAWS if draws is None else draws, seed=seed)
+        else:
+            with showing(True):
+                fit = earlier.refit(votes, chosen, draws, seed) if update else earlier.predict(votes)
 
-    outputs.deliver(fit, _label_table(fit), "labels", lambda: summary.of_labels(fit), "the workers' accuracy")
+        outputs.deliver(fit, _label_table(fit), "labels", lambda: summary.of_labels(fit), "the workers' accuracy")
 
 
 def _label_table(fit: LabelFit) -> pd.DataFrame:

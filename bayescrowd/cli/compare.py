@@ -47,8 +47,9 @@ def compare(
     names = [] if models is None else [name.strip() for name in models.split(",")]
     for name in names:
         check_choice("--models", name, MODELS | RANK_MODELS)
-    path = Outputs.checked([*files, of_votes.gold, truth], output).table
+    outputs = Outputs.checked([*files, of_votes.gold, truth], output)
     reading = read_either(files, of_votes, of_pairs, not set(names) <= set(RANK_MODELS), not set(names) <= set(MODELS))
+    outputs.refuse_batches(reading.tables)
     data: Votes | Comparisons
     of_truth: list[str] = []
     if isinstance(reading, Reading):
@@ -59,7 +60,7 @@ def compare(
         tell(notice)
 
     table = comparison.compare(names or _suitable(data), data, truth=known, folds=folds, seed=seed)
-    if path is not None:
+    if (path := outputs.table) is not None:
         write_table(table, path)
     if path == STDOUT:
         tell(f"{data.describe()}\n{_verdict(table)}")

@@ -34,7 +34,7 @@ def _one(metavar: str, help: str) -> Any:
 class FileOptions:
     task: Annotated[list[str] | None, _one("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
     worker: Annotated[list[str] | None, _one("COL", "The worker column, or each one of a wide table.")] = None
-    repeats: Annotated[str, _one("all|first|last", "Which of a worker's several votes on a task count.")] = "all"
+    repeats: Annotated[str | None, _one("all|first|last", "Which of a worker's several votes on a task count.")] = None
     keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
     sheet: Annotated[list[str] | None, _one("NAME", "A workbook's sheet; repeatable.")] = None
     encoding: Annotated[str | None, _one("NAME", "For text that is not Unicode; cp1252 by default.")] = None
@@ -68,7 +68,7 @@ class VoteOptions(FileOptions):
             layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
         )  # fmt: skip
         order = None if self.order is None else parse_order(self.order)
-        repeats = cast(Repeats, self.repeats)
+        repeats = cast(Repeats, "all" if self.repeats is None else self.repeats)
         return VoteReader(choices, order, repeats, not self.no_merge_labels, self.missing, self.encoding)
 
     def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
@@ -104,7 +104,9 @@ class PairOptions(FileOptions):
 
     def read(self, files: Sequence[File]) -> comparison_reader.Reading:
         reading = comparison_reader.read(files, self.columns, cast(WinnerIs, self.winner_is), self.keep_rejected)
-        return reading._replace(pairs=reading.pairs.keeping(cast(Repeats, self.repeats)))
+        return reading._replace(
+            pairs=reading.pairs.keeping(cast(Repeats, "all" if self.repeats is None else self.repeats))
+        )
 
 
 def read_either(

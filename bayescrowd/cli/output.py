@@ -2,8 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -13,12 +15,14 @@ from bayescrowd.cli.terminal import print_line, show
 from bayescrowd.core.columns import USUAL_NAMES, folded
 from bayescrowd.display.pages import Table
 from bayescrowd.display.report import check_report_path, report
-from bayescrowd.io.formats import writing
+from bayescrowd.io.formats import open_file, writing
+from bayescrowd.io.formats.table import Table as InputTable
+from bayescrowd.io.saved.storage import check_fit_path
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, plural
-from bayescrowd.support.files import as_path, atomic_write, check_writable
+from bayescrowd.support.files import as_path, check_writable, taking_turns, write_whole
 
 STDOUT = STDIN = Path("-")
 
@@ -40,16 +44,40 @@ class Outputs:
     @classmethod
     def checked(
         cls, inputs: Sequence[Path | None], table: Path | None, workers: Path | None = None, fit: Path | None = None,
-        report: Path | None = None, earlier: Path | None = None,
+        report: Path | None = None, earlier: Path | None = None, key: Path | None = None,
     ) -> Self:  # fmt: skip
         """Return outputs that can all be written. Only the fit may replace the ``earlier`` one that it updates."""
         if table is None and workers != STDOUT and not sys.stdout.isatty():
             table = STDOUT
-        _check_outputs(inputs, [table, workers], [fit, report])
-        _check_outputs([earlier], [table, workers], [report])
+        _check_outputs(inputs, [table, workers], [fit, report, key])
+        _check_outputs([earlier], [table, workers], [report, key])
+        if key is not None:
+            writing.check_suffix(key)
         if report is not None:
             check_report_path(report)
+        if fit is not None:
+            check_fit_path(fit)
         return cls(table, workers, fit, report)
+
+    def refuse_batches(self, read: Iterable[InputTable]) -> None:
+        """Refuse to replace a file like those that were read, as when a pattern takes the place of a forgotten name."""
+        headers = [table.header for table in read]
+        for path in (path for path in (self.table, self.workers) if path and path != STDOUT and path.is_file()):
+            try:
+                found = open_file(path).tables
+            except DataError:
+                continue
+            if any(table.header in headers for table in found):
+                raise DataError(
+                    f"cannot write {path}: it has the same columns as the input, and so seems to hold votes too. "
+                    "Give the output a name of its own, or delete the file first."
+                )
+
+    def turn_to_update(self, earlier: Path | None) -> AbstractContextManager[None]:
+        """Return a context in which no other run updates the same fit in place."""
+        if earlier is None or self.fit is None or as_path(earlier).resolve() != as_path(self.fit).resolve():
+            return nullcontext()
+        return taking_turns(earlier, lambda: tell(f"Waiting for another run that is updating {earlier}."))
 
     def check_room(self, rows: pd.DataFrame, workers: pd.Index, n_more_columns: int = 0) -> None:
         """Refuse, before fitting, a format that cannot hold a table of these rows, or of these workers."""
@@ -75,19 +103,7 @@ class Outputs:
         """Write the results, and say what was done. ``gain`` is what a posterior would put intervals on."""
         for notice in fit.notices:
             tell(notice)
-        # Files come first: a reader that closes the pipe early must not cost them.
-        if self.fit is not None:
-            fit.save(self.fit)
-        tables = [(self.table, table), (self.workers, fit.workers())]
-        for path, frame in tables:
-            if path is not None and path != STDOUT:
-                write_table(frame, path)
-        if self.report is not None:
-            report(fit, self.report)
-        for path, frame in tables:
-            if path == STDOUT:
-                write_table(frame, STDOUT)
-
+        self._write(fit, table)
         hints = [f"Wrote {path}." for path in astuple(self) if path not in (None, STDOUT)]
         if self.table is None:
             hints.append(f"To keep the {noun}, add -o {noun}.csv.")
@@ -101,6 +117,26 @@ class Outputs:
             print_line(f"{fit.data.describe()}\n{fit.describe()}")
             summarise()
             print_line("\n".join(["", *hints]))
+
+    def _write(self, fit: LabelFit | RankFit, table: pd.DataFrame) -> None:
+        """Write every output that can be written, and then raise what went wrong with the others."""
+        writers: list[tuple[Path | None, Callable[[Path], object]]] = [
+            (self.fit, fit.save),
+            (self.table, partial(write_table, table)),
+            (self.workers, lambda path: write_table(fit.workers(), path)),
+            (self.report, partial(report, fit)),
+        ]
+        problems, written = [], []
+        # Files come first: a reader that closes the pipe early must not cost them.
+        for path, write in sorted(writers, key=lambda writer: writer[0] == STDOUT):
+            try:
+                if path is not None:
+                    write(path)
+                    written += [f"Wrote {path}."] * (path != STDOUT)
+            except DataError as problem:
+                problems.append(str(problem))
+        if problems:
+            raise DataError("\n".join([*problems, *written]))
 
 
 def _check_outputs(inputs: Sequence[Path | None], tables: Sequence[Path | None], others: Sequence[Path | None]) -> None:
@@ -149,8 +185,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     elif _is_stream(path):
         path.write_bytes(content)
     else:
-        with atomic_write(path) as scratch:
-            scratch.write_bytes(content)
+        write_whole(path, content)
 
 
 def _is_stream(path: Path) -> bool:

@@ -10,6 +10,7 @@ from bayescrowd import api
 from bayescrowd.catalog import RANK_MODELS
 from bayescrowd.cli import options, summary
 from bayescrowd.cli.inputs import Files, PairOptions, load_kind
+from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.core import ids
 from bayescrowd.core.encoding import Repeats
@@ -39,6 +40,7 @@ def rank(
     workers_out: options.WorkersOut = None,
     save: options.Save = None,
     report: options.Report = None,
+    mask_workers: options.MaskWorkers = None,
     update: options.Update = None,
 ) -> None:
     """Rank items from side-by-side comparisons.
@@ -51,26 +53,31 @@ def rank(
         options.refuse_beside("--update", "keeps the fit's model", **settings)
     model = "auto" if model is None else model
     check_choice("--model", model, RANK_MODELS)
-    outputs = Outputs.checked(files, output, workers_out, save, report, update)
-    pairs = source.read(source.open(files, source.left, source.right, source.winner, source.loser)).pairs
-    earlier = None if update is None else load_kind(update, RankFit)
-    if earlier is not None:
-        pairs = add_comparisons(earlier.data, pairs, cast(Repeats, source.repeats))
-    outputs.check_room(pd.DataFrame(index=pairs.items), pairs.workers)
-    for notice in pairs.notices:
-        tell(notice)
-    if anchor is not None:
-        ids.position("the anchor ", anchor, pairs.items, "an item")
-    if workers_out is not None and not pairs.n_workers:
-        raise DataError("--workers-out needs to know who voted; name the column with --worker.")
+    outputs = Outputs.checked(files, output, workers_out, save, report, update, mask_workers)
+    reading = source.read(source.open(files, source.left, source.right, source.winner, source.loser))
+    outputs.refuse_batches(reading.tables)
+    with outputs.turn_to_update(update):
+        earlier = None if update is None else load_kind(update, RankFit)
+        pairs = masked(reading.pairs, mask_workers, earlier)
+        if earlier is not None:
+            pairs = add_comparisons(earlier.data, pairs, cast(Repeats | None, source.repeats))
+        outputs.check_room(pd.DataFrame(index=pairs.items), pairs.workers)
+        for notice in pairs.notices:
+            tell(notice)
+        if anchor is not None:
+            ids.position("the anchor ", anchor, pairs.items, "an item")
+        if workers_out is not None and not pairs.n_workers:
+            raise DataError("--workers-out needs to know who voted; name the column with --worker.")
 
-    how = cast(Method | None, method)
-    if earlier is None:
-        chosen = RANK_MODELS[model](ties=ties or "model", covariates=covariate or (), position_effect=position_effect)
-        fit = api.rank(pairs, chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
-    else:
-        with showing(True):
-            fit = earlier.refit(pairs, how, draws, seed)
-    ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
-    summarise = partial(summary.of_ranking, fit, ranking, 0 if elo else 2)
-    outputs.deliver(fit, ranking, "ranking", summarise, "the scores and ranks")
+        how = cast(Method | None, method)
+        if earlier is None:
+            chosen = RANK_MODELS[model](
+                ties=ties or "model", covariates=covariate or (), position_effect=position_effect
+            )
+            fit = api.rank(pairs, chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
+        else:
+            with showing(True):
+                fit = earlier.refit(pairs, how, draws, seed)
+        ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
+        summarise = partial(summary.of_ranking, fit, ranking, 0 if elo else 2)
+        outputs.deliver(fit, ranking, "ranking", summarise, "the scores and ranks")

@@ -1,10 +1,11 @@
 """What data of any kind of answer have, and how they and their results show in a notebook."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pandas as pd
 
+from bayescrowd.core import ids, masks
 from bayescrowd.support.arrays import Codes
 
 
@@ -34,6 +35,17 @@ class Answers(Viewable):
     @property
     def n_workers(self) -> int:
         return len(self.workers)
+
+    def mask_workers(self, key: pd.Series | None = None) -> tuple[Self, pd.Series]:
+        """Return these data with random names for the workers, and the key from each id to its mask.
+
+        Keep the key private, and pass it for each later batch. The notices from reading may name workers, or files that
+        are named after them, and so are left out.
+        """
+        key = masks.extended(key, self.workers)
+        codes, workers = ids.encode(key.iloc[ids.locate(self.workers, key.index)])
+        fields: dict[str, Any] = {"workers": workers.rename("worker"), "worker_codes": codes[self.worker_codes]}
+        return replace(self, **fields, reading_notices=()), key
 
     def __len__(self: Any) -> int:
         return self.n_votes

@@ -1,6 +1,7 @@
 """Checking the rows of a table, and numbering its labels."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -65,7 +66,7 @@ def is_blank(column: pd.Series) -> np.ndarray:
 def first_row(rows: pd.DataFrame | pd.Series, marked: np.ndarray) -> str:
     where = rows.index[int(marked.argmax())]
     if rows.index.names == ["file", "row"]:
-        return f"first at row {where[1]} of {where[0]}"
+        return f"first at row {where[1]} of {Path(where[0]).name}"  # Notices are saved and shared, so no folder.
     return f"first at index {show(where)}"
 
 

@@ -1,6 +1,6 @@
 """What a fit of any model holds and does."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ import xarray as xr
 
 from bayescrowd.core import groups, ids
 from bayescrowd.core import tree as trees
+from bayescrowd.core.columns import as_names
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import CHAINS, DRAWS, Method, Options
@@ -91,7 +92,7 @@ class Fit(Viewable):
         new_data: Any,
         *,
         method: Method | None = None,
-        repeats: Repeats = "all",
+        repeats: Repeats | None = None,
         draws: int | None = None,
         seed: int | None = 0,
         executor: Executor | None = None,
@@ -105,8 +106,10 @@ class Fit(Viewable):
             As for `bayescrowd.aggregate`; by default those of this fit.
         repeats
             Where both have a worker's answer to a question, which counts: ``"all"``, the ``"first"`` or the ``"last"``.
+            By default all do, except for rows that the fit already holds.
         """
-        check_choice("repeats", repeats, ("all", "first", "last"))
+        if repeats is not None:
+            check_choice("repeats", repeats, ("all", "first", "last"))
         kind = self.model.KIND
         with jobs.running(executor, progress):
             return self.refit(kind.join(self.data, kind.coerce(new_data), repeats), method, draws, seed)
@@ -166,11 +169,20 @@ class Fit(Viewable):
         with showing(progress):
             return tree_for_arviz(groups.extended(self.tree, self.route, wanted, generator(seed)))
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole fit to a netCDF file that `bayescrowd.load` opens, replacing any file there."""
+    def save(self, path: PathLike, *, columns: Sequence[str] = ()) -> None:
+        """Write the whole fit to a netCDF file that `bayescrowd.load` opens. It replaces only another fit.
+
+        Of a ranking's other numeric columns, it holds those that the model uses, and any that ``columns`` names.
+        """
         from bayescrowd.io.saved.storage import save
 
-        save(self, path)
+        save(self, path, as_names(columns))
+
+    def data_to_save(self, columns: Sequence[str]) -> Any:
+        """Return the data without anything that neither the model nor the user asked for."""
+        if columns:
+            raise DataError("columns is for a ranking; for labels, keep a column with carry= when you read the votes.")
+        return self.data
 
     def describe(self) -> str:
         """Return the method and the outcome of its checks in one line."""

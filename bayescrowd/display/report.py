@@ -16,7 +16,7 @@ from bayescrowd.display.pages import Table, counts, picture, render
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, check_share, plural
-from bayescrowd.support.files import PathLike, as_path, atomic_write, check_writable
+from bayescrowd.support.files import PathLike, as_path, check_writable, write_whole
 from bayescrowd.support.version import __version__
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
@@ -44,8 +44,7 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
         points=list(dict.fromkeys(points)), routine=trust.routine_notices(fit), workers=_workers(fit, min_accuracy),
         **sections,
     )  # fmt: skip
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(page.encode(errors="backslashreplace"))
+    write_whole(path, page.encode(errors="backslashreplace"))
     return target
 
 

@@ -64,6 +64,10 @@ class Reading(NamedTuple):
     pairs: Comparisons
     parts: list[Part]
 
+    @property
+    def tables(self) -> list[Table]:
+        return [part.table for part in self.parts]
+
 
 def column_names(named: Mapping[str, Any]) -> list[str]:
     return [name for given in named.values() if given for name in as_names(given)]

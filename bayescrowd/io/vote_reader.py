@@ -16,6 +16,7 @@ from bayescrowd.core.encoding import Repeats, check_order
 from bayescrowd.core.known import Known
 from bayescrowd.io import layouts, questions, spelling
 from bayescrowd.io.formats import File, open_files
+from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather
 from bayescrowd.io.known_reader import read_known
 from bayescrowd.io.layouts.layout import Choices, Layout, Shape
@@ -92,6 +93,10 @@ def read_votes(
 class Reading(NamedTuple):
     votes: Votes
     layouts: list[Layout]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [layout.table for layout in self.layouts]
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,20 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.masks import require_same_masks
+from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.errors import DataError, listing, note, plural
 
 
-def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats) -> Comparisons:
+def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:
     """Return old and new comparisons together. Equal ids mean the same item, worker or task."""
     if _known(old) != _known(batch):
         raise DataError(
             f"the earlier comparisons have {listing(_known(old))}, but the new ones {listing(_known(batch))}; "
             "give both the same columns."
         )
+    require_same_masks(old.workers, batch.workers)
     fields: dict[str, Any] = {n: np.append(getattr(old, n), getattr(batch, n)) for n in ("outcome_codes", "counts")}
     for name, roles in (("items", ("left", "right")), ("workers", ("worker",)), ("tasks", ("task",))):
         earlier, later = getattr(old, name), getattr(batch, name)
@@ -32,19 +35,33 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats) -> C
     fields["covariates"] = ids.as_index(covariates.columns).rename(old.covariates.name)
     fields["covariate_values"] = covariates.to_numpy(float)
     pairs = replace(old, **fields, reading_notices=(*old.reading_notices, *batch.reading_notices))
+    if repeats is None:
+        return _without_resent(pairs, len(old.counts))
+    if repeats == "all":
+        return pairs
     questions, is_new = pairs.questions(), np.arange(len(pairs.counts)) >= len(old.counts)
     in_both = np.isin(questions, np.intersect1d(questions[is_new], questions[~is_new]))
-    if repeats != "all":
-        return pairs.without_repeats(np.where(in_both & (is_new == (repeats == "first")), 0, pairs.counts))
-    if not (in_both.any() and pairs.n_workers and pairs.n_tasks):  # Without tasks, a pair may well meet again.
-        return pairs
-    notices = list(pairs.reading_notices)
-    note(
-        notices,
-        f"The new batch repeats {plural(pairs.counts[in_both & is_new].sum(), 'earlier vote')} (same worker, task and "
-        "items), and both count. If it includes the earlier batch, set repeats (--repeats) to 'first' or 'last'.",
-    )
-    return replace(pairs, reading_notices=tuple(notices))
+    return pairs.without_repeats(np.where(in_both & (is_new == (repeats == "first")), 0, pairs.counts))
+
+
+def _without_resent(pairs: Comparisons, n_old: int) -> Comparisons:
+    """Return the comparisons without the rows, after the first ``n_old``, that were only sent again."""
+    questions, notices = pairs.questions(), list(pairs.reading_notices)
+    columns = [pairs.counts, *(column for column in pairs.covariate_values.T if not np.isnan(column).any())]
+    rows, _ = ids.number_rows(questions, pairs.outcome_codes, *(pd.factorize(column)[0] for column in columns))
+    if pairs.n_workers and pairs.n_tasks:
+        held = held_before(rows[:n_old], rows[n_old:])
+        doubtful = np.isin(questions[n_old:], questions[:n_old]) & ~held
+        doubt = "by a worker on the same task and items. If they are corrections, set repeats (--repeats) to 'last'."
+    else:  # A pair may well meet again, with the same outcome.
+        run, is_sure = held_as_a_whole(rows[:n_old], rows[n_old:])
+        held, doubtful = run & is_sure, run & (not is_sure)
+        doubt = "just like a run of the earlier ones. If they were only sent again, leave them out."
+    if held.any():
+        note(notices, resent_notice(pairs.counts[n_old:][held].sum()))
+    if doubtful.any():
+        note(notices, f"Added {plural(pairs.counts[n_old:][doubtful].sum(), 'vote')} {doubt}")
+    return replace(pairs.subset(np.append(np.ones(n_old, bool), ~held)), reading_notices=tuple(notices))
 
 
 def _known(pairs: Comparisons) -> list[str]:

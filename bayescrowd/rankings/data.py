@@ -177,11 +177,14 @@ class Comparisons(Answers):
         """Return the comparisons with the number of votes that is left in each row, and a notice of the rest."""
         if not self.n_workers:
             raise DataError("repeats needs to know who voted; name the column with worker= (--worker), or keep all.")
-        names = ("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes", "covariate_values")
-        rows: dict[str, Any] = {name: getattr(self, name)[counts > 0] for name in names}
         n_repeats = self.n_votes - counts.sum()
         notices = [f"Set aside {plural(n_repeats, 'repeated vote')} (same worker, task and items)."] * bool(n_repeats)
-        return replace(self, **rows, counts=counts[counts > 0], reading_notices=(*self.reading_notices, *notices))
+        return replace(self, counts=counts, reading_notices=(*self.reading_notices, *notices)).subset(counts > 0)
+
+    def subset(self, chosen: np.ndarray) -> Comparisons:
+        """Return some of the rows, with all the items, workers and tasks."""
+        codes = ("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in (*codes, "counts", "covariate_values")})
 
     @cached_property
     def _links(self) -> dict[bool, Links]:

@@ -1,7 +1,7 @@
 """The result of fitting a pairwise model."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -105,6 +105,22 @@ class RankFit(Fit):
             )
         chances = self._chances(*codes.reshape(2, -1))
         return table.assign(**{f"p_{outcome}": column for outcome, column in zip(OUTCOMES, chances.T, strict=True)})
+
+    def data_to_save(self, columns: Sequence[str]) -> Comparisons:
+        pairs = self.data
+        if strangers := [name for name in columns if name not in pairs.covariates]:
+            raise DataError(
+                f"there is no numeric column {listing(strangers)}; choose among {listing(pairs.covariates)}."
+            )
+        try:
+            used = self.route.coords.get("covariate", ()) if len(pairs.covariates) else ()
+        except DataError:  # It was loaded without its model, and so has been through here before.
+            return pairs
+        kept = pairs.covariates.isin([*used, *columns])
+        names, values = pairs.covariates[kept], pairs.covariate_values[:, kept]
+        if not kept.all() and any("match" in dims for dims in self.route.dims.values()):  # They told matches apart.
+            names, values = names.insert(0, "match"), np.column_stack([self.route.matches.of_row, values])
+        return replace(pairs, covariates=names, covariate_values=values)
 
     @cached_property
     def groups(self) -> Codes:

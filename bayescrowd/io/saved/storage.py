@@ -1,9 +1,12 @@
 """Saved fits: netCDF with a JSON header and no pickle. docs/saved-fits.md describes the format."""
 
+import io
 import json
 import mmap
 import re
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +26,7 @@ from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError
-from bayescrowd.support.files import PathLike, as_path, atomic_write
+from bayescrowd.support.files import PathLike, as_path, check_writable, write_whole
 from bayescrowd.support.version import __version__
 
 FORMAT_VERSION = 4
@@ -34,24 +37,34 @@ _PLAIN = ("method", "log_density", "predicted")  # The fields that JSON holds as
 _BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
 _MARK = b"\nbayescrowd crc32 "
 _LENGTH = len(_MARK) + 8
-_PIECE = 2**24
 
 
-def save(fit: Fit, path: PathLike) -> None:
+def check_fit_path(path: PathLike) -> None:
+    """Refuse to replace anything but a fit, as when a pattern such as ``*.csv`` takes the place of a forgotten name."""
+    target = check_writable(path)
+    if target.exists() and target.stat().st_size and not _versions_in(target):
+        raise DataError(
+            f"cannot save the fit as {path}: that file exists and is not a saved fit. Give the fit a name of its own, "
+            "such as fit.nc, or delete the file first."
+        )
+
+
+def save(fit: Fit, path: PathLike, columns: Sequence[str] = ()) -> None:
     """Write a fit whole, or leave what was at ``path`` untouched."""
+    check_fit_path(path)
     groups = {name: group.to_dataset() for name, group in fit.tree.children.items()}
     of_fit = stored_model.write(fit.model) | {"requested": fit.requested and stored_model.write(fit.requested)}
     of_fit |= {name: getattr(fit, name) for name in (*_PLAIN, "notices")} | {"diagnostics": asdict(fit.diagnostics)}
     if isinstance(fit, LabelFit):
         groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
     groups = {name: _spelled(group) for name, group in groups.items()}
-    groups[_VOTES], of_data = stored_data.write(fit.data)
+    groups[_VOTES], of_data = stored_data.write(fit.data_to_save(columns))
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "package_version": __version__}
     header |= {"kind": fit.model.KIND.name, "votes": of_data, "fit": of_fit}
     groups["/"] = xr.Dataset(attrs={_HEADER: json.dumps(header)})
-    with atomic_write(path) as scratch:
-        xr.DataTree.from_dict(groups).to_netcdf(scratch, engine="h5netcdf")
-        _add_seal(scratch)
+    file: Any = io.BytesIO()  # HDF5 crashes the process if a disk fills up under it.
+    xr.DataTree.from_dict(groups).to_netcdf(file, engine="h5netcdf")
+    write_whole(path, content := file.getbuffer(), _seal(content))
 
 
 def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> LabelFit | RankFit:
@@ -87,10 +100,7 @@ def _read_header(file: Path) -> dict[str, Any]:
     import h5py
 
     if _is_broken(file):
-        # A later format may be sealed in another way.
-        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            versions = re.findall(rb'\{"format_version": ([0-9]{1,4})[,}]', content)
-        _refuse_newer(file, max(map(int, versions), default=0))
+        _refuse_newer(file, max(_versions_in(file), default=0))  # A later format may be sealed in another way.
         raise OSError("it has changed since it was saved")
     with h5py.File(file) as root:
         if _HEADER not in root.attrs:
@@ -162,25 +172,25 @@ def _exact(group: xr.Dataset, known: dict[str, pd.Index]) -> xr.Dataset:
     return group.assign_coords({name: (group[name].dims, coordinate(known[name])) for name in same}).drop_encoding()
 
 
-def _add_seal(path: Path) -> None:
-    """Append a checksum. HDF5 checks neither its strings nor all its structure, and may loop for ever on damage."""
-    seal = _seal(path, path.stat().st_size)
-    with path.open("ab") as file:
-        file.write(seal)
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        yield content
+
+
+def _versions_in(path: Path) -> list[int]:
+    """Return the formats that the headers in a file state, whether or not it is whole."""
+    with _mapped(path) as content:
+        found = re.findall(rb'\{"format_version": ([0-9]{1,4})[,}]', content) if content[:4] == b"\x89HDF" else []
+    return list(map(int, found))
+
+
+def _seal(content: memoryview) -> bytes:
+    """Return a checksum. HDF5 checks neither its strings nor all its structure, and may loop for ever on damage."""
+    return _MARK + b"%08x" % zlib.crc32(content)
 
 
 def _is_broken(path: Path) -> bool:
     """Return whether a file has a seal that does not match. Format 1 has none, and HDF5 tools remove it."""
-    size = path.stat().st_size - _LENGTH
-    with path.open("rb") as file:
-        file.seek(max(size, 0))
-        found = file.read()
-    return found.startswith(_MARK) and found != _seal(path, size)
-
-
-def _seal(path: Path, size: int) -> bytes:
-    checksum = 0
-    with path.open("rb") as file:
-        for start in range(0, size, _PIECE):
-            checksum = zlib.crc32(file.read(min(_PIECE, size - start)), checksum)
-    return _MARK + b"%08x" % checksum
+    with _mapped(path) as content, memoryview(content) as view:
+        return content[-_LENGTH:].startswith(_MARK) and content[-_LENGTH:] != _seal(view[:-_LENGTH])

@@ -1,0 +1,37 @@
+"""Random names that stand in for workers' ids, so that results can be shared."""
+
+import re
+import secrets
+
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.support.errors import DataError
+
+_MASK = re.compile("masked-[0-9a-f]{10}")
+
+
+def extended(key: pd.Series | None, workers: pd.Index) -> pd.Series:
+    """Return a key from id to mask that has all these workers."""
+    if not len(workers):
+        raise DataError("there are no workers to mask; name their column with worker= (--worker).")
+    if key is None:
+        key = pd.Series(dtype=ids.TEXT)
+    if not (isinstance(key, pd.Series) and key.is_unique and key.index.is_unique and _are_masks(pd.Index(key))):
+        raise DataError("the key must give each worker one mask of their own; use a key that masking gave, or none.")
+    new = workers[ids.locate(workers, key.index) < 0]
+    masks = [*key, *(f"masked-{secrets.token_hex(5)}" for _ in new)]
+    return pd.Series(masks, ids.as_index([*key.index, *new]).rename("worker"), ids.TEXT, "mask")
+
+
+def require_same_masks(old: pd.Index, new: pd.Index) -> None:
+    """Refuse to mix masks with real ids, which would make two workers of each, and give their names away."""
+    if len(old) and _are_masks(old) != _are_masks(new):
+        side = "the fit's workers are masked" if _are_masks(old) else "the new workers are masked"
+        raise DataError(
+            f"only {side}; mask both with the same key, by mask_workers (--mask-workers), or else neither of them."
+        )
+
+
+def _are_masks(workers: pd.Index) -> bool:
+    return all(isinstance(worker, str) and _MASK.fullmatch(worker) for worker in workers)

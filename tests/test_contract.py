@@ -175,11 +175,23 @@ def test_map_meets_em_on_public_data(case, name, public_data, monkeypatch):
 
 
 @pytest.mark.slow
-@cases(*(name for name in CASES if name != "hierarchical-ordinal"))  # That one expects three classes.
+@cases(*(name for name, case in CASES.items() if name != "hierarchical-ordinal" and not case.model.shared_errors))
 def test_the_graph_alone_meets_the_fast_route_on_public_data(case, public_data):
-    """Only web is a scale. Given an order that the labels lack, the latent trait has many neighbouring modes."""
+    """Only web is a scale. Given an order that the labels lack, the latent trait has many neighbouring modes.
+
+    The cases that are left out expect three classes.
+    """
     votes = replace(bc.datasets.load("web" if case is CASES["latent-trait"] else "rte").data, ordered=True)
     assert_allclose(graph_only(case.model).fit(votes).probabilities, case.model.fit(votes).probabilities, atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [bc.DawidSkene, bc.MACE, bc.GLAD, bc.LatentTrait, bc.Hierarchical, bc.Auto])
+def test_the_graph_alone_meets_the_fast_route_on_public_data_with_shared_errors(model, public_data):
+    """The cases' own settings are for three classes, so here the votes decide them."""
+    dataset = bc.datasets.load("web" if model is bc.LatentTrait else "rte")
+    fast = model(shared_errors=True).fit(votes := dataset.data.with_gold(dataset.truth[:30]))
+    assert_allclose(graph_only(fast.model).fit(votes).probabilities, fast.probabilities, atol=1e-4)
 
 
 @pytest.mark.slow

@@ -112,7 +112,7 @@ def test_a_ranking_model_goes_through_everything(compared, method, tmp_path):
     assert closest in bc.review_queue(fit, None)["p_swapped"].idxmax()
     assert fit.posterior_predictive(draws=3).shape == (3, 400)
     assert "Thurstone" in bc.report(fit, tmp_path / "report.html").read_text()
-    updated = fit.update(compared.data)
+    updated = fit.update(compared.data, repeats="all")
     assert (updated.model, updated.method, updated.data.n_votes) == (Thurstone(), fit.method, 800)
 
 

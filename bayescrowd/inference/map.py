@@ -21,7 +21,7 @@ _EM_TOL = 0.01  # Once no probability moves further than this, EM has picked its
 # The scaled gradient is about the distance to the mode in posterior sds. Where rounding ends a search, this is enough.
 _ROUNDING_GRADIENT = 1e-3
 _FAR = 6.0  # On the unconstrained scale.
-_SHARPER = 1.5
+_SHARPER, _NEGLIGIBLE = 1.5, 1e-6
 _UNITS = {"task", "worker", "item", "vote", "match"}  # A variable with one of these dims is an effect, not a scale.
 
 
@@ -159,5 +159,6 @@ def _multiplying(graph: Likelihood, params: Params, dims: Dims) -> Iterator[Tens
                     function, value = Function({"": other}, by_name(free)), params[effects.name]
                     step = np.random.default_rng(0).normal(size=value.shape)
                     line = np.array([function(params | {effects.name: value + n * step})[""] for n in range(3)])
-                    if np.ptp(line, axis=0).any() and np.allclose(np.diff(line, 2, axis=0), 0):
+                    change, bend = np.ptp(line, axis=0).max(), np.abs(np.diff(line, 2, axis=0)).max()
+                    if change > _NEGLIGIBLE and bend < _NEGLIGIBLE * change:  # A saturated curve is flat, not linear.
                         yield scale

@@ -9,9 +9,10 @@ from typer import Option
 from bayescrowd import api
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options, summary
-from bayescrowd.cli.inputs import Files, VoteOptions, load_kind
+from bayescrowd.cli.inputs import Files, load_kind
 from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell, with_carried
+from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import DRAWS, Method
 from bayescrowd.labels.batches import add_votes, in_classes_of

@@ -9,9 +9,11 @@ from typer import Option
 from bayescrowd.analysis import comparison
 from bayescrowd.catalog import MODELS, RANK_MODELS
 from bayescrowd.cli import options
-from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
+from bayescrowd.cli.inputs import Files, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
+from bayescrowd.cli.pair_options import PairOptions
 from bayescrowd.cli.terminal import print_line, show
+from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.display.pages import Table
 from bayescrowd.io.known_reader import read_scores
 from bayescrowd.io.vote_reader import Reading

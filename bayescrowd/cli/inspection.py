@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.cli import options
-from bayescrowd.cli.inputs import Files, PairOptions, VoteOptions, read_either
+from bayescrowd.cli.inputs import Files, read_either
+from bayescrowd.cli.pair_options import PairOptions
 from bayescrowd.cli.terminal import print_facts
+from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.core.columns import as_names
 from bayescrowd.io import comparison_reader
 from bayescrowd.io import vote_reader as readers
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import Choices, Layout
+from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.labels.data import Votes
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.winners import OUTCOMES

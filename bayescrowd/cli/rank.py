@@ -9,9 +9,10 @@ from typer import Option
 from bayescrowd import api
 from bayescrowd.catalog import RANK_MODELS
 from bayescrowd.cli import options, summary
-from bayescrowd.cli.inputs import Files, PairOptions, load_kind
+from bayescrowd.cli.inputs import Files, load_kind
 from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.pair_options import PairOptions
 from bayescrowd.core import ids
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import DRAWS, Method

@@ -10,11 +10,12 @@ import pandas as pd
 
 from bayescrowd.core.columns import CRITERIA, Names, as_names, columns_named, folded
 from bayescrowd.core.encoding import Repeats, first_row
-from bayescrowd.io import layouts, questions, spelling
+from bayescrowd.io import questions, spelling
+from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather, stacked
-from bayescrowd.io.layouts.layout import INPUTS, Choices, Layout, short_name
+from bayescrowd.io.layout import INPUTS, Choices, Layout, short_name
 from bayescrowd.rankings.columns import ROLES, Picked, pick_comparisons
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.encoding import encode
@@ -86,7 +87,7 @@ def has_comparisons(file: File) -> bool:
 def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, keep_rejected: bool) -> Reading:
     """Return the comparisons in open files, given the columns that the user named for each role."""
     choices = Choices.checked(worker=named["worker"] or None, label=named["winner"], keep_rejected=keep_rejected)
-    found = [x for file in files for x in file.read(lambda t: layouts.as_export(t, choices) or _plain(t, named))]
+    found = [x for file in files for x in file.read(lambda t: as_export(t, choices) or _plain(t, named))]
     notices: list[str] = []
     parts = [part for part in found if isinstance(part, Part)]
     for part in parts:

@@ -9,8 +9,9 @@ from bayescrowd.core import ids
 from bayescrowd.core.columns import require_distinct
 from bayescrowd.core.encoding import first_row
 from bayescrowd.core.ids import TEXT
-from bayescrowd.io import downloads
-from bayescrowd.io.layouts.layout import Choices, Layout, combination
+from bayescrowd.io.exports import downloads
+from bayescrowd.io.exports.cells import combination
+from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, note, plural, show
 
 CARRIED = "carried:"  # Starts the name of each carried column.
@@ -69,6 +70,8 @@ def _answers(layout: Layout, choices: Choices, names: dict[str, str]) -> list[pd
     if names and layout.is_export and workers.name == "annotator":
         workers = workers.map(names).fillna(workers).astype(TEXT)
     columns = {"task": tasks, "worker": workers}
+    counts = {"n_votes": layout.n_votes, "n_tasks": layout.n_tasks}
+    columns |= {name: column for name, column in counts.items() if column is not None}
     if choices.carry:
         columns |= {f"{CARRIED}{name}": column for name, column in layout.columns(choices.carry, "carry").items()}
     if layout.assignment is not None:

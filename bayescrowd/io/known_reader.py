@@ -10,11 +10,12 @@ from bayescrowd.core import ids
 from bayescrowd.core.columns import USUAL_NAMES, columns_like, columns_named, folded, pick
 from bayescrowd.core.encoding import require_filled
 from bayescrowd.io import spelling
+from bayescrowd.io.exports.cells import with_prefix
 from bayescrowd.io.formats import open_file
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import stacked
-from bayescrowd.io.layouts.layout import short_name, with_prefix
+from bayescrowd.io.layout import short_name
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import DataError, listing, plural, show
 from bayescrowd.support.files import PathLike

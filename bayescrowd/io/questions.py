@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescrowd.core.columns import columns_named, folded, pick
-from bayescrowd.io.layouts.layout import Choices, Layout
+from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, listing, show
 
 _MOST_LISTED = 20

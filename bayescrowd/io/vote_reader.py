@@ -19,7 +19,7 @@ from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather
 from bayescrowd.io.known_reader import read_known
-from bayescrowd.io.layouts.layout import Choices, Layout, Shape
+from bayescrowd.io.layout import Choices, Layout, Shape
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import check_flag, listing, note, plural
 from bayescrowd.support.files import PathLike

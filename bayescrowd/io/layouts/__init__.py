@@ -2,22 +2,14 @@
 
 from collections.abc import Sequence
 
-from bayescrowd.core.columns import columns_like, folded, refuse_comparisons
+from bayescrowd.core.columns import columns_like, refuse_comparisons
+from bayescrowd.core.columns import folded as folded
+from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts import label_studio, long, mturk, prodigy, scattered, toloka, wide, zooniverse
-from bayescrowd.io.layouts.layout import Choices, Layout
+from bayescrowd.io.layout import Choices, Layout
+from bayescrowd.io.layouts import long, scattered, wide
 from bayescrowd.support.errors import DataError, note
-
-# Each returns None for a table that is not its own.
-_EXPORTS = (mturk.read, toloka.read, label_studio.read_json, label_studio.read_csv, zooniverse.read, prodigy.read)
-
-
-def as_export(table: Table, choices: Choices) -> Layout | None:
-    """Return the layout of a labelling tool's export, if the table is one."""
-    if choices.layout is not None or {"task", "worker", "label"} <= set(map(folded, table.header)):
-        return None
-    return next((layout for read in _EXPORTS if (layout := read(table, choices)) is not None), None)
 
 
 def recognise_all(files: Sequence[File], choices: Choices, notices: list[str]) -> list[Layout]:

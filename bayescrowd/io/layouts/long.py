@@ -5,8 +5,8 @@ import pandas as pd
 from bayescrowd.core.columns import CRITERIA, REMARKS, columns_like, folded, pick, require_distinct
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts import voters
-from bayescrowd.io.layouts.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, show
 
 _QUESTION_COLUMNS = ("question", "questionid", *CRITERIA)

@@ -8,9 +8,10 @@ import pandas as pd
 
 from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, columns_like, columns_named, folded, pick
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import Choices, Layout, require_distinct_names
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.support.errors import show
 
 
@@ -42,6 +43,8 @@ def _of_worker(table: Table, worker: str, choices: Choices) -> Layout | None:
     if len(tasks) != (len(choices.task) or 1) or len(labels) != 1 or tasks == labels:
         return None
     if any(folded(name) not in (*CONTENTS, *REMARKS) for name in others):  # It may name the worker.
+        return None
+    if as_export(table, choices):
         return None
     return Layout(
         name="a table a worker",

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.core.columns import USUAL_NAMES, columns_like, columns_named, folded, names_a_task, names_a_worker, pick
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import Choices, Layout, require_distinct_names
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.io.layouts.voters import (
     are_means,
     is_no_worker,

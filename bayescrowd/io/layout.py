@@ -8,7 +8,6 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names, columns_named, folded, pick, require_distinct
-from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.table import Table
 from bayescrowd.support.errors import DataError, check_choice, check_flag, listing, show
 
@@ -57,6 +56,8 @@ class Layout:
     questions: dict[str, pd.Series]  # The answers to each question; a plain table's only one is called "".
     asked: pd.Series | None = None  # Each row's question, where a row answers only one.
     inputs: list[str] = field(default_factory=list)
+    n_votes: pd.Series | None = None  # In a table of counts, how many votes each row stands for.
+    n_tasks: pd.Series | None = None  # In a table of rating patterns, how many tasks each row's task stands for.
     gold: dict[str, pd.Series] = field(default_factory=dict)
     status: pd.Series | None = None  # Such as approved, rejected or skipped.
     assignment: pd.Series | None = None  # The same in each download of one piece of work.
@@ -108,33 +109,6 @@ def short_name(column: str) -> str:
     """Return an input column's name without its platform's prefix."""
     prefix = next((p for p in ("input.", "input:", "data.", "_data_") if column.lower().startswith(p)), "")
     return column[len(prefix) :]
-
-
-def with_prefix(rows: pd.DataFrame, prefix: str) -> dict[str, str]:
-    """Return the columns whose names start with a prefix in any case, by the rest of their names."""
-    return {name[len(prefix) :]: name for name in rows.columns if name.lower().startswith(prefix.lower())}
-
-
-def has(rows: pd.DataFrame, *names: str) -> bool:
-    return all(columns_named(rows, name) for name in names)
-
-
-def first_of(rows: pd.DataFrame, *names: str) -> pd.Series:
-    """Return each row's value in the first of some optional columns that has one."""
-    values = pd.Series(index=rows.index, dtype=TEXT)
-    for name in names:
-        if found := columns_named(rows, name):
-            values = values.where(values.notna(), rows[found].iloc[:, 0].array)
-    return values
-
-
-def is_true(column: pd.Series) -> pd.Series:
-    return column.str.lower().isin(("true", "1"))
-
-
-def combination(options: Sequence[Any]) -> str | None:
-    """Return the options that a worker ticked as one label."""
-    return "|".join(sorted(map(str, options))) or None
 
 
 def require_distinct_names(table: Table) -> None:

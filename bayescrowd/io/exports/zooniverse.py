@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports.cells import combination, first_of, has
 from bayescrowd.io.formats.records import flat_frame, parse_cells
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.formats.typed import spell
-from bayescrowd.io.layouts.layout import Choices, Layout, combination, first_of, has, require_distinct_names
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.support.errors import listing
 
 

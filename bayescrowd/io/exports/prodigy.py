@@ -3,9 +3,10 @@
 import pandas as pd
 
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports.cells import combination, first_of, has
 from bayescrowd.io.formats.records import parse_cells
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import Choices, Layout, combination, first_of, has, require_distinct_names
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.support.errors import DataError, plural, show
 
 _UNKNOWN = "(unknown)"

@@ -7,7 +7,8 @@ import pandas as pd
 
 from bayescrowd.core.columns import REMARKS, folded
 from bayescrowd.core.encoding import first_row
-from bayescrowd.io.layouts.layout import Layout, first_of, short_name
+from bayescrowd.io.exports.cells import first_of
+from bayescrowd.io.layout import Layout, short_name
 from bayescrowd.support.errors import DataError, note, plural, show
 
 # A later download knows more of an assignment, whichever file is named first.

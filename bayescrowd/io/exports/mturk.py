@@ -10,18 +10,10 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.core.columns import columns_named
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports.cells import combination, first_of, has, is_true, with_prefix
 from bayescrowd.io.formats.records import flat_frame, parse_cells
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import (
-    Choices,
-    Layout,
-    combination,
-    first_of,
-    has,
-    is_true,
-    require_distinct_names,
-    with_prefix,
-)
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.support.errors import plural
 
 Numbered = dict[str, dict[int, str]]  # From a name without its number, to each number's column.

@@ -8,19 +8,11 @@ import pandas as pd
 
 from bayescrowd.core.columns import CONTENTS, REMARKS, columns_like, folded
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports.cells import combination, first_of, has, is_true, with_prefix
 from bayescrowd.io.formats.records import flat_frame, parse_cells
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.formats.typed import spell
-from bayescrowd.io.layouts.layout import (
-    Choices,
-    Layout,
-    combination,
-    first_of,
-    has,
-    is_true,
-    require_distinct_names,
-    with_prefix,
-)
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.support.errors import DataError, listing, plural
 
 _BOOKKEEPING = ("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement", "history")

@@ -1,7 +1,8 @@
 """Assignments from Toloka."""
 
+from bayescrowd.io.exports.cells import first_of, with_prefix
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layouts.layout import Choices, Layout, first_of, require_distinct_names, with_prefix
+from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 
 
 def read(table: Table, choices: Choices) -> Layout | None:

@@ -1,0 +1,39 @@
+"""The options that say how files of any kind of answer are read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+from typer import Option
+
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.io.formats import File, open_files
+
+
+def option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    task: Annotated[list[str] | None, option("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
+    worker: Annotated[list[str] | None, option("COL", "The worker column, or each one of a wide table.")] = None
+    repeats: Annotated[str | None, option("all|first|last", "Which of a worker's votes on one task count.")] = None
+    keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
+    sheet: Annotated[list[str] | None, option("NAME", "A workbook's sheet; repeatable.")] = None
+    encoding: Annotated[str | None, option("NAME", "For text that is not Unicode; cp1252 by default.")] = None
+
+    @property
+    def are_given(self) -> bool:
+        """Whether any option is set that only this kind of data has."""
+        return any(getattr(self, f.name) != f.default for f in fields(self)[len(fields(FileOptions)) :])
+
+    @property
+    def kept(self) -> Repeats:
+        """Which repeats count within the files."""
+        return cast(Repeats, "all" if self.repeats is None else self.repeats)
+
+    def open(self, paths: Sequence[Path], *named: str | None) -> list[File]:
+        names = [*(self.task or ()), *(self.worker or ()), *filter(None, named)]
+        return open_files(list(paths), "Votes", named=names, sheet=self.sheet, encoding=self.encoding)

@@ -1,0 +1,52 @@
+"""The options that say how files of votes are read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+import pandas as pd
+from typer import Option
+
+from bayescrowd.cli.file_options import FileOptions, option
+from bayescrowd.io.formats import File
+from bayescrowd.io.layout import Choices, Shape
+from bayescrowd.io.vote_reader import Reading, VoteReader, parse_order
+from bayescrowd.labels.data import Votes
+from bayescrowd.support.errors import DataError
+
+
+@dataclass(frozen=True)
+class VoteOptions(FileOptions):
+    label: Annotated[str | None, option("COL", "The label column.")] = None
+    question: Annotated[list[str] | None, option("NAME", "The question to read, if there are several.")] = None
+    gold: Annotated[Path | None, option("FILE", "Known labels, in columns task and label.")] = None
+    random_gold: Annotated[bool, Option("--random-gold", help="The gold tasks were picked at random.")] = False
+    order: Annotated[str | None, option("A,B,C", "Every label, from lowest to highest.")] = None
+    carry: Annotated[list[str] | None, option("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
+    missing: Annotated[list[str] | None, option("TEXT", "A label that means no answer; repeatable.")] = None
+    no_merge_labels: Annotated[bool, Option("--no-merge-labels", help="Keep 'Cat' and 'cat ' apart.")] = False
+    layout: Annotated[str | None, option("long|wide|triples", "The layout, if it is not recognised.")] = None
+
+    @property
+    def _reader(self) -> VoteReader:
+        choices = Choices.checked(
+            task=self.task, worker=self.worker, label=self.label, question=self.question, carry=self.carry,
+            layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
+        )  # fmt: skip
+        order = None if self.order is None else parse_order(self.order)
+        return VoteReader(choices, order, self.kept, not self.no_merge_labels, self.missing, self.encoding)
+
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+        """Return the votes, as yet without the gold file."""
+        return self._reader.read(files, earlier)
+
+    def with_gold(self, votes: Votes, reading: Reading) -> Votes:
+        if self.gold is not None:
+            return self._reader.with_gold(votes, self.gold, reading.layouts, random=self.random_gold)
+        if self.random_gold and not reading.votes.is_gold.any():
+            raise DataError("--random-gold says how the gold was picked, but there is none; add it with --gold FILE.")
+        return votes.with_gold(reading.votes.gold, random=True) if self.random_gold else votes
+
+    def known(self, path: Path, reading: Reading, notices: list[str]) -> pd.Series:
+        return self._reader.known(path, reading.votes, reading.layouts, notices)

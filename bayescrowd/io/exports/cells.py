@@ -1,0 +1,36 @@
+"""Columns and cells as exports have them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from bayescrowd.core.columns import columns_named
+from bayescrowd.core.ids import TEXT
+
+
+def with_prefix(rows: pd.DataFrame, prefix: str) -> dict[str, str]:
+    """Return the columns whose names start with a prefix in any case, by the rest of their names."""
+    return {name[len(prefix) :]: name for name in rows.columns if name.lower().startswith(prefix.lower())}
+
+
+def has(rows: pd.DataFrame, *names: str) -> bool:
+    return all(columns_named(rows, name) for name in names)
+
+
+def first_of(rows: pd.DataFrame, *names: str) -> pd.Series:
+    """Return each row's value in the first of some optional columns that has one."""
+    values = pd.Series(index=rows.index, dtype=TEXT)
+    for name in names:
+        if found := columns_named(rows, name):
+            values = values.where(values.notna(), rows[found].iloc[:, 0].array)
+    return values
+
+
+def is_true(column: pd.Series) -> pd.Series:
+    return column.str.lower().isin(("true", "1"))
+
+
+def combination(options: Sequence[Any]) -> str | None:
+    """Return the options that a worker ticked as one label."""
+    return "|".join(sorted(map(str, options))) or None

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from bayescrowd.io.formats import open_file
 from tests.exports import workbook
 from tests.helpers import table
 
@@ -21,9 +22,10 @@ RECORDS = ROWS.to_dict("records")
 CELLS = [list(ROWS), *ROWS.to_numpy().tolist()]
 
 
-def archive():
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as zipped:
-        zipped.writestr("votes.csv", CLEAN)
+def archive(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as zipped:
+        for name, content in members.items():
+            zipped.writestr(name, content)
     return file.getvalue()
 
 
@@ -59,6 +61,17 @@ SAVED = {
     '2,Zoë,café,"Dear Bo,\nyes, no, well, so"\n',
     "prose that lines up": 'task,worker,label,text\n1,Zoë,café,"Hi\nyes, bo, dog, so"\n1,bo,dog,\n2,Zoë,café,\n',
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "zip of one file": archive({"votes.xlsx": workbook(votes=CELLS)}),
+    "zip of batches": archive(
+        {
+            "may/": "",
+            "may/votes.csv": ROWS[:2].to_csv(index=False),
+            "june/votes.jsonl": ROWS[2:].to_json(orient="records", lines=True),
+            "__MACOSX/may/votes.csv": b"\0\5",
+            "may/.votes.csv": CLEAN,
+            "README.md": "Pets",
+        }
+    ),
     "parquet": ROWS.to_parquet(),
     "parquet of categories and floats": ROWS.astype({"task": float, "label": "category"}).to_parquet(),
     "parquet with an index": ROWS.set_index("task").to_parquet(),
@@ -88,6 +101,7 @@ def test_every_way_of_saving_gives_the_same_votes(write, how):
         ("cp1252", "as Windows-1252"),
         ("details above", "Skipped 3 rows above the table in votes: 'Task Pets'"),
         ("joined", "Skipped 1 repeated header"),
+        ("zip of batches", "Skipped 'README.md' in votes"),
         ("no header", "has no header"),
         ("ids with a point", "task ids such as '1.0' as whole numbers"),
         ("workbook with notes", "Read sheet 'votes' of votes, and not 'notes'"),
@@ -117,6 +131,16 @@ def test_sheets_are_chosen_by_name(write):
     with pytest.raises(bc.DataError, match="no sheet 'friday'"):
         bc.read_votes(path, sheet="friday")
     assert bc.read_votes(path, sheet=["monday", "tuesday"], gold=path) == EXPECTED.with_gold({2: "dog"})
+
+
+def test_the_members_of_an_archive_are_all_read_or_chosen_by_name(write):
+    path = write(archive({"all/Zoë.csv": "task,label\n1,café\n2,café\n", "all/bo.csv": "task,label\n1,dog\n"}), "a.zip")
+    assert [table.sheet for table in open_file(path).tables] == ["Zoë", "bo"]
+    assert bc.read_votes(path) == EXPECTED
+    batches = write(archive({"may.csv": CLEAN, "june.csv": "task,worker,label\n3,bo,dog\n"}), "b.zip")
+    assert bc.read_votes(batches, sheet="may") == EXPECTED
+    with pytest.raises(bc.DataError, match="several sheets"):
+        bc.read_votes(batches, gold=path)
 
 
 @pytest.mark.parametrize("closing", ['a 12" pizza', 'size 12"', "none"])
@@ -196,7 +220,8 @@ REFUSED = {
     "incomplete gzip": [SAVED["gzip"][:-6]],
     "incomplete or locked workbook": [SAVED["workbook"][:-60]],
     "incomplete or locked Parquet": [SAVED["parquet"][:-60]],
-    "zip archive, not a workbook": [archive()],
+    "zip archive without a table": [archive({"word/document.xml": "<a/>"})],
+    "has several sheets; unpack": [archive({"book.xlsx": workbook(a=CELLS, b=CELLS)})],
     "is a saved fit": [(Path(__file__).parent / "saved/format-1.nc").read_bytes()],
     "not valid JSON.* line 2": ['{"task": 1}\n{"task": 2,}\n'],
     "the key 'label' twice": ['[{"task": 1, "worker": 1, "label": 1, "label": 2}]'],

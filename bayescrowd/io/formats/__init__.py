@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from bayescrowd.core.columns import Names, as_names
-from bayescrowd.io.formats import delimited, records, sources, typed
+from bayescrowd.io.formats import archives, delimited, records, sources, typed
 from bayescrowd.io.formats.table import Table
 from bayescrowd.support.errors import DataError, listing, show
 from bayescrowd.support.files import PathLike, as_path
@@ -17,19 +17,22 @@ from bayescrowd.support.files import PathLike, as_path
 Meaning = TypeVar("Meaning")
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods")
 _SAVED_FIT = b"\x89HDF"
 
 
 @dataclass(frozen=True)
 class File:
-    """The tables in one file. Only a workbook has several, of which ``sheets`` may name those to read."""
+    """The tables in one file. A workbook or a zip archive has several, of which ``sheets`` names those to read."""
 
+    source: str
     tables: list[Table]
     sheets: Sequence[str] = ()
+    is_archive: bool = False
 
     def read(self, interpret: Callable[[Table], Meaning]) -> list[Meaning]:
         """Return the meaning of each named sheet, or else of the one table that has any."""
-        names, source = [table.sheet for table in self.tables], self.tables[0].path
+        names, source = [table.sheet for table in self.tables], self.source
         if self.sheets and names != [None]:
             if absent := [name for name in self.sheets if name not in names]:
                 raise DataError(f"{source} has no sheet {listing(absent)} with cells; choose among {listing(names)}.")
@@ -69,12 +72,48 @@ def open_files(
     resolved = pd.Index([os.path.realpath(as_path(file)) for file in paths])
     if resolved.has_duplicates:
         raise DataError(f"{paths[resolved.duplicated().argmax()]} is given twice; name each file once.")
-    return [replace(open_file(file, named, encoding), sheets=as_names(sheet)) for file in paths]
+    files = [open_file(file, named, encoding) for file in paths]
+    # The members of an archive were given together, whereas a workbook often has sheets of notes.
+    return [
+        replace(file, sheets=as_names(sheet) or [str(table.sheet) for table in file.tables if file.is_archive])
+        for file in files
+    ]
 
 
 def open_file(path: PathLike, named: Collection[str] = (), encoding: str | None = None) -> File:
     """Return a file's tables. ``encoding`` is for text that is not Unicode."""
     content, source, suffix = sources.read_bytes(path)
+    is_archive = _is_archive(content, source)
+    tables = (
+        _members(content, source, named, encoding) if is_archive else _tables(content, source, suffix, named, encoding)
+    )
+    if not tables:
+        raise DataError(f"{source} is empty; it needs a header and at least one row.")
+    return File(source, tables, is_archive=is_archive)
+
+
+def _is_archive(content: bytes, source: str) -> bool:
+    return content.startswith(archives.MARK) and not archives.is_workbook(content, source)
+
+
+def _members(content: bytes, source: str, named: Collection[str], encoding: str | None) -> list[Table]:
+    """Return the table in each file of a zip archive, as a sheet with that file's name."""
+    tables, skipped = [], []
+    for name, member in archives.members(content, source).items():
+        file, suffix = f"{source}/{name}", Path(name).suffix.lower()
+        found = _tables(member, file, suffix, named, encoding) if suffix in _SUFFIXES else []
+        if len(found) > 1:
+            raise DataError(f"{file} has several sheets; unpack the archive, and name the files inside.")
+        tables += [replace(table, sheet=Path(name).stem) for table in found]
+        skipped += [name] * (not found)
+    if not tables:
+        raise DataError(f"{source} is a zip archive without a table in a file that ends in {', '.join(_SUFFIXES)}.")
+    if skipped:
+        tables[0] = tables[0].noting(f"Skipped {listing(skipped)} in {Path(source).name}, as empty or no table.")
+    return tables
+
+
+def _tables(content: bytes, source: str, suffix: str, named: Collection[str], encoding: str | None) -> list[Table]:
     if content.startswith(_SAVED_FIT):
         raise DataError(f"{source} is a saved fit or other HDF5 file, not a table; open a fit with bc.load.")
     if content.startswith(_WORKBOOKS):
@@ -85,6 +124,4 @@ def open_file(path: PathLike, named: Collection[str] = (), encoding: str | None 
         text = sources.as_utf8(content, source, encoding)
         table = records.read(text, named, suffix) if records.is_json(text, suffix) else delimited.read(text, named)
         tables = [table]
-    if not (tables := [table for table in tables if table.header]):
-        raise DataError(f"{source} is empty; it needs a header and at least one row.")
-    return File(tables)
+    return [table for table in tables if table.header]

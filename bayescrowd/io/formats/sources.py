@@ -7,6 +7,8 @@ import json
 import os
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from bayescrowd.support import memory
@@ -104,3 +106,16 @@ def _unpacked(content: bytes, source: str) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"{source} is a damaged or incomplete gzip file ({error}); download it again.") from error
     return b"".join(pieces)
+
+
+@contextmanager
+def reporting_damage(source: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (DataError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # These readers report damage through many types, a Rust panic among them.
+        cause = " ".join(str(error).split())[:200]
+        raise DataError(
+            f"{source} is a damaged, incomplete or locked {kind} ({cause}); save it again, without a password."
+        ) from error

@@ -4,8 +4,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
@@ -15,9 +14,8 @@ import pyarrow as pa
 
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.headers import ROWS_SEARCHED, header_position
-from bayescrowd.io.formats.sources import require_room
+from bayescrowd.io.formats.sources import reporting_damage, require_room
 from bayescrowd.io.formats.table import Table
-from bayescrowd.support.errors import DataError
 
 _EXACT_DIGITS = 15
 _BYTES_A_CELL = 40
@@ -51,7 +49,7 @@ def read_workbook(content: bytes, source: str, named: Collection[str]) -> list[T
     """Return a table for each sheet."""
     from python_calamine import CalamineWorkbook
 
-    with _reporting_damage(source, "workbook"):
+    with reporting_damage(source, "workbook"):
         if content.startswith(b"PK"):
             _check_archive(content, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -89,8 +87,6 @@ def _column_number(letters: bytes) -> int:
 
 def _check_archive(content: bytes, source: str) -> None:
     archive = zipfile.ZipFile(io.BytesIO(content))
-    if not any(name.startswith("xl/") or name == "content.xml" for name in archive.namelist()):
-        raise DataError(f"{source} is a zip archive, not a workbook; unpack it, and name the files inside.")
     require_room(4 * sum(part.file_size for part in archive.infolist()), source)
     if part := archive.testzip():
         raise zipfile.BadZipFile(f"{part} has the wrong checksum")
@@ -110,7 +106,7 @@ def _cells_of(sheet: Any, source: str) -> list[list[Any]]:
 def read_parquet(content: bytes, source: str) -> Table:
     from pyarrow import parquet
 
-    with _reporting_damage(source, "Parquet file"):
+    with reporting_damage(source, "Parquet file"):
         file = parquet.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
         require_room(_BYTES_A_CELL * file.metadata.num_rows * file.metadata.num_columns, source)
         table = file.read()
@@ -132,16 +128,3 @@ def _as_text(column: pa.ChunkedArray) -> pd.Series:
     if column.type == pa.float32():  # By way of its shortest spelling, so that 0.1 stays 0.1.
         column = column.cast(pa.string()).cast(pa.float64())
     return pd.Series([spell(value) for value in column.to_pylist()], dtype=TEXT)
-
-
-@contextmanager
-def _reporting_damage(source: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (DataError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # These readers report damage through many types, a Rust panic among them.
-        cause = " ".join(str(error).split())[:200]
-        raise DataError(
-            f"{source} is a damaged, incomplete or locked {kind} ({cause}); save it again, without a password."
-        ) from error

@@ -86,15 +86,15 @@ def test_nuts_is_calibrated():
 
 
 class IgnoresTheVotes(DawidSkeneRoute):
-    def gibbs_step(self, truth, params, rng):
+    def gibbs_step(self, probabilities, params, rng):
         return self.draw_prior(rng)
 
 
 class CountsVotesTwice(DawidSkeneRoute):
-    def gibbs_step(self, truth, params, rng):
+    def gibbs_step(self, probabilities, params, rng):
         doubled = {name: np.tile(getattr(self.data, name), 2) for name in ("task_codes", "worker_codes", "label_codes")}
         steps = DawidSkeneRoute(self.model, replace(self.data, **doubled))
-        return steps.gibbs_step(truth, params, rng)
+        return steps.gibbs_step(probabilities, params, rng)
 
 
 @pytest.mark.parametrize(

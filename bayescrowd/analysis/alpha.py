@@ -32,15 +32,17 @@ def agreement(votes: Votes | Comparisons | pd.DataFrame) -> dict[str, float]:
     """
     if isinstance(votes, Comparisons):
         tallies, ordered = _by_pair(votes), votes.n_ties > 0
+        sizes = np.ones(len(tallies))
     else:
         votes = as_votes(votes)
         tallies, ordered = votes.tally(), votes.ordered
-    tallies = tallies[tallies.sum(axis=1) > 1]
+        sizes = votes.over_tasks(np.ones(len(tallies)))
+    tallies, sizes = tallies[tallies.sum(axis=1) > 1], sizes[tallies.sum(axis=1) > 1]
     if not len(tallies):
         raise DataError(
             "no task has two votes, so there is no agreement to measure; give some tasks to several workers."
         )
-    weighted = tallies / (tallies.sum(axis=1, keepdims=True) - 1)
+    weighted = sizes[:, None] * tallies / (tallies.sum(axis=1, keepdims=True) - 1)
     coincidences = weighted.T @ tallies - np.diag(weighted.sum(axis=0))
     if isinstance(votes, Comparisons):  # Which item of a pair comes first is arbitrary.
         coincidences = (coincidences + coincidences[::-1, ::-1]) / 2
@@ -50,7 +52,7 @@ def agreement(votes: Votes | Comparisons | pd.DataFrame) -> dict[str, float]:
     alphas = {"alpha_nominal": _alpha(coincidences, 1 - np.eye(len(totals)))}
     if ordered:
         alphas["alpha_ordinal"] = _alpha(coincidences, np.subtract.outer(ranks, ranks) ** 2)
-    return {**alphas, "observed": float(coincidences.trace() / totals.sum()), "n_tasks": len(tallies)}
+    return {**alphas, "observed": float(coincidences.trace() / totals.sum()), "n_tasks": int(sizes.sum())}
 
 
 def _alpha(coincidences: Floats, distances: Floats) -> float:

@@ -120,6 +120,7 @@ def plan_budget(
     (5, 125.0)
     """
     check_fit("plan_budget", fit)
+    fit = fit.written_out()
     check_positive("cost_per_vote", cost_per_vote)
     n_tasks = fit.data.n_tasks if n_tasks is None else n_tasks
     check_count("n_tasks", n_tasks)

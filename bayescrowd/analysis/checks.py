@@ -88,6 +88,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     (True, False)
     """
     check_fit("check", fit, rankings=True)
+    fit = fit.written_out()
     check_count("draws", draws, least=_LEAST_DRAWS)
     votes, as_labels = (fit.data, np.asarray) if isinstance(fit, LabelFit) else as_questions(fit)
     if not len(task_agreement(votes, votes.label_codes)):

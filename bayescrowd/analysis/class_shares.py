@@ -40,11 +40,11 @@ def prevalence(
     check_fit("prevalence", fit)
     check_share("ci_prob", ci_prob)
     votes, rng = fit.data, generator(seed)
-    groups, names = (np.zeros(votes.n_tasks, int), None) if by is None else group_tasks(by, votes.tasks)
+    groups, names = (np.zeros(len(votes.tasks), int), None) if by is None else group_tasks(by, votes.tasks)
     with showing(progress):
         draws, has_interval = _shares(fit, groups, rng)
-    winners, groups = most_probable(fit.probabilities.to_numpy()[groups >= 0]), groups[groups >= 0]
-    columns = {"n_tasks": sums(np.eye(votes.n_classes)[winners.argmax(axis=1)], groups).astype(np.int64)}
+    labels = np.eye(votes.n_classes)[most_probable(fit.probabilities.to_numpy()).argmax(axis=1)]
+    columns = {"n_tasks": sums(votes.over_tasks(labels)[groups >= 0], groups[groups >= 0]).astype(np.int64)}
     columns |= ranged(
         "prevalence", draws.mean(axis=0), *np.where(has_interval[:, None], interval(draws, ci_prob), np.nan)
     )

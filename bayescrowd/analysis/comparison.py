@@ -199,7 +199,7 @@ def _resolved(named: dict[str, Any], data: Any) -> tuple[dict[str, Any], Any]:
     if for_labels and isinstance(data, Comparisons):
         raise DataError(f"{listing(for_labels)} labels tasks; for comparisons, choose among {listing(RANK_MODELS)}.")
     if not for_pairs and not isinstance(data, Comparisons):
-        return {name: label_model(model) for name, model in named.items()}, as_votes(data)
+        return {name: label_model(model) for name, model in named.items()}, as_votes(data).written_out()
     return {name: rank_model(model) for name, model in named.items()}, as_comparisons(data)
 
 

@@ -28,6 +28,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
         or `Votes.concat` joined, numbered from 1.
     """
     check_fit("drift", fit)
+    fit = fit.written_out()
     check_share("ci_prob", ci_prob)
     votes = fit.data
     if by is not None:

@@ -6,7 +6,6 @@ from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import Correlation, error_correlation, worth
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.tables import expected_counts
 from bayescrowd.support.arrays import Floats, normalise
 
 _IMAGINED_VOTES = 5.0  # In each row of a worker's matrix, as the whole crowd answers.
@@ -35,6 +34,6 @@ def effective_votes(fit: LabelFit) -> float:
 
 
 def _correlation(votes: Votes, probabilities: Floats) -> Correlation:
-    counts = expected_counts(votes.by_task, probabilities)
+    counts = votes.expected_counts(probabilities)
     confusion = normalise(counts + _IMAGINED_VOTES * normalise(counts.sum(axis=0)))
     return error_correlation(votes, probabilities, confusion, np.ones(votes.n_workers))

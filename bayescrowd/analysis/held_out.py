@@ -38,7 +38,7 @@ class LabelFolds:
 
     def standard_error(self, densities: Floats) -> float:
         """Return the standard error of the total, with tasks as the independent units."""
-        return _clustered_error(densities.sum(axis=0), np.diff(self._votes.by_task.offsets))
+        return _clustered_error(densities.sum(axis=0), self._votes.votes_by_task)
 
 
 class PairFolds:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core.ids import number_rows
-from bayescrowd.labels.data import NO_GOLD, Votes
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules, pick_their_tasks
 from bayescrowd.labels.pairs import WorkerPairs
+from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums

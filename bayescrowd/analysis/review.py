@@ -45,6 +45,7 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
     ['label', 'probability', 'n_votes', 'more_votes', 'gain', 'worth_it']
     """
     check_fit("review_queue", fit, rankings=True)
+    fit = fit.written_out()
     check_amount("min_gain", min_gain)
     if n is not None:
         check_count("n", n, least=0)

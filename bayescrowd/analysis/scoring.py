@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.known import Known, match_known
+from bayescrowd.labels.counts import require_single
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, most_probable
@@ -104,6 +105,7 @@ def _scored(fit: LabelFit, truth: Known) -> tuple[pd.Series, np.ndarray]:
     labels = labels[~fit.data.is_gold[labels.index]]
     if labels.empty:
         raise DataError("there is nothing to score: give the truth of some tasks that are not gold.")
+    require_single(fit.data, labels.index, "the truth")
     return labels, _classes_of(labels, fit.data.classes)
 
 

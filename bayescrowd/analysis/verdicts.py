@@ -86,6 +86,7 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     ['adversarial', 'spammer', 'reliable']
     """
     check_fit("verdicts", fit, rankings=True)
+    fit = fit.written_out()
     check_share("min_accuracy", min_accuracy)
     name, found = ("accuracy", _of_labels(fit)) if isinstance(fit, LabelFit) else ("reliability", _of_comparisons(fit))
     accuracy, (guessing, _, adversarial) = found.accuracy, found.kinds

@@ -74,4 +74,6 @@ def aggregate(
 def _label_table(fit: LabelFit) -> pd.DataFrame:
     names = [f"p_{label}" for label in fit.data.classes]
     by_class = pd.DataFrame(fit.probabilities.to_numpy(), index=fit.data.tasks, columns=names)
-    return with_carried(pd.concat([fit.tasks()[["label", "probability"]], by_class], axis=1), fit.data)
+    return with_carried(
+        pd.concat([fit.tasks().filter(["label", "probability", "n_tasks"]), by_class], axis=1), fit.data
+    )

@@ -16,18 +16,18 @@ _MOST_CLASSES, _MOST_ITEMS, _FEW = 12, 20, 5
 
 def of_labels(fit: LabelFit) -> None:
     """Print the labels' counts and shares, the least certain tasks, and the best and worst workers."""
-    tasks, sizes = fit.tasks(), fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
+    tasks, sizes = fit.tasks(), fit.label_counts()
     top = sizes if len(sizes) <= _MOST_CLASSES else sizes.nlargest(_MOST_CLASSES)
-    columns = {"label": top.index, "tasks": counts(top), "share": (top / len(tasks)).map("{:.1%}".format)}
+    columns = {"label": top.index, "tasks": counts(top), "share": (top / fit.data.n_tasks).map("{:.1%}".format)}
     if fit.model.shared_errors or fit.data.random_gold:
         estimates = prevalence(fit).loc[top.index]
         columns["estimated share (90% interval)"] = with_range(estimates, "prevalence", "{:.1%}".format)
     show("Labels" if len(top) == len(sizes) else f"The {len(top)} commonest labels", Table(columns))
 
-    least = (unsure := tasks[tasks["probability"] < SURE]).nsmallest(_FEW, "probability")
+    least = tasks[is_unsure := tasks["probability"].to_numpy() < SURE].nsmallest(_FEW, "probability")
     columns = {"task": least.index, "label": least["label"], "probability": least["probability"].map("{:.1%}".format)}
     columns["votes"] = least["n_votes"]
-    show(f"Least certain of {plural(len(unsure), 'task')} under {SURE:.0%}", Table(columns))
+    show(f"Least certain of {plural(fit.data.total(is_unsure), 'task')} under {SURE:.0%}", Table(columns))
 
     ranked = fit.workers().sort_values("accuracy", ascending=False, kind="stable")
     some = ranked if len(ranked) <= 2 * _FEW else pd.concat([ranked.head(_FEW), ranked.tail(_FEW)])

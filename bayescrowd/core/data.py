@@ -36,6 +36,10 @@ class Answers(Viewable):
     def n_workers(self) -> int:
         return len(self.workers)
 
+    def written_out(self) -> Self:
+        """Return the data as work that takes one vote at a time needs them."""
+        return self
+
     def mask_workers(self, key: pd.Series | None = None) -> tuple[Self, pd.Series]:
         """Return these data with random names for the workers, and the key from each id to its mask.
 

@@ -14,6 +14,7 @@ from bayescrowd.support.errors import DataError, DataWarning, check_choice, list
 Repeats = Literal["all", "first", "last"]
 
 MOST_CLASSES, _FEW_CLASSES = 2000, 50
+MOST_VOTES = 10**15  # Floats count this far exactly.
 
 
 def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, list[str]]:
@@ -27,12 +28,43 @@ def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, lis
         note(notices, f"Set aside {plural(blank.sum(), 'row')} without a label ({first_row(rows, blank)}).")
         rows = rows[~blank]
     require_filled(rows, ("task", "worker"), "label")
-    if repeats != "all":
-        repeated = rows.duplicated(["task", "worker"], keep=repeats).to_numpy()
-        if repeated.any():
-            notices.append(f"Set aside {plural(repeated.sum(), 'repeated vote')}, keeping each {repeats} one.")
-            rows = rows[~repeated]
-    return rows, notices
+    if "count" in rows:
+        rows = rows.assign(count=whole_numbers(rows["count"]))
+        if (is_zero := (rows["count"] == 0).to_numpy()).all():
+            raise DataError("there are no votes: every count is 0. Check that the right column is the count.")
+        if is_zero.any():
+            notices.append(f"Set aside {plural(is_zero.sum(), 'row')} with a count of 0 ({first_row(rows, is_zero)}).")
+            rows = rows[~is_zero]
+    return (rows if repeats == "all" else _without_repeats(rows, repeats, notices)), notices
+
+
+def _without_repeats(rows: pd.DataFrame, kept: Literal["first", "last"], notices: list[str]) -> pd.DataFrame:
+    counts = rows["count"].to_numpy() if "count" in rows else np.ones(len(rows), np.int64)
+    left = np.where(rows["worker"].isin([ids.UNKNOWN]), counts, ~rows.duplicated(["task", "worker"], keep=kept))
+    if not (n_repeats := (counts - left).sum()):
+        return rows
+    notices.append(f"Set aside {plural(n_repeats, 'repeated vote')}, keeping each {kept} one.")
+    return rows.assign(count=left)[left > 0]
+
+
+def whole_numbers(column: pd.Series) -> Codes:
+    """Return a column of counts, refusing anything else."""
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    if (bad := ~((numbers >= 0) & (numbers == np.round(numbers)))).any():
+        raise DataError(
+            f"the count must be a whole number, not {show(column.iloc[bad.argmax()])} ({first_row(column, bad)}); "
+            "correct it, or rename the column if it is not a count."
+        )
+    check_total(numbers.sum())
+    return numbers.astype(np.int64)
+
+
+def check_total(n_votes: float) -> None:
+    if n_votes > MOST_VOTES:
+        raise DataError(
+            f"the counts come to {n_votes:.3g} votes, and the limit is {MOST_VOTES:.0e}; check that the right column "
+            "is the count."
+        )
 
 
 def require_filled(rows: pd.DataFrame, roles: Iterable[str], answer: str) -> None:

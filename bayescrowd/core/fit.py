@@ -132,7 +132,8 @@ class Fit(Viewable):
         one true label per task from the prevalence, except that gold tasks keep theirs.
         """
         check_count("draws", draws)
-        return self.route.replicas(np.stack(list(self.replicates(draws, generator(seed)))))
+        fit = self.written_out()
+        return fit.route.replicas(np.stack(list(fit.replicates(draws, generator(seed)))))
 
     def to_arviz(
         self,
@@ -167,7 +168,8 @@ class Fit(Viewable):
         if not (wanted := [name for name, flag in flags.items() if flag]):
             return tree_for_arviz({name: group.to_dataset() for name, group in self.tree.children.items()})
         with showing(progress):
-            return tree_for_arviz(groups.extended(self.tree, self.route, wanted, generator(seed)))
+            fit = self.written_out()
+            return tree_for_arviz(groups.extended(fit.tree, fit.route, wanted, generator(seed)))
 
     def save(self, path: PathLike, *, columns: Sequence[str] = ()) -> None:
         """Write the whole fit to a netCDF file that `bayescrowd.load` opens. It replaces only another fit.
@@ -177,6 +179,10 @@ class Fit(Viewable):
         from bayescrowd.io.saved.storage import save
 
         save(self, path, as_names(columns))
+
+    def written_out(self) -> Self:
+        """Return the same fit on data that are written out, for work that takes one vote at a time."""
+        return self
 
     def data_to_save(self, columns: Sequence[str]) -> Any:
         """Return the data without anything that neither the model nor the user asked for."""

@@ -15,6 +15,8 @@ from bayescrowd.support.errors import DataError, listing, show
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
+UNKNOWN = "(unknown)"  # In place of a worker's id, it makes each vote another person's.
+
 _WHOLE_DECIMAL = re.compile(r"(-?[0-9]+)\.0+")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.support.errors import DataError
 
-_MASK = re.compile("masked-[0-9a-f]{10}")
+_MASK = re.compile(f"masked-[0-9a-f]{{10}}|{re.escape(ids.UNKNOWN)}")
 
 
 def extended(key: pd.Series | None, workers: pd.Index) -> pd.Series:
@@ -20,13 +20,15 @@ def extended(key: pd.Series | None, workers: pd.Index) -> pd.Series:
     if not (isinstance(key, pd.Series) and key.is_unique and key.index.is_unique and _are_masks(pd.Index(key))):
         raise DataError("the key must give each worker one mask of their own; use a key that masking gave, or none.")
     new = workers[ids.locate(workers, key.index) < 0]
-    masks = [*key, *(f"masked-{secrets.token_hex(5)}" for _ in new)]
+    masks = [*key, *(worker if worker == ids.UNKNOWN else f"masked-{secrets.token_hex(5)}" for worker in new)]
     return pd.Series(masks, ids.as_index([*key.index, *new]).rename("worker"), ids.TEXT, "mask")
 
 
 def require_same_masks(old: pd.Index, new: pd.Index) -> None:
     """Refuse to mix masks with real ids, which would make two workers of each, and give their names away."""
-    if len(old) and _are_masks(old) != _are_masks(new):
+    if all(len(side.difference([ids.UNKNOWN], sort=False)) for side in (old, new)) and _are_masks(old) != _are_masks(
+        new
+    ):
         side = "the fit's workers are masked" if _are_masks(old) else "the new workers are masked"
         raise DataError(
             f"only {side}; mask both with the same key, by mask_workers (--mask-workers), or else neither of them."

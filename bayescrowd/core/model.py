@@ -155,7 +155,7 @@ class Model(Generic[Data, Result]):
 
     def to_pymc(self, data: Data | pd.DataFrame, *, priors: Mapping[str, Any] | None = None) -> Any:
         """Return the graph that `sample` samples, as a plain PyMC model. ``priors`` is as for `with_priors`."""
-        data = self.KIND.coerce(data)
+        data = self.KIND.coerce(data).written_out()
         with showing(True):
             model, _ = self.with_priors(**priors or {}).settled(data)
         graph = model.graph_route(data, posterior=True).graph.model
@@ -168,7 +168,7 @@ class Model(Generic[Data, Result]):
         Pass the ``graph`` that was sampled: it gives the priors, the log density, and any variable that the trace
         leaves out.
         """
-        data = self.KIND.coerce(data)
+        data = self.KIND.coerce(data).written_out()
         requested = self if graph is None else self.with_priors(**_PRIORS_OF_GRAPH.get(graph, {}))
         with showing(progress):
             model, notices = requested.settled(data)
@@ -179,7 +179,7 @@ class Model(Generic[Data, Result]):
         """Return answers that these workers might give under the prior alone, with dims (draw, vote)."""
         check_count("draws", draws)
         self.require_priors()
-        data, rng = self.KIND.coerce(data), generator(seed)
+        data, rng = self.KIND.coerce(data).written_out(), generator(seed)
         with showing(True):
             route = self.settled(data)[0].route(data, posterior=True)
         return route.replicas(np.stack([route.simulate(route.draw_prior(rng), rng)[1] for _ in range(draws)]))
@@ -220,7 +220,7 @@ class Model(Generic[Data, Result]):
         return _fast_route(cast(Any, type(self))) is not None
 
     def graph_route(self, data: Data, posterior: bool = False) -> Any:
-        return self.KIND.graph_route(self, data, posterior)
+        return self.KIND.graph_route(self, cast(Any, data).written_out(), posterior)
 
     def infer(self, data: Data | pd.DataFrame, options: Options, warm: Floats | None = None) -> Result:
         """Return a fit, with its caveats, and warn of its problems. ``warm`` replaces the usual start."""

@@ -122,7 +122,7 @@ class Route(Steps):
     def require_memory(self, options: Options = ROUGH) -> None:
         """Refuse a point estimate or a posterior that would not fit in memory."""
         of_any, work = self.working_size(), f"{self.model.describe()} on {self.data.describe_sizes()}"
-        remedy = "Check that the labels are classes and not free text; merge rare classes, or split up the tasks."
+        remedy = "Check that the labels are classes and not free text; merge rare classes, or use the model 'mv'."
         memory.require(8 * of_any, work, remedy)
         sizes = {name: math.prod(len(self.coords[dim]) for dim in dims) for name, dims in self.dims.items()}
         n_parameters = sum(sizes.values()) - sizes.get("confusion", 0)

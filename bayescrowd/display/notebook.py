@@ -14,6 +14,7 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import plural
 
 _MOST_ROWS = 10
@@ -28,8 +29,8 @@ def view(shown: object) -> str:
 
 @view.register
 def _of_votes(votes: Votes) -> str:
-    by_label = pd.Series(votes.tally().sum(axis=0).astype(int), votes.classes)
-    spreads = [_spread("Votes a task", votes.task_codes), _spread("Votes a worker", votes.worker_codes)]
+    by_label = pd.Series(votes.total(votes.tally()).astype(int), votes.classes)
+    spreads = [_spread("Votes a task", votes.votes_by_task), _spread("Votes a worker", votes.votes_by_worker())]
     return _page("Votes", [votes.describe(), *spreads, *votes.notices], _counted("label", "votes", by_label))
 
 
@@ -45,9 +46,8 @@ def _of_comparisons(pairs: Comparisons) -> str:
 def _of_labels(fit: LabelFit) -> str:
     workers = fit.workers().nsmallest(_WORST, "accuracy")
     worst = {"least accurate workers": workers.index, "votes": counts(workers["n_votes"])}
-    by_label = fit.labels.value_counts().reindex(fit.data.classes, fill_value=0)
     of_workers = Table(worst | {"accuracy": with_range(workers, "accuracy")}, ("least accurate workers",))
-    return _fit_page(fit, _counted("label", "tasks", by_label), of_workers)
+    return _fit_page(fit, _counted("label", "tasks", fit.label_counts()), of_workers)
 
 
 @view.register
@@ -81,6 +81,6 @@ def _counted(name: str, unit: str, totals: pd.Series) -> Table:
     return Table({name: rows.index, unit: counts(rows)}, (name,), len(totals) - len(rows))
 
 
-def _spread(name: str, codes: Iterable[int]) -> str:
-    sizes = pd.Series(codes).value_counts()
+def _spread(name: str, n_votes: Codes) -> str:
+    sizes = pd.Series(n_votes[n_votes > 0])
     return f"{name}: least {sizes.min():,}, median {sizes.median():,.10g}, most {sizes.max():,}"

@@ -30,6 +30,7 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
     ``min_accuracy``, and where more votes would help.
     """
     check_fit("report", fit, rankings=True)
+    fit = fit.written_out()
     check_share("min_accuracy", min_accuracy)
     target = check_report_path(path)
     sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)

@@ -19,6 +19,7 @@ def tasks(fit: LabelFit, *, ax: Axes | None = None) -> Axes:
     For a model without difficulties, the share of the task's votes that dissent from its label stands in.
     """
     check_fit("plot.tasks", fit)
+    fit = fit.written_out()
     table, tallies, free = fit.tasks(), fit.data.tally(), ~fit.data.is_gold
     ax, doubt = canvas.axes(ax), 1 - table["probability"].to_numpy()
     if "difficulty" in table:

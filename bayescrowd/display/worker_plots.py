@@ -78,7 +78,7 @@ def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None 
     """Plot one worker's confusion matrix, or by default the crowd's, in which each worker counts by their votes."""
     check_fit("plot.confusion", fit)
     votes, matrices = fit.data, fit.true_confusion()
-    n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
+    n_votes = votes.votes_by_worker()
     if worker is None:
         matrix, title = np.average(matrices, axis=0, weights=n_votes), "All workers"
     else:

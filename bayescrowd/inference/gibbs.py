@@ -8,7 +8,7 @@ import numpy as np
 from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Steps
-from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical
+from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.progress import Progress
 
 
@@ -16,8 +16,8 @@ class GibbsSteps(Steps):
     """Steps of a model whose parameters can be drawn given the true labels."""
 
     @abstractmethod
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        """Redraw the parameters given one true class per task, in a way that leaves the posterior unchanged."""
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        """Draw each task's class, and redraw the parameters given those, so that the posterior stays unchanged."""
 
     def first_beliefs(self, start: Floats) -> Floats:
         """Return the class probabilities from which each chain draws its first labels.
@@ -33,7 +33,7 @@ def run_gibbs(steps: GibbsSteps, start: Floats, record: Record, tune: int, rng: 
     with Progress("Sampling", record.n_chains * (tune + record.n_draws)) as counter:
         first = steps.m_step(start)
         # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
-        steps.gibbs_step(draw_categorical(start, warm_up), first, warm_up)
+        steps.gibbs_step(start, first, warm_up)
         run_chains(partial(_run_chain, steps, steps.first_beliefs(start), first, tune), record, generators, counter)
 
 
@@ -41,7 +41,7 @@ def _run_chain(steps: GibbsSteps, probabilities: Floats, params: Params, tune: i
     for draw in range(-tune, run.record.n_draws):
         if run.stop.is_set():
             break
-        params = steps.gibbs_step(draw_categorical(probabilities, run.rng), params, run.rng)
+        params = steps.gibbs_step(probabilities, params, run.rng)
         expectation = steps.e_step(params)
         probabilities = expectation.probabilities
         if draw >= 0:

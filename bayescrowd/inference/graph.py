@@ -26,11 +26,14 @@ class Likelihood(Protocol):
 
 @contextmanager
 def using_pytensor() -> Iterator[None]:
-    """Keep PyTensor to one thread, and from building C modules, which takes most of a minute and gains nothing here."""
+    """Keep PyTensor to one thread, and from building C modules, which takes most of a minute and gains nothing here.
+
+    With fast math, code from the cache rounds otherwise than when it was compiled, so one seed would give two results.
+    """
     with _IN_USE, quiet_old_stack():
         import pytensor
 
-        with pytensor.config.change_flags(cxx=""):
+        with pytensor.config.change_flags(cxx="", numba__fastmath=False):
             yield
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from bayescrowd.core import ids
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.masks import require_same_masks
-from bayescrowd.core.resent import held_before, resent_notice
+from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
 from bayescrowd.labels.data import Votes
+from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, listing, plural
 
 
@@ -17,36 +18,44 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats | None) -> Votes:
     require_same_masks(old.workers, batch.workers)
     votes = Votes.concat([old, _on_scale_of(old, batch)])
     if repeats is None:
-        votes = _without_resent(votes, old.n_votes)
-    pairs, is_new = votes.pair_codes(), np.arange(votes.n_votes) >= old.n_votes
+        votes = _without_resent(votes, old.n_rows)
+    pairs, is_new = votes.pair_codes(), np.arange(votes.n_rows) >= old.n_rows
     in_both = np.isin(pairs, np.intersect1d(pairs[is_new], pairs[~is_new]))
     if repeats == "all" or not in_both.any():
         return votes
     if repeats is None:
+        further = plural(votes.subset(in_both & is_new).n_votes, "further vote")
         return votes.warned(
-            f"The new batch has {plural(int((in_both & is_new).sum()), 'further vote')} by a worker on the same task, "
+            f"The new batch has {further} by a worker on the same task, "
             "and the earlier ones are kept too. If they are corrections, set repeats (--repeats) to 'last'."
         )
     kept = ~in_both | (is_new == (repeats == "last"))
     # A vote stays in the batch that first had its worker and task.
     _, first, of_vote = np.unique(pairs, return_index=True, return_inverse=True)
     batches = np.where(in_both, votes.batch_codes[first[of_vote]], votes.batch_codes)[kept]
-    rows, sizes = np.flatnonzero(kept)[batches.argsort(kind="stable")], np.bincount(batches)
     other = "earlier" if repeats == "first" else "new"
-    notice = f"Set aside {plural((~kept).sum(), 'vote')} that the {other} batch has too."
-    kept_sizes, notices = tuple(sizes[sizes > 0].tolist()), (*votes.reading_notices, notice)
-    return replace(votes.subset(rows), batch_sizes=kept_sizes, reading_notices=notices)
+    notice = f"Set aside {plural(votes.subset(~kept).n_votes, 'vote')} that the {other} batch has too."
+    votes = _in_batches(votes.subset(np.flatnonzero(kept)[batches.argsort(kind="stable")]), batches)
+    return replace(votes, reading_notices=(*votes.reading_notices, notice))
 
 
 def _without_resent(votes: Votes, n_old: int) -> Votes:
-    rows, _ = ids.number_rows(votes.task_codes, votes.worker_codes, votes.label_codes)
-    kept = np.append(np.ones(n_old, bool), ~held_before(rows[:n_old], rows[n_old:]))
-    if kept.all():
+    """Unknown workers often give equal votes, so theirs are sent again only if a whole run of them is."""
+    sizes = np.unique(votes.counts, return_inverse=True)[1] if votes.counts is not None else np.zeros(votes.n_rows, int)
+    rows, _ = ids.number_rows(votes.task_codes, votes.worker_codes, votes.label_codes, sizes)
+    (old, new), (in_old, in_new) = np.split(rows, [n_old]), np.split(votes.is_anonymous, [n_old])
+    held = held_before(old, new) & ~in_new
+    if in_old.any() and in_new.any():
+        in_run, is_sure = held_as_a_whole(old[in_old], new[in_new])
+        held[in_new] = in_run & is_sure
+    if (kept := np.append(np.ones(n_old, bool), ~held)).all():
         return votes
-    sizes = np.bincount(votes.batch_codes[kept])
-    return replace(votes.subset(kept), batch_sizes=tuple(sizes[sizes > 0].tolist())).warned(
-        resent_notice((~kept).sum())
-    )
+    return _in_batches(votes.subset(kept), votes.batch_codes[kept]).warned(resent_notice(votes.subset(~kept).n_votes))
+
+
+def _in_batches(votes: Votes, batches: Codes) -> Votes:
+    sizes = np.bincount(batches)
+    return replace(votes, batch_sizes=tuple(sizes[sizes > 0].tolist()))
 
 
 def in_classes_of(old: Votes, batch: Votes) -> Votes:

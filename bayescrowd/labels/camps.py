@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit
 
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.tables import expected_counts
 from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import DataWarning, listing, show, warn
 
@@ -27,7 +26,7 @@ class Camps(NamedTuple):
     @classmethod
     def of(cls, votes: Votes, probabilities: Floats) -> Self:
         """Return the camps that these class probabilities imply."""
-        counts = expected_counts(votes.by_task, probabilities)
+        counts = votes.expected_counts(probabilities)
         n_met, answers = counts.sum(axis=2) + 1, normalise(counts + 1 / votes.n_classes)
         leads = answers.diagonal(axis1=1, axis2=2)[:, :, None] - answers  # Of the right answer, over each other one.
         edges = (leads + leads.swapaxes(1, 2)) / 2

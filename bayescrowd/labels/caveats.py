@@ -19,13 +19,13 @@ _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
 
 def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     """Return a notice if too few tasks had a second worker, and warn if that costs a class its tasks."""
-    arrays = votes.by_task
-    first, last = arrays.offsets[:-1], arrays.offsets[1:] - 1
-    alone = (arrays.worker[first] == arrays.worker[last]) & ~votes.is_gold
-    given = arrays.label[first]
-    overruled = alone & (given == arrays.label[last]) & (given != probabilities.argmax(axis=1))
-    n_lost = np.bincount(given[overruled], minlength=votes.n_classes)
-    n_kept = np.bincount(probabilities.argmax(axis=1), minlength=votes.n_classes)
+    tally, labels, alone = votes.tally(), probabilities.argmax(axis=1), ~votes.checked_tasks()
+    given = tally.argmax(axis=1)
+    overruled = alone & (np.count_nonzero(tally, axis=1) == 1) & (given != labels)
+    n_lost, n_kept = (
+        np.bincount(classes, votes.over_tasks(used), votes.n_classes).astype(np.int64)
+        for classes, used in ((given, overruled), (labels, np.ones(len(labels))))
+    )
     erased = (n_lost > n_kept) & ((n_lost >= _FEW_TASKS) | (n_kept == 0))
     if erased.any():
         notice = (
@@ -38,7 +38,7 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     if alone.all() and overruled.any():
         notice = (
             "No task has votes from two workers, yet the prior overrules the vote on "
-            f"{plural(overruled.sum(), 'task')}. Add gold, or give some tasks to several workers."
+            f"{plural(n_lost.sum(), 'task')}. Add gold, or give some tasks to several workers."
         )
         warn(notice, DataWarning)
         return (notice,)
@@ -59,7 +59,7 @@ def without_gold(fit: LabelFit) -> tuple[str, ...]:
     notice = f"Assumed that the whole crowd misreads about {usual:.0%} of the tasks, and perhaps {most:.0%}."
     widths = np.ptp(np.quantile(shares @ matrices, [0.05, 0.95], axis=0), axis=0)
     truth = fit.probabilities.to_numpy()
-    with_gold = _WIDTH * np.sqrt((truth * (1 - truth)).mean(axis=0) / _SOME_GOLD)
+    with_gold = _WIDTH * np.sqrt(fit.data.mean(truth * (1 - truth)) / _SOME_GOLD)
     if fit.data.n_tasks > 2 * _SOME_GOLD and widths.mean() > _MUCH * with_gold.mean():
         notice += (
             f" {_SOME_GOLD} gold labels on random tasks would show how many, and narrow the class shares' intervals "

@@ -5,28 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import encoding, ids
-from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes
-from bayescrowd.core.data import Answers
+from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes, task_columns
 from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
+from bayescrowd.labels import counts
 from bayescrowd.labels.stacking import stack, stack_carried
-from bayescrowd.labels.tables import VotesByTask
-from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, DataWarning, check_flag, listing, plural, warn
+from bayescrowd.labels.tallies import NO_GOLD, Tallies
+from bayescrowd.support.arrays import Codes
+from bayescrowd.support.errors import DataError, DataWarning, check_flag, listing, plural, show, warn
 
-NO_GOLD = -1
 _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Votes(Answers):
+class Votes(Tallies):
     """Checked, immutable crowd labels. Make them with `from_frame`, `from_wide` or `read_votes`.
 
     Attributes
@@ -37,8 +35,10 @@ class Votes(Answers):
         The possible labels, from lowest to highest if ``ordered``.
     ordered : bool
         Whether the classes form a scale: they are numbers, an ordered Categorical, or came with ``order=``.
+    n_tasks, n_votes : int
+        With any counts: a task that stands for 120 has one id in ``tasks``, and counts as 120 here.
     batch_sizes : tuple of int
-        The number of votes in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
+        The number of rows in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
     carried : pandas.DataFrame or None
         The columns that `read_votes` was told to ``carry``, as text by task.
 
@@ -49,10 +49,7 @@ class Votes(Answers):
     <Votes: 3 votes on 2 tasks (1 gold) by 2 workers; 2 classes: 'x', 'y'>
     """
 
-    classes: pd.Index
     ordered: bool
-    label_codes: Codes
-    gold_codes: Codes
     random_gold: tuple[int, ...] = ()  # The positions of the gold tasks that are a random sample.
     batch_sizes: tuple[int, ...] = ()
     carried: pd.DataFrame | None = None
@@ -65,6 +62,7 @@ class Votes(Answers):
         task: TaskColumns | None = None,
         worker: Column | None = None,
         label: Column | None = None,
+        count: Column | None = None,
         order: Sequence[Any] | None = None,
         gold: Known | None = None,
         repeats: Repeats = "all",
@@ -74,7 +72,10 @@ class Votes(Answers):
         Parameters
         ----------
         task, worker, label
-            Column names, if they are not the usual ones. ``task`` may be a list of columns.
+            Column names, if they are not the usual ones. ``task`` may be a list of columns. ``worker=False`` says that
+            it is not known who voted.
+        count
+            The column that says how many votes each row stands for, if not ``count``; ``False`` for none.
         order
             Every label from lowest to highest, including levels that nobody used.
         gold
@@ -83,7 +84,14 @@ class Votes(Answers):
             Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
         """
         _check_frame(frame)
-        rows, notices = encoding.usable_rows(pick_votes(frame, task, worker, label, "the table"), repeats)
+        if worker is False:
+            frame, worker = frame.assign(**{ids.UNKNOWN: ids.UNKNOWN}), ids.UNKNOWN
+        rows = pick_votes(frame, task, worker, label, "the table")
+        if column := counts.column(frame, count, ["count"], taken=[*task_columns(task), worker, label]):
+            rows["count"] = frame[column].array
+        rows, notices = encoding.usable_rows(rows, repeats)
+        if column and count is None:
+            notices.append(f"Read column {show(column)} as the number of votes in each row.")
         with ThreadPoolExecutor(1) as pool:  # The tasks take as long as all the rest, and hashing frees the GIL.
             of_tasks = pool.submit(ids.encode, rows["task"])
             worker_codes, workers = encoding.encode_ids(rows["worker"])
@@ -101,28 +109,43 @@ class Votes(Answers):
             worker_codes=worker_codes,
             label_codes=label_codes,
             gold_codes=np.full(len(tasks), NO_GOLD, np.int32),
+            counts=counts.unless_ones(rows["count"].to_numpy()) if "count" in rows else None,
             reading_notices=tuple(notices),
         )
         return votes if gold is None else votes.with_gold(gold)
 
     @classmethod
-    def from_wide(cls, frame: pd.DataFrame, *, order: Sequence[Any] | None = None, gold: Known | None = None) -> Votes:
+    def from_wide(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        count: Column | None = None,
+        order: Sequence[Any] | None = None,
+        gold: Known | None = None,
+    ) -> Votes:
         """Return the votes in a table with a row a task, a column a worker, and gaps for no vote.
 
-        The tasks are in a column with one of the usual names, or else in the index.
+        The tasks are in a column with one of the usual names, or else in the index. ``count`` is the column that says
+        how many tasks each row stands for, if it has no usual name such as ``n`` or ``Freq``; ``False`` for none.
         """
         _check_frame(frame)
         if columns_like(frame, "task"):
             frame = frame.set_index(pick(frame, "task", None, "the table").name)
             _check_frame(frame)
-        n_tasks, n_workers = frame.shape
         tasks = ids.join_columns(frame.index.to_frame(index=False))
+        if column := counts.column(frame, count, counts.USUAL_NAMES):
+            sizes, others = encoding.whole_numbers(frame[column]), frame.drop(columns=column).set_axis(pd.Index(tasks))
+            votes = cls.from_wide(others[sizes > 0], count=False, order=order)
+            votes = votes.with_task_counts(pd.Series(sizes, tasks.array)[sizes > 0])
+            notices = (*votes.reading_notices, f"Read column {show(column)} as the number of tasks in each row.")
+            return replace(votes if gold is None else votes.with_gold(gold), reading_notices=notices)
+        n_tasks, n_workers = frame.shape
         labels = pd.concat([column for _, column in frame.items()], ignore_index=True)
         workers = np.repeat(frame.columns.to_numpy(), n_tasks)
         rows = pd.DataFrame({"task": np.tile(tasks.to_numpy(), n_workers), "worker": workers, "label": labels})
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
-        n_unvoted = tasks.nunique() - votes.n_tasks
+        n_unvoted = tasks.nunique() - len(votes.tasks)
         return votes.warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
 
     @classmethod
@@ -131,11 +154,13 @@ class Votes(Answers):
         parts = [as_votes(batch) for batch in batches]
         if not parts:
             raise DataError("there are no votes: concat needs at least one batch.")
-        votes = cls.from_frame(stack([part.to_frame() for part in parts]))
+        votes = cls.from_frame(stack([part._rows() for part in parts]), count="count")  # noqa: SLF001
+        if any(part.task_counts is not None for part in parts):
+            votes = votes.with_task_counts(counts.of_batches(parts))
         for part in parts:
             votes = votes.with_gold(part.gold).with_gold(part.gold[part.is_random_gold[part.is_gold]], random=True)
         notices = tuple(text for part in parts for text in part.reading_notices)
-        sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_votes,))
+        sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_rows,))
         ordered = votes.ordered and any(part.ordered for part in parts)
         carried = stack_carried([part.carried for part in parts], votes.tasks)
         return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes, carried=carried)
@@ -153,7 +178,27 @@ class Votes(Answers):
     def subset(self, chosen: np.ndarray) -> Votes:
         """Return some of the votes, with all the tasks, workers and classes."""
         names = ("task_codes", "worker_codes", "label_codes")
-        return replace(self, batch_sizes=(), **{name: getattr(self, name)[chosen] for name in names})
+        arrays = {name: getattr(self, name)[chosen] for name in names}
+        return replace(self, batch_sizes=(), counts=None if self.counts is None else self.counts[chosen], **arrays)
+
+    def with_task_counts(self, task_counts: Known) -> Votes:
+        """Return these votes with some tasks standing for several that all have the same votes, from task to number.
+
+        A count is a weight, so a large one costs nothing. Results have one row for all of those tasks.
+        """
+        given, _ = match_known(task_counts, self.tasks, "count")
+        sizes = self.over_tasks(np.ones(len(self.tasks), np.int64))
+        sizes[given.index] = encoding.whole_numbers(given.set_axis(self.tasks[given.index]))
+        if not sizes.all():
+            raise DataError(f"task {show(self.tasks[sizes.argmin()])} has a count of 0; leave out its votes instead.")
+        encoding.check_total(sizes.astype(float) @ self.votes_by_task)
+        votes = replace(self, task_counts=counts.unless_ones(sizes))
+        counts.require_single(votes, np.arange(len(sizes)) if self.random_gold else self.is_gold.nonzero(), "gold")
+        return votes
+
+    def written_out(self) -> Votes:
+        """Return the votes without counts: with a row for each, and tasks such as ``7#1`` and ``7#2`` for task 7."""
+        return counts.written_out(self)[0] if self.has_counts else self
 
     def with_gold(self, gold: Known, *, random: bool = False) -> Votes:
         """Return these votes with known labels added, from task to label.
@@ -174,6 +219,7 @@ class Votes(Answers):
                 f"the gold uses {listing(list(labels[positions < 0].unique()))}, but the votes' labels are "
                 f"{listing(self.classes)}; correct the gold, or list every class with order= (--order)."
             )
+        counts.require_single(self, np.arange(len(self.tasks)) if random and len(labels) else labels.index, "gold")
         added = pd.Series(self.classes[positions], index=labels.index)
         earlier = pd.Series(self.gold.array, index=np.flatnonzero(self.is_gold))
         one_label_a_task(pd.concat([earlier, added]), self.tasks, "gold")
@@ -193,14 +239,19 @@ class Votes(Answers):
     def to_frame(self) -> pd.DataFrame:
         """Return the columns ``task``, ``worker`` and ``label``, with the rows in their original order.
 
-        Labels are a Categorical where their values alone would lose an unused class or a stated order.
+        Any counts are `written_out`. Labels are a Categorical where their values alone would lose an unused class or a
+        stated order.
         """
+        return self.written_out()._rows().drop(columns="count")  # noqa: SLF001
+
+    def _rows(self) -> pd.DataFrame:
         labels = pd.Series(self.classes[self.label_codes])
         _, classes, ordered = encode_labels(labels, None)
         if (self.ordered and not ordered) or not classes.equals(self.classes):
             labels = labels.astype(pd.CategoricalDtype(self.classes.rename(None), self.ordered))
         tasks, workers = self.tasks[self.task_codes], self.workers[self.worker_codes]
-        return pd.DataFrame({"task": tasks, "worker": workers, "label": labels})
+        sizes = self.counted(np.ones(self.n_rows, np.int64))
+        return pd.DataFrame({"task": tasks, "worker": workers, "label": labels, "count": sizes})
 
     @property
     def gold(self) -> pd.Series:
@@ -227,37 +278,14 @@ class Votes(Answers):
         return tuple(notices)
 
     @property
-    def n_votes(self) -> int:
-        return len(self.label_codes)
-
-    @property
-    def n_classes(self) -> int:
-        return len(self.classes)
-
-    @property
-    def is_gold(self) -> np.ndarray:
-        return self.gold_codes != NO_GOLD
-
-    @property
     def is_random_gold(self) -> np.ndarray:
-        return np.isin(np.arange(self.n_tasks), self.random_gold)
+        return np.isin(np.arange(len(self.tasks)), self.random_gold)
 
     @property
     def batch_codes(self) -> Codes:
-        """Each vote's batch, counted from 0."""
-        sizes = self.batch_sizes or (self.n_votes,)
+        """Each row's batch, counted from 0."""
+        sizes = self.batch_sizes or (self.n_rows,)
         return np.repeat(np.arange(len(sizes)), sizes)
-
-    @cached_property
-    def by_task(self) -> VotesByTask:
-        # Sorting one packed number a vote is several times faster than finding the order and then following it.
-        of_labels, of_workers = self.n_classes.bit_length(), self.n_workers.bit_length()
-        keys = (self.task_codes.astype(np.int64) << of_workers | self.worker_codes) << of_labels | self.label_codes
-        keys.sort()
-        offsets = np.searchsorted(keys, np.arange(self.n_tasks + 1) << (of_workers + of_labels))
-        worker, label = (keys >> of_labels).astype(np.uint32), keys.astype(np.uint32)
-        worker, label = worker & (2**of_workers - 1), label & (2**of_labels - 1)
-        return VotesByTask(offsets, worker, label, self.gold_codes, self.n_workers, self.n_classes)
 
     @property
     def coords(self) -> dict[str, pd.Index]:
@@ -268,57 +296,25 @@ class Votes(Answers):
 
     @property
     def codes(self) -> dict[str, Codes]:
-        """Each vote's label, task and worker, as positions among the ids."""
-        return {"votes": self.label_codes, "task_index": self.task_codes, "worker_index": self.worker_codes}
-
-    def tally(self, weights: Floats | None = None) -> Floats:
-        """Return the number of votes by task and label, with a weight for each vote if given."""
-        cells = self.task_codes.astype(np.int64) * self.n_classes + self.label_codes
-        counts = np.bincount(cells, weights, self.n_tasks * self.n_classes)
-        return counts.reshape(self.n_tasks, self.n_classes).astype(float)
-
-    def answers_by_worker(self) -> Floats:
-        """Return the number of votes by worker and label."""
-        cells = self.worker_codes.astype(np.int64) * self.n_classes + self.label_codes
-        return np.bincount(cells, None, self.n_workers * self.n_classes).reshape(self.n_workers, -1).astype(float)
-
-    def gold_mask(self) -> Floats:
-        """Return 0 for the classes that each task may have, and minus infinity for those that its gold rules out."""
-        allowed = ~self.is_gold[:, None] | (self.gold_codes[:, None] == np.arange(self.n_classes))
-        return np.where(allowed, 0.0, -np.inf)
-
-    def is_checked(self) -> np.ndarray:
-        """Return for each vote whether its task has gold or a second worker."""
-        _, first = ids.number_rows(self.task_codes, self.worker_codes)
-        n_workers = np.bincount(self.task_codes[first], minlength=self.n_tasks)
-        return ((n_workers > 1) | self.is_gold)[self.task_codes]
-
-    def gold_record(self) -> tuple[Codes, Codes]:
-        """Return each worker's number of votes on gold tasks, and how many of them were right."""
-        gold = self.gold_codes[self.task_codes]
-        on_gold, right = self.worker_codes[gold != NO_GOLD], self.worker_codes[gold == self.label_codes]
-        return np.bincount(on_gold, minlength=self.n_workers), np.bincount(right, minlength=self.n_workers)
+        """Each row's label, task and worker, as positions among the ids, and any number of votes that it stands for."""
+        codes = {"votes": self.label_codes, "task_index": self.task_codes, "worker_index": self.worker_codes}
+        return codes if self.votes_by_row is None else codes | {"count": self.votes_by_row}
 
     def describe(self) -> str:
         """Return the size of the data in one line."""
         sample = f", {len(self.random_gold):,} of them random" * bool(self.random_gold)
         gold = f" ({self.is_gold.sum():,} gold{sample})" if self.is_gold.any() else ""
         kind = "ordered class" if self.ordered and self.n_classes > 2 else "class"
+        n_named = (~self.workers.isin([ids.UNKNOWN])).sum()
+        workers = [plural(n_named, "worker")] * bool(n_named) + ["unknown workers"] * bool(n_named < self.n_workers)
         return (
             f"{plural(self.n_votes, 'vote')} on {plural(self.n_tasks, 'task')}{gold} by "
-            f"{plural(self.n_workers, 'worker')}; {plural(self.n_classes, kind)}: {listing(self.classes)}"
+            f"{' and '.join(workers)}; {plural(self.n_classes, kind)}: {listing(self.classes)}"
         )
 
     def describe_sizes(self) -> str:
         tasks, workers = plural(self.n_tasks, "task"), plural(self.n_workers, "worker")
         return f"{tasks}, {workers} and {plural(self.n_classes, 'class')}"
-
-    def n_repeats(self) -> int:
-        pairs = np.sort(self.pair_codes())
-        return int((pairs[1:] == pairs[:-1]).sum())
-
-    def pair_codes(self) -> Codes:
-        return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
 
     def in_classes(self, other: Votes, positions: Codes) -> Votes:
         """Return these votes with another's classes, given the place of each of their own among those."""
@@ -334,9 +330,11 @@ class Votes(Answers):
         if not isinstance(other, Votes):
             return NotImplemented
         same_ids = all(index.equals(other.coords[dim]) for dim, index in self.coords.items())
-        arrays: Any = zip(self.by_task, other.by_task, strict=True)
+        arrays: Any = (self.gold_codes, other.gold_codes), (self.task_counts, other.task_counts)
         same_facts = (self.ordered, self.random_gold) == (other.ordered, other.random_gold)
-        return same_ids and same_facts and all(np.array_equal(*pair) for pair in arrays)
+        if not (same_ids and same_facts and all(np.array_equal(*pair) for pair in arrays)):
+            return False
+        return not (self.cells(np.ones(self.n_rows)) != other.cells(np.ones(other.n_rows))).nnz
 
 
 def as_votes(data: Votes | pd.DataFrame) -> Votes:

@@ -8,9 +8,7 @@ from scipy.special import softmax
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.starts import from_gold, is_credible, off_balance, vote_shares
-from bayescrowd.labels.tables import VotesByTask, class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise, symmetric_confusion
-from bayescrowd.support.kernel import kernel
 
 _FIRST_ROUNDS, _ROUNDS = 30, 5
 _PRIOR_ACCURACY, _PRIOR_VOTES = 0.7, 2.0
@@ -37,8 +35,8 @@ def edges(confusion: Floats) -> Floats:
 
 def worth(votes: Votes, correlation: float) -> float:
     """Return how many independent votes a task's votes are worth on average, by the design effect of a cluster."""
-    n_votes = np.diff(votes.by_task.offsets)
-    return float((n_votes / (1 + (n_votes - 1).clip(0) * np.clip(correlation, 0, 1))).mean())
+    n_votes = votes.votes_by_task
+    return float(votes.mean(n_votes / (1 + (n_votes - 1).clip(0) * np.clip(correlation, 0, 1))))
 
 
 def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
@@ -49,7 +47,8 @@ def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
         return by_votes
     by_gold = _as_independent(votes, from_gold(votes), prior, _FIRST_ROUNDS)
     heights = [
-        class_posterior(votes.by_task, np.log(p.mean(0) + _EPSILON), np.log(c))[1].sum() for p, c in (by_votes, by_gold)
+        votes.total(votes.class_posterior(np.log(votes.mean(p) + _EPSILON), np.log(c))[1])
+        for p, c in (by_votes, by_gold)
     ]
     return by_gold if heights[1] > heights[0] and is_credible(votes, by_gold[0]) else by_votes
 
@@ -57,16 +56,16 @@ def independent_reading(votes: Votes) -> tuple[Floats, Floats]:
 def _as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds: int) -> tuple[Floats, Floats]:
     """Return class probabilities and confusion matrices after some rounds of Dawid-Skene's EM, with imagined votes."""
     for _ in range(n_rounds):
-        confusion = normalise(prior + expected_counts(votes.by_task, probabilities))
-        log_prevalence = np.log(probabilities.mean(axis=0) + _EPSILON)
-        probabilities, _ = class_posterior(votes.by_task, log_prevalence, np.log(confusion))
+        confusion = normalise(prior + votes.expected_counts(probabilities))
+        log_prevalence = np.log(votes.mean(probabilities) + _EPSILON)
+        probabilities, _ = votes.class_posterior(log_prevalence, np.log(confusion))
     return probabilities, confusion
 
 
 def expected_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> float:
     """Return the posterior mean of the `residual_correlation` that very many votes a task would show."""
-    n_votes, seen = np.diff(votes.by_task.offsets), residual_correlation(votes, prevalence, confusion)
-    visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=n_votes), 0)
+    n_votes, seen = votes.votes_by_task, residual_correlation(votes, prevalence, confusion)
+    visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=votes.over_tasks(n_votes.astype(float))), 0)
     of_dependent = (1 - _P_INDEPENDENT) * softmax(-((np.log(_CANDIDATES / _USUAL) / _LOG_SD) ** 2) / 2)
     candidates, prior = np.append(0, _CANDIDATES), np.append(_P_INDEPENDENT, of_dependent)
     return float(softmax(np.log(prior) - ((seen.value - visible * candidates) / seen.error) ** 2 / 2) @ candidates)
@@ -79,7 +78,7 @@ def residual_correlation(votes: Votes, prevalence: Floats, confusion: Floats) ->
     together, they seem more accurate than they are.
     """
     prior = confusion + _EPSILON
-    start, _ = class_posterior(votes.by_task, np.log(prevalence + _EPSILON), np.log(normalise(prior)))
+    start, _ = votes.class_posterior(np.log(prevalence + _EPSILON), np.log(normalise(prior)))
     probabilities, confusion = _as_independent(votes, start, prior, _ROUNDS)
     weights = edges(confusion) ** 2 * ~find_rules(votes)  # Given the class, a rule is always right or always wrong.
     return error_correlation(votes, probabilities, confusion, weights)
@@ -90,28 +89,18 @@ def error_correlation(votes: Votes, probabilities: Floats, confusion: Floats, we
 
     A task whose probabilities are all zero is left out.
     """
-    accuracy = np.ascontiguousarray(confusion.diagonal(axis1=1, axis2=2))
-    covariances, most = _pair_sums(votes.by_task, np.ascontiguousarray(probabilities), accuracy, weights)
-    if most <= _EPSILON:
+    accuracy, scale = confusion.diagonal(axis1=1, axis2=2)[:, None, :], weights[:, None, None]
+    surprises = scale * (np.eye(votes.n_classes) - accuracy)  # By worker, given label and true class.
+    sds = scale * np.sqrt(accuracy * (1 - accuracy)) * np.ones((votes.n_classes, 1))
+    covariances, if_correlated = ((probabilities * _over_pairs(votes, table)).sum(axis=1) for table in (surprises, sds))
+    if (most := votes.total(if_correlated)) <= _EPSILON:
         return Correlation(0.0, np.inf)
-    error = np.hypot(np.linalg.norm(covariances) / most, 1 / probabilities.sum())  # A few tasks hide their spread.
-    return Correlation(float(covariances.sum() / most), float(error))
+    # A few tasks hide their spread.
+    error = np.hypot(np.sqrt(votes.total(covariances**2)) / most, 1 / votes.total(probabilities).sum())
+    return Correlation(float(votes.total(covariances) / most), float(error))
 
 
-@kernel
-def _pair_sums(votes: VotesByTask, probabilities: Floats, accuracy: Floats, weights: Floats) -> tuple[Floats, float]:
-    """Return each task's sum over pairs of votes of their covariance, and the total if all were fully correlated."""
-    offsets, worker, label, gold, _n_workers, n_classes = votes
-    covariances, most = np.zeros(len(gold)), 0.0
-    for task in range(len(gold)):
-        for c in range(n_classes):
-            earlier_surprise, earlier_sd = 0.0, 0.0
-            for vote in range(offsets[task], offsets[task + 1]):
-                w = worker[vote]
-                surprise = weights[w] * ((label[vote] == c) - accuracy[w, c])
-                sd = weights[w] * np.sqrt(accuracy[w, c] * (1 - accuracy[w, c]))
-                covariances[task] += probabilities[task, c] * surprise * earlier_surprise
-                most += probabilities[task, c] * sd * earlier_sd
-                earlier_surprise += surprise
-                earlier_sd += sd
-    return covariances, most
+def _over_pairs(votes: Votes, table: Floats) -> Floats:
+    """Return for each task the sum, over its pairs of votes, of the product of their rows."""
+    table = np.ascontiguousarray(table)
+    return (votes.gather(table) ** 2 - votes.gather(table**2)) / 2

@@ -9,7 +9,6 @@ from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import expected_correlation
 from bayescrowd.labels.shared_errors import Matrix
-from bayescrowd.labels.tables import class_posterior, expected_counts
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import plural
@@ -37,9 +36,9 @@ class ErrorPrior(NamedTuple):
 
         The correlation is that of the votes alone, times ``boost``. What the gold shows is for the layer to learn.
         """
-        votes, shares, camps = voices.votes, probabilities.mean(axis=0), Camps.of(voices.votes, probabilities)
+        votes, shares, camps = voices.votes, voices.votes.mean(probabilities), Camps.of(voices.votes, probabilities)
         correlation = boost * expected_correlation(voices.distinct().without_gold(), shares, confusion)
-        blind = class_posterior(votes.without_gold().by_task, np.log(shares + _LEAST), np.log(confusion + _LEAST))[0]
+        blind = votes.without_gold().class_posterior(np.log(shares + _LEAST), np.log(confusion + _LEAST))[0]
         odds, of_gold = _gold_odds(votes, blind)
         expected = model.expected_errors or _expected_errors(votes, probabilities, correlation, camps.swaps)
         settings = {"shared_errors": True, "expected_errors": expected, "gold_odds": model.gold_odds or odds}
@@ -52,8 +51,8 @@ def _expected_errors(votes: Votes, probabilities: Floats, correlation: float, sw
     A crowd errs together where its single workers err most, and the more often, the more their errors are correlated.
     ``swaps`` are the chances that opposed camps leave.
     """
-    shares, same = probabilities.mean(axis=0), np.eye(votes.n_classes)
-    of_one = normalise(expected_counts(votes.by_task, probabilities).sum(axis=0) + 0.1)
+    shares, same = votes.mean(probabilities), np.eye(votes.n_classes)
+    of_one = normalise(votes.expected_counts(probabilities).sum(axis=0) + 0.1)
     errors = of_one * np.minimum(shares * votes.n_classes / _RARE, 1) + _UNSEEN * shares
     least = _LEAST_WITH_GOLD if votes.is_gold.any() else _LEAST
     errors = (_SHARED * correlation * errors + least / votes.n_classes) * (1 - same) + swaps
@@ -75,7 +74,7 @@ def _gold_odds(votes: Votes, blind: Floats) -> tuple[tuple[float, ...] | None, t
             "fix only their own labels. If they were picked at random, say so with random=True (--random-gold)."
         )
         return (0.0,) * votes.n_classes, (notice,)
-    overall = normalise(np.bincount(labels, minlength=votes.n_classes).astype(float) + 0.5)
+    overall = normalise(np.bincount(labels, votes.task_counts, votes.n_classes).astype(float) + 0.5)
     of_labels, of_gold = (np.bincount(codes, minlength=votes.n_classes) for codes in (labels[unmarked], gold))
     by_labels, by_gold = (rel_entr(counts, len(gold) * overall).sum() for counts in (of_labels, of_gold))
     if by_labels < _PICKED + (votes.n_classes - 1) / 2 or by_gold < by_labels:
@@ -91,5 +90,6 @@ def _are_corrections(votes: Votes, blind: Floats, gold: np.ndarray) -> bool:
     """
     n_wrong, doubt = (blind.argmax(axis=1) != votes.gold_codes)[gold].sum(), 1 - blind.max(axis=1)
     is_hopeless = n_wrong >= min(1 - 1 / votes.n_classes + _BELOW_CHANCE, _MOST_WRONG) * gold.sum()
-    are_harder = doubt[gold].mean() - doubt.mean() > _HARDER * doubt.std() / np.sqrt(gold.sum())
+    excess = doubt - votes.mean(doubt)
+    are_harder = excess[gold].mean() > _HARDER * np.sqrt(votes.mean(excess**2) / gold.sum())
     return bool(n_wrong > 1 and (is_hopeless or (are_harder and n_wrong > _TIMES_EXPECTED * doubt[gold].sum())))

@@ -13,9 +13,9 @@ from scipy.special import ndtri
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
+from bayescrowd.labels import counts
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, VARIABLES
-from bayescrowd.labels.tables import class_posterior
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise
 from bayescrowd.support.errors import plural
 
@@ -38,15 +38,15 @@ class FittedCrowd(NamedTuple):
         prevalence = np.atleast_2d(prevalence).mean(axis=0)
         if min(prevalence.min(), confusion.min()) < _IMPOSSIBLE:
             # Without a prior, what was never seen counts as impossible. One imagined vote a row mends that.
-            n_seen = np.bincount(votes.worker_codes, minlength=votes.n_workers)[:, None, None] * prevalence[:, None]
-            counts = n_seen * confusion
-            confusion = normalise(counts + normalise(counts.sum(axis=0) + 1))
+            n_seen = votes.votes_by_worker()[:, None, None] * prevalence[:, None]
+            seen = n_seen * confusion
+            confusion = normalise(seen + normalise(seen.sum(axis=0) + 1))
             prevalence = normalise(prevalence * votes.n_tasks + 1)
         return cls(votes, prevalence, confusion)
 
     def hire(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Codes:
         """Draw the workers of future votes, each as often as they have voted so far."""
-        n_votes = np.bincount(self.votes.worker_codes, minlength=self.votes.n_workers)
+        n_votes = self.votes.votes_by_worker()
         return rng.choice(len(n_votes), shape, p=n_votes / n_votes.sum()).astype(np.int32)
 
     def evidence(self, workers: Codes, labels: Codes) -> Floats:
@@ -81,13 +81,18 @@ class LabelFit(Fit):
         return pd.Series(self.data.classes[winners], index=self.data.tasks, name="label")
 
     def tasks(self) -> pd.DataFrame:
-        """Return, by task, the label, its probability, the entropy in nats and the number of votes."""
+        """Return, by task, the label, its probability, the entropy in nats and the number of votes.
+
+        Where a task stands for several, ``n_tasks`` says how many.
+        """
         probabilities = self.probabilities.to_numpy()
         table = self.labels.to_frame().assign(
             probability=probabilities.max(axis=1),
             entropy=np.abs((probabilities * np.log(np.where(probabilities > 0, probabilities, 1))).sum(axis=1)),
-            n_votes=np.diff(self.data.by_task.offsets),
+            n_votes=self.data.votes_by_task,
         )
+        if self.data.task_counts is not None:
+            table["n_tasks"] = self.data.task_counts
         if self.has("difficulty", "task"):
             table["difficulty"] = self.mean("difficulty")
         return table
@@ -108,7 +113,7 @@ class LabelFit(Fit):
         votes = self.data
         n_gold, n_right = votes.gold_record()
         columns = {
-            "n_votes": np.bincount(votes.worker_codes, minlength=votes.n_workers),
+            "n_votes": votes.votes_by_worker(),
             **self._worker_columns("accuracy", ci_prob, ranks, versus),
             "n_gold": n_gold,
             "gold_accuracy": n_right / np.where(n_gold > 0, n_gold, np.nan),
@@ -123,6 +128,20 @@ class LabelFit(Fit):
         self.refuse_prediction("predict from")
         return self.model.predict(self, as_votes(new_votes))
 
+    def written_out(self) -> Self:
+        if not self.data.has_counts:
+            return self
+        votes, origins = counts.written_out(self.data)
+        tree = trees.tree_of({name: group.to_dataset() for name, group in self.tree.children.items()}, votes)
+        probabilities = self.probabilities.to_numpy()[origins]
+        labelled = trees.labelled("probabilities", probabilities, ("task", "label"), votes.coords)
+        return replace(self, data=votes, tree=tree, probabilities=labelled)
+
+    def label_counts(self) -> pd.Series:
+        """Return the number of tasks with each label."""
+        labels = most_probable(self.probabilities.to_numpy()).argmax(axis=1)
+        return pd.Series(np.bincount(labels, self.data.task_counts, self.data.n_classes), self.data.classes, np.int64)
+
     @cached_property
     def explained(self) -> "LabelFit":
         """A fit of these votes that says how likely they are: this one, unless its model only counts."""
@@ -133,7 +152,7 @@ class LabelFit(Fit):
         """The mean class shares and confusion matrices."""
         fit, is_uneven = self.explained, self.has("class_mix", "worker", "true_label")
         # Where the shares depend on who answered, the variable prevalence is only their baseline.
-        prevalence = fit.probabilities.to_numpy().mean(axis=0) if is_uneven else fit.mean("prevalence")
+        prevalence = self.data.mean(fit.probabilities.to_numpy()) if is_uneven else fit.mean("prevalence")
         return FittedCrowd.of(self.data, prevalence, fit.mean("confusion"))
 
     @property
@@ -192,22 +211,23 @@ class LabelFit(Fit):
         matrices, n_workers = self.error_draws()[:_ACCURACY_DRAWS], self.data.n_workers
         moves = (self.crowd.prevalence[:, None] * (matrices - self.mean(NAME))).reshape(len(matrices), -1)
         accuracy = (self.mean("true_accuracy") + moves @ self.mean("confusion").reshape(n_workers, -1).T).clip(0, 1)
-        n_votes = _IMAGINED_VOTES + np.bincount(self.data.worker_codes, self.data.is_checked(), n_workers)
+        n_votes = _IMAGINED_VOTES + self.data.total_by_worker(self.data.is_checked())
         levels = (np.random.default_rng(0).permutation(len(matrices))[:, None] + 0.5) / len(matrices)
         spread = ndtri(levels) / (2 * np.sqrt(n_votes))  # On the arcsine scale, it is the same for any share.
         return accuracy.mean(axis=0), np.sin((np.arcsin(np.sqrt(accuracy)) + spread).clip(0, np.pi / 2)) ** 2
 
     def _warm_start(self, data: Votes) -> Floats | None:
         """Return class probabilities for all the tasks by the confusion matrices, unless the classes changed."""
-        if self.log_density is None or not data.classes.equals(self.data.classes):
+        if self.log_density is None or data.has_counts or not data.classes.equals(self.data.classes):
             return None
         votes, prevalence, confusion = self.crowd
         confusion = np.concatenate([confusion, [confusion.mean(axis=0)]])[ids.locate(data.workers, votes.workers)]
-        return normalise(class_posterior(data.by_task, np.log(prevalence), np.log(confusion))[0])
+        return normalise(data.class_posterior(np.log(prevalence), np.log(confusion))[0])
 
     def _outcome(self) -> str:
-        probability, accuracy = self.probabilities.max("label"), self.of_workers("accuracy")[0]
+        probability, accuracy = self.probabilities.to_numpy().max(axis=1), self.of_workers("accuracy")[0]
+        n_unsure = self.data.total(probability < SURE)
         return (
-            f"{int((probability < SURE).sum()):,} of {plural(self.data.n_tasks, 'label')} are under {SURE:.0%} sure; "
+            f"{n_unsure:,} of {plural(self.data.n_tasks, 'label')} are under {SURE:.0%} sure; "
             f"the workers' accuracy runs from {accuracy.min():.0%} to {accuracy.max():.0%}."
         )

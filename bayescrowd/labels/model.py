@@ -99,7 +99,7 @@ class LabelModel(Model[Votes, LabelFit]):
 
     def sharpness(self, votes: Votes) -> Floats:
         """Return the power to which shared errors raise each task's class probabilities."""
-        return np.ones(votes.n_tasks)
+        return np.ones(len(votes.tasks))
 
     def settled(self, data: Votes) -> tuple[Model[Votes, LabelFit], Notices]:
         model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
@@ -109,8 +109,15 @@ class LabelModel(Model[Votes, LabelFit]):
         return model._with(**prior.settings), (*notices, *prior.notices)  # noqa: SLF001
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
+        if data.has_counts and (options.method == "map" or not self.weighs_counts(data)):
+            notice = "This model or method takes one vote at a time, so the counts were written out."
+            return self.estimate(data.written_out(), options).noting(notice)
         fit = super().estimate(data, options, warm)
         return fit.over_shared_errors() if fit.model.shared_errors and not fit.is_posterior else fit
+
+    def weighs_counts(self, votes: Votes) -> bool:
+        """Return whether a count can be a weight. It cannot where tasks may have parameters of their own."""
+        return bool((route := self.fast_route(votes)) and route.weighs_counts)
 
     def review(self, fit: LabelFit) -> LabelFit:
         return fit.noting(*caveats.thin_overlap(fit.data, fit.probabilities.to_numpy()), *caveats.against_gold(fit))
@@ -123,6 +130,7 @@ class LabelModel(Model[Votes, LabelFit]):
 
     def predict(self, fit: LabelFit, batch: Votes) -> LabelFit:
         """Return a fit to a new batch in which nothing was learned but its tasks."""
+        batch = batch if self.weighs_counts(fit.data) else batch.written_out()
         return prediction.predict(fit, batch, prediction.by_likelihood)
 
     def scoring_rule(self, fit: LabelFit) -> tuple[Floats, Floats]:

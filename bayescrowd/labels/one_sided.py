@@ -32,15 +32,15 @@ def pick_their_tasks(votes: Votes) -> np.ndarray:
     tally, answers = votes.tally(), votes.answers_by_worker()
     usual = normalise(answers.sum(axis=0) - answers)[votes.worker_codes, votes.label_codes]
     surprises = tally[votes.task_codes, votes.label_codes] - 1 - usual * (tally.sum(axis=1)[votes.task_codes] - 1)
-    total, squares = (np.bincount(votes.worker_codes, x, votes.n_workers) for x in (surprises, surprises**2))
+    total, squares = (votes.total_by_worker(x) for x in (surprises, surprises**2))
     return np.abs(total) > _CLEAR_Z * np.sqrt(squares) + 1e-9
 
 
 def log_presence(votes: Votes, is_rule: np.ndarray, probabilities: Floats) -> Floats:
     """Return by task and class the log probability that just those rules answer which did, were they independent."""
-    cells, shape = (votes.task_codes, votes.worker_codes), (votes.n_tasks, votes.n_workers)
-    answered = scipy.sparse.csr_array((np.ones(votes.n_votes), cells), shape).sign()[:, is_rule]
-    rates = (answered.T @ probabilities + 0.5) / (probabilities.sum(axis=0) + 1)
+    cells, shape = (votes.task_codes, votes.worker_codes), (len(votes.tasks), votes.n_workers)
+    answered = scipy.sparse.csr_array((np.ones(votes.n_rows), cells), shape).sign()[:, is_rule]
+    rates = (answered.T @ votes.over_tasks(probabilities) + 0.5) / (votes.total(probabilities) + 1)
     return answered @ logit(rates) + np.log1p(-rates).sum(axis=0)
 
 
@@ -52,8 +52,8 @@ def untied_by_silence(votes: Votes, majority: Floats) -> Floats:
     """
     if not (is_rule := find_rules(votes)).any():
         return majority
-    labels = normalise(majority * majority.sum(axis=0)) * (majority > 0)
+    labels = normalise(majority * votes.total(majority)) * (majority > 0)
     for _ in range(_ROUNDS):
-        log_prior = np.log((majority * (labels.sum(axis=0) + 1)).clip(SMALLEST))
+        log_prior = np.log((majority * (votes.total(labels) + 1)).clip(SMALLEST))
         labels = softmax(log_prior + log_presence(votes, is_rule, labels), axis=1) * (majority > 0)
     return labels

@@ -20,7 +20,7 @@ class WorkerPairs:
     """
 
     def __init__(self, votes: Votes) -> None:
-        n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
+        n_votes = votes.votes_by_worker()
         busiest = np.sort(np.argsort(-n_votes, kind="stable")[:_MOST_WORKERS])
         self._votes, self._used = votes, np.isin(votes.worker_codes, busiest)
         self._rows = np.searchsorted(busiest, votes.worker_codes[self._used])
@@ -38,6 +38,9 @@ class WorkerPairs:
     def _matches(self, labels: Codes) -> Floats:
         from scipy.sparse import csr_array
 
-        answers = (self._votes.task_codes.astype(np.int64) * self._votes.n_classes + labels)[self._used]
-        given = csr_array((np.ones(len(answers)), (self._rows, answers)))
-        return (given @ given.T).toarray()
+        votes, on_one_task = self._votes, self._votes.counted(np.ones(self._votes.n_rows))
+        cells = self._rows, (votes.task_codes.astype(np.int64) * votes.n_classes + labels)[self._used]
+        given = on_all_tasks = csr_array((on_one_task[self._used], cells))
+        if votes.task_counts is not None:
+            on_all_tasks = csr_array(((on_one_task * votes.task_counts[votes.task_codes])[self._used], cells))
+        return (on_all_tasks @ given.T).toarray()

@@ -33,6 +33,7 @@ class LabelRoute(Route):
 
     data: Votes
     unit = "task"
+    weighs_counts = False  # Whether its steps take votes with counts.
 
     @property
     def task_effects(self) -> Mapping[str, Quantile]:
@@ -85,7 +86,10 @@ class LabelRoute(Route):
 
     def overall_shares(self, params: Params) -> Floats:
         """Return the mean of those over the tasks."""
-        return np.atleast_2d(self.class_shares(params)).mean(axis=0)
+        return shares if (shares := self.class_shares(params)).ndim == 1 else self.data.mean(shares)
+
+    def log_density(self, params: Params, expectation: Expectation) -> float:
+        return float(self.data.total(expectation.log_likelihood)) + self.log_prior(params)
 
     def start(self) -> Floats:
         shares = starts.vote_shares(self.data)
@@ -171,7 +175,7 @@ class LabelRoute(Route):
 
     def working_size(self) -> int:
         votes = self.data  # How many arrays of each shape are alive at a fit's peak was measured.
-        return 7 * votes.n_workers * votes.n_classes**2 + 6 * votes.n_tasks * votes.n_classes + 5 * votes.n_votes
+        return 7 * votes.n_workers * votes.n_classes**2 + 6 * len(votes.tasks) * votes.n_classes + 5 * votes.n_rows
 
 
 @lru_cache(2)

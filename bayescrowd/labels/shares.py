@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayescrowd.labels.data import NO_GOLD
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.support.arrays import Codes, Floats, draw_categorical, draw_dirichlet, normalise, sums
+from bayescrowd.labels.tallies import NO_GOLD
+from bayescrowd.support.arrays import Codes, Floats, draw_dirichlet, normalise, sums
 from bayescrowd.support.progress import Progress
 
 DRAWS = 400
@@ -21,7 +21,8 @@ def by_model(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
 
     The shares that the crowd perceives are found by EM, and for intervals then by a few Gibbs steps at each draw.
     """
-    used, groups, n_classes = groups >= 0, groups[groups >= 0], fit.data.n_classes
+    # The tasks without a group form one more, which is dropped at the end.
+    votes, n_classes, n_groups, groups = fit.data, fit.data.n_classes, groups.max() + 1, groups % (groups.max() + 2)
     shares = np.full((groups.max() + 1, n_classes), 1 / n_classes)
     imagined, n_draws = np.full(shares.shape, _IMAGINED / n_classes), DRAWS if fit.has_intervals else 1
     n_steps = _GIBBS_ROUNDS if fit.is_posterior else min(n_draws - 1, 1)  # A point estimate's draws form one chain.
@@ -30,15 +31,15 @@ def by_model(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
         for params in fit.plausible(n_draws, rng):
             if fit.is_posterior or not draws:
                 overall = fit.route.overall_shares(params)
-                likelihoods = fit.route.e_step(params).probabilities[used] / overall.clip(1e-300)
+                likelihoods = fit.route.e_step(params).probabilities / overall.clip(1e-300)
             for _ in range(0 if draws else _EM_ROUNDS):
-                shares = normalise(sums(normalise(likelihoods * shares[groups]), groups) + imagined)
+                shares = normalise(sums(votes.over_tasks(normalise(likelihoods * shares[groups])), groups) + imagined)
             for _ in range(n_steps):
-                cells = groups * n_classes + draw_categorical(normalise(likelihoods * shares[groups]), rng)
-                shares = draw_dirichlet(np.bincount(cells, None, shares.size).reshape(shares.shape) + imagined, rng)
+                classes = votes.draw_classes(normalise(likelihoods * shares[groups]), rng)
+                shares = draw_dirichlet(sums(votes.over_tasks(classes), groups) + imagined, rng)
             draws.append(shares @ params["shared_errors"] if fit.model.shared_errors else shares)
             counter.advance()
-    return np.array(draws)
+    return np.array(draws)[:, :n_groups]
 
 
 def by_random_gold(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:

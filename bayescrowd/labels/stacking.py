@@ -8,7 +8,7 @@ from bayescrowd.support.errors import DataError, listing
 
 def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return the tables of several `Votes` as one, keeping their unused classes and any stated order."""
-    stacked = {role: ids.stack([frame[role] for frame in frames]) for role in ("task", "worker")}
+    stacked = {role: ids.stack([frame[role] for frame in frames]) for role in ("task", "worker", "count")}
     return pd.DataFrame({**stacked, "label": _stack_labels([frame["label"].astype("category") for frame in frames])})
 
 

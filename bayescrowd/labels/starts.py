@@ -7,7 +7,6 @@ import numpy as np
 from bayescrowd.core.route import Climb, Notices
 from bayescrowd.inference.steps import Estimate
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.tables import class_posterior, expected_counts
 from bayescrowd.support.arrays import Floats, normalise
 from bayescrowd.support.errors import DataWarning, warn
 
@@ -18,9 +17,9 @@ _DECISIVE_Z = 3.0  # A sign test: at least ten gold tasks that only one of two s
 _SUSPICIOUS_Z = 2.0
 
 
-def vote_shares(votes: Votes, weights: Floats | None = None) -> Floats:
+def vote_shares(votes: Votes, by_worker: Floats | None = None) -> Floats:
     """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
-    shares = normalise(votes.tally(None if weights is None else weights[votes.worker_codes]))
+    shares = normalise(votes.tally(None if by_worker is None else by_worker[votes.worker_codes]))
     shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
     return shares
 
@@ -29,15 +28,15 @@ def off_balance(votes: Votes, shares: Floats) -> Floats:
     """Return the shares or, if two equal camps make them the same on every task, those of the busiest worker's camp."""
     if np.ptp(shares, axis=0).any():
         return shares
-    return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == np.bincount(votes.worker_codes).argmax()))
+    return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == votes.votes_by_worker().argmax()))
 
 
 def from_gold(votes: Votes) -> Floats:
     """Return beliefs that spread from the gold tasks to their workers and on, presuming nobody honest."""
     probabilities = _gold_only(votes)
     for _ in range(_SPREADING_ROUNDS):
-        confusion = normalise(expected_counts(votes.by_task, probabilities) + 1 / votes.n_classes)
-        probabilities, _ = class_posterior(votes.by_task, np.zeros(votes.n_classes), np.log(confusion))
+        confusion = normalise(votes.expected_counts(probabilities) + 1 / votes.n_classes)
+        probabilities, _ = votes.class_posterior(np.zeros(votes.n_classes), np.log(confusion))
     return probabilities
 
 
@@ -46,8 +45,8 @@ def is_credible(votes: Votes, probabilities: Floats) -> bool:
 
     Gold that only corrects the crowd's errors suggests that every worker is always wrong.
     """
-    n_votes = np.bincount(votes.worker_codes)
-    n_right = np.bincount(votes.worker_codes, probabilities[votes.task_codes, votes.label_codes])
+    n_votes = votes.votes_by_worker()
+    n_right = votes.total_by_worker(probabilities[votes.task_codes, votes.label_codes])
     return bool(votes.random_gold or n_votes[n_right * votes.n_classes > n_votes].sum() > _SOME_VOTES * votes.n_votes)
 
 
@@ -93,7 +92,7 @@ def _refuted_by_gold(votes: Votes, blind: Any, kept: Floats) -> Notices:
     n_gold, n_right = votes.is_gold.sum(), (labels == votes.gold_codes).sum()
     chance = 1 / votes.n_classes
     refuted = n_right < n_gold * chance - _SUSPICIOUS_Z * np.sqrt(n_gold * chance * (1 - chance))
-    if not refuted or (labels == kept.argmax(axis=1)).mean() < 0.5:
+    if not refuted or votes.mean(labels == kept.argmax(axis=1)) < 0.5:
         return ()
     notice = (
         f"The fit follows the majority, whose reading gets only {n_right} of {n_gold} gold tasks right. Unless the "

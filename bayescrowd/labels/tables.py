@@ -27,16 +27,6 @@ class VotesByTask(NamedTuple):
     n_classes: int
 
 
-def class_posterior(votes: VotesByTask, log_prevalence: Floats, log_confusion: Floats) -> tuple[Floats, Floats]:
-    """Return each task's class probabilities and its log-likelihood with the class summed out."""
-    return posterior(gather(votes, transposed(log_confusion)), log_prevalence, votes.gold, 1)
-
-
-def expected_counts(votes: VotesByTask, probabilities: Floats) -> Floats:
-    """Return the expected number of votes by worker, true class and given label."""
-    return transposed(scatter(votes, probabilities.astype(float, order="C", copy=False)))
-
-
 @kernel
 def gather(votes: VotesByTask, table: Floats) -> Floats:
     """Return for each task the sum of its votes' rows."""

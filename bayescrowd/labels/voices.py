@@ -1,19 +1,20 @@
 """Votes that are not separate opinions: one worker's repeats on a task, and those of workers who copy each other.
 
-A voice is a worker, or a group of copies. Its votes on one task share the weight of a single vote.
+A voice is a worker, a group of copies, or one vote by someone unknown.
+Its votes on one task share the weight of a single vote.
 """
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy  # Its submodules load on first use.
 from scipy.special import softmax
 
 from bayescrowd.core import ids
+from bayescrowd.labels.counts import unless_ones
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.tables import gather, scatter
 from bayescrowd.support.arrays import Codes, Floats, logs, most_probable, normalise, sums
 
 Copies = Sequence[Sequence[Hashable]]
@@ -27,18 +28,20 @@ class Voices:
 
     @cached_property
     def of_vote(self) -> Codes:
-        """A number for each vote, which it shares with the other votes of its voice on its task."""
+        """A number for each row, which it shares with the other rows of its voice on its task."""
         votes, voice = self.votes, np.arange(self.votes.n_workers)
         for group in self._copies or ():
             members = ids.locate(ids.as_index(group), votes.workers)
             voice[members[members >= 0]] = members.max(initial=0)
-        return ids.number_rows(votes.task_codes, voice[votes.worker_codes])[0]
+        strangers = votes.is_anonymous * votes.is_anonymous.cumsum()
+        return ids.number_rows(votes.task_codes, voice[votes.worker_codes], strangers)[0]
 
     @cached_property
     def weights(self) -> Floats:
+        """The weight of one vote in each row."""
         if self._copies is None:
-            return np.ones(self.votes.n_votes)
-        return 1 / np.bincount(self.of_vote)[self.of_vote]
+            return np.ones(self.votes.n_rows)
+        return self._n_voices / np.bincount(self.of_vote, self.votes.counts)[self.of_vote]
 
     @cached_property
     def are_whole(self) -> bool:
@@ -46,23 +49,27 @@ class Voices:
 
     @property
     def shares(self) -> Floats:
-        """Each vote's share in the weight of its task."""
-        return self.weights / np.bincount(self.votes.task_codes, self.weights)[self.votes.task_codes]
+        """Each row's share in the weight of its task."""
+        weights = self.votes.counted(self.weights)
+        return weights / np.bincount(self.votes.task_codes, weights)[self.votes.task_codes]
 
     def distinct(self) -> Votes:
         """Return the votes without any that only say again what their voice has said on the task."""
-        order = np.argsort(self.votes.worker_codes, kind="stable")  # So that row order does not pick among copies.
-        kept = order[ids.number_rows(self.of_vote[order], self.votes.label_codes[order])[1]]
-        return self.votes if len(kept) == self.votes.n_votes else self.votes.subset(kept)
+        votes = self.votes
+        if votes.counts is not None:
+            votes = replace(votes, counts=unless_ones(self._n_voices))
+        order = np.argsort(votes.worker_codes, kind="stable")  # So that row order does not pick among copies.
+        kept = order[ids.number_rows(self.of_vote[order], votes.label_codes[order])[1]]
+        return votes if len(kept) == votes.n_rows else votes.subset(kept)
 
     def of_others(self, rows: Floats) -> Floats:
-        """Return for each vote the sum of the rows of the other voices on its task."""
-        task = self.votes.task_codes
-        return sums(rows, task)[task] - sums(rows, self.of_vote)[self.of_vote]
+        """Return for each row the weighted sum of the rows of the other voices on its task."""
+        task, rows = self.votes.task_codes, rows * self.votes.counted(self.weights)[:, None]
+        return sums(rows, task)[task] - sums(rows / self._n_voices[:, None], self.of_vote)[self.of_vote]
 
     def second_opinions(self, prevalence: Floats, confusion: Floats) -> Floats:
-        """Return for each vote the class probabilities of its task, had its voice not been there."""
-        rows = np.log(confusion[self.votes.worker_codes, :, self.votes.label_codes]) * self.weights[:, None]
+        """Return for each row the class probabilities of its task, had its voice not been there."""
+        rows = np.log(confusion[self.votes.worker_codes, :, self.votes.label_codes])
         return softmax(logs(prevalence) + self.of_others(rows), axis=1)
 
     def majority(self, least: int = 2) -> Floats:
@@ -76,19 +83,17 @@ class Voices:
 
     def gather(self, table: Floats) -> Floats:
         """Return for each task the weighted sum of its votes' rows of a table."""
-        if self.are_whole:
-            return gather(self.votes.by_task, table)
-        return self._cells @ table.reshape(-1, table.shape[2])
+        return self.votes.gather(table, self._cells)
 
     def scatter(self, rows: Floats) -> Floats:
-        """Return the table to which each vote has added its task's row, weighted: the transpose of `gather`."""
-        if self.are_whole:
-            return scatter(self.votes.by_task, rows)
-        return (self._cells.T @ rows).reshape(self.votes.n_workers, -1, rows.shape[1])
+        """Return the table to which each vote has added its task's row, weighted."""
+        return self.votes.scatter(rows, self._cells)
 
     @cached_property
     def _cells(self) -> Any:
-        """The weights as a sparse matrix, with a row for each task and a column for each worker and label."""
-        votes = self.votes
-        cells = votes.task_codes, votes.worker_codes.astype(np.int64) * votes.n_classes + votes.label_codes
-        return scipy.sparse.csr_array((self.weights, cells), (votes.n_tasks, votes.n_workers * votes.n_classes))
+        return None if self.are_whole else self.votes.cells(self.weights)
+
+    @cached_property
+    def _n_voices(self) -> Codes:
+        """How many voices each row holds: one, unless it counts the votes of unknown workers."""
+        return np.where(self.votes.is_anonymous, 1 if self.votes.counts is None else self.votes.counts, 1)

@@ -28,6 +28,7 @@ _LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], str]] = {
         "sided",
     ),
 }
+_COUNTS = {"counts": "vote", "task_counts": "task"}  # Of votes, unless all are 1.
 _OF_VOTES = ("batch_sizes", "random_gold")
 
 
@@ -44,6 +45,8 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
     if isinstance(data, Votes) and data.carried is not None:
         cells = data.carried.astype(object).where(data.carried.notna(), None).to_dict("list")
         group["carried_json"] = ("carried_byte", np.frombuffer(json.dumps(cells).encode(), np.uint8))
+    if isinstance(data, Votes):
+        group.update({name: (d, x) for name, d in _COUNTS.items() if (x := getattr(data, name)) is not None})
     lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
     return group, {flag: getattr(data, flag), "notices": data.reading_notices, **lists}
 
@@ -63,4 +66,5 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
         fields[name] = group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
     if kind is Votes:
         fields |= {name: tuple(header[name]) for name in _OF_VOTES}
+        fields |= {name: group[name].to_numpy() for name in _COUNTS if name in group}
     return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))

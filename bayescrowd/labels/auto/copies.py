@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import scipy  # Its submodules load on first use.
 
-from bayescrowd.labels.data import NO_GOLD, Votes
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.pairs import WorkerPairs
+from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.labels.voices import Copies
 from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise
 
@@ -31,7 +32,10 @@ def find_copies(votes: Votes) -> Copies:
     usual = _usual(ends, n_differing, pairs.n_shared)
     apart = n_differing > _SUSPECT * usual * pairs.n_shared  # Copies must not set the standard for each other.
     usual = np.minimum(_usual(ends, n_differing * apart, pairs.n_shared * apart), by_chance).clip(0)
-    surprising = scipy.special.bdtr(n_differing, pairs.n_shared, usual) < _FALSE_ALARM / len(usual)
+    # The binomial chance of differing so seldom.
+    surprising = scipy.special.betaincc(n_differing + 1, pairs.n_shared - n_differing, usual) < _FALSE_ALARM / len(
+        usual
+    )
     close = surprising & (n_differing <= _CLOSE * usual * pairs.n_shared)
     has_third = (np.bincount(ends[:, close].ravel(), minlength=votes.n_workers)[ends] > 1).any(axis=0)
     linked = ends[:, close & (has_third | (n_differing <= _CLOSE_PAIR * usual * pairs.n_shared))]
@@ -71,8 +75,10 @@ def _are_experts(votes: Votes, group: Codes) -> bool:
         label_codes=np.append(votes.label_codes[kept], labels),
         gold_codes=np.full(len(tasks), NO_GOLD, np.int32),
         random_gold=(),
+        counts=None if votes.counts is None else np.append(votes.counts[kept], np.ones(len(tasks), np.int64)),
+        task_counts=None if votes.task_counts is None else votes.task_counts[tasks],
     )
     free, as_truth = (DawidSkene().route(each) for each in (once, replace(once, gold_codes=labels)))
     (probabilities, of_free), (_, of_truth) = (route.e_step(route.rough_fit()) for route in (free, as_truth))
-    right = probabilities[np.arange(len(tasks)), labels].mean()
-    return bool(of_free.sum() < of_truth.sum() + _CLEAR_GAIN or right > _EXPERT)
+    right = once.mean(probabilities[np.arange(len(tasks)), labels])
+    return bool(once.total(of_free - of_truth) < _CLEAR_GAIN or right > _EXPERT)

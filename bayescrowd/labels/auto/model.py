@@ -61,7 +61,7 @@ class Auto(LabelModel):
             reading = safe = safest(free, cautious, data)
             if isinstance(first, Hierarchical):
                 reading = keeping_every_class(safe, data)
-            model, notices = reading.model, [_choice(reading.model, free, reading), *reading.model.settle(data)[1]]
+            model, notices = reading.model, [_choice(data, free, reading), *reading.model.settle(data)[1]]
             if self.shared_errors:
                 boost = 1.0 if safe is free else _IF_CAUTIOUS
                 prior = ErrorPrior.of(self, Voices(data, copies), reading.probabilities, reading.confusion, boost)
@@ -94,12 +94,12 @@ def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
     """
     voices = Voices(votes, copies)
     # Where most tasks have one voice, nothing shows that they were dealt out evenly.
-    is_thin = votes.n_workers > 1 and voices.majority().any(axis=1).mean() < 0.5
+    is_thin = votes.n_workers > 1 and votes.mean(voices.majority().any(axis=1)) < 0.5
     model = Hierarchical(
         copies=copies,
         class_mix_sd=_CLASS_MIX_SD if is_thin or _unevenness(votes, voices) > _UNEVEN else 0.0,
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
-        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + voices.tally().sum(axis=0))),
+        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally()))),
     )
     # Gold would pass its shared errors off as differences between tasks.
     model, _ = model.expecting(_expected_shares(voices)).learned(votes.without_gold(), _IMAGINED_EFFECTS)
@@ -114,11 +114,12 @@ def _expected_shares(voices: Voices) -> Floats:
     """
     votes = voices.distinct()
     skills, answers = edges(independent_reading(votes)[1]), votes.answers_by_worker()
-    guesses = skills < _NO_SKILL * np.quantile(skills[votes.worker_codes], 0.75).clip(0)
+    good = np.quantile(skills, 0.75, weights=answers.sum(axis=1), method="inverted_cdf")
+    guesses = skills < _NO_SKILL * good.clip(0)
     has_favourite = (normalise(answers) - normalise(answers[~guesses].sum(axis=0))).max(axis=1) > _FAVOURITE
     says = np.where(guesses & has_favourite, 1e-3, 1.0)[voices.votes.worker_codes]
     tally = voices.votes.tally(says * voices.weights)
-    by_majority = normalise(1 + normalise(most_probable(tally) * tally).sum(axis=0))
+    by_majority = normalise(1 + votes.total(normalise(most_probable(tally) * tally)))
     if not voices.majority().any():
         return by_majority
     as_one = replace(votes, workers=votes.workers[:1], worker_codes=np.zeros_like(votes.worker_codes))
@@ -129,25 +130,26 @@ def _expected_shares(voices: Voices) -> Floats:
 def _with_skills(votes: Votes, copies: Copies) -> list[LabelModel]:
     """Return MACE, and a model of like workers and equal classes, which gives nearly the majority's labels."""
     tally = Voices(votes, copies).tally()
-    agreement = float(np.clip(tally.max(axis=1).sum() / tally.sum(), 0.1, 0.9).round(2))
+    agreement = float(np.clip(votes.total(tally.max(axis=1)) / votes.total(tally).sum(), 0.1, 0.9).round(2))
     alike = OneCoin(prior_accuracy=agreement, prior_strength=_ALIKE, copies=copies)
     return [MACE(copies=copies), alike]
 
 
 def _unevenness(votes: Votes, voices: Voices) -> float:
     """Return how much of the variance in the other voices' answers on a task is explained by who else was there."""
-    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes] * voices.weights[:, None])
+    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes])
     if not (met := others.sum(axis=1) > 0.5).any():
         return 0.0
-    surprises, worker = normalise(others[met]) - normalise(others[met]).mean(axis=0), votes.worker_codes[met]
-    weights = voices.weights[met]
+    sizes, answers = np.ones(votes.n_rows) if votes.votes_by_row is None else votes.votes_by_row, normalise(others[met])
+    surprises, worker = answers - np.average(answers, axis=0, weights=sizes[met]), votes.worker_codes[met]
+    weights = (voices.weights * sizes)[met]
     squares = np.bincount(worker, weights * (surprises**2).sum(axis=1))
     products = (sums(weights[:, None] * surprises, worker) ** 2).sum(axis=1) - squares
     return float((products / (np.bincount(worker, weights) - 1).clip(1)).sum() / (squares.sum() + 1e-9))
 
 
-def _choice(model: LabelModel, free: Reading, chosen: Reading) -> str:
-    if isinstance(model, Hierarchical):
+def _choice(votes: Votes, free: Reading, chosen: Reading) -> str:
+    if isinstance(model := chosen.model, Hierarchical):
         parts = {
             "the labels as a scale": model.ordinal,
             "class shares that may depend on who answered": model.class_mix_sd,
@@ -158,7 +160,7 @@ def _choice(model: LabelModel, free: Reading, chosen: Reading) -> str:
         )
     else:
         text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
-    if n_differing := (chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)).sum():
+    if n_differing := votes.total(chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)):
         text += (
             " It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
             f"{plural(n_differing, 'task')}."

@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     probabilities: Floats
     confusion: Floats
     foresight: float  # The correlation of each vote with what the other voices predict.
-    influences: Floats  # Of each task on that.
+    influences: Floats  # Of each task on that; their norm is its standard error.
     is_right: np.ndarray  # On each gold task, by its votes.
 
     @classmethod
@@ -45,9 +45,9 @@ class Reading(NamedTuple):
         route, blind = model.route(votes), model.route(votes.without_gold())
         options = _TRIAL if isinstance(model, Hierarchical) else ROUGH
         params = route.climb(off_balance(votes, route.rough_start()), options).params
-        stride = 1 + votes.n_votes * votes.n_classes // _MOST_NUMBERS
+        stride = 1 + votes.n_rows * votes.n_classes // _MOST_NUMBERS
         some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
-        weights = some.voices.shares * some.voices.majority().any(axis=1)[some.data.task_codes]
+        weights = some.voices.shares * votes.over_tasks(some.voices.majority().any(axis=1))[some.data.task_codes]
         foresight = _correlation(some.data, some.second_opinions(params), weights / max(weights.sum(), 1))
         is_right = (blind.e_step(params).probabilities.argmax(axis=1) == votes.gold_codes)[votes.is_gold]
         return cls(model, route.e_step(params).probabilities, route.confusion(params), *foresight, is_right)
@@ -98,10 +98,10 @@ def _erased(reading: Reading, votes: Votes) -> np.ndarray:
     voices, labels = reading.model.voices(votes), np.eye(votes.n_classes, dtype=bool)[reading.probabilities.argmax(1)]
     backed, voted = ((voices.majority(least) == 1) & ~votes.is_gold[:, None] for least in (2, 1))
     alone = voted & ~backed
-    n_alone = _KEPT_ALONE * alone.sum(axis=0) - _FEW if votes.is_checked().any() else alone.sum(axis=0)
-    n_alone = np.where(alone.sum(axis=0) > backed.sum(axis=0), n_alone, 0)
-    n_backed = np.where(labels.mean(axis=0) < _RARE, _KEPT * backed.sum(axis=0), 0)
-    return ((labels & backed).sum(axis=0) < n_backed) | ((labels & alone).sum(axis=0) < n_alone)
+    n_alone, n_backed = votes.total(alone), votes.total(backed)
+    least_alone = (n_alone > n_backed) * (_KEPT_ALONE * n_alone - _FEW if votes.checked_tasks().any() else n_alone)
+    least_backed = (votes.mean(labels) < _RARE) * _KEPT * n_backed
+    return (votes.total(labels & backed) < least_backed) | (votes.total(labels & alone) < least_alone)
 
 
 def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float, Floats]:
@@ -112,4 +112,5 @@ def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float
     products = (answers * opinions).sum(axis=1) / np.sqrt(of_answers * of_opinions)
     correlation = float(weights @ products)
     squares = (answers**2).sum(axis=1) / of_answers + (opinions**2).sum(axis=1) / of_opinions
-    return correlation, np.bincount(votes.task_codes, weights * (products - correlation * squares / 2))
+    influences = np.bincount(votes.task_codes, weights * (products - correlation * squares / 2), len(votes.tasks))
+    return correlation, influences / np.sqrt(votes.over_tasks(np.ones(len(influences))))

@@ -45,16 +45,21 @@ class DawidSkeneRoute(ConfusionRoute):
 
     def first_beliefs(self, start: Floats) -> Floats:
         # The collapsed sweeps leave a bad start, so chains may begin further apart, unless abilities hold them there.
-        return start if self.prior.is_dirichlet else super().first_beliefs(start)
+        return start if self.prior.is_dirichlet and not self.data.has_counts else super().first_beliefs(start)
 
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        if self.data.has_counts:
+            known = self.data.draw_classes(probabilities, rng)
+            more_wrong = self._add_prior(answers := self.data.scatter(known).round(), rng)
+            confusion = _draw_rows(transposed(answers), more_wrong, rng)
+            return {"prevalence": self.class_prior.draw(rng, known), "confusion": confusion}
         # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
         # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
-        fixed = self.class_prior.fixed
+        fixed, truth = self.class_prior.fixed, draw_categorical(probabilities, rng)
         classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
         more_wrong = self._add_prior(answers := _tally(self.data.by_task, truth), rng)
         uniforms = rng.random((_SWEEPS, len(truth)))
-        collapsed_sweeps(self.data.by_task, truth.copy(), classes, float(fixed is None), answers, more_wrong, uniforms)
+        collapsed_sweeps(self.data.by_task, truth, classes, float(fixed is None), answers, more_wrong, uniforms)
         prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
         return {"prevalence": prevalence, "confusion": _draw_rows(transposed(answers), more_wrong, rng)}
 

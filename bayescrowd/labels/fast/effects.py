@@ -21,7 +21,7 @@ from bayescrowd.labels.fast.route import FastRoute
 from bayescrowd.labels.route import Quantile
 from bayescrowd.labels.scale import scale_coords
 from bayescrowd.labels.shared_errors import VARIABLES
-from bayescrowd.labels.tables import posterior, summed_rows
+from bayescrowd.labels.tables import posterior
 from bayescrowd.support.arrays import Dims, Floats, Params, flatten, flatten_as, logs, split
 from bayescrowd.support.kernel import kernel
 
@@ -94,13 +94,13 @@ class EffectRoute(FastRoute):
         """Return the log probability of each task's votes together with each class, and the way back."""
         by_class, pullback = self.likelihood(effects)
         by_class += log_prevalence
-        return by_class, lambda weights: (summed_rows(weights), pullback(weights))
+        return by_class, lambda weights: (self.data.total(weights), pullback(weights))
 
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         """Return the log-likelihood, and its gradient in the log prevalence and in the effects."""
         joint, pullback = self.joint(effects, log_prevalence)
         probabilities, log_likelihood = posterior(joint, np.zeros_like(log_prevalence), self.data.gold_codes, 1)
-        return float(log_likelihood.sum()), *pullback(probabilities)
+        return float(self.data.total(log_likelihood)), *pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Raise the expected log density. Once EM has picked its mode, climb the density itself too."""
@@ -112,7 +112,8 @@ class EffectRoute(FastRoute):
 
         def expected_log_density(vector: Floats) -> tuple[float, Floats]:
             joint, pullback = self.joint(split(vector, prior.shapes), np.log(prevalence.clip(SMALLEST)))
-            return prior.added(vector, float(np.vdot(probabilities, joint)), self._flat(pullback(probabilities)[1]))
+            value = float(np.vdot(self.data.over_tasks(probabilities), joint))
+            return prior.added(vector, value, self._flat(pullback(probabilities)[1]))
 
         curvature = flatten(self._information(probabilities, start))
         reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION

@@ -32,7 +32,7 @@ class GladRoute(EffectRoute):
 
     def confusion(self, params: Params) -> Floats:
         votes = self.data
-        n_votes = np.bincount(votes.worker_codes, minlength=votes.n_workers)
+        n_votes = votes.votes_by_worker()
         n_right = np.bincount(votes.worker_codes, self._right(params), minlength=votes.n_workers)
         accuracy = np.divide(n_right, n_votes, out=np.full(votes.n_workers, 1 / votes.n_classes), where=n_votes > 0)
         return symmetric_confusion(accuracy, votes.n_classes)

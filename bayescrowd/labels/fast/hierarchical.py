@@ -15,12 +15,12 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from bayescrowd.core.graph import SMALLEST
 from bayescrowd.inference.steps import Expectation
-from bayescrowd.labels.data import NO_GOLD
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, JointPullback, Pullback
 from bayescrowd.labels.logits import MATRIX
 from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
 from bayescrowd.labels.starts import off_balance
 from bayescrowd.labels.tables import expected_table, posterior, summed_rows
+from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.support.arrays import Codes, Floats, Params, logs
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
@@ -33,6 +33,7 @@ class HierarchicalRoute(EffectRoute):
     """Steps that sum out each task's clarity along with its class."""
 
     _FIRST_REDUCTION, _REDUCTION = 1e-3, 0.05  # The climb soon leaves the first step far behind.
+    weighs_counts = True
 
     def effects(self) -> Effects:
         (expected, _, sensitivity), sds = self.model.patterns(self.data.classes), self.model.sds()
@@ -67,7 +68,7 @@ class HierarchicalRoute(EffectRoute):
             expectation = route.e_step(params)
             probabilities = expectation.probabilities
             evidence, n_determined = _laplace(route, params, probabilities)
-            evidence += float(expectation.log_likelihood.sum())
+            evidence += float(self.data.total(expectation.log_likelihood))
             sds = {
                 name: math.sqrt((_squares(route, params, name) + imagined * sd**2) / (n_determined[name] + imagined))
                 for name, sd in first.items()
@@ -92,7 +93,7 @@ class HierarchicalRoute(EffectRoute):
         (by_class, pullback), log_shares = self.likelihood(effects), self._log_shares(effects, log_prevalence)
 
         def joint_pullback(weights: Floats) -> tuple[Floats, Params]:
-            surplus = weights - np.exp(log_shares)
+            surplus = self.data.over_tasks(weights - np.exp(log_shares))
             return summed_rows(surplus), pullback(weights) | {"class_mix": self._staff.T @ surplus}
 
         return by_class + log_shares, joint_pullback
@@ -101,7 +102,7 @@ class HierarchicalRoute(EffectRoute):
         """The anchor is part of it, since it shares the passes over the votes."""
         if self.model.anchor:
             return self._anchored(effects, log_prevalence)
-        if "class_mix" in self.priors or not self.voices.are_whole:
+        if "class_mix" in self.priors or not self.voices.are_whole or self.data.has_counts:
             return super().marginal(effects, log_prevalence)
         table, log_table = _responses(*self.logits(effects), CLARITIES)
         value, n_tasks, counts = expected_table(self.data.by_task, log_table, _of_states(log_prevalence), N_LEVELS)
@@ -116,7 +117,9 @@ class HierarchicalRoute(EffectRoute):
         if not self.model.anchor:
             return super().log_prior(params)
         joint = self.joint(params, logs(params["prevalence"]))[0]
-        return super().log_prior(params) + float(np.vdot(self._anchors, log_softmax(joint, axis=1)))
+        return super().log_prior(params) + float(
+            np.vdot(self.data.over_tasks(self._anchors), log_softmax(joint, axis=1))
+        )
 
     def class_shares(self, params: Params) -> Floats:
         if "class_mix" not in self.priors:
@@ -126,12 +129,12 @@ class HierarchicalRoute(EffectRoute):
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""
         votes, voices, log_table = self.data, self.voices, _responses(*self.logits(params), CLARITIES)[1]
-        rows = log_table[votes.worker_codes, votes.label_codes] * voices.weights[:, None]
+        rows = log_table[votes.worker_codes, votes.label_codes]
         by_level = voices.of_others(rows).reshape(len(rows), -1, N_LEVELS)
         logits = logs(params["prevalence"]) + logsumexp(by_level + _LOG_SHARES, axis=-1)
         if "class_mix" in self.priors:
-            n_others = voices.of_others(voices.weights[:, None]).clip(1)
-            logits += voices.of_others(params["class_mix"][votes.worker_codes] * voices.weights[:, None]) / n_others
+            n_others = voices.of_others(np.ones((len(rows), 1))).clip(1)
+            logits += voices.of_others(params["class_mix"][votes.worker_codes]) / n_others
         return softmax(logits, axis=1)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
@@ -151,7 +154,7 @@ class HierarchicalRoute(EffectRoute):
         curvature = self._by_effect(by_logit, by_slope, self.skill_pattern**2)
         if "class_mix" in self.priors:
             shares = np.exp(self._log_shares(effects, np.log(self.class_prior.m_step(probabilities).clip(SMALLEST))))
-            curvature["class_mix"] = self._staff.power(2).T @ (shares * (1 - shares))
+            curvature["class_mix"] = self._staff.power(2).T @ self.data.over_tasks(shares * (1 - shares))
         return curvature
 
     def confusion(self, params: Params) -> Floats:
@@ -166,7 +169,7 @@ class HierarchicalRoute(EffectRoute):
         """A sparse matrix of each worker's share in each task."""
         votes = self.data
         cells = votes.task_codes, votes.worker_codes
-        return scipy.sparse.csr_array((self.voices.shares, cells), (votes.n_tasks, votes.n_workers))
+        return scipy.sparse.csr_array((self.voices.shares, cells), (len(votes.tasks), votes.n_workers))
 
     @cached_property
     def _anchors(self) -> Floats:
@@ -185,10 +188,10 @@ class HierarchicalRoute(EffectRoute):
         (joint, pullback), flat = self.joint(effects, log_prevalence), np.zeros_like(log_prevalence)
         blind, of_votes = posterior(joint.copy(), flat, self._no_gold, 1)
         held = self._anchors @ np.ones(len(flat))
-        of_anchor = np.vdot(self._anchors, joint) - held @ of_votes
+        of_anchor = np.vdot(self.data.over_tasks(self._anchors), joint) - self.data.over_tasks(held) @ of_votes
         probabilities, log_likelihood = posterior(joint, flat, self.data.gold_codes, 1)
         weights = probabilities + self._anchors - held[:, None] * blind
-        return float(log_likelihood.sum() + of_anchor), *pullback(weights)
+        return float(self.data.total(log_likelihood) + of_anchor), *pullback(weights)
 
     def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescrowd.core.priors import Beta, Dirichlet
 from bayescrowd.labels.fast.route import ConfusionRoute
-from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_dirichlet, normalise
+from bayescrowd.support.arrays import Dims, Floats, Params, draw_dirichlet, normalise
 
 _ROUNDS = 5  # Of sorting right votes into known and guessed. Their cost does not grow with the votes.
 
@@ -39,10 +39,10 @@ class MaceRoute(ConfusionRoute):
             params = {"competence": competence.mode, "strategy": normalise(guesses)}
         return {"prevalence": self.class_prior.m_step(probabilities), **params}
 
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        classes = np.eye(self.data.n_classes)[truth]
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        classes = self.data.draw_classes(probabilities, rng)
         counts = self.counts(classes)
-        n_right = counts.diagonal(axis1=1, axis2=2).astype(np.int64)
+        n_right = counts.diagonal(axis1=1, axis2=2).round().astype(np.int64)
         for _ in range(_ROUNDS):
             competence, guesses = self._posterior(counts, rng.binomial(n_right, self._known_share(params)))
             params = {"competence": competence.draw(rng), "strategy": draw_dirichlet(1 + guesses, rng)}

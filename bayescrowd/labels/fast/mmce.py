@@ -12,7 +12,7 @@ from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
 from bayescrowd.labels.logits import MATRIX, Form, expected_logits, skill_pattern
 from bayescrowd.labels.models.mmce import BIAS_SD, SHARED_SD, SKILL_SD
-from bayescrowd.labels.tables import VotesByTask, expected_counts, transposed
+from bayescrowd.labels.tables import VotesByTask, transposed
 from bayescrowd.support.arrays import Codes, Floats, Params, normalise
 from bayescrowd.support.kernel import inlined, kernel
 from bayescrowd.support.lanes import WIDTH, Lanes, exp, first, largest, load, log, spread, store
@@ -47,9 +47,9 @@ class MmceRoute(EffectRoute):
         return by_class, lambda weights: self._by_effect(*_surplus(*arrays, scales, weights))
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        counts = expected_counts(self.data.by_task, probabilities)
+        counts = self.data.expected_counts(probabilities)
         by_worker = counts.sum(axis=-1, keepdims=True) * (answers := normalise(counts + 1)) * (1 - answers)
-        n_votes = np.diff(self.data.by_task.offsets)[:, None, None]
+        n_votes = self.data.votes_by_task[:, None, None]
         by_task = n_votes * probabilities[:, :, None] * normalise(by_worker.sum(axis=0)) / 2
         return self._by_effect(by_worker, by_task) | {"skill": (by_worker * self._skill_pattern**2).sum(axis=(1, 2))}
 

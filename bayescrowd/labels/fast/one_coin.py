@@ -6,7 +6,7 @@ import numpy as np
 
 from bayescrowd.core.priors import Beta
 from bayescrowd.labels.fast.route import ConfusionRoute
-from bayescrowd.support.arrays import Codes, Floats, Params, symmetric_confusion
+from bayescrowd.support.arrays import Floats, Params, symmetric_confusion
 
 
 class OneCoinRoute(ConfusionRoute):
@@ -22,8 +22,8 @@ class OneCoinRoute(ConfusionRoute):
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         return self._params(self.class_prior.m_step(probabilities), self._posterior(probabilities).mode)
 
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        known = np.eye(self.data.n_classes)[truth]
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        known = self.data.draw_classes(probabilities, rng)
         return self._params(self.class_prior.draw(rng, known), self._posterior(known).draw(rng))
 
     def log_prior(self, params: Params) -> float:

@@ -11,9 +11,10 @@ from bayescrowd.core.route import Notices
 from bayescrowd.inference.gibbs import GibbsSteps, run_gibbs
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Expectation
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.route import LabelRoute
-from bayescrowd.labels.tables import posterior, summed_rows, transposed
+from bayescrowd.labels.tables import posterior, transposed
 from bayescrowd.support import arrays
 from bayescrowd.support.arrays import (
     Codes,
@@ -32,12 +33,12 @@ from bayescrowd.support.progress import Progress
 class ClassPrior:
     """Class shares that are ``fixed``, or else learned with some imagined tasks of each class."""
 
-    def __init__(self, fixed: Floats | None, pseudo_tasks: Floats) -> None:
-        self.fixed, self.dirichlet = fixed, Dirichlet(pseudo_tasks)
+    def __init__(self, fixed: Floats | None, pseudo_tasks: Floats, votes: Votes) -> None:
+        self.fixed, self.dirichlet, self._votes = fixed, Dirichlet(pseudo_tasks), votes
 
     def counts(self, probabilities: Floats) -> Floats:
         """Return the imagined and the expected tasks of each class together."""
-        return self.dirichlet.pseudo_counts + summed_rows(np.ascontiguousarray(probabilities))
+        return self.dirichlet.pseudo_counts + self._votes.total(probabilities)
 
     def m_step(self, probabilities: Floats) -> Floats:
         return normalise(self.counts(probabilities)) if self.fixed is None else self.fixed
@@ -46,7 +47,7 @@ class ClassPrior:
         return self.dirichlet.log_density(prevalence) if self.fixed is None else 0.0
 
     def draw(self, rng: np.random.Generator, classes: Floats | None = None) -> Floats:
-        """Draw from the prior, or from the posterior given a row for each task with a 1 at its class."""
+        """Draw from the prior, or from the posterior given each task's drawn classes."""
         if self.fixed is not None:
             return self.fixed
         return draw_dirichlet(self.dirichlet.concentration if classes is None else 1 + self.counts(classes), rng)
@@ -61,7 +62,7 @@ class FastRoute(LabelRoute):
 
     @cached_property
     def class_prior(self) -> ClassPrior:
-        return ClassPrior(self.model.fixed_shares(self.data), self.model.pseudo_tasks(self.data))
+        return ClassPrior(self.model.fixed_shares(self.data), self.model.pseudo_tasks(self.data), self.data)
 
     @abstractmethod
     def confusion(self, params: Params) -> Floats:
@@ -72,7 +73,9 @@ class FastRoute(LabelRoute):
         if (shares := self.class_shares(params)).ndim == 1:
             return shares
         votes = self.data
-        return normalise(sums(shares[votes.task_codes], votes.worker_codes, votes.n_workers))
+        return normalise(
+            sums(votes.counted(votes.over_tasks(shares)[votes.task_codes]), votes.worker_codes, votes.n_workers)
+        )
 
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         """Return each vote's answer probabilities, given each task's true class. Any subtype is drawn."""
@@ -94,7 +97,7 @@ class FastRoute(LabelRoute):
 class ConfusionRoute(FastRoute, GibbsSteps):
     """The route of a model in which each worker has one confusion matrix, and all tasks are equally hard."""
 
-    may_extrapolate = True
+    may_extrapolate = weighs_counts = True
 
     def e_step(self, params: Params) -> Expectation:
         log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))

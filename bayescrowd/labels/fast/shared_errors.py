@@ -15,7 +15,7 @@ from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
 from bayescrowd.labels.fast.route import ConfusionRoute, FastRoute
 from bayescrowd.labels.route import Quantile
 from bayescrowd.labels.shared_errors import DIMS, NAME, of_truth
-from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, split
+from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categorical, flatten, split
 
 _REDUCTION = 0.01  # Of the gradient, in an M step.
 
@@ -33,7 +33,7 @@ class _Around(FastRoute):
 
     def __init__(self, inner: Any, votes: Votes) -> None:
         super().__init__(inner.model, votes, inner.posterior)
-        self.inner = inner
+        self.inner, self.weighs_counts = inner, inner.weighs_counts
 
     @property
     def dims(self) -> Dims:
@@ -115,9 +115,10 @@ class _AroundConfusion(_Around, ConfusionRoute):
     def first_beliefs(self, start: Floats) -> Floats:
         return self.inner.first_beliefs(start)
 
-    def gibbs_step(self, truth: Codes, params: Params, rng: np.random.Generator) -> Params:
-        perceived = np.eye(self.data.n_classes)[truth[self.layer.gold]]
-        return self._held.gibbs_step(truth, params, rng) | self.layer.redrawn(params, perceived, rng)
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        probabilities, gold = probabilities.copy(), self.layer.gold
+        probabilities[gold] = perceived = np.eye(self.data.n_classes)[draw_categorical(probabilities[gold], rng)]
+        return self._held.gibbs_step(probabilities, params, rng) | self.layer.redrawn(params, perceived, rng)
 
     @cached_property
     def _held(self) -> ConfusionRoute:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import scipy  # Its submodules load on first use.
 
-from bayescrowd.core.model import FAST_ROUTES
 from bayescrowd.core.options import Options
 from bayescrowd.core.priors import log_polya
 from bayescrowd.core.route import ROUGH
@@ -17,12 +17,13 @@ from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.starts import vote_shares
-from bayescrowd.labels.tables import expected_counts
+from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums, symmetric_confusion
 from bayescrowd.support.errors import DataError, check_choice
 from bayescrowd.support.progress import Progress
 
 _CONCENTRATIONS = 2.0 ** np.arange(-5, 9)
+_MOST_CELLS, _BYTES_A_SHARE = 10**7, 48
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +59,14 @@ class MajorityVote(LabelModel):
             raise DataError(f"{self.describe()} only counts, which would ignore its define; subclass LabelModel.")
         if options.posterior or self.replaced_priors:
             self.require_priors()
-        FAST_ROUTES[DawidSkene](self, data).require_memory()  # Its tables are as large as Dawid-Skene's.
+        size, work = (len(data.tasks) + data.n_workers) * data.n_classes, f"counting {data.describe_sizes()}"
+        memory.require(_BYTES_A_SHARE * size, work, "Merge rare classes, or split up the tasks.")
+        with_matrices = data.n_workers * data.n_classes**2 <= _MOST_CELLS
         with Progress("Counting"):
             shares = vote_shares(data, self._weights(data))
-            tree = point_tree(_agreement(data, _winners(shares)), REPORTED, data.coords, data)
-        return LabelFit.assemble(shares, model=self, data=data, method="count", tree=tree)
+            tree = point_tree(_agreement(data, _winners(shares), with_matrices), REPORTED, data.coords, data)
+        notices = () if with_matrices else ("With this many workers and classes, no confusion matrices are kept.",)
+        return LabelFit.assemble(shares, model=self, data=data, method="count", tree=tree, notices=notices)
 
     def require_priors(self) -> None:
         raise DataError(
@@ -99,7 +103,8 @@ class MajorityVote(LabelModel):
         return np.zeros(votes.n_classes), weights[:, None, None] * np.eye(votes.n_classes)
 
     def class_shares(self, fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
-        return normalise(sums(_winners(fit.probabilities.to_numpy())[groups >= 0], groups[groups >= 0]))[None]
+        winners = fit.data.over_tasks(_winners(fit.probabilities.to_numpy()))
+        return normalise(sums(winners[groups >= 0], groups[groups >= 0]))[None]
 
     def _weights(self, votes: Votes) -> Floats | None:
         return None if self.weights is None else _gold_weights(votes)
@@ -117,14 +122,16 @@ def _gold_weights(votes: Votes) -> Floats:
     return (n_right + crowd_accuracy) / (n_gold + 1)
 
 
-def _agreement(votes: Votes, winners: Floats) -> Params:
-    counts = expected_counts(votes.by_task, winners)
-    n_votes = counts.sum(axis=(1, 2))
-    n_agreeing, chance = np.trace(counts, axis1=1, axis2=2), np.full(len(n_votes), 1 / votes.n_classes)
-    overall = np.divide(n_agreeing, n_votes, out=chance, where=n_votes > 0)
+def _agreement(votes: Votes, winners: Floats, with_matrices: bool) -> Params:
+    agreement = winners[votes.task_codes, votes.label_codes]
+    n_votes, chance = votes.votes_by_worker(), np.full(votes.n_workers, 1 / votes.n_classes)
+    overall = np.divide(votes.total_by_worker(agreement), n_votes, out=chance, where=n_votes > 0)
+    cells, shape = (votes.worker_codes, votes.task_codes), (votes.n_workers, len(votes.tasks))
+    n_met = scipy.sparse.csr_array((votes.counted(np.ones(votes.n_rows)), cells), shape) @ votes.over_tasks(winners)
     # On a class that a worker never met, the best guess is the worker's agreement on the others.
-    met = counts.sum(axis=-1, keepdims=True) > 0
-    confusion = normalise(np.where(met, counts, symmetric_confusion(overall, votes.n_classes)))
-    prevalence = winners.mean(axis=0)
-    accuracy = confusion.diagonal(axis1=1, axis2=2) @ prevalence
-    return {"prevalence": prevalence, "confusion": confusion, "accuracy": accuracy}
+    hits = np.divide(votes.answers_by_worker(agreement), n_met, out=overall[:, None] + 0 * n_met, where=n_met > 0)
+    variables = {"prevalence": votes.mean(winners), "accuracy": hits @ votes.mean(winners)}
+    if with_matrices:
+        unmet = symmetric_confusion(overall, votes.n_classes)
+        variables["confusion"] = normalise(np.where(n_met[:, :, None] > 0, votes.expected_counts(winners), unmet))
+    return {name: variables[name] for name in REPORTED if name in variables}

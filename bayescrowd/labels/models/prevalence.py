@@ -38,8 +38,8 @@ class WithPrevalence(LabelModel):
         """Return the class shares, or None if they are to be learned."""
         if self.prevalence == "majority":  # One more task of each class keeps any from being ruled out.
             votes = votes.without_gold() if self.shared_errors else votes  # The shares are then the perceived ones.
-            voted = np.diff(votes.by_task.offsets) > 0  # Holding votes out can leave a task without any.
-            return normalise(1 + normalise(most_probable(vote_shares(votes)[voted]).astype(float)).sum(axis=0))
+            voted = votes.votes_by_task[:, None] > 0  # Holding votes out can leave a task without any.
+            return normalise(1 + votes.total(normalise(most_probable(vote_shares(votes)).astype(float)) * voted))
         shares = settings.for_classes(self.prevalence, votes.classes)
         return np.ones(1) if votes.n_classes == 1 else shares
 

@@ -192,7 +192,7 @@ def test_label_studio_knows_an_annotator_by_number_and_by_address(write):
 def test_label_studios_csv_without_disagreement_lists_the_candidates(write, content):
     with pytest.raises(bc.DataError, match=r"several questions: .*'sentiment'"):
         bc.read_votes(write(content))
-    assert bc.read_votes(write(content), label="sentiment").classes.tolist() == ["Neg", "Pos"]
+    assert bc.read_votes(write(content), worker="annotator", label="sentiment").classes.tolist() == ["Neg", "Pos"]
 
 
 def test_label_studios_csv_names_the_column_that_it_chose(write):
@@ -316,10 +316,9 @@ def test_an_answer_may_name_the_input_that_won(write):
     assert bc.read_comparisons(write(content)).to_frame()["winner"].tolist() == ["right", "left"]
 
 
-def test_pooled_criteria_and_overlapping_files_get_a_notice(write):
-    content = "worker,left,right,criterion,winner\nw,x,y,fluency,x\nw,x,y,accuracy,y\n"
-    pooled, overlap = bc.read_comparisons([write(content), write(content, "again.csv")]).notices
-    assert "Pooled the comparisons on 'fluency', 'accuracy'" in pooled
+def test_overlapping_files_of_comparisons_get_a_notice(write):
+    content = "worker,left,right,winner\nw,x,y,x\nv,x,y,y\n"
+    (overlap,) = bc.read_comparisons([write(content), write(content, "again.csv")]).notices
     assert "2 rows that an earlier file has too" in overlap
     days = [write(PAIRS[n : n + 2].to_csv(index=False), f"{n}.csv") for n in (0, 1)]
     assert bc.read_comparisons(days).notices == ()

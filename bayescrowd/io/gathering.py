@@ -11,8 +11,9 @@ from bayescrowd.core.encoding import first_row
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.exports import downloads
 from bayescrowd.io.exports.cells import combination
-from bayescrowd.io.layout import Choices, Layout
-from bayescrowd.support.errors import DataError, note, plural, show
+from bayescrowd.io.exports.export import GOLD
+from bayescrowd.io.layout import INPUTS, Choices, Layout
+from bayescrowd.support.errors import DataError, listing, note, plural, show
 
 CARRIED = "carried:"  # Starts the name of each carried column.
 
@@ -22,6 +23,10 @@ _UNUSED = {
     "cancelled": "cancelled annotation",
     "expired": "expired task",
     "active": "unfinished task",
+    "draft": "draft",
+    "discarded": "discarded response",
+    "preview": "preview answer",
+    "spam": "spam answer",
 }
 
 
@@ -47,6 +52,8 @@ def gather(layouts: Sequence[Layout], choices: Choices, notices: list[str], of_t
     )
     if "assignment" in rows:
         rows = _usable(downloads.once_each(rows, notices), choices.keep_rejected, notices)
+        rows = _with_gold(rows, notices)
+        _note_pooled(rows, notices)
         if of_tasks:
             _note_reposts(rows, notices)
             rows = _with_combinations(rows, notices)
@@ -80,7 +87,7 @@ def _answers(layout: Layout, choices: Choices, names: dict[str, str]) -> list[pd
         optional |= {"status": layout.status, "updated": layout.updated}
         columns |= {name: empty if column is None else column for name, column in optional.items()}
         if layout.inputs and not choices.task and layout.task[0] in ("HITId", "id"):
-            columns["inputs"] = ids.join_filled(layout.rows[sorted(layout.inputs)])
+            columns["inputs"] = ids.join_filled(layout.task_columns(Choices(task=(INPUTS,))))
     tables: list[pd.DataFrame] = []
     for name, answers in layout.questions.items():
         if layout.is_export:
@@ -109,6 +116,35 @@ def _usable(rows: pd.DataFrame, keep_rejected: bool, notices: list[str]) -> pd.D
         note(notices, notice)
         rows = rows[~marked]
     return rows
+
+
+def _with_gold(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
+    """Return the votes, with the answers that are marked as the truth as the gold of their tasks."""
+    if not (marked := rows["status"].isin([GOLD]).to_numpy()).any():
+        return rows
+    notice = f"Set aside {plural(marked.sum(), 'answer')} marked as the truth ({first_row(rows, marked)})"
+    if marked.all():
+        raise DataError(f"there are no votes left. {notice}; add the workers' answers, or clear the marks.")
+    notices.append(f"{notice}, as known labels are no votes.")
+    known, rows = rows.loc[marked, ["task", "label"]].dropna().drop_duplicates(), rows[~marked]
+    if (at_odds := known["task"].duplicated(keep=False)).any():
+        tasks = listing(known["task"][at_odds].unique(), 3)
+        note(notices, f"Took no gold for {tasks}, where the answers that are marked as the truth differ.")
+    gold = rows["task"].map(known[~at_odds].set_index("task")["label"]).astype(TEXT)
+    return rows.assign(gold=gold.where(gold.notna(), rows["gold"]) if "gold" in rows else gold)
+
+
+def _note_pooled(rows: pd.DataFrame, notices: list[str]) -> None:
+    """Warn if questions that are read as one were answered together, so that one piece of work gives several votes."""
+    if rows["question"].nunique() < 2:
+        return
+    given = rows.loc[rows["label"].notna(), ["task", "worker", "question"]].reset_index().drop_duplicates()
+    if n_more := int(given.duplicated(["file", "row", "task", "worker"]).sum()):
+        note(
+            notices,
+            f"The questions {listing(given['question'].unique())} were answered together, so reading them as one adds "
+            f"{plural(n_more, 'repeated vote')}. To avoid this, name only one.",
+        )
 
 
 def _note_reposts(rows: pd.DataFrame, notices: list[str]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescrowd.core.columns import columns_named, folded, pick
+from bayescrowd.io.exports import people, wordings
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, listing, show
 
@@ -12,11 +13,14 @@ _MOST_LISTED = 20
 
 
 def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> list[Layout]:
-    """Return the layouts with only the question that is to be read. In an export, ``label`` may name it too."""
+    """Return the layouts with only the question that is to be read. In an export, ``label`` may name it too.
+
+    Only then is it known which files have answers, and so whose they are.
+    """
     wanted = list(choices.question)
     if not wanted and choices.label and any(layout.is_export for layout in layouts):
         wanted = [choices.label]
-    layouts = [_with_columns(layout, wanted) for layout in layouts]
+    layouts = [_with_columns(layout, wanted) for layout in wordings.parted(layouts, wanted, notices)]
     answered = {
         name: layout
         for layout in layouts
@@ -31,7 +35,7 @@ def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> l
         chosen = list(answered)
     if others := [name for name in answered if name not in chosen]:
         notices.append(f"Read the answers to {listing(chosen)}, and left out those to {listing(others)}.")
-    return [_narrowed(layout, chosen) for layout in layouts]
+    return people.identified([_narrowed(layout, chosen) for layout in layouts], choices, notices)
 
 
 def _with_columns(layout: Layout, wanted: list[str]) -> Layout:
@@ -50,7 +54,12 @@ def _with_columns(layout: Layout, wanted: list[str]) -> Layout:
 
 
 def _is_meant(layout: Layout, question: str, wanted: Sequence[str]) -> bool:
-    spellings = (question, question.rpartition("/")[2], layout.questions[question].name)
+    spellings = (
+        question,
+        question.rpartition("/")[2],
+        question.partition(": ")[2] or question,
+        layout.questions[question].name,
+    )
     return not set(map(folded, spellings)).isdisjoint(map(folded, wanted))
 
 
@@ -76,7 +85,7 @@ def _listed(answered: dict[str, Layout]) -> str:
 
 def _how(answered: dict[str, Layout]) -> str:
     first = shlex.quote(next(iter(answered)))
-    return f"Pick one with question= (--question {first}); name several only to read them as one."
+    return f"Pick one with question= (--question {first}); name several only if they are one question renamed."
 
 
 def _narrowed(layout: Layout, chosen: list[str]) -> Layout:

@@ -1,12 +1,15 @@
 """Columns and cells as exports have them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from bayescrowd.core.columns import columns_named
 from bayescrowd.core.ids import TEXT
+from bayescrowd.support.errors import DataError, show
+
+NONE = "none"  # The label of an answer that ticks none of the options, where it may tick any number.
 
 
 def with_prefix(rows: pd.DataFrame, prefix: str) -> dict[str, str]:
@@ -31,6 +34,13 @@ def is_true(column: pd.Series) -> pd.Series:
     return column.str.lower().isin(("true", "1"))
 
 
-def combination(options: Sequence[Any]) -> str | None:
+def combination(options: Iterable[Any]) -> str | None:
     """Return the options that a worker ticked as one label."""
-    return "|".join(sorted(map(str, options))) or None
+    return "|".join(sorted(set(map(str, options)))) or None
+
+
+def spans_refused(source: str, sign: object) -> DataError:
+    return DataError(
+        f"{source} holds spans or regions ({show(sign)}), not a label a task; "
+        "give each span a row of its own, with the columns task, worker and label."
+    )

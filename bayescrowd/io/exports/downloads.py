@@ -8,11 +8,13 @@ import pandas as pd
 from bayescrowd.core.columns import REMARKS, folded
 from bayescrowd.core.encoding import first_row
 from bayescrowd.io.exports.cells import first_of
+from bayescrowd.io.exports.export import GOLD, without_upload_prefixes
 from bayescrowd.io.layout import Layout, short_name
 from bayescrowd.support.errors import DataError, note, plural, show
 
 # A later download knows more of an assignment, whichever file is named first.
-_FINALITY = {"active": -1, "skipped": 1, "expired": 1, "cancelled": 1, "rejected": 2, "approved": 3, "accepted": 3}
+_FINALITY = {"active": -1, "draft": -1, "rejected": 2, "approved": 3, "accepted": 3}
+_FINALITY |= dict.fromkeys(("skipped", "expired", "cancelled", "discarded", GOLD), 1)
 _ANSWER = ["question", "task", "worker"]
 
 
@@ -24,8 +26,8 @@ def worker_names(layouts: Sequence[Layout]) -> dict[str, str]:
 
 def check_task_ids(layouts: Sequence[Layout], notices: list[str]) -> None:
     """Refuse exports that give the same ids to other tasks, as separate projects do. A few may have been edited."""
-    numbered = [layout for layout in layouts if layout.is_export and layout.task == ["id"]]
-    tasks = [(layout.table.name, _inputs_by_id(layout)) for layout in numbered] if len(numbered) > 1 else []
+    numbered = [layout for layout in layouts if layout.is_export and layout.task in (["id"], ["(column)"])]
+    tasks = [(layout.table.name, inputs_by_id(layout)) for layout in numbered] if len(numbered) > 1 else []
     for (name, one), (other_name, other) in combinations(tasks, 2):
         is_unrelated = one.columns.intersection(other.columns).empty and bool(one.shape[1] and other.shape[1])
         one, other = one.align(other, join="inner")
@@ -34,19 +36,22 @@ def check_task_ids(layouts: Sequence[Layout], notices: list[str]) -> None:
             continue
         ids = f"{plural(differ.sum(), 'task id')}, such as {show(differ.idxmax())}"
         cause = f"{name} and {other_name} have other inputs under {ids}"
-        remedy = "If they are different tasks, set task (--task) to 'inputs', and else to 'id'."
+        remedy = f"If they are different tasks, set task (--task) to 'inputs', and else to {show(numbered[0].task[0])}."
         if differ.mean() > 0.5:
             raise DataError(f"{cause}. {remedy}")
         note(notices, f"{cause}; took them to be edited. {remedy}")
 
 
-def _inputs_by_id(layout: Layout) -> pd.DataFrame:
+def inputs_by_id(layout: Layout) -> pd.DataFrame:
+    """Return each task's inputs, without what a server or a download adds to them."""
     names = {short_name(name): name for name in layout.inputs if folded(short_name(name)) not in REMARKS}
-    ids = first_of(layout.rows, "id")
+    ids = first_of(layout.rows, *layout.task[:1])
     is_first = (ids.notna() & ~ids.duplicated()).to_numpy()
     inputs = pd.DataFrame({short: layout.rows[name].array for short, name in names.items()}, pd.Index(ids))[is_first]
     # Each download may sign a link anew.
-    return inputs.replace(r"^(https?://[^?]*)\?.*(?i:signature|sig|token)=.*", r"\1", regex=True)
+    return without_upload_prefixes(inputs).replace(
+        r"^(https?://[^?]*)\?.*(?i:signature|sig|token)=.*", r"\1", regex=True
+    )
 
 
 def once_each(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
@@ -67,7 +72,7 @@ def once_each(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
         note(
             notices,
             f"Set aside {plural(at_odds.sum(), 'answer')} that another copy gives differently, with no time to "
-            f"tell which is later ({first_row(rows, at_odds)}). If the files are of different projects, read each "
-            "alone and join them with Votes.concat.",
+            f"tell which is later ({first_row(rows, at_odds)}). If each file is another person's work, set worker "
+            "(--worker) to 'files'.",
         )
     return rows[~stale]

@@ -1,4 +1,4 @@
-"""Label Studio's JSON and CSV exports."""
+"""Label Studio's JSON, JSON-MIN and CSV exports."""
 
 import json
 from collections.abc import Iterator
@@ -9,17 +9,18 @@ import pandas as pd
 from bayescrowd.core.columns import CONTENTS, REMARKS, columns_like, folded
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.exports.cells import combination, first_of, has, is_true, with_prefix
+from bayescrowd.io.exports.export import GOLD, Export
 from bayescrowd.io.formats.records import flat_frame, parse_cells
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.formats.typed import spell
-from bayescrowd.io.layout import Choices, Layout, require_distinct_names
-from bayescrowd.support.errors import DataError, listing, plural
+from bayescrowd.io.layout import Choices, require_distinct_names
+from bayescrowd.support.errors import DataError, listing
 
 _BOOKKEEPING = ("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement", "history")
 _ENOUGH_TASKS = 5  # With this many, a column with another value for each task is their data.
 
 
-def read_json(table: Table, choices: Choices) -> Layout | None:
+def read_json(table: Table, choices: Choices) -> Export | None:
     tasks, inputs = table.rows, with_prefix(table.rows, "data.")
     if not ((inputs or has(tasks, "id")) and (has(tasks, "annotations") or has(tasks, "completions"))):
         return None
@@ -40,49 +41,71 @@ def read_json(table: Table, choices: Choices) -> Layout | None:
         records += found
     own = tasks[[name for name in tasks.columns if folded(name) == "id" or name in inputs.values()]].take(positions)
     rows = pd.concat([own, flat_frame(records).set_axis(own.index)], axis=1)
-    n_marked = int(is_true(rows["ground_truth"]).sum())
-    marked = f"Counted {plural(n_marked, 'annotation')} marked as ground truth as votes; give known labels as gold."
-    return Layout(
+    return Export(
         name="Label Studio JSON",
         table=table,
         rows=rows,
         task=["id"] if has(rows, "id") else sorted(inputs.values()),
         worker="annotator",
+        worker_ids="accounts",
+        stamps=_stamps(rows),
         questions={name: rows[column] for name, column in with_prefix(rows, "result.").items()},
         inputs=list(inputs.values()),
-        status=rows["status"],
+        status=rows["status"].mask(is_true(rows["ground_truth"]) & rows["status"].isna(), GOLD),
         assignment=rows["annotation_id"],
         updated=rows["updated_at"],
         aliases=set(rows[["annotator_id", "annotator"]].dropna().itertuples(index=False, name=None)),
-        notices=[marked] if n_marked else [],
     )
 
 
-def read_csv(table: Table, choices: Choices) -> Layout | None:
+def read_csv(table: Table, choices: Choices) -> Export | None:
     rows = table.rows
-    if not has(rows, "id", "annotator", "annotation_id") or (choices.task and choices.label):
+    is_plain = choices.task and choices.label and not has(rows, "lead_time")
+    if is_plain or not has(rows, "id", "annotator", "annotation_id"):
         return None
     require_distinct_names(table)
+    rows = _with_whole_choices(rows)
+    # The row of a task that nobody did has only its data, even under a question's name.
+    is_done = first_of(rows, "annotation_id", "annotator").notna()
     others = [name for name in rows.columns if name and folded(name) not in _BOOKKEEPING]
     candidates = rows[[name for name in others if not name.startswith("_data_")]]
-    questions, constant = _questions(candidates, first_of(rows, "id"))
+    questions, constant = _questions(candidates[is_done], first_of(rows, "id")[is_done])
     guess = (
         f"Took {listing(questions)} for the answers in {table.name}, and {listing(constant)}, on which no annotators "
         "differ, for data. To choose, name a column with label= (--label)."
     )
     questions += [name for name in others if name in (choices.label, *choices.question) and name not in questions]
-    return Layout(
-        name="Label Studio CSV",
+    return Export(
+        name="Label Studio JSON-MIN" if table.format.startswith("JSON") else "Label Studio CSV",
         table=table,
         rows=rows,
         task=["id"],
         worker="annotator",
-        questions={name: rows[name].map(_from_cell, na_action="ignore").astype(TEXT) for name in questions},
+        worker_ids="accounts",
+        stamps=_stamps(rows),
+        questions={
+            name: rows[name].where(is_done).map(_from_cell, na_action="ignore").astype(TEXT) for name in questions
+        },
         inputs=[name for name in others if name not in questions],
         assignment=first_of(rows, "annotation_id"),
         updated=first_of(rows, "updated_at"),
         notices=[guess] if constant and not (choices.label or choices.question) else [],
     )
+
+
+def _stamps(rows: pd.DataFrame) -> dict[str, str]:
+    """Return the second at which each annotation was made, which tells it from another server's with its id."""
+    times = pd.to_datetime(first_of(rows, "created_at"), format="ISO8601", errors="coerce", utc=True)
+    seconds = times.dt.tz_localize(None).dt.floor("s").astype(TEXT).fillna("")
+    return {key: stamp for key, stamp in zip(first_of(rows, "annotation_id").fillna(""), seconds, strict=True) if key}
+
+
+def _with_whole_choices(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows with one column for a question. JSON-MIN has one tick as text, and several in an object."""
+    for column in [name for name in rows.columns if name.endswith(".choices")]:
+        name = column.removesuffix(".choices")
+        rows = rows.assign(**{name: first_of(rows, column, name)}).drop(columns=column)
+    return rows
 
 
 def _questions(columns: pd.DataFrame, tasks: pd.Series) -> tuple[list[str], list[str]]:
@@ -118,6 +141,7 @@ def _record(annotation: dict[str, Any]) -> dict[str, Any]:
         "annotation_id": annotation.get("id"),
         "status": "cancelled" if annotation.get("was_cancelled") or annotation.get("skipped") else None,
         "ground_truth": annotation.get("ground_truth"),
+        "created_at": annotation.get("created_at"),
         "updated_at": annotation.get("updated_at"),
         "result": {name: _label(values) for name, values in answers.items()},
     }

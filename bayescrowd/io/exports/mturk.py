@@ -10,18 +10,20 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.core.columns import columns_named
 from bayescrowd.core.ids import TEXT
+from bayescrowd.io.exports import radios
 from bayescrowd.io.exports.cells import combination, first_of, has, is_true, with_prefix
+from bayescrowd.io.exports.export import Export
 from bayescrowd.io.formats.records import flat_frame, parse_cells
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layout import Choices, Layout, require_distinct_names
-from bayescrowd.support.errors import plural
+from bayescrowd.io.layout import Choices, require_distinct_names
+from bayescrowd.support.errors import plural, show
 
 Numbered = dict[str, dict[int, str]]  # From a name without its number, to each number's column.
 
 _NUMBERED_QUESTION = re.compile(r"(q|question)[ _-]?(answer)?", re.IGNORECASE)
 
 
-def read(table: Table, choices: Choices) -> Layout | None:
+def read(table: Table, choices: Choices) -> Export | None:
     rows = table.rows
     if not (has(rows, "WorkerId") and with_prefix(rows, "Answer.")):
         return None
@@ -43,9 +45,17 @@ def read(table: Table, choices: Choices) -> Layout | None:
                 f"two items. To read one of them, name it with label= (--label {shlex.quote(first)})."
             )
 
+    has_buttons = any(name.count(".") > 1 or name == "Answer.taskAnswers" for name in table.header)
+    is_one_named = (choices.question or (choices.label,)) in [
+        (name,) for name in answers if radios.is_button(answers[name])
+    ]
+    if has_buttons and not is_one_named:
+        answers, buttons = radios.grouped(answers), answers
+        notices += [f"Read the buttons {show(name)} as one question." for name in answers if name not in buttons]
+
     status = first_of(rows, "AssignmentStatus").str.lower()
     is_marked = first_of(rows, "RejectionTime", "Reject").notna() & first_of(rows, "ApprovalTime").isna()
-    return Layout(
+    return Export(
         name="MTurk batch results",
         table=table,
         rows=rows,

@@ -1,11 +1,12 @@
 """Assignments from Toloka."""
 
 from bayescrowd.io.exports.cells import first_of, with_prefix
+from bayescrowd.io.exports.export import Export
 from bayescrowd.io.formats.table import Table
-from bayescrowd.io.layout import Choices, Layout, require_distinct_names
+from bayescrowd.io.layout import Choices, require_distinct_names
 
 
-def read(table: Table, choices: Choices) -> Layout | None:
+def read(table: Table, choices: Choices) -> Export | None:
     rows = table.rows
     inputs, outputs = with_prefix(rows, "INPUT:"), with_prefix(rows, "OUTPUT:")
     if not (outputs and (inputs or with_prefix(rows, "ASSIGNMENT:"))):
@@ -13,7 +14,7 @@ def read(table: Table, choices: Choices) -> Layout | None:
     require_distinct_names(table)
     status = first_of(rows, "ASSIGNMENT:status").str.lower()
     is_marked = (first_of(rows, "ACCEPT:verdict") == "-") & (status != "approved")
-    return Layout(
+    return Export(
         name="Toloka assignments",
         table=table,
         rows=rows,

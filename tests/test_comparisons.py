@@ -95,10 +95,12 @@ def test_a_table_arranged_by_its_winners_has_no_sides(side):
         assert not read(rows.assign(winner=[side] * 3 + [{"left": "right", "right": "left"}[side]])).sided
 
 
-def test_a_column_that_may_count_votes_is_not_ignored_in_silence():
-    with pytest.warns(bc.DataWarning, match="If column 'weight' counts votes"):
-        assert read(CLEAN.assign(weight=2)).n_votes == 4
-    assert read(CLEAN.assign(weight=2), count="weight").n_votes == 8
+@pytest.mark.parametrize("name", ["weight", "Freq", "n", "wins", "n_votes"])
+def test_a_column_that_counts_votes_is_used(name):
+    rows = CLEAN.assign(**{name: [2, 2, 1, 3]})
+    assert read(rows) == read(CLEAN.assign(count=[2, 2, 1, 3]))
+    assert "set count=False" in read(rows).notices[0]
+    assert (read(rows, count=False).n_votes, list(read(rows, count=False).covariates)) == (4, [name])
 
 
 def test_an_optional_column_can_be_ignored():
@@ -127,7 +129,7 @@ def test_rows_are_set_aside_with_a_count(extra, message):
     ("rows", "message"),
     [
         (CLEAN.assign(winner=["x", "x", "tie", "x"]), r"neither item in 1 row \(first at index 1\): it is 'x'"),
-        (CLEAN.assign(winner=[1, 2, 0, 1]), "first map them"),
+        (CLEAN.assign(winner=[1, 2, 0, 1]), r"own words \(1, 2, 0\)"),
         (CLEAN.assign(tie=[0, 0, 3, 0]), "true or false, not 3"),
         (CLEAN.assign(count=[1, 2.5, 1, 1]), r"whole number of votes, not 2.5 \(first at index 1\)"),
         (CLEAN.assign(count=[1, 1, -1, 1]), "whole number of votes"),

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 from bayescrowd.cli.file_options import FileOptions, option
 from bayescrowd.io import comparison_reader
 from bayescrowd.io.formats import File
-from bayescrowd.rankings.winners import WinnerIs
+from bayescrowd.rankings.choices import PairChoices
 
 
 @dataclass(frozen=True)
@@ -17,15 +17,30 @@ class PairOptions(FileOptions):
     winner: Annotated[str | None, option("COL", "The winner's column: an item, a side or a tie.")] = None
     loser: Annotated[str | None, option("COL", "The loser's column, if there are no sides.")] = None
     count: Annotated[str | None, option("COL", "The column with each row's number of votes.")] = None
-    winner_is: Annotated[str | None, option("item|side", "What winners name, if unclear.")] = None
+    wins: Annotated[list[str] | None, option("COL", "Counts of the left's wins, then the right's, and of ties.")] = None
+    scores: Annotated[list[str] | None, option("COL", "The left item's score in a game, then the right's.")] = None
+    left_won: Annotated[list[str] | None, option("TEXT", "A word for a win of the left item; repeatable.")] = None
+    right_won: Annotated[list[str] | None, option("TEXT", "A word for a win of the right item; repeatable.")] = None
+    tie: Annotated[list[str] | None, option("TEXT", "A word for a tie; repeatable.")] = None
+    missing: Annotated[list[str] | None, option("TEXT", "A word that means no answer; repeatable.")] = None
+    question: Annotated[list[str] | None, option("NAME", "The question to read, if there are several.")] = None
+    winner_is: Annotated[
+        str | None, option("WHAT", "item or side; in a matrix, row or column; of scores, higher or lower.")
+    ] = None
 
     @property
-    def columns(self) -> dict[str, Any]:
-        """The column named for each role. An empty name means that there is no such column."""
-        optional = {"worker": self.worker and self.worker[-1], "task": self.task, "count": self.count}
-        required = {"left": self.left, "right": self.right, "winner": self.winner, "loser": self.loser}
-        return required | {role: False if name in ("", [""]) else name for role, name in optional.items()}
+    def named(self) -> list[str | None]:
+        """The columns that were named for the items and the outcome."""
+        return [self.left, self.right, self.winner, self.loser, *(self.wins or ()), *(self.scores or ())]
 
     def read(self, files: Sequence[File]) -> comparison_reader.Reading:
-        reading = comparison_reader.read(files, self.columns, cast(WinnerIs, self.winner_is), self.keep_rejected)
+        """Return the comparisons. An empty name means that there is no such column."""
+        optional = {"worker": self.worker and self.worker[-1], "task": self.task, "count": self.count}
+        choices = PairChoices.checked(
+            **{role: False if name in ("", [""]) else name for role, name in optional.items()},
+            left=self.left, right=self.right, winner=self.winner, loser=self.loser, wins=self.wins, scores=self.scores,
+            left_won=self.left_won, right_won=self.right_won, tie=self.tie, missing=self.missing,
+            question=self.question, winner_is=self.winner_is,
+        )  # fmt: skip
+        reading = comparison_reader.read(files, choices, self.keep_rejected)
         return reading._replace(pairs=reading.pairs.keeping(self.kept))

@@ -55,7 +55,7 @@ def rank(
     model = "auto" if model is None else model
     check_choice("--model", model, RANK_MODELS)
     outputs = Outputs.checked(files, output, workers_out, save, report, update, mask_workers)
-    reading = source.read(source.open(files, source.left, source.right, source.winner, source.loser))
+    reading = source.read(source.open(files, *source.named))
     outputs.refuse_batches(reading.tables)
     with outputs.turn_to_update(update):
         earlier = None if update is None else load_kind(update, RankFit)

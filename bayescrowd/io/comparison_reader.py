@@ -1,30 +1,32 @@
 """Comparisons from files."""
 
-import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from bayescrowd.core.columns import CRITERIA, Names, as_names, columns_named, folded
+from bayescrowd.core.columns import CRITERIA, Names, as_names, folded
 from bayescrowd.core.encoding import Repeats, first_row
+from bayescrowd.core.ids import TEXT
 from bayescrowd.io import questions, spelling
 from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather, stacked
 from bayescrowd.io.layout import INPUTS, Choices, Layout, short_name
-from bayescrowd.rankings.columns import ROLES, Picked, pick_comparisons
+from bayescrowd.rankings import columns
+from bayescrowd.rankings.choices import PairChoices, WinnerIs
+from bayescrowd.rankings.columns import Picked, pick_comparisons
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.encoding import encode
-from bayescrowd.rankings.winners import WinnerIs, is_outcome
-from bayescrowd.support.errors import DataError, listing, plural, show
+from bayescrowd.rankings.matrix import Matrix
+from bayescrowd.rankings.number_columns import NUMBERS
+from bayescrowd.rankings.winners import is_outcome
+from bayescrowd.support.errors import DataError, listing, plural
 from bayescrowd.support.files import PathLike
 
-_TRUTH_VALUES = dict.fromkeys(("True", "true", "TRUE"), "1") | dict.fromkeys(("False", "false", "FALSE"), "0")
-_SIDE_MARKS = (("left", "right"), ("a", "b"), ("1", "2"))
+_OPTIONAL = {"count", "tie", "ties", "criterion"}  # Roles that only some of the files may have.
 
 
 def read_comparisons(
@@ -37,6 +39,13 @@ def read_comparisons(
     worker: str | Literal[False] | None = None,
     task: str | Sequence[str] | Literal[False] | None = None,
     count: str | Literal[False] | None = None,
+    wins: Sequence[str] | None = None,
+    scores: Sequence[str] | None = None,
+    left_won: object = None,
+    right_won: object = None,
+    tie: object = None,
+    missing: object = None,
+    question: Names = None,
     winner_is: WinnerIs = None,
     repeats: Repeats = "all",
     keep_rejected: bool = False,
@@ -46,11 +55,15 @@ def read_comparisons(
     """Return the comparisons in a file, or in several read as one.
 
     Files and the last three options are as for `read_votes`, and the others as for `Comparisons.from_frame`. In a
-    labelling tool's export, the items are input columns and ``winner`` names the question.
+    labelling tool's export, the items are input columns and ``question`` or ``winner`` names the question.
     """
-    named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
-    files = open_files(path, "Comparisons", named=column_names(named), sheet=sheet, encoding=encoding)
-    return read(files, named, winner_is, keep_rejected).pairs.keeping(repeats)
+    choices = PairChoices.checked(
+        left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count, wins=wins,
+        scores=scores, left_won=left_won, right_won=right_won, tie=tie, missing=missing, question=question,
+        winner_is=winner_is,
+    )  # fmt: skip
+    files = open_files(path, "Comparisons", named=as_names(choices.named), sheet=sheet, encoding=encoding)
+    return read(files, choices, keep_rejected).pairs.keeping(repeats)
 
 
 class Part(NamedTuple):
@@ -70,23 +83,15 @@ class Reading(NamedTuple):
         return [part.table for part in self.parts]
 
 
-def column_names(named: Mapping[str, Any]) -> list[str]:
-    return [name for given in named.values() if given for name in as_names(given)]
-
-
 def has_comparisons(file: File) -> bool:
-    """Return whether a file's header names a loser, or both sides and a winner."""
-    for table in file.tables:
-        has = {role for role, names in ROLES.items() if any(columns_named(table.rows, name) for name in names)}
-        one_hot = any(folded(name).startswith("winner") for name in table.header)
-        if "loser" in has or ({"left", "right"} <= has and ("winner" in has or one_hot)):
-            return True
-    return False
+    """Return whether a file is plainly one of comparisons."""
+    return any(columns.has_comparisons(table.rows) for table in file.tables)
 
 
-def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, keep_rejected: bool) -> Reading:
-    """Return the comparisons in open files, given the columns that the user named for each role."""
-    choices = Choices.checked(worker=named["worker"] or None, label=named["winner"], keep_rejected=keep_rejected)
+def read(files: Sequence[File], named: PairChoices, keep_rejected: bool) -> Reading:
+    """Return the comparisons in open files."""
+    label = None if named.winner is None else str(named.winner)
+    choices = Choices.checked(worker=as_names(named.worker or None), label=label, keep_rejected=keep_rejected)
     found = [x for file in files for x in file.read(lambda t: as_export(t, choices) or _plain(t, named))]
     notices: list[str] = []
     parts = [part for part in found if isinstance(part, Part)]
@@ -94,10 +99,16 @@ def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, k
         part.table.report(notices)
         notices += part.picked.notices
     if exports := [layout for layout in found if isinstance(layout, Layout)]:
-        parts += _from_exports(exports, named, choices, notices)
+        # A question is one of the form's, unless an input names it as a criterion.
+        inputs = [x.rows[name] for x in exports for name in x.inputs if folded(short_name(name)) in CRITERIA]
+        criteria = {folded(cell) for column in inputs for cell in column.unique()}
+        of_form = tuple(str(name) for name in named.question if folded(name) not in criteria)
+        if not parts:
+            named = replace(named, question=tuple(name for name in named.question if str(name) not in of_form))
+        parts += _from_exports(exports, named, replace(choices, question=of_form), notices)
     for part in parts:
         first, other = parts[0].picked.roles, part.picked.roles
-        if set(other) - {"count", "tie"} != set(first) - {"count", "tie"}:
+        if set(other) - _OPTIONAL != set(first) - _OPTIONAL:
             raise DataError(
                 f"{parts[0].table.source} has {listing(first.columns)}, but {part.table.source} has "
                 f"{listing(other.columns)}; give every file the same columns."
@@ -106,33 +117,27 @@ def read(files: Sequence[File], named: Mapping[str, Any], winner_is: WinnerIs, k
     # Types are settled over all the files at once, so that an id means the same in each.
     tables = {part.table.source: part.picked.roles for part in parts}
     if any("count" in table for table in tables.values()):
-        tables = {source: table.assign(count=table.get("count", 1)) for source, table in tables.items()}
+        tables = {source: table.assign(count=table.get("count", "1")) for source, table in tables.items()}
     rows = stacked(tables)
     for name, roles in (("item", ["left", "right"] if "left" in rows else ["winner", "loser"]), *_ALONE):
         if roles[0] in rows and len(rows):
             parsed = spelling.parse_ids(pd.concat([rows[role] for role in roles]).rename(name), notices).array
             rows = rows.assign(**{role: parsed[n * len(rows) : (n + 1) * len(rows)] for n, role in enumerate(roles)})
-    _note_criteria(parts, notices)
     if len(tables) > 1:
         _note_overlap(rows, notices)
-    others = pd.concat([_with_numbers(part.picked.others, part.table.decimal_comma) for part in parts])
-    words = {word: outcome for part in parts for word, outcome in part.picked.words.items()}
-    pairs = Comparisons(**encode(Picked(rows, others.infer_objects(), words, notices, {}), winner_is))
+    whole = parts[0].picked._replace(
+        roles=rows,
+        others=pd.concat([part.picked.others for part in parts]),
+        words={word: outcome for part in parts for word, outcome in part.picked.words.items()},
+        notices=notices,
+    )
+    pairs = Comparisons(**encode(whole, named))
     for distinct in (pairs.items, pairs.workers, pairs.tasks):
         spelling.refuse_rounded(distinct)
     return Reading(pairs, parts)
 
 
 _ALONE = (("worker", ["worker"]), ("task", ["task"]))
-
-
-def _note_criteria(parts: list[Part], notices: list[str]) -> None:
-    columns = [column for part in parts for name, column in part.picked.others.items() if folded(name) in CRITERIA]
-    if columns and len(asked := list(pd.concat(columns).dropna().unique())) > 1:
-        notices.append(
-            f"Pooled the comparisons on {listing(asked)} (column {show(columns[0].name)}). To rank by one of them, "
-            "keep only its rows."
-        )
 
 
 def _note_overlap(rows: pd.DataFrame, notices: list[str]) -> None:
@@ -148,11 +153,35 @@ def _note_overlap(rows: pd.DataFrame, notices: list[str]) -> None:
         )
 
 
-def _plain(table: Table, named: Mapping[str, Any]) -> Part:
-    if not column_names(named) and _lacks_header(table):
+def _plain(table: Table, named: PairChoices) -> Part:
+    if not named.named and _is_bare_matrix(table):
+        notice = f"{table.name} has no header; numbered its items from 0."
+        table = table.without_header([str(n) for n in range(len(table.header))]).noting(notice)
+    elif not named.named and _lacks_header(table):
         notice = f"{table.name} has no header; read its columns as left, right, winner."
         table = table.without_header(["left", "right", "winner"]).noting(notice)
-    return Part(table, "a row a comparison", pick_comparisons(table.rows, named, table.name))
+    return _part(table, pick_comparisons(table.rows, named, table.name))
+
+
+def _part(table: Table, picked: Picked, layout: str | None = None) -> Part:
+    """Return a table's part, with points for any decimal commas in the columns that may be numbers."""
+    if table.decimal_comma:
+        roles = {role: _with_points(picked.roles[role]) for role in NUMBERS if role in picked.roles}
+        others = {str(name): _with_points(column) for name, column in picked.others.items()}
+        picked = picked._replace(roles=picked.roles.assign(**roles), others=picked.others.assign(**others))
+    return Part(table, layout or picked.layout, picked)
+
+
+def _with_points(column: pd.Series) -> pd.Series:
+    return column.astype(TEXT).str.replace(",", ".")
+
+
+def _is_bare_matrix(table: Table) -> bool:
+    """Return whether a table is a square of numbers with zeros across it, as NumPy saves a matrix of wins."""
+    if table.header_row is None or len(table.header) != len(table.rows) + 1:
+        return False
+    square = table.without_header(table.header).body.apply(pd.to_numeric, errors="coerce")
+    return bool(square.notna().all(axis=None) and not square.to_numpy().diagonal().any())
 
 
 def _lacks_header(table: Table) -> bool:
@@ -160,10 +189,14 @@ def _lacks_header(table: Table) -> bool:
     if table.header_row is None or len(table.header) != 3:
         return False
     left, right, winner = table.header
-    return (winner in (left, right) or is_outcome(winner)) and bool(table.body.isin([left, right]).any(axis=None))
+    return (
+        Matrix.find(table.rows) is None
+        and (winner in (left, right) or is_outcome(winner))
+        and bool(table.body.isin([left, right]).any(axis=None))
+    )
 
 
-def _from_exports(exports: list[Layout], named: Mapping[str, Any], choices: Choices, notices: list[str]) -> list[Part]:
+def _from_exports(exports: list[Layout], named: PairChoices, choices: Choices, notices: list[str]) -> list[Part]:
     """Return the answers in exports as winners, beside the inputs that hold the items."""
     exports, parts = questions.choose(exports, choices, notices), []
     rows = gather(exports, replace(choices, carry=(INPUTS,)), notices, of_tasks=False)
@@ -171,45 +204,27 @@ def _from_exports(exports: list[Layout], named: Mapping[str, Any], choices: Choi
         own = rows[rows.index.get_level_values("file") == layout.table.source].droplevel("file")
         inputs = {f"{CARRIED}{name}": short_name(name) for name in layout.inputs}
         table = own[list(inputs)].rename(columns=inputs).assign(winner=own["label"], worker=own["worker"])
-        short = {role: given and [short_name(name) for name in as_names(given)] for role, given in named.items()}
-        roles = {role: given[0] if given and role != "task" else given for role, given in short.items()}
-        roles |= {"winner": "winner", "worker": named["worker"] is not False and "worker"}
-        if not (named["left"] or named["right"]):
-            roles |= _sides(list(inputs.values()), layout.table.source)
-            notices.append(f"Read the inputs {listing([roles['left'], roles['right']])} as the left and right items.")
-        picked = pick_comparisons(table, roles, layout.table.name)
-        # A button may show an input's name in another spelling, such as 'Text 1' for text1.
-        sides = {folded(picked.columns[side]): side for side in ("left", "right") if side in picked.columns}
-        words = {x.casefold(): sides[folded(x)] for x in table["winner"].dropna().unique() if folded(x) in sides}
-        parts.append(Part(layout.table, layout.name, picked._replace(words=picked.words | words)))
+        picked = pick_comparisons(table, _among_inputs(table[list(inputs.values())], named, layout), layout.table.name)
+        parts.append(_part(layout.table, picked, layout.name))
         notices += picked.notices
+        if named.left is None or named.right is None:
+            items = listing([picked.columns[side] for side in ("left", "right")])
+            notices.append(f"Read the inputs {items} as the left and right items.")
     return parts
 
 
-def _sides(inputs: list[str], source: str) -> dict[str, str]:
-    """Return the one pair of inputs whose names differ only as left and right, a and b, or 1 and 2."""
-    pairs = [
-        {"left": name, "right": other}
-        for one, two in _SIDE_MARKS
-        for name in inputs
-        for other in inputs
-        if name != other and re.sub(f"^{one}|{one}$", two, folded(name), count=1) == folded(other)
-    ]
-    usual = [pair for pair in pairs if folded(pair["left"]) in map(folded, ROLES["left"])]
-    if len(usual or pairs) != 1:
+def _among_inputs(inputs: pd.DataFrame, named: PairChoices, layout: Layout) -> PairChoices:
+    """Return the choices for an export's inputs, beside its winners and workers. No input counts votes unasked."""
+    if named.wins or named.scores:
+        raise DataError(f"{layout.table.source} is an export, whose answers are winners; leave out wins and scores.")
+    left, right, count = (name and short_name(str(name)) for name in (named.left, named.right, named.count))
+    if (items := columns.find_items(inputs, PairChoices(left=left, right=right))) is None:
         raise DataError(
-            f"cannot tell the two items among the inputs of {source} ({listing(inputs, 20)}); name them with left= "
-            "and right= (--left and --right)."
+            f"cannot tell the two items among the inputs of {layout.table.source} ({listing(inputs.columns, 20)}); "
+            "name them with left= and right= (--left and --right)."
         )
-    return (usual or pairs)[0]
-
-
-def _with_numbers(others: pd.DataFrame, decimal_comma: bool) -> pd.DataFrame:
-    """Return the columns with those that hold only numbers or truth values as numbers."""
-    columns = {}
-    for name, column in others.items():
-        columns[name] = column
-        with suppress(ValueError):
-            text = (column.str.replace(",", ".") if decimal_comma else column).replace(_TRUTH_VALUES)
-            columns[name] = text.astype(float)
-    return pd.DataFrame(columns, others.index)
+    task = named.task and tuple(map(short_name, as_names(named.task)))
+    worker = named.worker is not False and "worker"
+    return replace(
+        named, left=items.left, right=items.right, winner="winner", worker=worker, task=task, count=count or False
+    )

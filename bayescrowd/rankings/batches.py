@@ -11,11 +11,14 @@ from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.masks import require_same_masks
 from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
 from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.encoding import arranged_by_winners
+from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT
 from bayescrowd.support.errors import DataError, listing, note, plural
 
 
 def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:
     """Return old and new comparisons together. Equal ids mean the same item, worker or task."""
+    old, batch = _with_like_sides(old, batch)
     if _known(old) != _known(batch):
         raise DataError(
             f"the earlier comparisons have {listing(_known(old))}, but the new ones {listing(_known(batch))}; "
@@ -44,11 +47,32 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | Non
     return pairs.without_repeats(np.where(in_both & (is_new == (repeats == "first")), 0, pairs.counts))
 
 
+def _with_like_sides(old: Comparisons, batch: Comparisons) -> tuple[Comparisons, Comparisons]:
+    """Return both with sides or both without, if the batch's table had them. A few rows cannot tell if they matter."""
+    if old.sided == batch.sided or not (batch.sided or batch.why_no_sides):
+        return old, batch
+    notices = [notice for notice in batch.reading_notices if notice != batch.why_no_sides]
+    outcomes, counts = (np.append(getattr(old, name), getattr(batch, name)) for name in ("outcome_codes", "counts"))
+    if not old.sided:
+        notices.append("The earlier comparisons have no sides, so those of the new ones are not used.")
+    elif arranged := arranged_by_winners(outcomes, counts):
+        old, notices = replace(old, sided=False), [*notices, arranged]
+    else:
+        wins = np.bincount(batch.outcome_codes, batch.counts, len(OUTCOMES))
+        note(
+            notices,
+            f"Kept the sides of the new comparisons, in which the left item wins {wins[LEFT]:,.0f} and the right "
+            f"{wins[RIGHT]:,.0f}. If they were not shown on those sides, the position effect will be wrong.",
+        )
+    return old, replace(batch, sided=old.sided, reading_notices=tuple(notices))
+
+
 def _without_resent(pairs: Comparisons, n_old: int) -> Comparisons:
     """Return the comparisons without the rows, after the first ``n_old``, that were only sent again."""
     questions, notices = pairs.questions(), list(pairs.reading_notices)
     columns = [pairs.counts, *(column for column in pairs.covariate_values.T if not np.isnan(column).any())]
-    rows, _ = ids.number_rows(questions, pairs.outcome_codes, *(pd.factorize(column)[0] for column in columns))
+    winners = np.choose(pairs.outcome_codes, [pairs.left_codes, pairs.right_codes, pairs.n_items])
+    rows, _ = ids.number_rows(questions, winners, *(pd.factorize(column)[0] for column in columns))
     if pairs.n_workers and pairs.n_tasks:
         held = held_before(rows[:n_old], rows[n_old:])
         doubtful = np.isin(questions[n_old:], questions[:n_old]) & ~held

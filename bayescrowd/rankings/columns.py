@@ -1,114 +1,190 @@
 """Finding the columns of a table of comparisons."""
 
-from collections.abc import Mapping
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core.columns import USUAL_NAMES, Column, columns_named, folded, pick, task_columns
-from bayescrowd.core.ids import join_columns
-from bayescrowd.rankings.winners import read_marks
+from bayescrowd.core import ids
+from bayescrowd.core.columns import CRITERIA, USUAL_NAMES, Column, folded, pick, task_columns
+from bayescrowd.rankings.choices import PairChoices
+from bayescrowd.rankings.matrix import Matrix
+from bayescrowd.rankings.number_columns import (
+    SCORES,
+    WINS,
+    are_numbers,
+    count_column,
+    note_unused_counts,
+    number_pairs,
+    outcome_columns,
+    says_who_won,
+)
+from bayescrowd.rankings.sides import Pair, as_pair, pairs_among, plain
+from bayescrowd.rankings.winners import read_marks, side_words
 from bayescrowd.support.errors import DataError, listing, show
 
 # The first name that a table has wins.
 ROLES = {
     "left": ("left", "model_a", "item_a", "left_item", "a", "home"),
     "right": ("right", "model_b", "item_b", "right_item", "b", "away"),
-    "winner": ("winner", "label", "choice", "preference", "outcome", "result"),
+    "winner": ("winner", "label", "choice", "preference", "outcome", "result", "verdict"),
     "loser": ("loser",),
     "worker": (*USUAL_NAMES["worker"], "user", "user_id"),
     "task": ("task", "task_id", "prompt_id", "question_id", "prompt", "question"),
     "count": ("count",),
     "tie": ("tie", "is_tie", "tied", "draw", "is_draw"),
 }
-OPTIONAL = ("worker", "task", "count")
-_ONE_HOT = {"winnermodela": "left", "winnermodelb": "right", "winnertie": "tie"}
+
+# What the names of the two items' columns usually share.
+_ITEMS = re.compile(r"(item|model|system|player|team|option|candidate|object|stimulus|)(id|name)?")
 _NOUNS = {"left": "left item", "right": "right item", "tie": "mark of a tie"}
+_OTHER_READING = {
+    "count": " If it is no number of votes, set count=False (--count '').",
+    "question": " If it names criteria, pick one with question= (--question).",
+}
 
 
 class Picked(NamedTuple):
     """A table, sorted into the columns that have a role and the rest."""
 
-    roles: pd.DataFrame  # Under the roles' names: left, right and winner, or winner and loser, and any others.
+    roles: pd.DataFrame  # Under the roles' names: the items, what says who won, and any others.
     others: pd.DataFrame
     words: dict[str, str]  # Further words for the outcomes, which the item columns' own names suggest.
     notices: list[str]
     columns: dict[str, Any]  # The table's own name for each role.
+    layout: str = "a row a comparison"
+    has_places: bool = True  # False where the columns' names may only number the two items.
 
 
-def pick_comparisons(frame: pd.DataFrame, named: Mapping[str, Any], source: str) -> Picked:
-    """Return the columns that the user named for each role, or else those with a usual name. False means none."""
-    if named.get("winner") is None:
-        frame = _with_one_winner(frame, source)
-    unwanted = [role for role in OPTIONAL if named.get(role) is False]
-    taken = [column for role, name in named.items() if role not in unwanted for column in task_columns(name)]
-    found = {role: _usual(frame, role, taken) if named.get(role) is None else named[role] for role in ROLES}
-    found |= dict.fromkeys(unwanted)
-    n_sides = sum(found[side] is not None for side in ("left", "right"))
-    if named.get("loser") is not None or (found["loser"] is not None and n_sides < 2):
-        required, unused = ["winner", "loser"], ["left", "right"]
-    elif n_sides:
-        required, unused = ["left", "right", "winner"], ["loser"]
+def pick_comparisons(frame: pd.DataFrame, choices: PairChoices, source: str) -> Picked:
+    """Return the columns that the user named for each role, or else those with a usual name."""
+    notices: list[str] = []
+    if not choices.named and (matrix := Matrix.find(frame)) is not None:
+        rows = matrix.as_rows(choices, source, notices)
+        return Picked(rows, rows[[]], {}, notices, {}, "a matrix of wins")
+    found = {role: _column(frame, role, choices) for role in ROLES}
+    if choices.loser is not None or (found["loser"] is not None and None in (found["left"], found["right"])):
+        items = Pair("winner" if found["winner"] is None else found["winner"], found["loser"], "", ("winner", "loser"))
+        found |= {"left": None, "right": None, "winner": items.left}
     else:
-        raise DataError(
-            f"{source} has neither the columns 'left', 'right' and 'winner' nor 'winner' and 'loser' (found "
-            f"{listing(frame.columns, most=20)}); rename them, or name them with left=, right= and winner= "
-            "(--left, --right and --winner on the command line)."
-        )
-    found = {
-        role: role if name is None else name
-        for role, name in found.items()
-        if role in required or (name is not None and role not in unused)
-    }
+        items = _require_items(frame, choices, source)
+        frame = _with_one_winner(frame, items, source) if choices.winner is None else frame
+        found |= {"left": items.left, "right": items.right, "winner": _column(frame, "winner", choices), "loser": None}
+    found |= outcome_columns(frame, found, items, choices, source, notices)
+    if found["count"] is None and choices.count is None and WINS[0] not in found:
+        found["count"] = count_column(frame, [*found.values(), *choices.named], source)
+    if (criterion := _criterion_column(frame, found["task"], choices)) is not None:
+        found |= {"criterion": criterion} | ({"task": None} if found["task"] == criterion else {})
+    found = {role: name for role, name in found.items() if name is not None}
+
     parts = {
-        role: [pick(frame, role, column, source) for column in (task_columns(name) if role == "task" else [name])]
+        role: [pick(frame, _option(role), x, source) for x in (task_columns(name) if role == "task" else [name])]
         for role, name in found.items()
     }
     used = pd.Index([column.name for columns in parts.values() for column in columns], tupleize_cols=False)
     if used.has_duplicates:
         raise DataError(f"column {show(used[used.duplicated()][0])} of {source} would play two roles; name another.")
+    roles = pd.DataFrame({role: ids.join_columns(pd.concat(columns, axis=1)) for role, columns in parts.items()})
     others = frame.loc[:, ~frame.columns.isin([*used, *ROLES, ""]) & ~frame.columns.duplicated(keep=False)]
-    return Picked(
-        pd.DataFrame({role: join_columns(pd.concat(columns, axis=1)) for role, columns in parts.items()}),
-        others.rename(columns=str),
-        _words({side: str(found[side]).strip().casefold() for side in ("left", "right") if side in found}),
-        [
-            f"Read column {show(name)} of {source} as the {_NOUNS.get(role, role)}."
-            for role, name in found.items()
-            if named.get(role) is None and str(name).casefold() != role
-        ],
-        found,
-    )
+    for role, name in found.items():
+        if role in ROLES and name not in choices.named and str(name).casefold() != role and name in frame:
+            other_reading = _OTHER_READING.get("question" if folded(name) == "question" else role, "")
+            notices.append(f"Read column {show(name)} of {source} as the {_NOUNS.get(role, role)}.{other_reading}")
+    if choices.count is None:
+        note_unused_counts(roles, others, source, notices)
+    layout = "wins by pair" if WINS[0] in found else "scores by game" if SCORES[0] in found else "a row a comparison"
+    words = side_words(items) if "left" in found else {}
+    return Picked(roles, others.rename(columns=str), words, notices, found, layout, not items.only_numbers_sides)
+
+
+def has_comparisons(frame: pd.DataFrame) -> bool:
+    """Return whether a table is plainly one of comparisons, and not one of labels."""
+    usual = {role: _column(frame, role, PairChoices()) for role in ROLES}
+    if (matrix := Matrix.find(frame)) is not None:
+        return not matrix.has_diagonal or matrix.corner.startswith(("winner", "loser"))
+    if usual["loser"] is not None or (items := find_items(frame, PairChoices())) is None:
+        return usual["loser"] is not None
+    wins, scores = number_pairs(frame, items)
+    has_winner = any(plain(name).startswith("winner") for name in frame.columns)
+    return has_winner or bool(wins or (_ITEMS.fullmatch(items.stem) and (scores or usual["winner"] is not None)))
+
+
+def find_items(frame: pd.DataFrame, choices: PairChoices) -> Pair | None:
+    """Return the columns of the items: named ones, usual ones, or else the one pair that could hold them."""
+    left, right = (_column(frame, side, choices) for side in ("left", "right"))
+    if left is not None and right is not None:
+        return as_pair(left, right)
+    free = [name for name in frame.columns if name in (left, right) or name not in choices.named]
+    pairs = [
+        pair
+        for pair in pairs_among(free)
+        if choices.left in (None, pair.left) and choices.right in (None, pair.right)
+        if not says_who_won(pair)
+        if pair.stem.removesuffix("id") not in (*USUAL_NAMES["worker"], *USUAL_NAMES["label"])
+    ]
+    usual = [pair for pair in pairs if _ITEMS.fullmatch(pair.stem)]
+    text = [pair for pair in usual or pairs if not are_numbers(frame, pair.left, pair.right)]
+    likely = text or usual or pairs
+    return likely[0] if len(likely) == 1 else None
 
 
 def pick_side(frame: pd.DataFrame, side: str) -> pd.Series:
     """Return the column of the left or of the right items."""
-    if (name := _usual(frame, side, [])) is None:
+    items = find_items(frame, PairChoices())
+    if (name := _column(frame, side, PairChoices()) if items is None else getattr(items, side)) is None:
         raise DataError(f"the table has no column {side!r} (found {listing(frame.columns, most=20)}); rename one.")
     return pick(frame, side, name, "the table")
 
 
-def _with_one_winner(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Return a table in which marks under ``winner_model_a``, ``winner_model_b`` and ``winner_tie`` are one column."""
-    marks = {_ONE_HOT[folded(name)]: name for name in frame.columns if folded(name) in _ONE_HOT}
-    if not {"left", "right"} <= marks.keys() or columns_named(frame, "winner"):
+def _column(frame: pd.DataFrame, role: str, choices: PairChoices) -> Any:
+    """Return the column that the user named for a role, or else one with a usual name, or None."""
+    if role != "tie" and (named := getattr(choices, role)) is not None:
+        return None if named is False else named
+    taken = set(map(plain, choices.named))
+    free = {plain(column): column for column in frame.columns if plain(column) not in taken}
+    return next((free[name] for name in map(plain, ROLES[role]) if name in free), None)
+
+
+def _require_items(frame: pd.DataFrame, choices: PairChoices, source: str) -> Pair:
+    if (items := find_items(frame, choices)) is not None:
+        return items
+    left, right = (_column(frame, side, choices) for side in ("left", "right"))
+    if left is not None or right is not None:
+        return as_pair("left" if left is None else left, "right" if right is None else right)
+    raise DataError(
+        f"{source} has neither the columns 'left' and 'right' nor 'winner' and 'loser' (found "
+        f"{listing(frame.columns, most=20)}); rename them, or name the two items' columns with left= and right= "
+        "(--left and --right), or with winner= and loser= (--winner and --loser) if the first always won."
+    )
+
+
+def _with_one_winner(frame: pd.DataFrame, items: Pair, source: str) -> pd.DataFrame:
+    """Return a table in which marks under names such as ``winner_model_a`` and ``winner_tie`` are one column."""
+    pairs = [pair for pair in pairs_among(frame.columns, items) if pair.stem in ("winner", f"winner{items.stem}")]
+    if len(pairs) != 1 or "winner" in map(plain, frame.columns):
         return frame
-    ticks = np.column_stack([read_marks(pick(frame, "winner", name, source)) for name in marks.values()])
+    marks = [pairs[0].left, pairs[0].right, *(name for name in frame.columns if plain(name) == "winnertie")][:3]
+    ticks = np.column_stack([read_marks(pick(frame, "winner", name, source)) for name in marks])
     if (several := ticks.sum(axis=1) > 1).any():
         raise DataError(f"row {frame.index[int(several.argmax())]} of {source} marks several winners; keep one a row.")
-    winner = pd.Series(np.array(list(marks))[ticks.argmax(axis=1)], frame.index).where(ticks.any(axis=1))
-    return frame.drop(columns=list(marks.values())).assign(winner=winner.array)
+    winner = pd.Series(np.array(["left", "right", "tie"])[ticks.argmax(axis=1)], frame.index).where(ticks.any(axis=1))
+    return frame.drop(columns=marks).assign(winner=winner.array)
 
 
-def _words(names: dict[str, str]) -> dict[str, str]:
-    """Return the outcome that each side's column name, and the letter that it is known by, stands for."""
-    words = {name: side for side, name in names.items()}
-    if words.keys() == {"home", "away"}:
-        return words | {"h": words["home"], "a": words["away"], "d": "tie"}
-    return words | {name[-1]: side for side, name in names.items() if name.endswith(("_a", "_b", " a", " b"))}
+def _criterion_column(frame: pd.DataFrame, task: Any, choices: PairChoices) -> Column | None:
+    """Return the column that says what was asked. One called ``question`` may instead be the task, or its text."""
+    free = [name for name in frame.columns if name not in choices.named and frame[name].ndim == 1]
+    if criteria := [name for name in free if folded(name) in (*CRITERIA, "criteria")]:
+        return criteria[0]
+    question = next((name for name in free if folded(name) == "question"), None)
+    if question is None or choices.question:
+        return question
+    if not set(tasks := task_columns(task)) <= set(frame.columns) - {question}:
+        return None
+    distinct = frame[[*tasks, question]].dropna().astype(ids.TEXT).drop_duplicates()
+    return question if distinct.duplicated(tasks).any() else None
 
 
-def _usual(frame: pd.DataFrame, role: str, taken: list[Column]) -> Column | None:
-    free = {folded(column): column for column in frame.columns if column not in taken}
-    return next((free[name] for name in map(folded, ROLES[role]) if name in free), None)
+def _option(role: str) -> str:
+    return "wins" if role in WINS else "scores" if role in SCORES else role

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,10 +14,11 @@ from bayescrowd.core import ids
 from bayescrowd.core.columns import Column, TaskColumns
 from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats
+from bayescrowd.rankings.choices import PairChoices, WinnerIs
 from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
 from bayescrowd.rankings.links import Links
-from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE, WinnerIs
+from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, check_choice, listing, plural
 
@@ -49,6 +51,7 @@ class Comparisons(Answers):
     outcome_codes: Codes
     counts: Codes
     covariate_values: Floats  # (n_rows, n_covariates)
+    why_no_sides: str = ""  # The notice, if a table had sides that were taken to mean nothing.
 
     @classmethod
     def from_frame(
@@ -62,10 +65,17 @@ class Comparisons(Answers):
         worker: Column | None = None,
         task: TaskColumns | None = None,
         count: Column | None = None,
+        wins: Sequence[Column] | None = None,
+        scores: Sequence[Column] | None = None,
+        left_won: object = None,
+        right_won: object = None,
+        tie: object = None,
+        missing: object = None,
+        question: object = None,
         winner_is: WinnerIs = None,
         repeats: Repeats = "all",
     ) -> Comparisons:
-        """Return the comparisons in a table with the columns left, right and winner, or winner and loser.
+        """Return the comparisons in a table of winners, of both items' wins or scores, or in a matrix of wins.
 
         Parameters
         ----------
@@ -74,8 +84,17 @@ class Comparisons(Answers):
         worker, task, count
             The names of optional columns: who voted, on which prompt, and how many votes the row stands for.
             ``False`` ignores a column that has a usual name.
+        wins, scores
+            In place of ``winner``, the left and the right item's columns: of their numbers of wins, with any third of
+            ties, or of their scores in one game.
+        left_won, right_won, tie, missing
+            The table's own word, or list of words, for each outcome and for no answer. ``missing=[]`` lets an item be
+            called ``NA``.
+        question
+            The criterion to read, if the table has several. A list reads several as one.
         winner_is
-            ``"item"`` or ``"side"``, for a table whose winners could be either.
+            ``"item"`` or ``"side"`` for winners that could be either, ``"row"`` or ``"column"`` for a matrix, and
+            ``"higher"`` or ``"lower"`` for scores.
         repeats
             Which of a worker's several votes on one task, with the items on the same sides, count: ``"all"``,
             ``"first"`` or ``"last"``.
@@ -85,8 +104,12 @@ class Comparisons(Answers):
                 f"expected a pandas DataFrame of comparisons, not a {type(frame).__name__}; "
                 "for a file, use read_comparisons."
             )
-        named = dict(left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count)  # noqa: C408
-        return cls(**encode(pick_comparisons(frame, named, "the table"), winner_is)).keeping(repeats)
+        choices = PairChoices.checked(
+            left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count, wins=wins,
+            scores=scores, left_won=left_won, right_won=right_won, tie=tie, missing=missing, question=question,
+            winner_is=winner_is,
+        )  # fmt: skip
+        return cls(**encode(pick_comparisons(frame, choices, "the table"), choices)).keeping(repeats)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the rows in their original order, with ``left``, ``right`` or ``tie`` as the winner.
@@ -94,12 +117,13 @@ class Comparisons(Answers):
         Without sides, the columns are ``winner``, ``loser`` and any ``tie``. If items are named after the sides, read
         the table back with ``winner_is="side"``.
         """
-        left, right = self.items[self.left_codes], self.items[self.right_codes]
+        left_codes, right_codes, outcomes = self._games()
+        left, right = self.items[left_codes], self.items[right_codes]
         columns: dict[str, Any] = {"winner": left, "loser": right}
-        if self.sided or (self.outcome_codes == RIGHT).any():
-            columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[self.outcome_codes]}
+        if self.sided or (outcomes == RIGHT).any():
+            columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[outcomes]}
         elif self.n_ties:
-            columns["tie"] = self.outcome_codes == TIE
+            columns["tie"] = outcomes == TIE
         if self.n_workers:
             columns["worker"] = self.workers[self.worker_codes]
         if self.n_tasks:
@@ -190,8 +214,16 @@ class Comparisons(Answers):
     def _links(self) -> dict[bool, Links]:
         return {}
 
+    def _games(self) -> tuple[Codes, Codes, Codes]:
+        """Return the items and outcomes, with the winner first unless sides or covariates keep the items in place."""
+        left, right, outcomes = self.left_codes, self.right_codes, self.outcome_codes
+        if self.sided or len(self.covariates):
+            return left, right, outcomes
+        swapped = outcomes == RIGHT
+        return np.where(swapped, right, left), np.where(swapped, left, right), np.where(swapped, LEFT, outcomes)
+
     def _sorted_rows(self) -> Floats:
-        codes = self.left_codes, self.right_codes, self.outcome_codes, self.worker_codes, self.task_codes
+        codes = *self._games(), self.worker_codes, self.task_codes
         columns = np.vstack([*codes, self.counts, self.covariate_values.T])
         return columns[:, np.lexsort(columns)]
 

@@ -59,7 +59,7 @@ def test_questions_that_were_answered_together_are_not_pooled_in_silence(write):
 
 
 def test_json_min_has_ticks_in_two_forms_and_data_under_a_questions_name(write):
-    said = ["cat", {"choices": ["dog", "cat"]}, "cat", "cat"]
+    said = ["cat", {"choices": ["dog", "cat "]}, "cat", "cat"]
     rows = ROWS.rename(columns={"task": "id", "worker": "annotator"}).assign(label=said, annotation_id=range(4))
     records = [*rows.to_dict("records"), {"id": 3, "label": "a guess", "annotator": None, "annotation_id": None}]
     votes = read_warned("1 row without a label", write(json.dumps(records)))
@@ -231,11 +231,16 @@ def test_each_question_of_a_loop_has_its_own_tasks(write):
 
 def test_surveys_that_give_one_name_to_other_items_are_not_merged(write):
     paths = [write(survey(PETS)), write(survey(PETS).replace("picture", "film").replace("R_", "R_x"), "films.csv")]
-    with pytest.raises(bc.DataError, match=r"other inputs.*'inputs', and else to '\(column\)'"):
+    with pytest.raises(bc.DataError, match=r"other inputs.*'inputs', and else to 'column'"):
         bc.read_votes(paths)
-    assert [bc.read_votes(paths, task=task).n_tasks for task in ("inputs", "(column)")] == [4, 2]
+    assert [bc.read_votes(paths, task=task).n_tasks for task in ("inputs", "column")] == [4, 2]
 
 
 def test_a_survey_that_is_filled_in_for_each_task(write):
     path = write(survey({"Q2": PETS["Q2"], "clip": ("clip", "clip", ["x", "x"])}))
     assert bc.read_votes(path, task="clip").to_frame().to_numpy().tolist() == [["x", "R_a", "cat"], ["x", "R_b", "dog"]]
+
+
+def test_a_zooniverse_export_without_its_subjects_is_refused(write):
+    with pytest.raises(bc.DataError, match="no column 'subject_ids'"):
+        bc.read_votes(write(exports.zooniverse(ROWS).replace("subject_ids", "other")))

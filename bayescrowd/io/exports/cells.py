@@ -36,7 +36,7 @@ def is_true(column: pd.Series) -> pd.Series:
 
 def combination(options: Iterable[Any]) -> str | None:
     """Return the options that a worker ticked as one label."""
-    return "|".join(sorted(set(map(str, options)))) or None
+    return "|".join(sorted({str(option).strip() for option in options})) or None
 
 
 def spans_refused(source: str, sign: object) -> DataError:

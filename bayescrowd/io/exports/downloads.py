@@ -26,7 +26,7 @@ def worker_names(layouts: Sequence[Layout]) -> dict[str, str]:
 
 def check_task_ids(layouts: Sequence[Layout], notices: list[str]) -> None:
     """Refuse exports that give the same ids to other tasks, as separate projects do. A few may have been edited."""
-    numbered = [layout for layout in layouts if layout.is_export and layout.task in (["id"], ["(column)"])]
+    numbered = [layout for layout in layouts if layout.is_export and layout.task in (["id"], ["column"])]
     tasks = [(layout.table.name, inputs_by_id(layout)) for layout in numbered] if len(numbered) > 1 else []
     for (name, one), (other_name, other) in combinations(tasks, 2):
         is_unrelated = one.columns.intersection(other.columns).empty and bool(one.shape[1] and other.shape[1])

@@ -66,19 +66,20 @@ def read(table: Table, choices: Choices) -> Export | None:
     long = rows[list(dict.fromkeys(kept))].take(positions)
     asked = cells["name"].map({name: question for question, columns in groups.items() for name in columns})
     unused = [name for name in others if name not in (*across, *items, *kept)]
+    notices = [f"Read the columns {listing(across)} of {table.name} as tasks."]
+    notices += [f"Left out {listing(unused)} of {table.name}, as free text, timings or embedded data."] * bool(unused)
     return Export(
         name="Qualtrics survey",
         table=table,
-        rows=long.assign(**{"(column)": cells["name"].array}, name=cells["name"].array, wording=cells["wording"].array),
-        task=["(column)"],
+        rows=long.assign(column=cells["name"].array, wording=cells["wording"].array),
+        task=["column"],
         worker=worker,
         questions=dict.fromkeys(groups, cells["value"]),
         asked=asked.astype(TEXT),
-        inputs=["name", "wording"],
-        across=across,
+        inputs=["column", "wording"],
         status=_status(rows).take(positions),
         assignment=long[worker],
-        notices=[f"Left out {listing(unused)} of {table.name}, as free text, timings or embedded data."] * bool(unused),
+        notices=notices,
     )
 
 

@@ -23,7 +23,8 @@ class _Answer(NamedTuple):
 
 
 def read(table: Table, choices: Choices) -> Export | None:
-    if not has(table.rows, "user_name", "annotations", "subject_ids"):
+    n_own = sum(has(table.rows, name) for name in ("classification_id", "user_name", "subject_ids"))
+    if n_own < 2 or not has(table.rows, "annotations"):
         return None
     require_distinct_names(table)
     rows, notices = table.rows, []

@@ -155,6 +155,27 @@ def test_a_damaged_cache_costs_one_compilation(install, tmp_path, suffix):
     assert "Compiling" not in cached
 
 
+GRAPH = """
+import warnings, bayescrowd as bc
+warnings.simplefilter("ignore")
+votes = bc.OneCoin(prior_accuracy=0.8).simulate(n_tasks=60, n_workers=6, votes_per_task=4).data
+print(bc.DawidSkene().sample(votes, draws=20, tune=20, chains=1, sampler="nuts").draws("prevalence").tolist())
+"""
+
+
+@pytest.mark.slow
+def test_a_graph_gives_the_same_draws_with_a_new_a_warm_and_a_damaged_cache(tmp_path):
+    def draws():
+        environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={tmp_path}"}
+        return subprocess.check_output([sys.executable, "-c", GRAPH], env=environment)
+
+    new, warm = draws(), draws()
+    assert (files := list(tmp_path.rglob("*.nb?")))
+    for file in files:
+        file.write_bytes(file.read_bytes()[:50])
+    assert new == warm == draws()
+
+
 @pytest.mark.slow
 def test_a_cache_without_room_is_done_without(install):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"

@@ -72,6 +72,18 @@ def test_ctrl_c_among_the_imports_ends_quietly(command):
     assert process.returncode == 130
 
 
+def test_ctrl_c_while_compiling_ends_quietly(crowd, tmp_path):
+    crowd.data.to_frame().to_csv(tmp_path / "votes.csv", index=False)
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "stderr": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-m", "bayescrowd", "aggregate", "votes.csv", "-o", "labels.csv"]
+    with subprocess.Popen(command, cwd=tmp_path, **options, **WITH_CTRL_C) as process:
+        assert any(line.startswith("Compiling") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert not (tmp_path / "labels.csv").exists()
+
+
 def test_a_code_page_that_lacks_a_script_is_no_error(tmp_path):
     (tmp_path / "votes.csv").write_text("task,worker,label\n1,李,кот\n2,bo,пёс\n", encoding="utf-8")
     command = [sys.executable, *["-m", "bayescrowd", "aggregate", "votes.csv", "--model", "mv", "-o", "labels.csv"]]

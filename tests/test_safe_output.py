@@ -183,3 +183,10 @@ def test_masks_change_no_result(crowd):
     fit, plain = bc.DawidSkene().fit(masked), bc.DawidSkene().fit(crowd.data)
     assert_allclose(fit.probabilities, plain.probabilities, atol=1e-9)
     assert_allclose(fit.workers()["accuracy"][key], plain.workers()["accuracy"], atol=1e-9)
+
+
+@pytest.mark.parametrize("twice", ["--label label --label worker", "--model mv --model=ds", "-o a.csv --output b.csv"])
+def test_a_second_value_for_an_option_that_takes_one_is_refused(run, twice):
+    code, _, messages = run("aggregate", "votes.csv", *twice.split())
+    assert (code, names()) == (2, ["votes.csv"])
+    assert "is given twice" in messages

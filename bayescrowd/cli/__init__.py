@@ -14,6 +14,7 @@ from bayescrowd.cli.compare import compare
 from bayescrowd.cli.decisions import drift, plan, prevalence, report, review, workers
 from bayescrowd.cli.demo import demo
 from bayescrowd.cli.inspection import inspect
+from bayescrowd.cli.options import Command
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
 from bayescrowd.support.errors import DataError, DataWarning
@@ -22,7 +23,7 @@ from bayescrowd.support.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (aggregate, rank, inspect, compare, review, workers, drift, prevalence, plan, report, demo):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _print_version(wanted: bool) -> None:

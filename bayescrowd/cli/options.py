@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from bayescrowd.support.errors import DataError
 
@@ -48,6 +49,17 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = Signature(list(flat.values()))  # type: ignore[attr-defined]
     run.__annotations__ = {name: option.annotation for name, option in flat.items()}
     return run
+
+
+class Command(TyperCommand):
+    """A command that refuses a second value for an option that takes one, where the last would silently win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or option.is_flag):
+                raise DataError(f"{max(option.opts, key=len)} is given twice, but takes one value; run once for each.")
+        return super().parse_args(ctx, args)
 
 
 def refuse_beside(option: str, reason: str, **others: object) -> None:

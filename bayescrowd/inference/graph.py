@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescrowd.support.arrays import Floats, Params, Tensor, flatten, split
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
+from bayescrowd.support.kernel import expendable_caches
 from bayescrowd.support.progress import Progress
 
 _IN_USE = RLock()  # PyTensor's settings are global, and its functions keep their arguments in storage of their own.
@@ -30,7 +31,7 @@ def using_pytensor() -> Iterator[None]:
 
     With fast math, code from the cache rounds otherwise than when it was compiled, so one seed would give two results.
     """
-    with _IN_USE, quiet_old_stack():
+    with _IN_USE, quiet_old_stack(), expendable_caches():
         import pytensor
 
         with pytensor.config.change_flags(cxx="", numba__fastmath=False):

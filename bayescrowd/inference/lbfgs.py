@@ -15,7 +15,8 @@ from bayescrowd.support.kernel import inlined, kernel
 
 Objective = Callable[[Floats], tuple[float, Floats]]  # Returns its value and its gradient.
 
-_MEMORY = 6
+_MEMORY, _LONG_MEMORY = 6, 150
+_FEW_PARAMETERS, _STEEP = 2000, 2e4
 _MAX_STEPS = 200
 _MAX_HALVINGS = 30
 _STEP_LIMIT = 2.0  # In logits. Curvature says little about what lies further off.
@@ -51,7 +52,8 @@ def iterates(function: Objective, point: Floats, curvature: Floats) -> Iterator[
     ``curvature`` is a guess at the diagonal of minus the Hessian. Where it is infinite, the point does not move.
     """
     value, gradient = function(point)
-    history, n_steps = _History(np.empty((_MEMORY, len(point))), np.empty((_MEMORY, len(point))), np.empty(_MEMORY)), 0
+    memory = _LONG_MEMORY if _is_narrow(curvature) else _MEMORY
+    history, n_steps = _History(np.empty((memory, len(point))), np.empty((memory, len(point))), np.empty(memory)), 0
     while True:
         yield point, value, float(gradient @ (gradient / curvature)) ** 0.5
         step = _direction(gradient, curvature, history, n_steps)
@@ -68,27 +70,33 @@ def iterates(function: Objective, point: Floats, curvature: Floats) -> Iterator[
         else:
             return
         if slope > next_slope:
-            n, n_steps = n_steps % _MEMORY, n_steps + 1
+            n, n_steps = n_steps % memory, n_steps + 1
             history.steps[n], history.products[n] = step, slope - next_slope
             np.subtract(gradient, next_gradient, out=history.gradient_changes[n])
         point, value, gradient = next_point, next_value, next_gradient
+
+
+def _is_narrow(curvature: Floats) -> bool:
+    """Return whether very many votes bear on few parameters. They pin down some sums, and leave the rest to a prior."""
+    return bool(len(curvature) < _FEW_PARAMETERS and curvature.max(initial=0, where=curvature < np.inf) > _STEEP)
 
 
 @kernel
 def _direction(gradient: Floats, curvature: Floats, history: _History, n_steps: int) -> Floats:
     """Return the Newton step as far as the last few steps reveal the Hessian: the two-loop recursion."""
     steps, gradient_changes, products = history
-    direction, shares, oldest = gradient.copy(), np.empty(_MEMORY), max(n_steps - _MEMORY, 0)
+    memory = len(products)
+    direction, shares, oldest = gradient.copy(), np.empty(memory), max(n_steps - memory, 0)
     for count in range(n_steps - 1, oldest - 1, -1):
-        n = count % _MEMORY
+        n = count % memory
         shares[n] = np.dot(steps[n], direction) / products[n]
         _add(direction, -shares[n], gradient_changes[n])
-    last = (n_steps - 1) % _MEMORY  # That step shows by what factor the guess is off.
+    last = (n_steps - 1) % memory  # That step shows by what factor the guess is off.
     scale = products[last] / (gradient_changes[last] ** 2 / curvature).sum() if n_steps else 1.0
     for entry in range(len(direction)):
         direction[entry] *= scale / curvature[entry]
     for count in range(oldest, n_steps):
-        n = count % _MEMORY
+        n = count % memory
         _add(direction, shares[n] - np.dot(gradient_changes[n], direction) / products[n], steps[n])
     return direction
 

@@ -17,7 +17,8 @@ _ROUNDS = 20
 def find_rules(votes: Votes) -> np.ndarray:
     """Return which workers are rules: none, unless those give many of the votes, and not all for one label.
 
-    A lazy worker gives one label too. So where most votes come from others, a rule must also `pick_their_tasks`.
+    A lazy worker gives one label too. So where over a fifth of the votes come from others, a rule must also
+    `pick_their_tasks`.
     """
     answers = votes.answers_by_worker()
     n_votes, label = answers.sum(axis=1), answers.argmax(axis=1)

@@ -2,14 +2,14 @@
 
 import hashlib
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, dispatcher, event
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,9 +24,8 @@ def kernel(function: Function) -> Function:
     try:
         used = [function, *(each.py_func for each in function.__globals__.values() if is_jitted(each))]
         function.__qualname__ += f"_{_digest(frozenset(each.__code__.co_filename for each in used))}"
-        compiled: Any = _compiled(function)
-        compiled._cache = _ExpendableCache(function)  # noqa: SLF001 (Numba has no other way to name a cache)
-        return cast(Function, compiled)
+        with expendable_caches():
+            return _compiled(function, cache=True)
     except (OSError, RuntimeError):  # The sources are in a zip file, or there is no writable place for the cache.
         return _compiled(function)
 
@@ -34,6 +33,16 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a few operations that become part of each kernel that calls them."""
     return _compiled(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@contextmanager
+def expendable_caches() -> Iterator[None]:
+    """Give an expendable cache to all that Numba is asked to cache meanwhile. It has no option for that."""
+    usual, dispatcher.FunctionCache = dispatcher.FunctionCache, _ExpendableCache
+    try:
+        yield
+    finally:
+        dispatcher.FunctionCache = usual
 
 
 class _ExpendableCache(caching.FunctionCache):  # type: ignore[misc]
@@ -58,11 +67,11 @@ class CompileNotice(event.Listener):  # type: ignore[misc]
     told = False
 
     def on_start(self, compilation: Any) -> None:
-        dispatcher = compilation.data["dispatcher"]
-        if CompileNotice.told or not str(dispatcher.py_func.__module__).startswith("bayescrowd."):
+        compiled = compilation.data["dispatcher"]
+        if CompileNotice.told or not str(compiled.py_func.__module__).startswith("bayescrowd."):
             return
         CompileNotice.told = True
-        later = "later runs skip this" if dispatcher.stats.cache_path else "set NUMBA_CACHE_DIR to keep the result"
+        later = "later runs skip this" if compiled.stats.cache_path else "set NUMBA_CACHE_DIR to keep the result"
         print(f"Compiling for this machine, which takes some seconds; {later}.", file=sys.stderr, flush=True)
 
     def on_end(self, compilation: Any) -> None:

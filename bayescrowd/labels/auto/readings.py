@@ -62,7 +62,8 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     """Return the free reading, unless a more cautious model's is clearly better, or the gold favours another.
 
     A free reading that predicts nothing gives way to the last and most cautious, except between opposed camps, where
-    no reading can predict both. So does a reading of sources that each give one label, whose answers say nothing.
+    no reading can predict both. So does a reading of sources that each give one label, whose answers say nothing,
+    and one of unknown workers, none of whom can prove better than the majority.
     """
     if not free.model.voices(votes).majority().any():
         return free
@@ -71,7 +72,8 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
     error = np.linalg.norm(best.influences - free.influences)
     needed = _MARGIN + _ERRORS * error if isinstance(best.model, Hierarchical) else 0.0
-    if find_rules(votes).any() or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
+    is_faceless = 2 * votes.total_by_worker(votes.is_anonymous).sum() > votes.n_votes
+    if is_faceless or find_rules(votes).any() or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
         best = readings[-1]
     elif not best.predicts or best.foresight - free.foresight < needed:
         best = free

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import sys
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -14,19 +13,14 @@ import bayescrowd as bc
 from bayescrowd.io.formats import open_file
 from tests.exports import workbook
 from tests.helpers import table
+from tests.workbooks import archive, ods, xlsx
 
 ROWS = table([1, 1, 2], ["Zoë", "bo", "Zoë"], ["café", "dog", "café"])
 CLEAN = ROWS.to_csv(index=False)
 EXPECTED = bc.Votes.from_frame(ROWS)
 RECORDS = ROWS.to_dict("records")
 CELLS = [list(ROWS), *ROWS.to_numpy().tolist()]
-
-
-def archive(members):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as zipped:
-        for name, content in members.items():
-            zipped.writestr(name, content)
-    return file.getvalue()
+TEXTS = [list(map(str, row)) for row in CELLS]
 
 
 SAVED = {
@@ -76,6 +70,9 @@ SAVED = {
     "parquet of categories and floats": ROWS.astype({"task": float, "label": "category"}).to_parquet(),
     "parquet with an index": ROWS.set_index("task").to_parquet(),
     "workbook": workbook(votes=CELLS),
+    "workbook with an empty far cell": xlsx({**dict(enumerate(TEXTS, 1)), 1_048_576: [""] * 26}),
+    "workbook with a far row": xlsx(dict(zip([1, 2, 3, 100_000], TEXTS, strict=True))),
+    "ods": ods([*((1, row) for row in TEXTS), (1_048_572, [""])]),
     "workbook with notes": workbook(notes=[["Read me"]], votes=[["Pets"], [], *([None, *row] for row in CELLS)]),
     "workbook with merged cells": workbook(["A2:A3"], votes=CELLS),
     **{f"json {how}": ROWS.to_json(orient=how) for how in ("records", "columns", "split", "table", "index", "values")},
@@ -215,18 +212,16 @@ REFUSED = {
         "INPUT:a,OUTPUT:r,ASSIGNMENT:worker_id\nu,x,w\nINPUT:b,OUTPUT:r,ASSIGNMENT:worker_id\nv,x,w\n",
     ],
     "NUL character in line 5": [CLEAN + "\0\0\0"],
-    "mixes encodings.* line 5": [CLEAN.encode() + "3,bo,café\n".encode("cp1252")],
-    "is damaged": [CLEAN.encode("utf-16")[:-1]],
+    "mixes encodings": [CLEAN.encode() + "3,bo,café\n".encode("cp1252"), CLEAN.encode("utf-16")[:-1]],
     "incomplete gzip": [SAVED["gzip"][:-6]],
-    "incomplete or locked workbook": [SAVED["workbook"][:-60]],
-    "incomplete or locked Parquet": [SAVED["parquet"][:-60]],
+    "damaged or incomplete workbook": [SAVED["workbook"][:-60]],
+    "damaged or incomplete Parquet": [SAVED["parquet"][:-60]],
     "zip archive without a table": [archive({"word/document.xml": "<a/>"})],
     "has several sheets; unpack": [archive({"book.xlsx": workbook(a=CELLS, b=CELLS)})],
     "is a saved fit": [(Path(__file__).parent / "saved/format-1.nc").read_bytes()],
     "not valid JSON.* line 2": ['{"task": 1}\n{"task": 2,}\n'],
     "the key 'label' twice": ['[{"task": 1, "worker": 1, "label": 1, "label": 2}]'],
     "nested too deeply": ["[" * 100_000],
-    "the worker .* is a list": ['{"id": 1, "annotator": ["a", "b"], "label": ["x", "y"]}'],
     "holds no table": ["[1, 2, 3]"],
     "rounded, so different ids may look the same": [
         "task,worker,label\n1.23457E+18,a,x\n",

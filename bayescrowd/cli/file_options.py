@@ -21,8 +21,8 @@ class FileOptions:
     worker: Annotated[list[str] | None, option("COL", "The worker column, or each one of a wide table.")] = None
     repeats: Annotated[str | None, option("all|first|last", "Which of a worker's votes on one task count.")] = None
     keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
-    sheet: Annotated[list[str] | None, option("NAME", "A workbook's sheet; repeatable.")] = None
-    encoding: Annotated[str | None, option("NAME", "For text that is not Unicode; cp1252 by default.")] = None
+    sheet: Annotated[list[str] | None, option("NAME", "A workbook's sheet or a zip's file; repeatable.")] = None
+    encoding: Annotated[str | None, option("NAME", "For text that is not Unicode; found by default.")] = None
 
     @property
     def are_given(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from bayescrowd.core.columns import Names, as_names
-from bayescrowd.io.formats import archives, delimited, records, sources, typed
+from bayescrowd.io.formats import archives, decoding, delimited, limits, parquet, records, sources, workbooks
 from bayescrowd.io.formats.table import Table
 from bayescrowd.support.errors import DataError, listing, show
 from bayescrowd.support.files import PathLike, as_path
@@ -82,18 +82,17 @@ def open_files(
 
 def open_file(path: PathLike, named: Collection[str] = (), encoding: str | None = None) -> File:
     """Return a file's tables. ``encoding`` is for text that is not Unicode."""
-    content, source, suffix = sources.read_bytes(path)
-    is_archive = _is_archive(content, source)
-    tables = (
-        _members(content, source, named, encoding) if is_archive else _tables(content, source, suffix, named, encoding)
-    )
+    try:
+        content, source, suffix = sources.read_bytes(path)
+        if is_archive := content.startswith(archives.MARK) and not archives.is_workbook(content, source):
+            tables = _members(content, source, named, encoding)
+        else:
+            tables = _tables(content, source, suffix, named, encoding)
+    except MemoryError:
+        raise DataError(f"there is not enough memory to read {path}. {limits.SMALLER}") from None
     if not tables:
         raise DataError(f"{source} is empty; it needs a header and at least one row.")
     return File(source, tables, is_archive=is_archive)
-
-
-def _is_archive(content: bytes, source: str) -> bool:
-    return content.startswith(archives.MARK) and not archives.is_workbook(content, source)
 
 
 def _members(content: bytes, source: str, named: Collection[str], encoding: str | None) -> list[Table]:
@@ -117,11 +116,13 @@ def _tables(content: bytes, source: str, suffix: str, named: Collection[str], en
     if content.startswith(_SAVED_FIT):
         raise DataError(f"{source} is a saved fit or other HDF5 file, not a table; open a fit with bc.load.")
     if content.startswith(_WORKBOOKS):
-        tables = typed.read_workbook(content, source, named)
+        tables = workbooks.read(content, source, named)
     elif content.startswith(b"PAR1") and (suffix == ".parquet" or b"\0" in content):
-        tables = [typed.read_parquet(content, source)]
+        tables = [parquet.read(content, source)]
     else:
-        text = sources.as_utf8(content, source, encoding)
+        text = decoding.as_utf8(content, source, encoding)
         table = records.read(text, named, suffix) if records.is_json(text, suffix) else delimited.read(text, named)
         tables = [table]
+    for table in tables:
+        limits.check_cells(table)
     return [table for table in tables if table.header]

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescrowd.core.ids import TEXT
-from bayescrowd.io.formats import strays
+from bayescrowd.io.formats import limits, strays
 from bayescrowd.io.formats.formulas import unguarded
 from bayescrowd.io.formats.headers import ROWS_SEARCHED, header_position, roles_in
 from bayescrowd.io.formats.sources import Text
@@ -48,6 +48,7 @@ def read(text: Text, named: Collection[str]) -> Table:
         return Table.of(pd.DataFrame(), text.source, format)
     width = max(map(len, sample.rows[start:]), default=1)
     content = text.utf8[sample.offsets[start] :]
+    limits.check_grid(1, width, text.source)
     cells = _Parser(content, sample.separator, width, text.source, start + 1).cells()
     _refuse_overflow(cells, len(sample.rows[start]) if sample.rows else 1, text.source)
     if b"'" in content:
@@ -140,7 +141,7 @@ class _Parser(NamedTuple):
         cells = self._parse_regular(quoted=False)
         return self._parse_ragged(quoted=False, spaced=False) if cells is None else cells
 
-    def _parse_regular(self, quoted: bool) -> pd.DataFrame | None:
+    def _parse_regular(self, quoted: bool, block_size: int = 2**22) -> pd.DataFrame | None:
         """Parse with Arrow, which is fast but gives up unless every row has the same number of cells."""
         from pyarrow import csv as arrow
 
@@ -148,18 +149,20 @@ class _Parser(NamedTuple):
         try:
             cells = arrow.read_csv(
                 pa.py_buffer(self.content),
-                arrow.ReadOptions(column_names=names, block_size=2**22),
+                arrow.ReadOptions(column_names=names, block_size=block_size),
                 arrow.ParseOptions(
                     delimiter=self.separator, quote_char=quote, newlines_in_values=quoted, ignore_empty_lines=False
                 ),
                 arrow.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
             )
-        except pa.ArrowInvalid:
-            return None
+        except pa.ArrowInvalid as error:
+            has_long_row = "straddl" in str(error) and block_size < 2**30
+            return self._parse_regular(quoted, 16 * block_size) if has_long_row else None
         return None if self.separator == " " else self._numbered(cells.to_pandas(types_mapper=lambda _: TEXT))
 
     def _parse_ragged(self, quoted: bool, spaced: bool) -> pd.DataFrame:
         """Parse with pandas, which also takes short rows and spaces before quotes."""
+        limits.check_grid(max(self.content.count(b"\n"), self.content.count(b"\r")), self.width, self.source)
         # The first line sets the width, with one cell to spare for a separator that trails some rows.
         ruler = self.separator.join("x" * (self.width + 1)).encode() + b"\n"
         try:
@@ -175,6 +178,8 @@ class _Parser(NamedTuple):
                 quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             )
         except pd.errors.ParserError as error:
+            if "out of memory" in str(error):
+                raise MemoryError from error
             if line := re.search(r"fields in line (\d+)", str(error)):
                 raise _too_long(self.first_row + int(line[1]) - 2, self.source) from error
             raise DataError(f"cannot read {self.source} as a table ({error}). {_HOW_TO_QUOTE}") from error

@@ -19,6 +19,7 @@ from bayescrowd.core import ids, settings
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.tree import coordinate, for_arviz
 from bayescrowd.inference.diagnostics import Diagnostics
+from bayescrowd.io.formats.damage import explaining
 from bayescrowd.io.saved import codec, stored_data, stored_model
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
@@ -37,6 +38,9 @@ _PLAIN = ("method", "log_density", "predicted")  # The fields that JSON holds as
 _BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
 _MARK = b"\nbayescrowd crc32 "
 _LENGTH = len(_MARK) + 8
+_LIBRARIES = ("xarray", "h5netcdf", "h5py", "pandas", "numpy")
+_DAMAGED = "is damaged or is not a saved bayescrowd fit; restore it from a copy, or fit again with save (--save)."
+_UNEXPECTED = "is whole, but this installation cannot open it; upgrade bayescrowd, xarray and h5netcdf."
 
 
 def check_fit_path(path: PathLike) -> None:
@@ -77,31 +81,23 @@ def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> Labe
         draws, but cannot predict or update. It is refused unless it gives the stored log density.
     """
     file = as_path(path)
-    if not file.is_file():
-        raise DataError(f"cannot read {path}: there is no such file. Check the path.")
-    try:
+    with explaining(str(path), _DAMAGED):
+        if not file.is_file():
+            raise DataError(f"cannot read {path}: there is no such file. Check the path.")
+        is_whole = _is_sealed(file)
+    with explaining(str(path), _UNEXPECTED if is_whole else _DAMAGED, _LIBRARIES):
         header = _read_header(file)
         tree = xr.load_datatree(file, engine="h5netcdf", phony_dims="access")
         _upgrade(header)
         fit = _read_fit(tree, header)
         if header["format_version"] < 4 and isinstance(fit.model, DawidSkene):
             fit = _with_stated_strength(fit)
-    except (DataError, MemoryError):
-        raise
-    except Exception as error:  # HDF5 reports damage through half a dozen unrelated types.
-        raise DataError(
-            f"{path} is damaged or is not a saved bayescrowd fit ({type(error).__name__}: {error}); "
-            "restore it from a copy, or fit again and keep the fit with save (--save)."
-        ) from error
     return fit if model is None else stored_model.with_model(fit, model)
 
 
 def _read_header(file: Path) -> dict[str, Any]:
     import h5py
 
-    if _is_broken(file):
-        _refuse_newer(file, max(_versions_in(file), default=0))  # A later format may be sealed in another way.
-        raise OSError("it has changed since it was saved")
     with h5py.File(file) as root:
         if _HEADER not in root.attrs:
             raise DataError(f"{file} is not a saved bayescrowd fit; load opens only what fit.save wrote.")
@@ -190,7 +186,11 @@ def _seal(content: memoryview) -> bytes:
     return _MARK + b"%08x" % zlib.crc32(content)
 
 
-def _is_broken(path: Path) -> bool:
-    """Return whether a file has a seal that does not match. Format 1 has none, and HDF5 tools remove it."""
+def _is_sealed(path: Path) -> bool:
+    """Return whether a file has a seal, and refuse a broken one. Format 1 has none, and HDF5 tools remove it."""
     with _mapped(path) as content, memoryview(content) as view:
-        return content[-_LENGTH:].startswith(_MARK) and content[-_LENGTH:] != _seal(view[:-_LENGTH])
+        is_sealed = content[-_LENGTH:].startswith(_MARK)
+        if is_sealed and content[-_LENGTH:] != _seal(view[:-_LENGTH]):
+            _refuse_newer(path, max(_versions_in(path), default=0))  # A later format may be sealed in another way.
+            raise OSError("it has changed since it was saved")
+    return is_sealed

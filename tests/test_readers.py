@@ -31,12 +31,6 @@ def long_in_numbers(n_docs, n_people):
     return scores.sample(frac=1, random_state=0).reset_index().to_csv(index_label="id")
 
 
-def class_counts():
-    rng = np.random.default_rng(0)
-    counts = rng.multinomial(rng.integers(3, 7, 30), rng.dirichlet([0.5] * 3, 30))
-    return pd.DataFrame(counts, columns=["cat", "dog", "bird"]).to_csv(index_label="id")
-
-
 def test_ids_and_labels_stay_as_typed(write):
     votes = bc.read_votes(write("task,worker,label\n007,9007199254740993,NA\n7,9007199254740992,None\n"))
     assert votes.to_frame().to_numpy().tolist() == [["007", 9007199254740993, "NA"], ["7", 9007199254740992, "None"]]
@@ -271,7 +265,7 @@ def test_na_fills_the_gaps_of_a_wide_table_only_if_it_has_no_others(write):
         ("task,worker,answer,rating\n1,a,x,y\n", "'answer', 'rating'.*--label"),
         ("task,worker,label\n1,,x\n", "worker is missing.*row 2"),
         (WIDE.replace("cy", "bo"), "several columns called 'bo'"),
-        ("1,cat,dog,fox\n2,cat,dog,dog\n3,fox,fox,fox\n4,dog,cat,cat\n", "seems to lack a header"),
+        ("cat,dog,fox,owl\ncat,dog,dog,owl\nfox,fox,fox,fox\ndog,cat,cat,cat\n", "lack a header.*'matrix'"),
         (
             WIDE + "".join(f"{n},cat,cat,dog\n" for n in range(7, 20)) + "task,di,ed,bo\n1,cat,cat,cat\n",
             "another table",
@@ -281,8 +275,6 @@ def test_na_fills_the_gaps_of_a_wide_table_only_if_it_has_no_others(write):
         ("doc,person,score\n1,1,3\n1,2,4\n2,1,3\n2,2,5\n3,1,1\n3,2,2\n", "'doc', 'person' seldom repeat"),
         pytest.param(long_in_numbers(120, 5), "seldom repeat", id="long with many tasks"),
         pytest.param(long_in_numbers(20, 30), "seldom repeat", id="long with many workers"),
-        pytest.param(class_counts(), "counts of votes", id="counts with uneven sums"),
-        ("task,cat,dog,fox\n1,3,0,0\n2,1,2,0\n3,0,0,3\n4,2,1,0\n5,0,2,1\n", "counts of votes"),
         ("left,right,winner\nx,y,x\ny,x,x\n", "use bc.rank"),
     ],
 )

@@ -22,7 +22,8 @@ from bayescrowd.support.errors import listing, plural, show
 
 _MOST_CLASSES = 30
 # What the columns that layouts add stand for.
-_MADE_UP = {"(row)": "the row's number", "(table)": "the table's name"}
+_MADE_UP = {"(row)": "the row's number", "(table)": "the table's name", "(cells)": "the cells", "(unknown)": "unknown"}
+_MADE_UP |= {"(pair)": "the pair of labels", "(side)": "the rows and the columns", "(part)": "in the columns' names"}
 _MADE_UP |= dict.fromkeys(("(workers)", "(labels)"), "the numbered columns")
 
 Facts = dict[str, str]
@@ -35,7 +36,7 @@ def inspect(files: Files, of_votes: VoteOptions, of_pairs: PairOptions) -> None:
     sections: list[tuple[str, Facts | list[str]]]
     data: Votes | Comparisons
     if isinstance(reading, readers.Reading):
-        choices = Choices(task=as_names(of_votes.task), worker=as_names(of_votes.worker))
+        choices = Choices(task=as_names(of_votes.task), worker=tuple(filter(None, as_names(of_votes.worker))))
         sections = [(layout.table.source, _of_layout(layout, choices)) for layout in reading.layouts]
         data, facts = reading.votes, _of_votes(reading)
     else:
@@ -63,12 +64,11 @@ def _of_layout(layout: Layout, choices: Choices) -> Facts:
         "worker": [layout.worker_column(choices).name],
         "label": list(dict.fromkeys(answers.name for answers in layout.questions.values())),
         "gold": [gold.name for name, gold in layout.gold.items() if name in layout.questions],
+        "count": [counts.name for counts in (layout.n_votes, layout.n_tasks) if counts is not None],
     }
-    roles = {role: _MADE_UP.get(names[0]) or listing(names) for role, names in columns.items() if names}
+    made_up = _MADE_UP | {"(column)": listing(layout.across)}
+    roles = {role: made_up.get(names[0]) or listing(names) for role, names in columns.items() if names}
     used = {name for names in columns.values() for name in names}
-    if layout.across:
-        roles = {role: text for role, text in roles.items() if text != show("(column)")}
-        roles |= {"worker" if "task" in roles else "task": listing(layout.across), "label": "the cells"}
     in_header = [name for name in layout.table.header if name in layout.rows]
     unused = layout.inputs if layout.is_export or layout.across else in_header
     return _of_table(layout.table, layout.name, roles, [name for name in unused if name not in used])
@@ -81,14 +81,14 @@ def _of_part(part: comparison_reader.Part) -> Facts:
 
 def _of_votes(reading: readers.Reading) -> Facts:
     votes = reading.votes
-    counts = np.bincount(votes.label_codes, minlength=votes.n_classes)
-    classes = [f"{show(label)} {count:,}" for label, count in zip(votes.classes, counts, strict=True)]
+    counts = np.bincount(votes.label_codes, votes.votes_by_row, votes.n_classes)
+    classes = [f"{show(label)} {count:,.0f}" for label, count in zip(votes.classes, counts, strict=True)]
     return {
         "votes by class": ", ".join(classes[:_MOST_CLASSES]) + ", ..." * (len(classes) > _MOST_CLASSES),
         "tasks": listing(votes.tasks, 3),
         "workers": listing(votes.workers, 3),
-        "votes a task": _spread(np.bincount(votes.task_codes)),
-        "votes a worker": _spread(np.bincount(votes.worker_codes)),
+        "votes a task": _spread(votes.votes_by_task, votes.task_counts),
+        **({} if votes.is_anonymous.any() else {"votes a worker": _spread(votes.votes_by_worker())}),
         "repeated votes": f"{votes.n_repeats():,}",
     }
 
@@ -107,6 +107,6 @@ def _of_pairs(reading: comparison_reader.Reading) -> Facts:
     return facts
 
 
-def _spread(counts: np.ndarray) -> str:
-    least, middle, most = np.quantile(counts, [0, 0.5, 1], method="lower")
+def _spread(counts: np.ndarray, weights: np.ndarray | None = None) -> str:
+    least, middle, most = np.quantile(counts, [0, 0.5, 1], method="inverted_cdf", weights=weights)
     return f"{least:,.0f}" if least == most else f"{least:,.0f} to {most:,.0f}, median {middle:,.0f}"

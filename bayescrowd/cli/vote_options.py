@@ -10,7 +10,7 @@ from typer import Option
 
 from bayescrowd.cli.file_options import FileOptions, option
 from bayescrowd.io.formats import File
-from bayescrowd.io.layout import Choices, Shape
+from bayescrowd.io.layout import SHAPES, Choices, Shape
 from bayescrowd.io.vote_reader import Reading, VoteReader, parse_order
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import DataError
@@ -26,13 +26,14 @@ class VoteOptions(FileOptions):
     carry: Annotated[list[str] | None, option("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
     missing: Annotated[list[str] | None, option("TEXT", "A label that means no answer; repeatable.")] = None
     no_merge_labels: Annotated[bool, Option("--no-merge-labels", help="Keep 'Cat' and 'cat ' apart.")] = False
-    layout: Annotated[str | None, option("long|wide|triples", "The layout, if it is not recognised.")] = None
+    layout: Annotated[str | None, option("NAME", f"If it is not recognised: {', '.join(SHAPES)}.")] = None
+    count: Annotated[str | None, option("COL", "The column with each row's count, or '' for none.")] = None
 
     @property
     def _reader(self) -> VoteReader:
         choices = Choices.checked(
             task=self.task, worker=self.worker, label=self.label, question=self.question, carry=self.carry,
-            layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
+            count=self.count, layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
         )  # fmt: skip
         order = None if self.order is None else parse_order(self.order)
         return VoteReader(choices, order, self.kept, not self.no_merge_labels, self.missing, self.encoding)

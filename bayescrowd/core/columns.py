@@ -25,6 +25,7 @@ _FURTHER_NAMES = {
     "task": ("question_id",),
     "worker": ("rater_id", "coder_id", "judge_id", "performer", "user", "user_id"),
 }
+FREQUENCIES = ("count", "counts", "n", "freq", "frequency")
 CRITERIA = ("criterion", "aspect", "dimension")
 REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 CONTENTS = ("text", "sentence", "title", "prompt", "image", "audio", "video", "html", "url", "file", "filename")
@@ -39,6 +40,14 @@ _TASK_NAME = re.compile(
 def folded(name: object) -> str:
     """Return the spelling under which ``Task ID``, ``taskId`` and ``task_id`` are one name."""
     return re.sub(r"[\s_-]", "", str(name)).casefold()
+
+
+_ROLES = {folded(n): role for usual in (USUAL_NAMES, _FURTHER_NAMES) for role, names in usual.items() for n in names}
+
+
+def role_of(name: str) -> str | None:
+    """Return the role for which a name is usual."""
+    return _ROLES.get(folded(name))
 
 
 def names_a_worker(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import pandas as pd
 
@@ -11,7 +11,9 @@ from bayescrowd.core.columns import Names, as_names, columns_named, folded, pick
 from bayescrowd.io.formats.table import Table
 from bayescrowd.support.errors import DataError, check_choice, check_flag, listing, show
 
-Shape = Literal["long", "wide", "triples"] | None
+_Shape = Literal["long", "wide", "transposed", "matrix", "triples", "counts", "cross"]
+Shape = _Shape | None
+SHAPES = get_args(_Shape)
 
 INPUTS = "inputs"  # As a column's name, this stands for all that describe the task.
 
@@ -26,22 +28,39 @@ class Choices:
     question: tuple[str, ...] = ()
     carry: tuple[str, ...] = ()
     layout: Shape = None
+    count: str | Literal[False] | None = None
+    unknown_workers: bool = False
     keep_rejected: bool = False
 
     @classmethod
-    def checked(cls, *, label: str | None = None, layout: Shape = None, keep_rejected: bool, **names: Names) -> Self:
+    def checked(
+        cls,
+        *,
+        worker: Names | Literal[False] = None,
+        label: str | None = None,
+        count: str | Literal[False] | None = None,
+        layout: Shape = None,
+        keep_rejected: bool,
+        **names: Names,
+    ) -> Self:
+        """Return the options as given by a user, for whom False or an empty name means that there is no such column."""
         if layout is not None:
-            check_choice("layout", layout, ("long", "wide", "triples"))
+            check_choice("layout", layout, SHAPES)
         check_flag("keep_rejected", keep_rejected)
-        if label is not None and not isinstance(label, str):
-            raise DataError(f"label must be one column's name, not {show(label)}.")
+        for option, name in (("label", label), ("count", count or None)):
+            if name is not None and not isinstance(name, str):
+                raise DataError(f"{option} must be one column's name, not {show(name)}.")
+        is_unknown = worker is False or as_names(worker) == ("",)
         lists: dict[str, Any] = {option: as_names(given) for option, given in names.items()}
-        return cls(label=label, layout=layout, keep_rejected=keep_rejected, **lists)
+        return cls(
+            worker=() if is_unknown else as_names(worker), unknown_workers=is_unknown, label=label,
+            count=False if count == "" else count, layout=layout, keep_rejected=keep_rejected, **lists,
+        )  # fmt: skip
 
     @property
     def named(self) -> list[str]:
         """The columns that the user named."""
-        return [*self.task, *self.worker, *filter(None, [self.label])]
+        return [*self.task, *self.worker, *filter(None, [self.label, self.count or None])]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +75,7 @@ class Layout:
     questions: dict[str, pd.Series]  # The answers to each question; a plain table's only one is called "".
     asked: pd.Series | None = None  # Each row's question, where a row answers only one.
     inputs: list[str] = field(default_factory=list)
+    unit: str | None = None  # What each row of a plain table is: a vote, a task or a worker.
     n_votes: pd.Series | None = None  # In a table of counts, how many votes each row stands for.
     n_tasks: pd.Series | None = None  # In a table of rating patterns, how many tasks each row's task stands for.
     gold: dict[str, pd.Series] = field(default_factory=dict)

@@ -12,10 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayescrowd.core import ids
-from bayescrowd.core.encoding import first_row
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.table import SPACES
-from bayescrowd.support.errors import DataError, listing, note, plural, show
+from bayescrowd.support.errors import DataError, listing, note, show
 
 # Only spellings that an int64 gives back unchanged: 007 and +7 are not among them.
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})"
@@ -56,15 +55,6 @@ def refuse_rounded(distinct: pd.Index) -> None:
             )
 
 
-def refuse_lists(workers: pd.Index) -> None:
-    """Refuse workers that are lists, as where a record holds all of a task's votes."""
-    if workers.dtype == TEXT and len(lists := workers[workers.str.contains(_STRUCTURED)]):
-        raise DataError(
-            f"the worker {show(lists[0])} is a list or an object, not an id; give each vote a row of its own, as "
-            "pandas' explode does."
-        )
-
-
 def _integers(text: pd.Series) -> pd.Series | None:
     cells = pa.array(text)
     if not pc.all(pc.match_substring_regex(cells[:100], f"^{_INTEGER}$"), min_count=0).as_py():
@@ -98,15 +88,10 @@ def _in_one_form(text: pd.Series) -> pd.Series:
     return text.map(dict(zip(distinct, composed.where(twins, distinct), strict=True))) if twins.any() else text
 
 
-def without(rows: pd.DataFrame, words: Collection[str], notices: list[str], remark: str = "") -> pd.DataFrame:
-    """Return the rows whose label is not among the ``words`` for no answer."""
-    if not any(words) or not (marked := (labels := rows["label"].str.strip()).isin(set(words) - {""}).to_numpy()).any():
-        return rows
-    cells = f"{plural(marked.sum(), 'cell')} of {listing(list(labels[marked].unique()))}"
-    if marked.all():
-        raise DataError(f"there are no labels but {cells}, taken for no answer.{remark}")
-    note(notices, f"Set aside {cells} as no answer ({first_row(rows, marked)}).{remark}")
-    return rows[~marked]
+def as_number(cell: str) -> float | None:
+    """Return the number that a cell spells, with a decimal point or comma, or else None."""
+    text = cell.strip(SPACES).replace(",", ".")
+    return float(text) if _NUMBER.fullmatch(text) else None
 
 
 def as_classes(

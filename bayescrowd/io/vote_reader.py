@@ -5,35 +5,33 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names
-from bayescrowd.core.encoding import Repeats, check_order
+from bayescrowd.core.encoding import Repeats, check_order, whole_numbers
 from bayescrowd.core.known import Known
-from bayescrowd.io import layouts, questions, spelling
+from bayescrowd.io import gaps, layouts, questions, spelling
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather
 from bayescrowd.io.known_reader import read_known
 from bayescrowd.io.layout import Choices, Layout, Shape
 from bayescrowd.labels.data import Votes
-from bayescrowd.support.errors import check_flag, listing, note, plural
+from bayescrowd.support.errors import DataError, check_flag, listing, note, plural
 from bayescrowd.support.files import PathLike
-
-# What R, pandas, spreadsheets and databases write in place of an empty cell.
-_GAPS = ("NA", "NaN", "nan", "<NA>", "#N/A", "NULL", "null")
 
 
 def read_votes(
     path: PathLike | Sequence[PathLike],
     *,
     task: Names = None,
-    worker: Names = None,
+    worker: Names | Literal[False] = None,
     label: str | None = None,
+    count: str | Literal[False] | None = None,
     order: Sequence[Any] | None = None,
     gold: PathLike | Known | None = None,
     repeats: Repeats = "all",
@@ -49,13 +47,17 @@ def read_votes(
     """Return the votes in a file, or in several read as one. ``votes.notices`` says what was assumed or set aside.
 
     A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped; ``"-"`` is standard input. It holds a row
-    a vote, or a column a worker, or is an export of MTurk, Toloka, Label Studio, Zooniverse or Prodigy.
+    a vote, a column a worker or counts, or is an export of MTurk, Toloka, Label Studio, Zooniverse or Prodigy.
 
     Parameters
     ----------
     task, worker, label
         Column names, if they are not the usual ones. ``task`` may be several columns, or ``"inputs"`` for all of an
-        export's input columns. Several ``worker`` columns are the workers of a wide table.
+        export's input columns. Several ``worker`` columns are the workers of a wide table, and
+        ``worker=False`` says that it is not known who voted.
+    count
+        The column that says how many votes a long table's row stands for, or how many tasks a wide table's row does,
+        if it is not recognised; ``False`` for none.
     order
         Every label from lowest to highest, including levels that nobody used.
     gold
@@ -71,16 +73,17 @@ def read_votes(
     merge_labels
         Whether labels that differ only in case or spaces are one.
     missing
-        Labels that mean no answer, such as ``"NA"``.
+        Labels that mean no answer, in place of the usual ones: ``NA`` among numbers, and errors such as ``#N/A``.
     layout
-        ``"long"``, ``"wide"`` or ``"triples"``, for a table that is not recognised.
+        For a table that is not recognised: ``"long"``, ``"wide"``, ``"transposed"`` (workers first), ``"matrix"`` (wide
+        without a header), ``"triples"``, ``"counts"`` (a column a class) or ``"cross"`` (two workers' cross table).
     sheet
         The sheets to read, where several of a workbook's hold votes.
     encoding
         The encoding of text that is not Unicode; Windows-1252 by default.
     """
     choices = Choices.checked(
-        task=task, worker=worker, label=label, question=question, carry=carry, layout=layout,
+        task=task, worker=worker, label=label, count=count, question=question, carry=carry, layout=layout,
         keep_rejected=keep_rejected,
     )  # fmt: skip
     reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
@@ -116,7 +119,10 @@ class VoteReader:
         order = None if self.order is None else list(check_order(self.order))
         notices: list[str] = []
         found = questions.choose(layouts.recognise_all(files, self.choices, notices), self.choices, notices)
-        rows = self._answered(gather(found, self.choices, notices), found, order or earlier, notices)
+        rows = _counted(gather(found, self.choices, notices), notices)
+        if self.choices.unknown_workers:
+            rows = rows.assign(worker=ids.UNKNOWN)
+        rows, words = self._answered(rows, found, order or earlier, notices)
 
         # Types are settled over all the files at once, so that an id means the same in each.
         has_gold = "gold" in rows and bool(rows["gold"].notna().any())
@@ -135,11 +141,16 @@ class VoteReader:
         if has_gold and order is None and labels.nunique() > given.nunique():  # A right answer that nobody gave.
             given = given.astype(pd.CategoricalDtype(labels.dropna().unique()))
         columns = {role: column.array for role, column in (typed | {"label": given}).items()}
-        table = pd.DataFrame(columns, rows.index, copy=False)
-        votes = Votes.from_frame(table, order=order, repeats=self.repeats)
+        counts = {"count": rows["n_votes"].array} if "n_votes" in rows else {}
+        table = pd.DataFrame(columns | counts, rows.index, copy=False)
+        votes = Votes.from_frame(table, count="count" if counts else None, order=order, repeats=self.repeats)
+        if "n_tasks" in rows:
+            sizes = pd.Series(rows["n_tasks"].array, typed["task"].array)
+            votes = votes.with_task_counts(sizes[votes.tasks.get_indexer(sizes.index) >= 0])
         spelling.refuse_rounded(votes.tasks)
         spelling.refuse_rounded(votes.workers)
-        spelling.refuse_lists(votes.workers)
+        if order is None and self.missing is None:
+            gaps.note_marks(votes, given.set_axis(rows.index), earlier, words, notices)
 
         if has_gold:
             known = pd.Series(gold.array, typed["task"].array).dropna()
@@ -154,7 +165,7 @@ class VoteReader:
         labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
         return read_known(
             path, votes, notices, task=columns, labels=labels, merge=self.merge_labels,
-            missing=as_names(self.missing), encoding=self.encoding,
+            missing=None if self.missing is None else as_names(self.missing), encoding=self.encoding,
         )  # fmt: skip
 
     def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout], random: bool = False) -> Votes:
@@ -164,14 +175,28 @@ class VoteReader:
 
     def _answered(
         self, rows: pd.DataFrame, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]
-    ) -> pd.DataFrame:
-        """Return the rows whose labels are not words for no answer."""
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Return the rows whose labels are not words for no answer, and those words."""
         if self.missing is not None:
-            return spelling.without(rows, as_names(self.missing), notices)
-        if any(layout.has_gaps for layout in found):
-            return rows
-        why = " The table has no empty cell. To count such words as labels, set missing to [] (--missing '')."
-        return spelling.without(rows, [word for word in _GAPS if word not in classes], notices, why)
+            return gaps.without(rows, as_names(self.missing), notices), []
+        words = gaps.usual(rows["label"].unique(), classes, is_full=not any(layout.has_gaps for layout in found))
+        how = " To count such words as labels, set missing to [] (--missing '')."
+        return gaps.without(rows, words, notices, how), words
+
+
+def _counted(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
+    """Return the rows with any counts as numbers, and without the patterns of votes that no task has."""
+    for name in rows.columns.intersection(["n_votes", "n_tasks"]):
+        # Only the rows of a file without counts lack one.
+        files = rows.index.get_level_values("file")
+        has_counts = files.isin(files[rows[name].notna()].unique())
+        rows = rows.assign(**{name: whole_numbers(rows[name].where(has_counts, "1"))})
+    if "n_tasks" not in rows or not (is_zero := rows["n_tasks"] == 0).any():
+        return rows
+    if is_zero.all():
+        raise DataError("there are no votes: every count is 0. Check that the right column is the count.")
+    notices.append(f"Set aside {plural(rows['task'][is_zero].nunique(), 'row')} with a count of 0.")
+    return rows[~is_zero]
 
 
 def parse_order(text: str) -> list[Any]:

@@ -17,7 +17,7 @@ Row = Sequence[str]
 
 def roles_in(row: Row, named: Collection[str] = ()) -> set[str]:
     """Return the roles that a row's cells would name, if it were a header."""
-    role_of = _ROLE_OF | {folded(name): name for name in named}
+    role_of = _ROLE_OF | {folded(name): name for name in named if name}
     return {role_of[name] for name in map(folded, row) if name in role_of}
 
 
@@ -30,7 +30,14 @@ def header_position(rows: Sequence[Row], named: Collection[str]) -> int:
     if not used:
         return 0
     reach = median_high(_reach(rows[position]) for position in used[len(used) // 2 :])
-    start = next((p for p in used if _filled(rows[p]) > 2 or (_filled(rows[p]) > 1 and _reach(rows[p]) >= reach)), None)
+
+    def is_row(position: int) -> bool:
+        row, last = rows[position], _reach(rows[position])
+        # Without a header, a table may start with a row of few votes, whose labels recur below.
+        recurs = last > 0 and sum(row[last] in other[last : last + 1] for other in rows[position + 1 :]) > 1
+        return _filled(row) > 2 or (_filled(row) > 1 and last >= reach) or recurs
+
+    start = next(filter(is_row, used), None)
     if start is None:
         return used[0]
 

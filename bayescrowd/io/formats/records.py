@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayescrowd.core.columns import names_a_task, names_a_worker
+from bayescrowd.core.columns import names_a_task, names_a_worker, role_of
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.sources import Text, require_room
@@ -114,6 +114,12 @@ def _document(value: Any, source: str, named: Collection[str]) -> Table:
     tables = [key for key, part in lists.items() if part and all(isinstance(x, dict) for x in part)]
     if n_roles > 1 or {"task", "data", "_task_hash"} & (value.keys() - tables):  # A lone record.
         return _document([value], source, named)
+    if tables and len(tables) == len(value):
+        # The keys are the tasks or the workers, if that is all that the records lack.
+        lacking = {"task", "worker"} - {role_of(key) for part in lists.values() for key in part[0]}
+        if len(lacking) == 1 and len(tables) > 1:
+            records = [dict.fromkeys(lacking, key) | record for key, part in lists.items() for record in part]
+            return _document(records, source, named)
     if len(tables) > 1:
         raise DataError(f"{source} holds several lists of records ({listing(tables)}); save one as a file of its own.")
     return _document(lists[tables[0]] if tables else [{"task": k, "label": v} for k, v in value.items()], source, named)

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from bayescrowd.core.columns import CRITERIA, REMARKS, columns_like, folded, pick, require_distinct
-from bayescrowd.io.formats.headers import roles_in
+from bayescrowd.core.columns import CONTENTS, CRITERIA, REMARKS, columns_like, folded, pick, require_distinct, role_of
+from bayescrowd.core.ids import UNKNOWN
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
-from bayescrowd.io.layouts import voters
+from bayescrowd.io.layouts import frequencies
+from bayescrowd.io.layouts.agreement import oriented
 from bayescrowd.support.errors import DataError, show
 
 _QUESTION_COLUMNS = ("question", "questionid", *CRITERIA)
@@ -16,17 +17,20 @@ _ROWS_SAMPLED = 10_000
 def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> Layout:
     rows, source = table.rows, table.source
     tasks = [str(pick(rows, "task", column, source).name) for column in choices.task or [_usual_task(rows)]]
-    worker = str(pick(rows, "worker", choices.worker[0] if choices.worker else None, source).name)
+    if is_unknown := choices.unknown_workers or _counts_votes(table, choices, tasks):
+        rows = rows.assign(**{UNKNOWN: UNKNOWN})
+    named = UNKNOWN if is_unknown else choices.worker[0] if choices.worker else None
+    worker = str(pick(rows, "worker", named, source).name)
     label = pick(table.untrimmed_rows, "label", choices.label, source)
     used = [*tasks, worker, label.name]
     require_distinct(used, source)
     guessed = {
         "task": (choices.task, tasks[0]),
-        "worker": (choices.worker, worker),
+        "worker": (named, worker),
         "label": (choices.label, label.name),
     }
     others = [column for column in rows.columns.drop_duplicates(keep=False) if column and column not in used]
-    if not choices.task and folded(tasks[0]) == "id":
+    if not choices.task and folded(tasks[0]) == "id" and not is_unknown:
         _refuse_row_numbers(table, tasks[0], worker, others)
     asked = _asked(rows, others, tasks, worker, choices)
     return Layout(
@@ -37,6 +41,7 @@ def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> La
         worker=worker,
         questions=dict.fromkeys([""] if asked is None else asked.dropna().unique(), label),
         asked=asked,
+        unit="vote",
         inputs=others,
         notices=[
             f"Read column {show(column)} of {table.name} as the {role}."
@@ -49,21 +54,25 @@ def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> La
 def read_triples(table: Table, choices: Choices) -> Layout:
     if len(table.header) != 3 or table.header_row is None:
         raise DataError(f"{table.source} is not three columns without a header; leave out layout (--layout).")
-    notice = f"{table.name} has no header; read its columns as task, worker, label."
-    return read(table.without_header(["task", "worker", "label"]).noting(notice), choices, "triples without a header")
+
+    def under(*names: str) -> Layout:
+        notice = f"{table.name} has no header; read its columns as {', '.join(names)}."
+        return read(table.without_header(list(names)).noting(notice), choices, "triples without a header")
+
+    if choices.layout == "transposed":
+        return under("worker", "task", "label")
+    usual = under("task", "worker", "label")
+    if choices.layout or choices.unknown_workers:
+        return usual
+    return oriented(usual, lambda: under("worker", "task", "label"), "set it to 'triples'")
 
 
-def lacks_header(table: Table) -> bool:
-    """Return whether three columns start with a vote: all numbers, or values that later rows use too."""
-    first = table.header
-    if table.header_row is None or len(first) != 3 or not all(first[:2]) or len(roles_in(first)) > 1:
+def _counts_votes(table: Table, choices: Choices, tasks: list[str]) -> bool:
+    """Return whether a table has counts, and no column that could say who voted."""
+    if choices.worker or choices.count is False or not (count := frequencies.column(table, choices)):
         return False
-    if pd.to_numeric(pd.Series([cell for cell in first if cell]), errors="coerce").notna().all():
-        return True
-    recurs = [bool((table.rows.iloc[:, n] == cell).any()) for n, cell in enumerate(first)]
-    if any(roles_in([cell]) and not again for cell, again in zip(first, recurs, strict=True)):
-        return False
-    return sum(recurs) >= 2 and (recurs[0] or not voters.share_labels(table.rows.iloc[:, 1:]).all())
+    known = {*map(folded, (*tasks, count, *choices.named, *choices.carry)), *CONTENTS, *REMARKS, ""}
+    return all(folded(name) in known or role_of(name) in ("task", "label", "gold") for name in table.header)
 
 
 def _usual_task(rows: pd.DataFrame) -> str | None:

@@ -18,7 +18,7 @@ from bayescrowd.support.errors import show
 def read_by_table(files: Sequence[File], choices: Choices) -> list[Layout]:
     """Return each file's or sheet's labels as those of one worker, if there are several and none names a worker."""
     tables = [t for file in files for t in file.tables if t.sheet is None or t.sheet in (file.sheets or [t.sheet])]
-    if len(tables) < 2 or choices.worker or choices.layout:
+    if len(tables) < 2 or choices.worker or choices.layout or choices.unknown_workers:
         return []
     by_file = [Path(table.name.removesuffix(".gz")).stem for table in tables]
     names = by_file if len(files) > 1 else [table.sheet or "" for table in tables]
@@ -79,6 +79,7 @@ def read_pairs(table: Table, choices: Choices) -> Layout | None:
         questions={"": stacked["(labels)"]},
         inputs=[name for name in shared.columns if name and name not in tasks],
         notices=[f"Read the numbered columns of {table.name} as pairs of a worker and a label."],
+        unit="task",
     )
 
 

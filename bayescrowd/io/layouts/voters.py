@@ -1,26 +1,28 @@
 """Which columns of a table hold votes, and which only look as if they did."""
 
 import re
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtr
 
-from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, folded, names_a_task, names_a_worker
+from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, folded, names_a_task, names_a_worker, role_of
 from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layouts.agreement import n_matches
+from bayescrowd.io.spelling import as_number
+from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, listing, show
 
-_SUMMARIES = ("total", "sum", "mean", "avg", "average", "median", "std", "stdev", "majority", "consensus", "agreement")
+SUMMARIES = ("total", "sum", "mean", "avg", "average", "median", "std", "stdev", "majority", "consensus", "agreement")
 _NOT_WORKERS = {
     *(folded(name) for role in ("task", "label", "gold") for name in USUAL_NAMES[role]),
-    *(*_SUMMARIES, *CONTENTS, *REMARKS),
+    *(*SUMMARIES, *CONTENTS, *REMARKS),
     *("majorityvote", "final", "finallabel", "adjudicated", "expected", "correct", "count", "variance"),
     *("prediction", "predicted", "pred", "difficulty", "confidence", "batch", "split", "date", "timestamp"),
 }
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0"}
 _ENOUGH_CELLS, _MOST_ODD_LABELS, _MOST_LONG_COLUMNS = 5, 3, 8
-_HOW = "Name each worker's column with worker= (--worker), or set layout (--layout) to 'wide' to read them all."
+_HOW = "If some columns are workers, name each with worker= (--worker)."
 
 
 def is_no_worker(name: str, header: list[str]) -> bool:
@@ -28,7 +30,7 @@ def is_no_worker(name: str, header: list[str]) -> bool:
     if folded(name) in _NOT_WORKERS:
         return True
     # A word that several columns have, as in ann_agreement and bo_agreement, is the question.
-    words = set(re.split(r"[\W_]+", name.lower())).intersection(_SUMMARIES)
+    words = set(re.split(r"[\W_]+", name.lower())).intersection(SUMMARIES)
     return any(sum(word in other.lower() for other in header) == 1 for word in words) and not names_a_task(name)
 
 
@@ -78,7 +80,7 @@ def votes_in_other_words(column: pd.Series, voters: pd.DataFrame, labels: set[st
 def without_totals(table: Table) -> Table:
     """Return a table without the last rows, if they are called ``Total`` or the like and are no tasks."""
     names, n_totals = table.body.iloc[:, 0], 0
-    while n_totals < len(names) - 1 and folded(names.iloc[-1 - n_totals]).rstrip("s:") in (*_SUMMARIES, "grandtotal"):
+    while n_totals < len(names) - 1 and folded(names.iloc[-1 - n_totals]).rstrip("s:") in (*SUMMARIES, "grandtotal"):
         n_totals += 1
     if not n_totals:
         return table
@@ -92,7 +94,7 @@ def without_totals(table: Table) -> Table:
     )
 
 
-def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str]) -> None:
+def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_patterns: bool) -> None:
     """Refuse tables whose columns share values for another reason than being workers."""
     from scipy.sparse import coo_array, csgraph
 
@@ -106,11 +108,10 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str]) -> No
     if (np.bincount(groups) > 1).sum() > 1:
         other = voters.columns[groups != groups[0]]
         cause = f"the columns {listing(other, 3)} hold other values than {show(voters.columns[0])}"
-    elif not is_named and all(voters.eq(name).any(axis=None) for name in voters.columns):
+    elif table.header_row and not is_named and all(voters.eq(name).any(axis=None) for name in voters.columns):
         cause = f"its first row ({listing(table.header, 4)}) holds labels, so it seems to lack a header"
-    elif is_full and _are_counts(voters.apply(pd.to_numeric, errors="coerce"), are_workers):
-        cause = "the rows have much the same sum, as counts of votes by class have, and counts do not say who voted"
-    elif is_full and not are_workers and (pair := _task_and_worker(table.rows, voters)):
+        how = f"If it does, set layout (--layout) to 'matrix'; if not, {how_wide(table, keys, list(voters))}."
+    elif is_full and not (are_workers or are_patterns) and (pair := _task_and_worker(table.rows, voters)):
         cause = f"{listing(pair)} seldom repeat a pair of values, like the task and the worker of a row a vote"
         how = f"If they are, name the columns with task=, worker= and label= (--task, --worker, --label). {_HOW}"
     else:
@@ -118,17 +119,32 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str]) -> No
     raise DataError(f"cannot take the columns of {table.source} for workers: {cause}. {how}")
 
 
-def _are_counts(numbers: pd.DataFrame, are_workers: bool) -> bool:
-    sums = numbers.sum(axis=1, skipna=False).round(6)
-    if len(numbers) < _ENOUGH_CELLS or not (numbers.nunique() > 2).any():
-        return False
-    if (sums == sums.iloc[0]).all():
-        return True
-    if are_workers or numbers.min(axis=None) != 0 or not (sums > 0).all():
-        return False
-    # Workers agree, which spreads the sums more than chance would. Classes compete for votes, which spreads them less.
-    spread, freedom = float(np.var(sums) / np.var(numbers.to_numpy(float), axis=0).sum()), len(numbers) - 1
-    return bool(spread < 0.75 and chdtr(freedom, freedom * spread) < 0.02)
+def refuse_opponents(table: Table) -> None:
+    """Refuse two columns of the same names that never agree, beside an outcome: they are the sides of comparisons."""
+    head = table.rows.head(1000)
+    if len(head) < _ENOUGH_CELLS or head.shape[1] > 4 * _MOST_LONG_COLUMNS:
+        return
+    columns = [cells for name, cells in head.items() if not (role_of(str(name)) or names_a_worker(str(name)))]
+    for left, right in combinations([cells for cells in columns if cells.notna().all()], 2):
+        if (left == right).any() or left.isin(right).mean() < 0.3 or as_numbers(left).notna().any():
+            continue
+        rest = [cells.dropna() for cells in columns if cells is not left and cells is not right]
+        # Any other column of these names is the winner.
+        are_outcomes = [not x.isin(left).any() or (x.eq(left) | x.eq(right)).sum() == x.isin({*left, *right}).sum()
+                        for x in rest]  # fmt: skip
+        if len({*left, *right}) > 2 and all(are_outcomes) and any(x.nunique() < len(head) for x in rest):
+            raise DataError(
+                f"{listing([left.name, right.name])} of {table.source} never agree, like the two sides of a "
+                "comparison; for comparisons, use bc.rank (bayescrowd rank). If they are workers, name each with "
+                "worker= (--worker)."
+            )
+
+
+def how_wide(table: Table, keys: list[str], voters: list[str]) -> str:
+    """Return the options under which these columns are read as workers."""
+    others = [name for name in table.header if name and name not in (*keys, *voters)]
+    task = f", task (--task) to {show(keys[0])}" if keys and keys[0] and role_of(keys[0]) != "task" else ""
+    return f"set layout (--layout) to 'wide'{task}" + f", and carry (--carry) {listing(others, 20)}" * bool(others)
 
 
 def _task_and_worker(rows: pd.DataFrame, voters: pd.DataFrame) -> list[str]:
@@ -141,23 +157,29 @@ def _task_and_worker(rows: pd.DataFrame, voters: pd.DataFrame) -> list[str]:
             continue  # A column that agrees with another holds votes.
         tasks, workers = codes[task], codes[worker]
         n_tasks, n_workers = tasks.max() + 1, workers.max() + 1
-        n_seen = _n_matches(tasks * n_workers + workers)
-        n_by_chance = _n_matches(tasks) * _n_matches(workers) / (len(rows) * (len(rows) - 1) / 2)
+        n_seen = n_matches(tasks * n_workers + workers)
+        n_by_chance = n_matches(tasks) * n_matches(workers) / (len(rows) * (len(rows) - 1) / 2)
         is_grid = task in voters and n_tasks * n_workers == len(rows) and (np.diff(tasks) >= 0).all()
         if n_seen <= n_by_chance / 10 and n_by_chance >= (1 if is_grid else 8):
             return [task, worker]
     return []
 
 
-def _n_matches(codes: np.ndarray) -> float:
-    """Return how many pairs of rows have the same code."""
-    counts = np.unique(codes, return_counts=True)[1]
-    return float((counts * (counts - 1)).sum() / 2)
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """Return cells of text as numbers, with NaN for any other."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(np.array([*map(as_number, distinct), None], float)[codes], cells.index)
 
 
-def _cells(columns: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Return the column of each filled cell, and a number for its value in any spelling."""
+def spelled_alike(cells: pd.Series) -> Codes:
+    """Return a code for each filled cell's value, whatever its case or its way to write a number."""
+    codes, distinct = pd.factorize(cells)
+    values = [cell.lower() if (number := as_number(cell)) is None else number for cell in distinct]
+    return pd.factorize(np.array(values, object))[0][codes]
+
+
+def _cells(columns: pd.DataFrame) -> tuple[Codes, Codes]:
+    """Return the column of each filled cell, and a code for its value."""
     filled = [column.dropna() for _, column in columns.items()]
-    codes, distinct = pd.factorize(pd.concat(filled, ignore_index=True))
-    alike = pd.factorize(distinct.str.lower().str.replace(r"\.0+$", "", regex=True))[0]
-    return np.repeat(np.arange(len(filled)), list(map(len, filled))), alike[codes]
+    positions = np.repeat(np.arange(len(filled)), list(map(len, filled)))
+    return positions, spelled_alike(pd.concat(filled, ignore_index=True))

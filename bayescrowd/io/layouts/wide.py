@@ -2,28 +2,40 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from bayescrowd.core.columns import USUAL_NAMES, columns_like, columns_named, folded, names_a_task, names_a_worker, pick
-from bayescrowd.core.ids import TEXT
+from bayescrowd.core.columns import (
+    USUAL_NAMES,
+    columns_like,
+    columns_named,
+    folded,
+    names_a_task,
+    names_a_worker,
+    pick,
+    role_of,
+)
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout, require_distinct_names
+from bayescrowd.io.layouts import by_class, frequencies, grid
+from bayescrowd.io.layouts.agreement import oriented
+from bayescrowd.io.layouts.melting import ROW, is_index, melted, task_columns
 from bayescrowd.io.layouts.voters import (
     are_means,
+    how_wide,
     is_no_worker,
     may_vote,
     refuse_lookalikes,
+    refuse_opponents,
     share_labels,
     votes_in_other_words,
     without_totals,
 )
-from bayescrowd.support.errors import DataError, listing, plural, show
+from bayescrowd.support.errors import DataError, listing, show
 
 _LABEL_NAME = re.compile(rf"({'|'.join(USUAL_NAMES['label'])})\d+")
 _RESPONDENT = re.compile(r"(respondent|participant)(id)?|emailaddress|username|responseid|prolific(p?id)")
-_ROW_NUMBER = "(row)"
 
 
 def read(table: Table, choices: Choices) -> Layout:
@@ -31,13 +43,28 @@ def read(table: Table, choices: Choices) -> Layout:
     table = without_totals(table)
     rows = table.rows
     workers = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
-    tasks = _task_columns(table, choices)
-    if not tasks and rows.columns[0] not in workers and not share_labels(rows).iloc[0]:
-        tasks = [rows.columns[0]]
-    workers = workers or [name for name in rows.columns if name not in (*tasks, *choices.carry) and not _is_index(name)]
+    keys = task_columns(table, choices)
+    if not keys and rows.columns[0] not in workers and not share_labels(rows).iloc[0]:
+        keys = [rows.columns[0]]
+    skipped = (*keys, *choices.carry, frequencies.column(table, choices))
+    workers = workers or [name for name in rows.columns if name not in skipped and not is_index(name)]
     if not workers:
         raise DataError(f"{table.source} has no column beside the task's; give it a column a worker.")
-    return _melted(table, tasks, workers)
+    return melted(table, keys, workers)
+
+
+def read_transposed(table: Table, choices: Choices) -> Layout:
+    """Return the votes in a table with a row a worker, in all the columns that are not known for something else."""
+    if choices.task or len(choices.worker) > 1:
+        raise DataError("in a transposed table each column is a task; leave out task, and name one worker column.")
+    table = without_totals(table)
+    rows, shared = table.rows, share_labels(table.rows)
+    keys = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
+    keys = keys or _worker_column(rows, choices) or table.header[:1] * (is_index(rows.columns[0]) or not shared.iloc[0])
+    names = [n for n in rows.columns if not (n in (*keys, *choices.carry) or is_index(n) or is_no_worker(n, [n]))]
+    if not (tasks := [name for name in names if shared[name].all()] or names):
+        raise DataError(f"{table.source} has no column beside the worker's; give it a column a task.")
+    return melted(table, keys, tasks, "worker", "task")
 
 
 def guess(table: Table, choices: Choices) -> Layout | None:
@@ -46,9 +73,12 @@ def guess(table: Table, choices: Choices) -> Layout | None:
     rows, by_worker = table.rows, _worker_column(table.rows, choices)
     if choices.worker and not by_worker:
         return None
-    keys = by_worker or _task_columns(table, choices)
-    skipped = {*keys, *choices.carry}
-    others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or _is_index(n)) for n in rows.columns]]
+    refuse_opponents(table)
+    if not by_worker and (counts := by_class.guess(table, choices)):
+        return counts
+    keys, frequency = by_worker or task_columns(table, choices), frequencies.column(table, choices)
+    skipped = {*keys, *choices.carry, frequency}
+    others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or is_index(n)) for n in rows.columns]]
     numbered = list(map(names_a_worker, others.columns))
     are_named = sum(numbered) > 1 and not any(_LABEL_NAME.fullmatch(folded(name)) for name in others.columns)
     others = others.loc[:, numbered] if are_named else others
@@ -61,33 +91,53 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         keys = [rows.columns[0]]
         kept = others.columns != keys[0]
         others, shared = others.loc[:, kept], shared[kept]
-    is_one_row_each = not keys or len(rows[keys].drop_duplicates()) > 0.9 * len(rows)
+    is_one_row_each = rows[keys].isna().all(axis=None) or len(rows[keys].drop_duplicates()) > 0.9 * len(rows)
     if shared.sum() < 2 or not is_one_row_each or (by_worker and not shared.all()):
         return None
 
     require_distinct_names(table)
+    if not by_worker:
+        columns = [name for name in rows.columns if name not in (*keys, *skipped)]
+        if isinstance(found := grid.read(table, keys, columns, choices), Layout):
+            return found
+        table = table.doubting(found) if found else table
     labels = set(pd.concat([column.dropna().str.lower() for _, column in others.loc[:, shared].items()]).unique())
     voters = others.loc[
         :, [known or may_vote(column, labels) for known, (_, column) in zip(shared, others.items(), strict=True)]
     ]
-    refuse_lookalikes(table, voters, keys)
+    refuse_lookalikes(table, voters, keys, frequency is not None)
     if odd := [n for n in others.columns if n not in voters and votes_in_other_words(others[n], voters, labels)]:
         table = table.doubting(
             f"Set aside {listing(odd)} of {table.name}, which may be votes under other labels. To count them, spell "
             "their labels as the other columns do; to go without them, name each worker's column (--worker)."
         )
-    may_be_people = keys and _RESPONDENT.fullmatch(folded(keys[0])) and not are_named
-    if keys and not (by_worker or choices.task) and (may_be_people or all(map(names_a_task, voters.columns))):
-        table = table.doubting(
-            f"Took the rows of {table.name} for tasks, though they may be workers. Name column {show(keys[0])} with "
-            "worker= (--worker) if they are, and else with task= (--task)."
+    if by_worker:
+        return melted(table, keys, list(voters), "worker", "task")
+    layout = melted(table, keys, list(voters))
+    if choices.task or are_named or frequency:
+        return layout
+    how = f"name {show(keys[0])} with task= (--task)" if keys and keys[0] else how_wide(table, keys, list(voters))
+    if not keys or role_of(keys[0]) != "task":
+        found = oriented(layout, lambda: melted(table, keys, list(voters), "worker", "task"), how)
+        if found is not layout:
+            return found
+    if keys and (_RESPONDENT.fullmatch(folded(keys[0])) or all(map(names_a_task, voters.columns))):
+        table = layout.table.doubting(
+            f"Took the rows of {table.name} for tasks, though they may be workers. If they are, set layout (--layout) "
+            f"to 'transposed'; if not, {how}."
         )
-    return _melted(table, keys, list(voters.columns), by_worker=bool(by_worker))
+        return replace(layout, table=table)
+    return layout
 
 
 def doubts_of_numbering(layouts: Sequence[Layout]) -> list[str]:
     """Refuse several tables whose tasks are known only by their rows' numbers, unless they may be the same tasks."""
-    numbered = [layout.table.source for layout in layouts if layout.task == [_ROW_NUMBER]]
+    if len(layouts) > 1 and (counted := [layout.table.source for layout in layouts if layout.n_tasks is not None]):
+        raise DataError(
+            f"{counted[0]} counts tasks, which cannot be told from the other tables' tasks; add up the counts in one "
+            "table."
+        )
+    numbered = [layout.table.source for layout in layouts if layout.task == [ROW]]
     if not numbered or len(layouts) == 1:
         return []
     workers = pd.Index([name for layout in layouts for name in layout.across])
@@ -109,59 +159,3 @@ def _worker_column(rows: pd.DataFrame, choices: Choices) -> list[str]:
     times = [name for name in rows.columns[:1] if folded(name) == "timestamp"]  # As Google Forms writes.
     asks = sum(map(names_a_task, rows.columns)) > 1
     return (people or times)[:1] if asks or (people and times) else []
-
-
-def _task_columns(table: Table, choices: Choices) -> list[str]:
-    rows = table.rows
-    if choices.task:
-        return [str(pick(rows, "task", name, table.source).name) for name in choices.task]
-    usual = [str(name) for name in columns_like(rows, "task")]
-    if usual:
-        return [max(usual, key=lambda name: (len(rows[[name]].drop_duplicates()), folded(name).endswith("id")))]
-    return [rows.columns[0]] if _is_index(rows.columns[0]) else []
-
-
-def _is_index(name: str) -> bool:
-    return name in ("", "Unnamed: 0")
-
-
-def _melted(table: Table, keys: list[str], voters: list[str], by_worker: bool = False) -> Layout:
-    """Return a row for each filled cell of the ``voters``. ``keys`` name a row's task, or ``by_worker`` its worker."""
-    require_distinct_names(table)
-    rows, (down, across) = table.rows, ("worker", "task") if by_worker else ("task", "worker")
-    notices = [f"Read {table.name} as a row a {down}, and {listing(voters, 5)} as {plural(len(voters), across)}."]
-    if table.header.count("") > (table.header[0] == ""):
-        notices.append(f"Left out the columns of {table.name} that have no name.")
-    rows = rows.loc[:, ~rows.columns.duplicated()]
-    if keys and keys[0] and (again := rows[keys[0]] == keys[0]).any():
-        raise DataError(f"row {again.idxmax()} of {table.source} starts another table; give it as a separate file.")
-    if not keys:
-        keys = [_ROW_NUMBER]
-        rows = rows.assign(**{keys[0]: pd.array(np.arange(1, len(rows) + 1), TEXT)})
-        notices.append(f"{table.name} has no task column; numbered its rows from 1.")
-    inputs = [name for name in rows.columns if name not in {*keys, *voters} and not _is_index(name)]
-    if inputs:
-        notices.append(f"Did not take {listing(inputs)} for votes. To choose, name each worker's column (--worker).")
-
-    positions = {n for n, name in zip(map(int, table.body.columns), table.header, strict=True) if name in voters}
-    if broken := [number for number, position in table.error_cells if position in positions and number in rows.index]:
-        what = f"{plural(len(broken), 'cell')} of {table.name}"
-        table = table.doubting(f"Set aside {what} with an error such as #REF! (first at row {broken[0]}).")
-    row, column = np.nonzero(rows[voters].notna().to_numpy())
-    if n_empty := len(rows) - len(np.unique(row)):
-        notices.append(f"Set aside {plural(n_empty, down)} of {table.name} without any vote.")
-    cells = table.untrimmed_rows
-    labels = pd.concat([cells[name] for name in voters], ignore_index=True).array.take(column * len(rows) + row)
-    melted = rows[[*keys, *inputs]].take(row).assign(**{"(column)": pd.array(voters, TEXT).take(column)})
-    return Layout(
-        name=f"wide, a row a {down} and a column a {across}",
-        table=table,
-        rows=melted,
-        task=["(column)"] if by_worker else keys,
-        worker=keys[0] if by_worker else "(column)",
-        questions={"": pd.Series(labels, melted.index, name="(cells)")},
-        inputs=inputs,
-        notices=notices,
-        across=voters,
-        has_gaps=len(row) < len(rows) * len(voters),
-    )

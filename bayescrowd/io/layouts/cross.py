@@ -1,0 +1,88 @@
+"""Tables whose rows and columns have the same names: two workers' labels against each other, or items' wins."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from bayescrowd.core import ids
+from bayescrowd.core.columns import columns_like, folded
+from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layout import Choices, Layout
+from bayescrowd.io.layouts.melting import CELLS, COLUMN, ROW, melted
+from bayescrowd.io.layouts.voters import as_numbers, how_wide
+from bayescrowd.support.errors import DataError, listing
+
+SIDE, PAIR = "(side)", "(pair)"
+_MARGINS = ("total", "totals", "sum", "all", "grandtotal", "rowtotal", "columntotal", "rowsum", "colsum")
+_TWO_NAMES = re.compile(r"\s*[/\\]\s*|\s+(?:vs\.?|x|by)\s+")
+
+
+def read(table: Table, choices: Choices) -> Layout | None:
+    """Return a task for each pair of labels, if the table is a cross table. Refuse a matrix of wins."""
+    if choices.layout != "cross" and not 2 <= len(table.body) <= 2 * len(table.header):
+        return None
+    names, corner = table.rows.iloc[:, 0], table.header[0]
+    margins = names.index[names.map(folded).isin(_MARGINS)]
+    across = [name for name in table.header[1:] if name and folded(name) not in _MARGINS]
+    if choices.layout != "cross" and (doubt := _doubt(table.without_rows(margins), across)) != "":
+        if doubt is None:
+            return None
+        table = table.doubting(doubt)
+    cells = melted(table.without_rows(margins), [corner], across) if across else None
+    if cells is None or cells.task == [ROW]:
+        raise DataError(f"{table.source} does not have labels down its first column and across its header.")
+    workers = _TWO_NAMES.split(corner)
+    workers = workers if len(set(workers) - {""}) == len(workers) == 2 else ["rows", "columns"]
+    counts = cells.questions[""].str.strip()
+    pairs = cells.rows.assign(**{PAIR: ids.join_columns(cells.rows[[corner, COLUMN]]).array, CELLS: counts.array})
+    pairs = pairs[(as_numbers(counts) != 0).to_numpy()]
+    sides = [pairs.assign(**{SIDE: who, COLUMN: pairs[by]}) for who, by in zip(workers, (corner, COLUMN), strict=True)]
+    rows = pd.concat(sides)
+    return Layout(
+        name="cross table, a cell a pair of labels",
+        table=cells.table,
+        rows=rows,
+        task=[PAIR],
+        worker=SIDE,
+        questions={"": rows[COLUMN]},
+        n_tasks=rows[CELLS],
+        notices=[
+            f"Read {table.name} as a cross table of two workers, {listing(workers)}, whose cells count tasks"
+            f"{', and left out its totals' * bool(len(margins) or len(across) < len(table.header) - 1)}."
+        ],
+        across=across,
+    )
+
+
+def _doubt(table: Table, across: list[str]) -> str | None:
+    """Return None for a table that is no cross table, and else a warning, or "" if it surely is one."""
+    rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
+    down = rows.iloc[:, 0].map(lambda name: ids.as_text(name).lower())
+    names = [ids.as_text(name).lower() for name in across]
+    common = [name for name in names if name in set(down)]
+    if len(common) < max(2, 0.6 * len({*names, *down})) or not down.is_unique or len(set(names)) < len(names):
+        return None
+    cells = rows[across].set_axis(names, axis=1).set_axis(pd.Index(down)).loc[common, common]
+    numbers = as_numbers(pd.Series(cells.to_numpy().ravel())).to_numpy().reshape(cells.shape)
+    on = np.eye(len(common), dtype=bool)
+    if np.isfinite(numbers).sum() <= cells.notna().to_numpy()[~on].sum() / 2:
+        return None
+    same, other = np.nan_to_num(numbers[on]), np.nan_to_num(numbers[~on])
+    agrees, are_named = same.mean() > 2 * other.mean(), bool(columns_like(rows.iloc[:, :1], "task"))
+    # Tasks and workers may both be numbered from 1, so numbers as names are little evidence.
+    if as_numbers(pd.Series(common)).notna().all():
+        if are_named or np.nanmax(numbers) < 10 or not (agrees or same.min() > 100 or (other.all() and not same.any())):
+            return None
+    elif agrees:
+        return ""
+    how = (
+        "If it counts tasks by the labels of two workers, set layout (--layout) to 'cross'; if it has a row a task "
+        f"and a column a worker, {how_wide(table, table.header[:1], across)}."
+    )
+    if not same.any() or (other % 1).any():
+        raise DataError(
+            f"{table.source} sets the same names against each other, as a matrix of wins does; for comparisons, use "
+            f"bc.rank (bayescrowd rank). {how}"
+        )
+    return None if are_named else f"Took {table.name} for a cross table. {how}"

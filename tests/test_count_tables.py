@@ -54,6 +54,7 @@ def test_a_number_of_votes_and_a_worker_called_n_are_no_counts(write):
     [
         (",yes,no\nyes,30,2\nno,0,11\n", ["columns", "rows"]),
         ("bo \\ ann,no,yes,Total\nyes,2,30,32\nno,11,,11\nTotal,13,30,43\n", ["ann", "bo"]),
+        ("no,yes,,note\n11,0,no,a\n2,30,yes,b\n", ["columns", "rows"]),
         ("bo,no,yes,All\nno,11,0,11\nyes,2,30,32\nAll,13,30,43\n", ["columns", "rows"]),
     ],
 )
@@ -99,6 +100,15 @@ def test_counts_with_uneven_sums_get_a_warning_with_both_readings(write):
         assert bc.read_votes(path).tally().tolist() == counts.tolist()
     assert bc.read_votes(path, layout="counts").tally().tolist() == counts.tolist()
     assert bc.read_votes(path, layout="wide", task="doc", carry="text", missing=[]).n_votes == counts.size
+
+
+def test_numbers_that_only_may_be_counts_are_labels_with_a_warning(write):
+    with pytest.warns(bc.DataWarning, match="for labels, though they may be counts"):
+        assert bc.read_votes(write("id,a,b\n1,9,0\n2,0,12\n3,0,0\n4,7,1\n5,1,0\n6,0,8\n"), missing=[]).n_votes == 12
+
+
+def test_the_counts_may_come_first(write):
+    assert bc.read_votes(write("n,ann,bo\n30,x,x\n7,x,y\n5,y,y\n")).n_tasks == 42
 
 
 def test_gaps_in_a_sparse_table_are_no_counts_of_zero(write):

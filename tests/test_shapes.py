@@ -80,6 +80,7 @@ NESTINGS = {
     "an object of lists": lambda votes: {"all": {"worker_id": list(votes), "answer": list(votes.values())}},
     "joined": lambda votes: {"raters": ", ".join(votes), "ratings": ";".join(votes.values())},
     "records": lambda votes: {"done": [{"id": 7, "user_id": w, "value": x} for w, x in votes.items()]},
+    "mapping of records": lambda votes: {"votes": {w: {"label": x, "seconds": 5} for w, x in votes.items()}},
     "mapping": lambda votes: {"text": "a, b", "annotations": votes, "scores_by_model": {"x": 0.5, "y": 0.5}},
 }
 
@@ -128,6 +129,13 @@ def test_columns_named_by_question_and_worker(write, names):
         bc.read_votes(path)
     assert bc.read_votes(path, question="main " * ("main" in names) + "topic") == VOTES
     assert bc.read_votes(path, layout="wide").n_workers == 6
+
+
+def test_lists_and_reasons_beside_the_votes_are_no_votes(write):
+    rows = WIDE.assign(annotators=str(WORKERS), tokens="['a', 'b', 'c']")
+    assert bc.read_votes(write(rows.to_csv(index_label="id"))) == VOTES
+    rows = WIDE.add_suffix("_label").assign(**{f"{w}_why": [f"{w} saw {n}" for n in WIDE.index] for w in WORKERS})
+    assert bc.read_votes(write(rows.to_csv(index_label="id"))).n_votes == 36
 
 
 def test_workers_whose_names_form_a_grid_stay_workers_if_all_agree(write):
@@ -183,7 +191,7 @@ def test_a_worker_may_write_numbers_in_another_way(write):
         ("item,ann,bo,cy\n", "a header and no rows"),
         ("item,ann,bo,cy\n,-,-,-\n1,x,x,y\n2,y,y,y\n", "task is missing in 1 row .*row 2"),
         ('id,workers,labels\n1,"[1, 2]","[5, 5]"\n2,"[1, 2]",[5]\n', "row 3 .* 2 workers but 1 label"),
-        ('id,workers,labels\n1,"[1, 2]","[5, 5"\n', "'labels' in row 2 .* cut short"),
+        ('id,workers,labels\n1,[1],[5]\n2,"[1, 2]","[5, 5"\n', "'labels' in row 3 .* cut short"),
         ('id,worker,label\n1,"[1, 2]",x\n', "is a list, but the label is not"),
         ("task,label\n1,x\n1,y\n", "--worker ''"),
         (",oak,elm,fir\noak,,4,1\nelm,2,,5\nfir,3,1,\n", "matrix of wins.*bc.rank"),

@@ -187,9 +187,9 @@ class VoteReader:
 def _counted(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     """Return the rows with any counts as numbers, and without the patterns of votes that no task has."""
     for name in rows.columns.intersection(["n_votes", "n_tasks"]):
-        # Only the rows of a file without counts lack one.
+        # A file may have no counts, and a row without a label needs none.
         files = rows.index.get_level_values("file")
-        has_counts = files.isin(files[rows[name].notna()].unique())
+        has_counts = files.isin(files[rows[name].notna()].unique()) & rows["label"].notna().to_numpy()
         rows = rows.assign(**{name: whole_numbers(rows[name].where(has_counts, "1"))})
     if "n_tasks" not in rows or not (is_zero := rows["n_tasks"] == 0).any():
         return rows

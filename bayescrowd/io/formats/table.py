@@ -89,7 +89,7 @@ class Table:
         return replace(self, remarks=(*self.remarks, *notices))
 
     def doubting(self, *doubts: str) -> Table:
-        return replace(self, doubts=(*self.doubts, *doubts))
+        return replace(self, doubts=(*self.doubts, *filter(None, doubts)))
 
     def without_rows(self, numbers: pd.Index) -> Table:
         return replace(self, body=self.body.drop(index=numbers), untrimmed=self.untrimmed.drop(index=numbers))

@@ -11,6 +11,7 @@ from bayescrowd.io.formats import File
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts import by_class, cross, frequencies, headless, long, nested, scattered, wide
+from bayescrowd.io.layouts.melting import COLUMN
 from bayescrowd.support.errors import DataError, listing, note
 
 
@@ -28,7 +29,7 @@ def recognise(table: Table, choices: Choices) -> Layout:
     """Return the layout that the user chose, or else the one that the table shows."""
     layout = frequencies.weighted(as_export(table, choices) or _plain(table, choices), choices)
     if layout.across and layout.inputs:
-        how = " To choose, name each worker's column (--worker)." * (layout.unit == "task" and layout.n_votes is None)
+        how = " To choose, name each worker's column (--worker)." * (layout.worker == COLUMN)
         return replace(layout, notices=[*layout.notices, f"Did not take {listing(layout.inputs)} for votes.{how}"])
     return layout
 
@@ -43,9 +44,11 @@ def _plain(table: Table, choices: Choices) -> Layout:
         return long.read_triples(table, choices)
     if shape == "matrix" or (is_unnamed and headless.starts_with_votes(table)):
         table = headless.numbered(table)
-    if table.rows.empty and not columns_like(table.rows, "label"):
+    is_long = all(getattr(choices, role) or columns_like(table.rows, role) for role in ("worker", "label"))
+    # An empty batch among others is only noted, if its layout is known.
+    if table.rows.empty and not (is_long or shape == "wide" or len(choices.worker) > 1):
         raise DataError(f"there are no votes in {table.source}: it has a header and no rows.")
-    in_cells = nested.read(table, choices) if shape in (None, "counts") and len(choices.worker) < 2 else None
+    in_cells = nested.read(table, choices) if shape in (None, "counts", "wide") and len(choices.worker) < 2 else None
     # A list of labels by unknown workers may only sum up other columns, which say who voted.
     if in_cells and (in_cells.worker != UNKNOWN or in_cells.across or choices.label):
         return in_cells
@@ -84,6 +87,7 @@ def _other_ways(table: Table, choices: Choices) -> str:
     if choices.label or columns_like(table.rows, "label"):
         return "If it is not known who voted, set worker to False (--worker '')."
     return (
-        "For a column a worker, set layout (--layout) to 'wide'; for a column of counts a class, to 'counts'; for "
-        "three columns without a header, to 'triples'. Name any column that counts the rows with count= (--count)."
+        "For a column a worker, set layout (--layout) to 'wide'; for a column of counts a class, to 'counts'; for a "
+        "cross table, to 'cross'; for three columns without a header, to 'triples'. Name any column that counts the "
+        "rows with count= (--count)."
     )

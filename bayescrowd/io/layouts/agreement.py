@@ -40,7 +40,7 @@ def oriented(usual: Layout, transposed: Callable[[], Layout], how_usual: str) ->
     tasks, workers = (pd.factorize(usual.rows[c].take(sample[voted]))[0] for c in (usual.task[0], usual.worker))
     by_task, by_worker = kappa(tasks, labels), kappa(workers, labels)
     # Most tables have more tasks than workers, so where the usual reading has, it takes more to doubt it.
-    has_more_workers = workers.max() > tasks.max()
+    has_more_workers = workers.max(initial=0) > tasks.max(initial=0)
     least, most = (0.25, 0.1) if has_more_workers else (0.4, 0.04)
     if not (by_worker > least and by_task < min(most, by_worker / 4) and _is_no_accident(workers, labels)):
         return usual

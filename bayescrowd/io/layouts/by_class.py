@@ -24,7 +24,7 @@ def read(table: Table, choices: Choices) -> Layout:
     """Return the counts in all the columns of numbers that are not known for something else."""
     table = without_totals(table)
     keys, worker = _keys(table, choices), _worker(table, choices)
-    classes = list(_numbers(table, [*keys, *worker], choices))
+    classes = list(_numbers(table, [*keys, *worker], choices).columns)
     if len(classes) < 2:
         raise DataError(f"{table.source} does not have a column of counts for each class; leave out layout (--layout).")
     return _counted(table, keys, classes, worker)
@@ -38,36 +38,43 @@ def read_marks(table: Table, choices: Choices) -> Layout | None:
     n_marks = marks.sum(axis=1)
     if not (keys and worker) or marks.shape[1] < 2 or n_marks.max() > 1 or n_marks.mean() < 0.8:
         return None
-    layout = _counted(table, keys, list(marks), worker)
+    layout = _counted(table, keys, list(marks.columns), worker)
     if (several := layout.rows.index.duplicated()).any():
         raise DataError(f"row {layout.rows.index[several][0]} of {table.source} marks several classes; keep one a row.")
     return replace(layout, name="long, a row a vote and a column a class")
 
 
-def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Layout | None:
-    """Return counts of votes if the columns compete for them. Workers would agree, and so spread the rows' sums."""
-    keys = _keys(table, choices)
-    if keys and table.rows[keys].head(_ROWS_SAMPLED).dropna().duplicated().mean() > 0.1:
-        return None
+def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Layout | str:
+    """Return counts of votes if the columns compete for them, and else any warning. Workers would agree instead."""
+    keys, head = _keys(table, choices), table.rows.head(_ROWS_SAMPLED)
+    if keys and head[keys].dropna().duplicated().mean() > 0.1:
+        return ""
     numbers = _numbers(table, keys, choices)
     numbers = numbers if among is None else numbers.filter(among)
+    numbers = numbers[head[numbers.columns].notna().any(axis=1)]
     if not _have_one_sum(numbers):
         numbers = numbers[[name for name in numbers if not is_no_worker(str(name), table.header)]]
     classes, counts = list(map(str, numbers)), numbers.to_numpy(float)
-    if len(classes) < 2 or len(counts) < 3 or counts.min() < 0 or not any(len(set(column)) > 2 for column in counts.T):
-        return None
-    sums, cells = counts.sum(axis=1), pd.unique(table.rows[classes].head(_ROWS_SAMPLED).to_numpy().ravel())
-    is_full = all(isinstance(cell, str) and not is_gap(cell) for cell in cells)
+    if len(classes) < 2 or counts.min(initial=0) < 0 or not any(len(set(column)) > 2 for column in counts.T):
+        return ""
+    # The gaps of a sparse table of ratings would pass for zeros.
+    is_full = as_numbers(pd.Series(head.loc[numbers.index, classes].to_numpy().ravel())).notna().mean() > 0.9
     are_workers, is_whole = all(map(names_a_worker, classes)), bool((counts % 1 == 0).all())
     # Counts are mostly zeros, and now and then large.
     is_skewed = is_full and pd.Series(counts.ravel()).mode()[0] == 0 and counts.var() > 1.25 * counts.mean()
     has_one_sum = _have_one_sum(numbers) and len(counts) >= (3 if is_skewed else _FEW_ROWS if is_full else 20)
-    may_compete = is_full and not are_workers and len(counts) >= _FEW_ROWS and counts.min() == 0 and sums.all()
-    views = [counts, np.log1p(counts), counts > 0] if is_skewed else [counts]
-    if not has_one_sum and not (may_compete and any(map(_compete, views))):
-        return None
+    may_compete = is_full and not are_workers and len(counts) >= _FEW_ROWS and counts.min() == 0
+    spreads = [_spread(view) for view in ([counts, np.log1p(counts), counts > 0] if is_skewed else [counts])]
+    least, freedom = min(spreads), len(counts) - 1
+    compete = (
+        may_compete and counts.any(axis=1).mean() > 0.98 and least < 0.75 and chdtr(freedom, freedom * least) < 0.02
+    )
     how = "If they count each class's votes, set layout (--layout) to 'counts'; if they are workers, "
     how += f"{how_wide(table, keys, classes)}."
+    took = f"Took the numbers under {listing(classes, 3)} of {table.name} for"
+    if not (has_one_sum or compete):
+        is_doubtful = may_compete and is_skewed and counts.var() > 3 * counts.mean() and spreads[1] < 1
+        return f"{took} labels, though they may be counts. {how}" * bool(is_doubtful)
     are_ranks = len(classes) > 2 and (numbers.nunique(axis=1) == len(classes)).all()
     if are_workers or not is_whole or not (is_skewed or (has_one_sum and not are_ranks)):
         cause = "as counts of votes by class have" if is_whole else "as shares of votes have, which are no votes"
@@ -75,8 +82,8 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
             f"cannot take the columns of {table.source} for workers: the rows have much the same sum, {cause}. "
             + (how if is_whole else "Give the number of votes for each class, or the votes themselves.")
         )
-    if not has_one_sum or len(counts) < _FEW_ROWS or sums[0] == 100:  # They may be percentages.
-        table = table.doubting(f"Took the numbers under {listing(classes, 3)} of {table.name} for counts. {how}")
+    if not has_one_sum or len(counts) < _FEW_ROWS or counts[0].sum() == 100:  # They may be percentages.
+        table = table.doubting(f"{took} counts. {how}")
     return _counted(table, keys, classes, [])
 
 
@@ -84,20 +91,18 @@ def _have_one_sum(numbers: pd.DataFrame) -> bool:
     return numbers.sum(axis=1).round(6).nunique() == 1
 
 
-def _compete(counts: np.ndarray) -> bool:
-    """Return whether the rows' sums vary less than those of independent columns would."""
-    if not (apart := counts.var(axis=0).sum()):
-        return False
-    spread, freedom = counts.sum(axis=1).var() / apart, len(counts) - 1
-    return bool(spread < 0.75 and chdtr(freedom, freedom * spread) < 0.02)
+def _spread(counts: np.ndarray) -> float:
+    """Return the variance of the rows' sums, as a share of what independent columns would give."""
+    apart = counts.var(axis=0).sum()
+    return counts.sum(axis=1).var() / apart if apart else 1.0
 
 
 def _keys(table: Table, choices: Choices) -> list[str]:
     """Return the task's column: one that is named so, or else a first one of text or of rising numbers."""
     first = table.rows.iloc[:, 0]
     numbers = as_numbers(first.dropna().head(_ROWS_SAMPLED))
-    is_id = numbers.isna().all() or (len(numbers) > 2 and (numbers.diff().iloc[1:] > 0).all())
-    is_id = is_id or (len(first) > 4 * _FEW_ROWS and first.is_unique)
+    rises = len(numbers) > 2 and (numbers.diff().iloc[1:] > 0).all()
+    is_id = numbers.isna().all() or rises or (len(first) > 4 * _FEW_ROWS and first.is_unique)
     return task_columns(table, choices) or table.header[:1] * bool(is_id)
 
 
@@ -112,7 +117,7 @@ def _numbers(table: Table, keys: list[str], choices: Choices) -> pd.DataFrame:
     taken = {*map(folded, (*keys, *choices.carry, choices.count or "")), *FREQUENCIES, *_NO_CLASSES} - {"n"}
     head = table.rows.head(_ROWS_SAMPLED)
     head = head.loc[:, [not (folded(name) in taken or is_index(name)) for name in head.columns]]
-    head = head.loc[:, ~head.columns.duplicated()]
+    head = head.loc[:, ~head.columns.duplicated(keep=False)]
     cells = _as_counts(pd.Series(head.to_numpy().ravel(), dtype=TEXT), ticks=bool(len(keys) > 1))
     numbers = pd.DataFrame(as_numbers(cells).to_numpy().reshape(head.shape), head.index, head.columns)
     # A few bad cells leave a column a class, so that they are reported.
@@ -132,6 +137,8 @@ def _as_counts(cells: pd.Series, ticks: bool) -> pd.Series:
 def _counted(table: Table, keys: list[str], classes: list[str], worker: list[str]) -> Layout:
     layout = melted(table, keys, classes, "vote" if worker else "task", "class")
     counts = _as_counts(layout.questions[""], ticks=bool(worker))
+    if words := [cell for cell in layout.questions[""].unique() if is_gap(cell)]:
+        layout = replace(layout, table=layout.table.doubting(f"Took {listing(words)} in {table.name} for no votes."))
     kept = (as_numbers(counts) != 0).to_numpy()
     rows = layout.rows[kept].assign(**{UNKNOWN: UNKNOWN})
     if n_empty := layout.rows.index.nunique() - rows.index.nunique():

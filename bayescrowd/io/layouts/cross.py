@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import columns_like, folded
+from bayescrowd.core.columns import folded, role_of
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts.melting import CELLS, COLUMN, ROW, melted
@@ -22,16 +22,19 @@ def read(table: Table, choices: Choices) -> Layout | None:
     """Return a task for each pair of labels, if the table is a cross table. Refuse a matrix of wins."""
     if choices.layout != "cross" and not 2 <= len(table.body) <= 2 * len(table.header):
         return None
-    names, corner = table.rows.iloc[:, 0], table.header[0]
-    margins = names.index[names.map(folded).isin(_MARGINS)]
-    across = [name for name in table.header[1:] if name and folded(name) not in _MARGINS]
-    if choices.layout != "cross" and (doubt := _doubt(table.without_rows(margins), across)) != "":
-        if doubt is None:
+    rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
+    texts = [str(name) for name, cells in rows.items() if cells.count() and as_numbers(cells).isna().mean() > 0.7]
+    corner = (texts or table.header)[0]
+    margins = rows.index[rows[corner].map(folded).isin(_MARGINS)]
+    across = [name for name in rows.columns if name not in (corner, "", *texts) and folded(name) not in _MARGINS]
+    inner = table.without_rows(margins)
+    if choices.layout != "cross":
+        if (doubt := _doubt(inner, corner, across)) is None:
             return None
-        table = table.doubting(doubt)
-    cells = melted(table.without_rows(margins), [corner], across) if across else None
+        inner = inner.doubting(doubt)
+    cells = melted(inner, [corner], across) if across else None
     if cells is None or cells.task == [ROW]:
-        raise DataError(f"{table.source} does not have labels down its first column and across its header.")
+        raise DataError(f"{table.source} does not have labels down its first column, and counts under its header.")
     workers = _TWO_NAMES.split(corner)
     workers = workers if len(set(workers) - {""}) == len(workers) == 2 else ["rows", "columns"]
     counts = cells.questions[""].str.strip()
@@ -49,19 +52,20 @@ def read(table: Table, choices: Choices) -> Layout | None:
         n_tasks=rows[CELLS],
         notices=[
             f"Read {table.name} as a cross table of two workers, {listing(workers)}, whose cells count tasks"
-            f"{', and left out its totals' * bool(len(margins) or len(across) < len(table.header) - 1)}."
+            f"{', without its totals' * bool(len(margins))}."
         ],
+        inputs=cells.inputs,
         across=across,
     )
 
 
-def _doubt(table: Table, across: list[str]) -> str | None:
+def _doubt(table: Table, corner: str, across: list[str]) -> str | None:
     """Return None for a table that is no cross table, and else a warning, or "" if it surely is one."""
     rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
-    down = rows.iloc[:, 0].map(lambda name: ids.as_text(name).lower())
+    down = rows[corner].map(lambda name: ids.as_text(name).lower())
     names = [ids.as_text(name).lower() for name in across]
     common = [name for name in names if name in set(down)]
-    if len(common) < max(2, 0.6 * len({*names, *down})) or not down.is_unique or len(set(names)) < len(names):
+    if len(common) < max(2, 0.5 * len({*names, *down})) or not down.is_unique or len(set(names)) < len(names):
         return None
     cells = rows[across].set_axis(names, axis=1).set_axis(pd.Index(down)).loc[common, common]
     numbers = as_numbers(pd.Series(cells.to_numpy().ravel())).to_numpy().reshape(cells.shape)
@@ -69,16 +73,16 @@ def _doubt(table: Table, across: list[str]) -> str | None:
     if np.isfinite(numbers).sum() <= cells.notna().to_numpy()[~on].sum() / 2:
         return None
     same, other = np.nan_to_num(numbers[on]), np.nan_to_num(numbers[~on])
-    agrees, are_named = same.mean() > 2 * other.mean(), bool(columns_like(rows.iloc[:, :1], "task"))
+    agrees, are_named = same.mean() > 2 * other.mean(), role_of(corner) == "task"
     # Tasks and workers may both be numbered from 1, so numbers as names are little evidence.
-    if as_numbers(pd.Series(common)).notna().all():
-        if are_named or np.nanmax(numbers) < 10 or not (agrees or same.min() > 100 or (other.all() and not same.any())):
-            return None
-    elif agrees:
+    is_striking = np.nanmax(numbers) >= 10 and (agrees or same.min() > 100 or (other.all() and not same.any()))
+    if as_numbers(pd.Series(common)).notna().all() and (are_named or not is_striking):
+        return None
+    if agrees:
         return ""
     how = (
         "If it counts tasks by the labels of two workers, set layout (--layout) to 'cross'; if it has a row a task "
-        f"and a column a worker, {how_wide(table, table.header[:1], across)}."
+        f"and a column a worker, {how_wide(table, [corner], across)}."
     )
     if not same.any() or (other % 1).any():
         raise DataError(

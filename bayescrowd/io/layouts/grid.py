@@ -31,12 +31,12 @@ def read(table: Table, keys: list[str], columns: list[str], choices: Choices) ->
         # Chance alone makes some difference in a few rows.
         differ = len(head) > 5 and within - between > max(0.1, 2 / np.sqrt(len(head)))
         is_named = all(map(names_a_worker, grid["worker"])) or any(folded(q) in USUAL_NAMES["label"] for q in questions)
-        if is_asked or (not choices.question and (is_named or (differ and between < within / 2 and _meet(head, grid)))):
+        if is_asked or (not choices.question and (is_named or (differ and between < within / 2)) and _meet(head, grid)):
             layout = melted(table, keys, list(grid.index), across="worker's answer")
             asked, answers = layout.rows[COLUMN].map(grid["question"]), layout.questions[""]
             rows = layout.rows.assign(**{PART: layout.rows[COLUMN].map(grid["worker"]).array})
             return replace(layout, rows=rows, worker=PART, questions=dict.fromkeys(questions, answers), asked=asked)
-        if differ:
+        if differ and _meet(head, grid):
             doubt = (
                 f"Took each column of {table.name} for a worker, though {listing(questions)} may be questions. If they "
                 f"are, pick one with question= (--question); if not, {how_wide(table, keys, list(grid.index))}."
@@ -48,13 +48,14 @@ def _grids(columns: list[str], header: list[str]) -> Iterator[pd.DataFrame]:
     """Yield each way to split most of the columns' names so that several workers answer each of several questions."""
     for pattern in _SPLITS:
         parts = {name: match.groups() for name in columns if (match := re.fullmatch(pattern, name))}
+        if len(parts) < 4:
+            continue
         for roles in (["question", "worker"], ["worker", "question"]):
             grid = pd.DataFrame(list(parts.values()), list(parts), roles)
-            is_vote = [folded(q) not in (*REMARKS, *CONTENTS) and not is_no_worker(w, header) for q, w in
-                       zip(grid["question"], grid["worker"], strict=True)]  # fmt: skip
-            grid = grid.loc[is_vote]
+            is_remark = grid["question"].map(folded).isin([*REMARKS, *CONTENTS])
+            grid = grid[~(is_remark | grid["worker"].map(lambda name: is_no_worker(name, header)))]
             grid = grid[grid.duplicated("question", keep=False) & grid.duplicated("worker", keep=False)]
-            sizes = grid.nunique()
+            sizes = grid.nunique().to_numpy(int)
             if sizes.min() > 1 and len(grid) >= 0.75 * sizes.prod() and len(grid) > len(parts) / 2:
                 yield grid
 
@@ -67,6 +68,6 @@ def _agreement(head: pd.DataFrame, parts: pd.Series) -> float:
 
 
 def _meet(head: pd.DataFrame, grid: pd.DataFrame) -> bool:
-    """Return whether workers ever agree on each question. Columns such as who1 and who2 never do."""
+    """Return whether workers ever agree on each question. Reasons, or ids under who1 and who2, never do."""
     groups = (head[names] for names in grid.groupby("question").groups.values())
     return all((cells.nunique(axis=1) < cells.count(axis=1)).any() for cells in groups)

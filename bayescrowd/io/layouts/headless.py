@@ -46,13 +46,12 @@ def starts_with_votes(table: Table) -> bool:
     are_numbers = numbers.notna().all() and as_numbers(cells).notna().mean() > 0.5
     if not names or not (are_numbers or set(names) <= set(cells)):
         return False
-    if len({*names, first}) <= len(names) and (is_label or len(set(names)) < len(names)):
+    if len(set(names)) < len(names) or first in names:
         return True
     if len(names) > 1 and (np.diff(numbers) == 1).all():  # Numbered columns.
         return False
     ids, shape = body.iloc[:, 0], re.sub("[0-9]+", "0", first)
-    is_an_id = shape != first or first == "0"
-    is_an_id = is_an_id and ids.is_unique and (ids.str.replace("[0-9]+", "0", regex=True) == shape).all()
+    is_an_id = "0" in shape and ids.is_unique and (ids.str.replace("[0-9]+", "0", regex=True) == shape).all()
     return bool(is_an_id or (is_label and "" in rest))
 
 

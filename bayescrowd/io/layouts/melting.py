@@ -33,7 +33,7 @@ def keyed(table: Table, keys: list[str], notices: list[str], role: str = "task")
     rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
     if keys and keys[0] and (again := rows[keys[0]] == keys[0]).any():
         raise DataError(f"row {again.idxmax()} of {table.source} starts another table; give it as a separate file.")
-    if keys and rows[keys].notna().any(axis=None):
+    if keys and (rows.empty or rows[keys].notna().any(axis=None)):
         return rows, keys
     lack = f"Column {show(keys[0])} of {table.name} is empty" if keys else f"{table.name} has no {role} column"
     notices.append(f"{lack}; numbered its rows from 1.")

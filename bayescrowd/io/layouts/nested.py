@@ -1,11 +1,7 @@
 """Tables with a row a task, whose votes stand together in a list or a mapping."""
 
-import ast
-import json
-import re
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,15 +12,21 @@ from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.records import flat_frame
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
-from bayescrowd.io.layouts import by_class, grid
+from bayescrowd.io.layouts import by_class, containers, grid
 from bayescrowd.io.layouts.melting import keyed, melted, task_columns
 from bayescrowd.io.layouts.voters import share_labels
-from bayescrowd.support.errors import DataError, listing, plural, show
+from bayescrowd.support.errors import DataError, listing, plural
 
 _ROWS_SAMPLED = 100
 _VOTES = ("annotation", "vote", "judgment", "judgement", "value", "choice", "score")
-_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s'"]+)""")
 _ASKED = "(list)"
+
+Roles = dict[str, dict[str, str]]  # For each column of lists, the name under which its items give each role.
+
+
+class _Votes(NamedTuple):
+    lists: list[str]  # The columns that held them.
+    items: pd.DataFrame  # The worker or the task, then the label, by the position of the table's row.
 
 
 def read(table: Table, choices: Choices) -> Layout | None:
@@ -40,7 +42,8 @@ def read(table: Table, choices: Choices) -> Layout | None:
     if "worker" in plain and "label" in plain and not set(choices.named) & set(lists):
         return None
     mappings = [name for name, found in starts.items() if found == {"{"}]
-    return _listed(table, lists, choices) or (None if "worker" in plain else _mapped(table, mappings, choices))
+    listed = None if choices.layout else _listed(table, lists, choices)
+    return listed or (None if "worker" in plain else _mapped(table, mappings, choices))
 
 
 def _role(name: str, choices: Choices) -> str | None:
@@ -58,43 +61,10 @@ def _is_joined(cells: pd.Series) -> bool:
     return bool(cells.str.contains("[,;|]").any()) and not cells.str.startswith("{").any()
 
 
-def _parsed(cell: str) -> Any:
-    """Return what a cell holds as JSON, as Python or NumPy print it, or as values that are joined by commas."""
-    if cell.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell, parse_int=str, parse_float=str)
-        if not re.search(r"""['"]\s+['"]""", cell):  # Python would join such texts.
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return ast.literal_eval(cell)
-        if "{" in cell or not cell.endswith("]"):
-            return None
-        if "," not in (cell := cell[1:-1]):
-            return [None if bare == "nan" else one or two or bare for one, two, bare in _QUOTED.findall(cell)]
-    parts = [part.strip(" '\"") for part in cell.split(next((mark for mark in ",;|" if mark in cell), ","))]
-    return [None if part in ("nan", "None") else part for part in parts]
-
-
-def _values(table: Table, name: str, kind: type) -> list[Any]:
-    return [_parsed(cell) if isinstance(cell, str) else kind() for cell in table.rows[name]]
-
-
-def _require(table: Table, name: str, values: list[Any], kind: type) -> None:
-    if bad := [row for row, value in zip(table.rows.index, values, strict=True) if not isinstance(value, kind)]:
-        raise DataError(f"column {show(name)} in row {bad[0]} of {table.source} is damaged or cut short; correct it.")
-
-
-def _unnested(table: Table, name: str) -> pd.DataFrame:
-    """Return a row for each item of a column's lists, by its row's position. A record gives a column for each key."""
-    values = _values(table, name, list)
-    _require(table, name, values, list)
-    items = flat_frame({name: item} for value in values for item in value)
-    return items.set_axis(pd.Index(np.arange(len(values)).repeat(list(map(len, values)))))
-
-
 def _inner(table: Table, name: str, choices: Choices) -> dict[str, str]:
     """Return the columns that a column's lists would give for each role, judging by the first few."""
-    values = [_parsed(cell) for cell in table.rows[name].dropna().head(_ROWS_SAMPLED)]
-    items = flat_frame({name: item} for value in values if isinstance(value, list) for item in value)
+    sample = map(containers.parsed, table.rows[name].dropna().head(_ROWS_SAMPLED))
+    items = containers.items(name, [value for value in sample if isinstance(value, list)])
     found: dict[str, list[str]] = {}
     for column in items.columns:
         key = column.rpartition(".")[2]
@@ -105,78 +75,83 @@ def _inner(table: Table, name: str, choices: Choices) -> dict[str, str]:
     for role in ("worker", "label"):
         usual = [column for column in found.get(role, ()) if role_of(column.rpartition(".")[2]) == role]
         found[role] = usual or found.get(role, [])
-        if len(found[role]) > 1:
-            raise _several(table, role, found[role])
+        _require_one(table, role, found[role])
     return {role: columns[0] for role, columns in found.items() if columns}
 
 
-def _several(table: Table, role: str, names: list[str]) -> DataError:
-    return DataError(
-        f"{table.source} has several lists that could be the {role}s ({listing(names)}); name one with {role}= "
-        f"(--{role})."
-    )
+def _require_one(table: Table, role: str, names: list[str]) -> None:
+    if len(names) > 1:
+        raise DataError(
+            f"{table.source} has several lists that could be the {role}s ({listing(names)}); name one with {role}= "
+            f"(--{role})."
+        )
+
+
+def _items(table: Table, name: str, columns: list[str]) -> pd.DataFrame:
+    return containers.items(name, containers.values(table, name, list)).reindex(columns=columns)
+
+
+def _records(table: Table, inner: Roles, other: str) -> _Votes | None:
+    """Return the votes in lists of records. Each column of such lists is a question."""
+    keys = {name: [roles[other], roles["label"]] for name, roles in inner.items() if {other, "label"} <= roles.keys()}
+    if not keys:
+        return None
+    first = next(iter(keys.values()))
+    parts = (_items(table, n, keys[n]).set_axis(first, axis=1).assign(**{_ASKED: n.rpartition(".")[2]}) for n in keys)
+    return _Votes(list(keys), pd.concat(parts))
+
+
+def _side_by_side(table: Table, inner: Roles, choices: Choices) -> _Votes | None:
+    """Return the votes in a list of labels, beside a list of workers or by unknown ones."""
+    who, said = ({name: roles[role] for name, roles in inner.items() if role in roles} for role in ("worker", "label"))
+    if not said and who and (choices.worker or columns_like(table.rows, "worker") == list(who)):
+        raise DataError(
+            f"the worker in {table.source} is a list, but the label is not; name the lists of labels with label= "
+            "(--label), or give each vote a row of its own."
+        )
+    if not said:
+        return None
+    _require_one(table, "worker", list(who))
+    _require_one(table, "label", list(said))
+    labels = _items(table, next(iter(said)), list(said.values()))
+    if not who:
+        # Lists that never repeat a label are more likely sets of tags than the votes of several people.
+        are_votes = choices.unknown_workers or labels.reset_index().duplicated().any()
+        return _Votes(list(said), labels.assign(**{UNKNOWN: UNKNOWN}).iloc[:, ::-1]) if are_votes else None
+    workers = _items(table, next(iter(who)), list(who.values()))
+    n_workers, n_labels = (np.bincount(x.index.to_numpy(int), minlength=len(table.rows)) for x in (workers, labels))
+    if (uneven := n_workers != n_labels).any():
+        raise DataError(
+            f"row {table.rows.index[uneven][0]} of {table.source} has {plural(n_workers[uneven][0], 'worker')} but "
+            f"{plural(n_labels[uneven][0], 'label')} under {listing([*who, *said])}; give each worker one label."
+        )
+    return _Votes([*who, *said], pd.concat([workers, labels], axis=1))
 
 
 def _listed(table: Table, lists: list[str], choices: Choices) -> Layout | None:
-    inner = {name: _inner(table, name, choices) for name in lists}
-    if not inner:
-        return None
-    outer = table.rows.drop(columns=lists)
+    """Return the votes in a task's lists or, where each row names a worker, in that worker's."""
+    inner, outer = {name: _inner(table, name, choices) for name in lists}, table.rows.head(0).drop(columns=lists)
     by_worker = columns_named(outer, choices.worker[0]) if choices.worker else columns_like(outer, "worker")
     down, other = ("worker", "task") if by_worker else ("task", "worker")
-    whole = [name for name in lists if {other, "label"} <= inner[name].keys()]
-    if whole:
-        parts = {name: _unnested(table, name) for name in whole}
-        votes = pd.concat(
-            part.reindex(columns=[inner[name][other], inner[name]["label"]]).set_axis([other, "label"], axis=1)
-            .assign(**{_ASKED: name.rpartition(".")[2]}) for name, part in parts.items()
-        )  # fmt: skip
-        used, names = whole, [inner[whole[0]][other], inner[whole[0]]["label"]]
-    else:
-        who = [name for name in lists if "worker" in inner[name]]
-        said = [name for name in lists if "label" in inner[name]]
-        said = said or [name for name in lists if who and name not in who and not choices.label]
-        if who and not said and not by_worker and columns_like(table.rows, "worker") == who:
-            raise DataError(
-                f"the worker in column {show(who[0])} of {table.source} is a list, but the label is not; give each "
-                "worker one label."
-            )
-        if by_worker or not said:
-            return None
-        for role, found in (("worker", who), ("label", said)):
-            if len(found) > 1:
-                raise _several(table, role, found)
-        used = [*who, *said]
-        names = [inner[who[0]]["worker"] if who else UNKNOWN, inner[said[0]].get("label", said[0])]
-        labels = _unnested(table, said[0])
-        workers = _unnested(table, who[0]) if who else labels.assign(**{UNKNOWN: UNKNOWN})
-        sizes = [np.bincount(part.index.to_numpy(int), minlength=len(outer)) for part in (workers, labels)]
-        if (uneven := sizes[0] != sizes[1]).any():
-            raise DataError(
-                f"row {outer.index[uneven][0]} of {table.source} has {plural(sizes[0][uneven][0], 'worker')} but "
-                f"{plural(sizes[1][uneven][0], 'label')} under {listing(used)}; give each worker one label."
-            )
-        if names[1] not in labels:
-            return None
-        votes = pd.DataFrame({"worker": workers[names[0]].array, "label": labels[names[1]].array}, labels.index)
-        # Lists that never repeat a label are more likely sets of tags than the votes of several people.
-        if not (who or choices.unknown_workers or votes.reset_index().duplicated().any()):
-            return None
-
+    found = _records(table, inner, other) or (None if by_worker else _side_by_side(table, inner, choices))
+    if found is None:
+        return None
+    used, votes = found
     notices = [f"Read the lists under {listing(used)} of {table.name} as each {down}'s votes."]
     rows, keys = keyed(table, list(map(str, by_worker[:1])) or _keys(table, used, choices), notices, down)
     if n_empty := len(rows) - votes.index.nunique():
         notices.append(f"Set aside {plural(n_empty, down)} of {table.name} without any vote.")
     votes, rows = votes.sort_index(kind="stable").astype(TEXT), rows.drop(columns=used)
-    long = rows.take(votes.index.to_numpy(int)).assign(**{names[0]: votes[other].str.strip().array})
-    answers = pd.Series(votes["label"].array, long.index, name=names[1])
-    asked = pd.Series(votes[_ASKED].array, long.index) if len(whole) > 1 else None
+    inside, label = votes.columns[:2]
+    long = rows.take(votes.index.to_numpy(int)).assign(**{inside: votes[inside].str.strip().array})
+    answers = votes[label].set_axis(long.index)
+    asked = votes[_ASKED].set_axis(long.index) if _ASKED in votes and len(used) > 1 else None
     return Layout(
         name=f"nested, a row a {down} and a list of its votes",
         table=table,
         rows=long,
-        task=names[:1] if by_worker else keys,
-        worker=keys[0] if by_worker else names[0],
+        task=[inside] if by_worker else keys,
+        worker=keys[0] if by_worker else inside,
         questions=dict.fromkeys([""] if asked is None else asked.unique(), answers),
         asked=asked,
         inputs=[name for name in rows.columns if name and name not in keys],
@@ -192,15 +167,18 @@ def _mapped(table: Table, cells: list[str], choices: Choices) -> Layout | None:
     found = [name for name in found if name in cells or choices.label or name.lower().endswith("s")]
     if not found or choices.worker:
         return None
-    if len(found := [name for name in found if not name.startswith(f"{found[0]}.")]) > 1:
-        raise _several(table, "label", found)
+    _require_one(table, "label", [name for name in found if not name.startswith(f"{found[0]}.")])
     name, rows = found[0], table.rows
     inside = rows.columns.str.startswith(f"{name}.") | (rows.columns == name)
     if name in cells:
-        _require(table, name, values := _values(table, name, dict), dict)
-        votes = flat_frame(values).set_axis(rows.index)
+        votes = flat_frame(containers.values(table, name, dict)).set_axis(rows.index)
     else:
         votes = rows.loc[:, inside].rename(columns=lambda column: column.removeprefix(f"{name}."))
+    # Each worker may have a record, of which the label is one part.
+    if not choices.question and (
+        said := [key for key in votes.columns if "." in key and _role(key, choices) == "label"]
+    ):
+        votes = votes[said].rename(columns=lambda key: key.rpartition(".")[0])
     columns, both = list(votes.columns), pd.concat([rows.loc[:, ~inside], votes], axis=1)
     if len(columns) < 2 or len(roles_in(columns)) > 1:
         return None
@@ -210,11 +188,11 @@ def _mapped(table: Table, cells: list[str], choices: Choices) -> Layout | None:
     if choices.layout == "counts":
         return by_class.read(table, replace(choices, carry=tuple(rows.columns[~inside])))
     if choices.layout is None:
-        if layout := by_class.guess(table, choices, columns):
-            return layout
-        if isinstance(found_grid := grid.read(table, keys, columns, choices), Layout):
-            return found_grid
-    return melted(table, keys, columns) if choices.label or share_labels(votes).sum() > 1 else None
+        for guess in (by_class.guess(table, choices, columns), grid.read(table, keys, columns, choices)):
+            if isinstance(guess, Layout):
+                return guess
+            table = table.doubting(guess)
+    return melted(table, keys, columns) if choices.label or choices.layout or share_labels(votes).sum() > 1 else None
 
 
 def _keys(table: Table, votes: list[str], choices: Choices) -> list[str]:

@@ -1,6 +1,7 @@
 """Which columns of a table hold votes, and which only look as if they did."""
 
 import re
+from collections.abc import Collection
 from itertools import combinations, permutations
 
 import numpy as np
@@ -110,7 +111,7 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_p
         cause = f"the columns {listing(other, 3)} hold other values than {show(voters.columns[0])}"
     elif table.header_row and not is_named and all(voters.eq(name).any(axis=None) for name in voters.columns):
         cause = f"its first row ({listing(table.header, 4)}) holds labels, so it seems to lack a header"
-        how = f"If it does, set layout (--layout) to 'matrix'; if not, {how_wide(table, keys, list(voters))}."
+        how = f"If it does, set layout (--layout) to 'matrix'; if not, {how_wide(table, keys, list(voters.columns))}."
     elif is_full and not (are_workers or are_patterns) and (pair := _task_and_worker(table.rows, voters)):
         cause = f"{listing(pair)} seldom repeat a pair of values, like the task and the worker of a row a vote"
         how = f"If they are, name the columns with task=, worker= and label= (--task, --worker, --label). {_HOW}"
@@ -119,12 +120,12 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_p
     raise DataError(f"cannot take the columns of {table.source} for workers: {cause}. {how}")
 
 
-def refuse_opponents(table: Table) -> None:
+def refuse_opponents(table: Table, carried: Collection[str]) -> None:
     """Refuse two columns of the same names that never agree, beside an outcome: they are the sides of comparisons."""
     head = table.rows.head(1000)
-    if len(head) < _ENOUGH_CELLS or head.shape[1] > 4 * _MOST_LONG_COLUMNS:
+    if len(head) < _ENOUGH_CELLS or head.shape[1] > 4 * _MOST_LONG_COLUMNS or any(map(names_a_worker, table.header)):
         return
-    columns = [cells for name, cells in head.items() if not (role_of(str(name)) or names_a_worker(str(name)))]
+    columns = [cells for name, cells in head.items() if not (role_of(str(name)) or name in carried)]
     for left, right in combinations([cells for cells in columns if cells.notna().all()], 2):
         if (left == right).any() or left.isin(right).mean() < 0.3 or as_numbers(left).notna().any():
             continue

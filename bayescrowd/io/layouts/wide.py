@@ -43,10 +43,10 @@ def read(table: Table, choices: Choices) -> Layout:
     table = without_totals(table)
     rows = table.rows
     workers = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
-    keys = task_columns(table, choices)
-    if not keys and rows.columns[0] not in workers and not share_labels(rows).iloc[0]:
+    keys, frequency = task_columns(table, choices), frequencies.column(table, choices)
+    if not keys and rows.columns[0] not in (*workers, frequency) and not share_labels(rows).iloc[0]:
         keys = [rows.columns[0]]
-    skipped = (*keys, *choices.carry, frequencies.column(table, choices))
+    skipped = (*keys, *choices.carry, frequency)
     workers = workers or [name for name in rows.columns if name not in skipped and not is_index(name)]
     if not workers:
         raise DataError(f"{table.source} has no column beside the task's; give it a column a worker.")
@@ -73,9 +73,11 @@ def guess(table: Table, choices: Choices) -> Layout | None:
     rows, by_worker = table.rows, _worker_column(table.rows, choices)
     if choices.worker and not by_worker:
         return None
-    refuse_opponents(table)
-    if not by_worker and (counts := by_class.guess(table, choices)):
-        return counts
+    refuse_opponents(table, choices.carry)
+    if not by_worker:
+        if isinstance(found := by_class.guess(table, choices), Layout):
+            return found
+        table = table.doubting(found)
     keys, frequency = by_worker or task_columns(table, choices), frequencies.column(table, choices)
     skipped = {*keys, *choices.carry, frequency}
     others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or is_index(n)) for n in rows.columns]]
@@ -86,9 +88,14 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         return None
     others = others.loc[:, ~are_means(others)]
     shared = share_labels(others) | are_named
-    first = rows.iloc[:, 0]
-    if not keys and not names_a_worker(rows.columns[0]) and (first.is_unique or not shared.all()):
-        keys = [rows.columns[0]]
+    first = table.header[0]
+    if (
+        not keys
+        and first != frequency
+        and not names_a_worker(first)
+        and (rows.iloc[:, 0].is_unique or not shared.all())
+    ):
+        keys = [first]
         kept = others.columns != keys[0]
         others, shared = others.loc[:, kept], shared[kept]
     is_one_row_each = rows[keys].isna().all(axis=None) or len(rows[keys].drop_duplicates()) > 0.9 * len(rows)
@@ -100,7 +107,7 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         columns = [name for name in rows.columns if name not in (*keys, *skipped)]
         if isinstance(found := grid.read(table, keys, columns, choices), Layout):
             return found
-        table = table.doubting(found) if found else table
+        table = table.doubting(found)
     labels = set(pd.concat([column.dropna().str.lower() for _, column in others.loc[:, shared].items()]).unique())
     voters = others.loc[
         :, [known or may_vote(column, labels) for known, (_, column) in zip(shared, others.items(), strict=True)]
@@ -111,17 +118,18 @@ def guess(table: Table, choices: Choices) -> Layout | None:
             f"Set aside {listing(odd)} of {table.name}, which may be votes under other labels. To count them, spell "
             "their labels as the other columns do; to go without them, name each worker's column (--worker)."
         )
+    names = list(voters.columns)
     if by_worker:
-        return melted(table, keys, list(voters), "worker", "task")
-    layout = melted(table, keys, list(voters))
+        return melted(table, keys, names, "worker", "task")
+    layout = melted(table, keys, names)
     if choices.task or are_named or frequency:
         return layout
-    how = f"name {show(keys[0])} with task= (--task)" if keys and keys[0] else how_wide(table, keys, list(voters))
+    how = f"name {show(keys[0])} with task= (--task)" if keys and keys[0] else how_wide(table, keys, names)
     if not keys or role_of(keys[0]) != "task":
-        found = oriented(layout, lambda: melted(table, keys, list(voters), "worker", "task"), how)
-        if found is not layout:
-            return found
-    if keys and (_RESPONDENT.fullmatch(folded(keys[0])) or all(map(names_a_task, voters.columns))):
+        turned = oriented(layout, lambda: melted(table, keys, names, "worker", "task"), how)
+        if turned is not layout:
+            return turned
+    if keys and (_RESPONDENT.fullmatch(folded(keys[0])) or all(map(names_a_task, names))):
         table = layout.table.doubting(
             f"Took the rows of {table.name} for tasks, though they may be workers. If they are, set layout (--layout) "
             f"to 'transposed'; if not, {how}."

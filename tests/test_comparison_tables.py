@@ -57,7 +57,8 @@ def rows(pairs):
         "winner,elm,fir,oak,Total\nelm,0,6,2,8\nfir,4,0,5,9\noak,8,0,0,8\nTotal,12,6,7,25",
         "loser,elm,fir,oak\nelm,0,4,8\nfir,6,0,0\noak,2,5,0",
         "elm,fir,oak\n0,6,2\n4,0,5\n8,0,0",
-        "no,tree,elm,fir,oak\n1,elm,0,6,2\n2,fir,4,0,5\n3,oak,8,0,0",
+        "#,tree,elm,fir,oak\n1,elm,0,6,2\n2,fir,4,0,5\n3,oak,8,0,0",
+        "elm,fir,oak,tree,notes\n4,0,5,fir,new\n0,6,2,elm,\n8,0,0,oak,",
         ";elm;fir;oak\nelm;0,0;6,0;2,0\nfir;4,0;0,0;5,0\noak;8,0;0,0;0,0",
         "player1,player2,win1,win2\nelm,fir,6,4\nelm,oak,2,8\nfir,oak,5,0",
         "tree_a,tree_b,tree_b_wins,tree_a_wins,n\nelm,fir,4,6,10\nelm,oak,8,2,10\nfir,oak,0,5,5",
@@ -83,11 +84,18 @@ def test_matrices_as_numpy_and_pandas_give_them(write):
     numbered = {(row, column): n for (row, column), n in np.ndenumerate(square) if n}
     np.savetxt(text := io.StringIO(), square, delimiter=",")
     assert wins(bc.read_comparisons(write(text.getvalue()))) == numbered == wins(from_frame(pd.DataFrame(square)))
+    assert wins(from_frame(pd.DataFrame(square).iloc[[1, 0, 2]])) == numbered
     long = pd.DataFrame([pair for pair, n in WINS.items() for _ in range(n)], columns=["winner", "loser"])
     assert wins(from_frame(pd.crosstab(long["loser"], long["winner"], margins=True))) == WINS
     long.loc[len(long)] = ["oak", "yew"]
     with pytest.warns(bc.DataWarning, match="Counted 'yew' among the items"):
         assert wins(from_frame(pd.crosstab(long["winner"], long["loser"]))) == WINS | {("oak", "yew"): 1}
+
+
+@pytest.mark.parametrize("order", [["a", "b", "winner"], ["winner", "a", "b"], ["turns", "a", "b", "winner"]])
+def test_winners_that_name_columns_make_no_matrix(order):
+    table = pd.DataFrame({"a": ["m1", "m2"], "b": ["m2", "m3"], "winner": ["a", "b"], "turns": [[1], [2]]})
+    assert wins(from_frame(table[order])) == {("m1", "m2"): 1, ("m3", "m2"): 1}
 
 
 def test_counts_on_the_diagonal_are_set_aside(read):
@@ -135,6 +143,12 @@ def test_notices_name_the_other_reading_of_two_numbers(read):
     assert "such as 'B>>A', as one win" in read("left,right,winner\nelm,fir,B>>A").notices[0]
 
 
+def test_a_point_beside_decimal_commas_marks_thousands(read):
+    with pytest.warns(bc.DataWarning, match="'1.200' .* thousands"):
+        assert rows(read("a;b;score_a;score_b\nelm;fir;1.200;950\nfir;oak;1,5;1,50\noak;elm;0;1")) == GAMES
+    assert rows(read("a;b;score_a;score_b\nelm;fir;2;1.200\nfir;oak;1.5;1.5\noak;elm;0;1")) == GAMES
+
+
 def test_codes_are_not_taken_for_numbered_items():
     table = games([1, 2, 3], [2, 1, 1], [1, 1, 2])
     assert from_frame(table, left_won=1, right_won=2).to_frame()["winner"].tolist() == ["left", "left", "right"]
@@ -150,7 +164,7 @@ def test_codes_are_not_taken_for_numbered_items():
         ("a,b,winner\nelm,fir,0.73", {}, "probabilities or shares"),
         ("a,b,winner\nA,B,A>B\nB,A,A>B", {}, "could mean the item of that name"),
         ("a,b,win1,win2\nelm,fir,1.5,0.5", {}, "shares of a win"),
-        ("a;b;win1;win2\nelm;fir;1.200;5\nelm;oak;7;5", {}, "separator of thousands"),
+        ("a,b,win1,win2\nelm,fir,1.000,5\nelm,oak,7,5", {}, "separator of thousands"),
         ("a,b,score1,score2\nelm,fir,off,0", {}, "a score must be a number, not 'off'"),
         ("a,b,winner,n,votes\nelm,fir,a,2,3", {}, "several columns that could be the count"),
         ("n,winner,loser\n1,p,q\n2,p,q\n3,q,p\n4,p,q", {}, "count votes or number the rows"),

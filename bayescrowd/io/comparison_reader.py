@@ -23,9 +23,10 @@ from bayescrowd.rankings.encoding import encode
 from bayescrowd.rankings.matrix import Matrix
 from bayescrowd.rankings.number_columns import NUMBERS
 from bayescrowd.rankings.winners import is_outcome
-from bayescrowd.support.errors import DataError, listing, plural
+from bayescrowd.support.errors import DataError, listing, plural, show
 from bayescrowd.support.files import PathLike
 
+_GROUPED = r"-?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?"
 _OPTIONAL = {"count", "tie", "ties", "criterion"}  # Roles that only some of the files may have.
 
 
@@ -166,14 +167,19 @@ def _plain(table: Table, named: PairChoices) -> Part:
 def _part(table: Table, picked: Picked, layout: str | None = None) -> Part:
     """Return a table's part, with points for any decimal commas in the columns that may be numbers."""
     if table.decimal_comma:
-        roles = {role: _with_points(picked.roles[role]) for role in NUMBERS if role in picked.roles}
-        others = {str(name): _with_points(column) for name, column in picked.others.items()}
-        picked = picked._replace(roles=picked.roles.assign(**roles), others=picked.others.assign(**others))
+        numbers = picked.roles.filter(NUMBERS).astype(TEXT)
+        filled = pd.Series(numbers.to_numpy().ravel(), dtype=TEXT).dropna()
+        pointed = filled[filled.str.contains(".", regex=False)]
+        if 0 < len(pointed) < len(filled) and pointed.str.fullmatch(_GROUPED).all():
+            table = table.doubting(f"Read the point in {show(pointed.iloc[0])} of {table.name} as a mark of thousands.")
+            numbers = numbers.replace(r"\.", "", regex=True)
+        roles = picked.roles.assign(**_with_points(numbers))
+        picked = picked._replace(roles=roles, others=picked.others.assign(**_with_points(picked.others)))
     return Part(table, layout or picked.layout, picked)
 
 
-def _with_points(column: pd.Series) -> pd.Series:
-    return column.astype(TEXT).str.replace(",", ".")
+def _with_points(cells: pd.DataFrame) -> dict[str, pd.Series]:
+    return {str(name): column.astype(TEXT).str.replace(",", ".") for name, column in cells.items()}
 
 
 def _is_bare_matrix(table: Table) -> bool:

@@ -25,10 +25,10 @@ def as_numbers(column: pd.Series) -> Floats | None:
     try:
         for cells in (column.iloc[:_SAMPLE], column):  # Most text shows itself at once.
             text = cells.astype(ids.TEXT)
-            numbers = text.mask(text.isin(NO_NUMBER)).replace(_TRUTH_VALUES).astype(float).to_numpy(float)
+            numbers = text.mask(text.isin(NO_NUMBER)).replace(_TRUTH_VALUES).astype(float)
     except ValueError:
         return None
-    return numbers
+    return np.asarray(numbers, np.float64)
 
 
 def covariates(others: pd.DataFrame, notices: list[str]) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import CRITERIA, USUAL_NAMES, Column, folded, pick, task_columns
+from bayescrowd.core.columns import CRITERIA, USUAL_NAMES, Column, columns_like, folded, pick, task_columns
 from bayescrowd.rankings.choices import PairChoices
 from bayescrowd.rankings.matrix import Matrix
 from bayescrowd.rankings.number_columns import (
@@ -107,7 +107,10 @@ def has_comparisons(frame: pd.DataFrame) -> bool:
         return usual["loser"] is not None
     wins, scores = number_pairs(frame, items)
     has_winner = any(plain(name).startswith("winner") for name in frame.columns)
-    return has_winner or bool(wins or (_ITEMS.fullmatch(items.stem) and (scores or usual["winner"] is not None)))
+    if has_winner or wins or not _ITEMS.fullmatch(items.stem):
+        return has_winner or bool(wins)
+    are_placed = not (items.only_numbers_sides or are_numbers(frame, items.left) or columns_like(frame, "label"))
+    return bool(scores) or usual["winner"] is not None or are_placed
 
 
 def find_items(frame: pd.DataFrame, choices: PairChoices) -> Pair | None:

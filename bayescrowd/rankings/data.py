@@ -135,9 +135,9 @@ class Comparisons(Answers):
     @property
     def notices(self) -> tuple[str, ...]:
         """What was set aside or assumed while reading, and what in the comparisons may be an accident."""
-        if alike := ids.look_alike(self.items):
-            return (*self.reading_notices, f"The items {listing(alike)} look alike but count as different.")
-        return self.reading_notices
+        alike = {"items": ids.look_alike(self.items), "workers": ids.look_alike(self.workers)}
+        doubts = [f"The {role} {listing(x)} look alike but count as different." for role, x in alike.items() if x]
+        return (*self.reading_notices, *doubts)
 
     @property
     def n_votes(self) -> int:

@@ -1,18 +1,22 @@
 """A matrix of wins, with the items along both of its sides."""
 
 import re
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
+from bayescrowd.core.columns import REMARKS
 from bayescrowd.rankings.cells import NO_NUMBER
 from bayescrowd.rankings.choices import PairChoices
 from bayescrowd.rankings.sides import plain
 from bayescrowd.support.errors import DataError, listing, note, plural
 
-_MARGINS = re.compile(r"(row|col|column|grand)?(totals?|sums?)(wins|losses)?|all|wins|losses|won|lost|points|pts|rank|")
+_MARGINS = re.compile(
+    r"(row|col|column|grand)?(totals?|sums?)(wins|losses)?|all|wins|losses|won|lost|points|pts|rank|#|unnamed:0|"
+)
 _NOTHING = re.compile(r"[xX*\\/\N{MULTIPLICATION SIGN}]+|-+|0([.,]0*)?([eE]\+0+)?")
 
 
@@ -27,19 +31,24 @@ class Matrix(NamedTuple):
         """Return the matrix, if a table's rows are named as its columns are, or it is square with nothing across it."""
         if not 2 <= len(frame) <= 2 * frame.shape[1] + 2 or frame.shape[1] < 2:
             return None
-        # A file's rows are numbered, and its header is text.
-        has_own_index = frame.index.dtype.kind != "i" or (frame.columns.dtype.kind == "i" and frame.index.name)
-        candidates = [(frame, frame.index)] if has_own_index and frame.index.nlevels == 1 else []
-        named = [(frame.iloc[:, n + 1 :], pd.Index(frame.iloc[:, n])) for n in (0, 1)]
-        bare = [(frame, frame.columns)] if len(frame) == frame.shape[1] and _has_empty_diagonal(frame) else []
-        for cells, names in candidates + bare + named:
+        for n, (cells, names) in enumerate(_ways_to_name_rows(frame)):
             items = _as_in_header(names, cells.columns)
             rows, columns = ([not _is_margin(name) for name in line] for line in (items, cells.columns))
-            is_shared = cells.columns[columns].isin(items)
-            if is_shared.sum() >= max(2, len(is_shared) / 2) and any(map(_has_digit, cells.to_numpy().flat)):
-                margins = [name for name in dict.fromkeys([*items, *cells.columns]) if _is_margin(name)]
-                return cls(cells.loc[rows, columns], items[rows], plain(names.name or ""), margins)
+            margins = [name for name in dict.fromkeys([*items, *cells.columns]) if _is_margin(name)]
+            matrix = cls(cells.loc[rows, columns], items[rows], plain(names.name or ""), margins)
+            # Winners such as a and b also name columns, so all but the plainest matrix needs an empty diagonal.
+            if matrix.is_plausible and ((n == 0 and matrix.row_items.is_unique) or not matrix.has_diagonal):
+                return matrix
         return None
+
+    @property
+    def is_plausible(self) -> bool:
+        """Whether half of the columns have a row of their name, and those hold numbers."""
+        shared = self.cells.loc[:, self.cells.columns.isin(self.row_items)]
+        if shared.shape[1] < max(2, self.cells.shape[1] / 2):
+            return False
+        cells = [str(cell) for cell in pd.unique(shared.to_numpy().ravel()) if not _is_nothing(cell)]
+        return 2 * sum(not cell[0].isalpha() for cell in cells) > len(cells)
 
     @property
     def has_diagonal(self) -> bool:
@@ -108,6 +117,20 @@ class Matrix(NamedTuple):
             )
 
 
+def _ways_to_name_rows(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.Index]]:
+    """Yield the cells and their rows' names: from the index, from the header, or from one of the columns."""
+    # Numbered rows name no items under a header of text, as in a file, or where pandas numbered them.
+    has_numbered_items = frame.columns.dtype.kind == "i" and not isinstance(frame.index, pd.RangeIndex)
+    if frame.index.nlevels == 1 and (frame.index.dtype.kind != "i" or frame.index.name or has_numbered_items):
+        yield frame, frame.index
+    if len(frame) == frame.shape[1] and all(map(_is_nothing, frame.to_numpy().diagonal())):
+        yield frame, frame.columns
+    columns = [column for _, column in frame.items()]
+    of_names = [n for n, column in enumerate(columns) if str(column.iloc[0])[:1].isalpha() and column.is_unique]
+    for n in dict.fromkeys([0, 1, *of_names[:3]]):
+        yield frame.iloc[:, np.arange(len(columns)) != n], pd.Index(columns[n])
+
+
 def _as_in_header(names: pd.Index, header: pd.Index) -> pd.Index:
     """Return the rows' names as the header spells them. R writes 'Team 1' there as Team.1, and 7 as X7."""
 
@@ -115,20 +138,13 @@ def _as_in_header(names: pd.Index, header: pd.Index) -> pd.Index:
         return re.sub(r"^x(?=\d)|\W|_", "", ids.as_text(name).casefold())
 
     exact, loose = ({spell(name): name for name in header} for spell in (ids.as_text, loosely))
-    found = [exact.get(ids.as_text(name), loose.get(loosely(name), name)) for name in names.astype(object).fillna("")]
+    cells = [name if isinstance(name, Hashable) else str(name) for name in names.astype(object).fillna("")]
+    found = [exact.get(ids.as_text(name), loose.get(loosely(name), name)) for name in cells]
     return pd.Index(found, dtype=object, tupleize_cols=False)
 
 
-def _has_empty_diagonal(square: pd.DataFrame) -> bool:
-    return all(map(_is_nothing, square.to_numpy().diagonal()))
-
-
-def _has_digit(cell: object) -> bool:
-    return any(map(str.isdigit, str(cell)))
-
-
 def _is_margin(name: object) -> bool:
-    return bool(_MARGINS.fullmatch(plain(name)))
+    return bool(_MARGINS.fullmatch(plain(name))) or plain(name) in REMARKS
 
 
 def _is_nothing(cell: object) -> bool:

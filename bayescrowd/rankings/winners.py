@@ -17,6 +17,7 @@ from bayescrowd.support.errors import DataError, listing, plural, show
 OUTCOMES = ("left", "right", "tie")
 LEFT, RIGHT, TIE = range(3)
 _UNREAD = -1
+_MOST_WORDS = 200  # More winners than this that are no item are free text, and no verdicts.
 _WORDS = {
     **dict.fromkeys(("left", "a", "model_a"), LEFT),
     **dict.fromkeys(("right", "b", "model_b"), RIGHT),
@@ -50,7 +51,8 @@ def read_outcomes(
     winner_is = choices.winner_is or ("side" if choices.left_won or choices.right_won else None)
     meanings = _WORDS | {word: OUTCOMES.index(outcome) for word, outcome in (words | _own_words(choices)).items()}
     values, item = list(distinct), ids.locate(ids.as_index(distinct), items)
-    if strange := [n for n in np.flatnonzero(item < 0) if _folded(values[n]) not in meanings]:
+    strange = [n for n in np.flatnonzero(item < 0) if _folded(values[n]) not in meanings]
+    if 0 < len(strange) <= _MOST_WORDS:
         if strong := [values[n] for n in strange if re.search(">>|<<", str(values[n])) and n in codes]:
             notices.append(f"Counted a strong verdict, such as {show(strong[0])}, as one win like any other.")
         for n in strange:

@@ -5,14 +5,21 @@ BIN := $(VENV)/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
+READ_SAVE_LOAD := $(patsubst %,tests/test_%.py,formats encodings file_limits causes output storage datasets)
 
-.PHONY: demo test test-slow test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
+.PHONY: demo test test-lowest test-slow test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
 
 test: $(VENV)/installed-dev
 	$(PYTEST) $(TESTS)
+
+# The lowest versions have wheels only for the oldest Python: make test-lowest PYTHON=python3.11
+# Old libraries use what their own newer dependencies deprecate, which is no fault here.
+test-lowest:
+	$(MAKE) .venv-lowest/installed-lowest VENV=.venv-lowest
+	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -W ignore::DeprecationWarning $(or $(TESTS),$(READ_SAVE_LOAD))
 
 test-slow: $(VENV)/installed-dev
 	$(PYTEST) -m slow $(TESTS)
@@ -48,6 +55,7 @@ decisions: $(VENV)/installed
 speed: $(VENV)/installed-benchmark
 	$(BENCHMARK).speed
 	$(BIN)/python -m benchmarks.reading
+	$(BENCHMARK).limits
 	$(BENCHMARK).kernels
 	$(BENCHMARK).own_code
 
@@ -75,6 +83,13 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ $(VENV)/installed
+
+# The package's own dependencies at their lower bounds in pyproject.toml, and the newest test tools that allow them.
+$(VENV)/installed-lowest: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra dask $< > $(VENV)/lowest.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint $(VENV)/lowest.txt --editable '.[test]'
+	@touch $@
 
 $(VENV)/installed-benchmark: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[benchmark]'

@@ -5,6 +5,8 @@ import re
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayescrowd.io.formats.sources import Text
 from bayescrowd.support.errors import DataError, show
@@ -17,8 +19,8 @@ _WIDE_START = re.compile(rb"\xff\xfe|\xfe\xff|.?\0", re.DOTALL)
 _GIBBERISH = 0.15  # The library's measure of mess, beyond which more of it says nothing.
 _WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 # UTF-8 that no code page spells by chance: its mark, an accent in a Latin word, or several letters in a row.
-_SURELY_UTF8 = re.compile(
-    rb"^\xef\xbb\xbf|[a-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|([\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){3}"
+_SURELY_UTF8 = (
+    r"^\xef\xbb\xbf|[a-z]\xc3[\x80-\xbf]|\xc3[\x80-\xbf][a-z]|([\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){3}"
 )
 _REMEDY = "Save it as UTF-8, or name its encoding with encoding= (--encoding)."
 
@@ -32,7 +34,7 @@ def as_utf8(content: bytes, source: str, encoding: str | None) -> Text:
     if not codec.startswith("utf"):
         if encoding:
             codec = name = encoding
-        elif not codec or _SURELY_UTF8.search(content):
+        elif not codec or pc.match_substring_regex(pa.scalar(content, pa.large_binary()), _SURELY_UTF8).as_py():
             raise DataError(f"{source} mixes encodings, has an unknown one, or is not text. {_REMEDY}")
         else:
             notices.append(

@@ -63,7 +63,8 @@ def names_a_task(name: str) -> bool:
 def columns_like(frame: pd.DataFrame, role: str) -> list[Column]:
     """Return the columns that carry the role's own name or, failing that, another usual one."""
     for names in (USUAL_NAMES[role][:1], USUAL_NAMES[role], _FURTHER_NAMES.get(role, ())):
-        if found := [column for column in frame.columns if folded(column) in map(folded, names)]:
+        usual = set(map(folded, names))
+        if found := [column for column in frame.columns if folded(column) in usual]:
             return list(found)
     return []
 

@@ -122,13 +122,14 @@ class VoteReader:
         rows = _counted(gather(found, self.choices, notices), notices)
         if self.choices.unknown_workers:
             rows = rows.assign(worker=ids.UNKNOWN)
-        rows, words = self._answered(rows, found, order or earlier, notices)
 
         # Types are settled over all the files at once, so that an id means the same in each.
-        has_gold = "gold" in rows and bool(rows["gold"].notna().any())
-        of_ids: list[str] = []
         with ThreadPoolExecutor(1) as pool:
-            parsing = {role: pool.submit(spelling.parse_ids, rows[role], of_ids) for role in ("task", "worker")}
+            parsing = pool.submit(_parse_ids, rows)
+            answered, words = self._answered(rows, found, order or earlier, notices)
+            if answered is not rows:
+                rows, parsing = answered, pool.submit(_parse_ids, answered)
+            has_gold = "gold" in rows and bool(rows["gold"].notna().any())
             labels = spelling.parse_labels(
                 pd.concat([rows["label"], rows["gold"]], ignore_index=True) if has_gold else rows["label"],
                 notices,
@@ -136,7 +137,8 @@ class VoteReader:
                 known=order or earlier,
                 decimal_comma=any(layout.table.decimal_comma for layout in found),
             )
-        typed, notices = {role: column.result() for role, column in parsing.items()}, notices + of_ids
+        typed, of_ids = parsing.result()
+        notices += of_ids
         given, gold = labels.iloc[: len(rows)], labels.iloc[len(rows) :]
         if has_gold and order is None and labels.nunique() > given.nunique():  # A right answer that nobody gave.
             given = given.astype(pd.CategoricalDtype(labels.dropna().unique()))
@@ -184,12 +186,17 @@ class VoteReader:
         return gaps.without(rows, words, notices, how), words
 
 
+def _parse_ids(rows: pd.DataFrame) -> tuple[dict[str, pd.Series], list[str]]:
+    notices: list[str] = []
+    return {role: spelling.parse_ids(rows[role], notices) for role in ("task", "worker")}, notices
+
+
 def _counted(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     """Return the rows with any counts as numbers, and without the patterns of votes that no task has."""
     for name in rows.columns.intersection(["n_votes", "n_tasks"]):
         # A file may have no counts, and a row without a label needs none.
         files = rows.index.get_level_values("file")
-        has_counts = files.isin(files[rows[name].notna()].unique()) & rows["label"].notna().to_numpy()
+        has_counts = files.isin(files[rows[name].notna()].unique()) & (rows["label"] > "").to_numpy()
         rows = rows.assign(**{name: whole_numbers(rows[name].where(has_counts, "1"))})
     if "n_tasks" not in rows or not (is_zero := rows["n_tasks"] == 0).any():
         return rows

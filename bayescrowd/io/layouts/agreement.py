@@ -39,12 +39,12 @@ def oriented(usual: Layout, transposed: Callable[[], Layout], how_usual: str) ->
     labels = pd.factorize(cells[voted])[0]
     tasks, workers = (pd.factorize(usual.rows[c].take(sample[voted]))[0] for c in (usual.task[0], usual.worker))
     by_task, by_worker = kappa(tasks, labels), kappa(workers, labels)
-    # Most tables have more tasks than workers, so where the usual reading has, it takes more to doubt it.
-    has_more_workers = workers.max(initial=0) > tasks.max(initial=0)
-    least, most = (0.25, 0.1) if has_more_workers else (0.4, 0.04)
-    if not (by_worker > least and by_task < min(most, by_worker / 4) and _is_no_accident(workers, labels)):
+    # Most tables have more tasks than workers. To doubt such a reading, the table must be as full as a survey.
+    n_tasks, n_workers = tasks.max(initial=0) + 1, workers.max(initial=0) + 1
+    is_suspect = n_workers > n_tasks or (by_worker > 0.4 and size > n_tasks * n_workers / 2)
+    if not (is_suspect and by_worker > 0.25 and by_task < min(0.1, by_worker / 4) and _is_no_accident(workers, labels)):
         return usual
-    if has_more_workers:
+    if n_workers > n_tasks:
         layout = transposed()
         doubt = (
             f"Took the workers of {name} to come first and its tasks second, since only then do votes on a task "

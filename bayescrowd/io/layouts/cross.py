@@ -11,10 +11,12 @@ from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts.melting import CELLS, COLUMN, ROW, melted
 from bayescrowd.io.layouts.voters import as_numbers, how_wide
+from bayescrowd.io.spelling import as_number
 from bayescrowd.support.errors import DataError, listing
 
 SIDE, PAIR = "(side)", "(pair)"
 _MARGINS = ("total", "totals", "sum", "all", "grandtotal", "rowtotal", "columntotal", "rowsum", "colsum")
+_ROWS_SAMPLED = 20
 _TWO_NAMES = re.compile(r"\s*[/\\]\s*|\s+(?:vs\.?|x|by)\s+")
 
 
@@ -23,11 +25,12 @@ def read(table: Table, choices: Choices) -> Layout | None:
     if choices.layout != "cross" and not 2 <= len(table.body) <= 2 * len(table.header):
         return None
     rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
-    texts = [str(name) for name, cells in rows.items() if cells.count() and as_numbers(cells).isna().mean() > 0.7]
+    head = rows.head(_ROWS_SAMPLED)
+    texts = [name for name, cells in zip(head.columns, head.to_numpy().T, strict=True) if _are_words(cells)]
     corner = (texts or table.header)[0]
     margins = rows.index[rows[corner].map(folded).isin(_MARGINS)]
     across = [name for name in rows.columns if name not in (corner, "", *texts) and folded(name) not in _MARGINS]
-    inner = table.without_rows(margins)
+    inner = table.without_rows(margins) if len(margins) else table
     if choices.layout != "cross":
         if (doubt := _doubt(inner, corner, across)) is None:
             return None
@@ -59,12 +62,17 @@ def read(table: Table, choices: Choices) -> Layout | None:
     )
 
 
+def _are_words(cells: np.ndarray) -> bool:
+    numbers = [as_number(cell) for cell in cells if isinstance(cell, str)]
+    return numbers.count(None) > 0.7 * len(numbers)
+
+
 def _doubt(table: Table, corner: str, across: list[str]) -> str | None:
     """Return None for a table that is no cross table, and else a warning, or "" if it surely is one."""
     rows = table.rows.loc[:, ~table.rows.columns.duplicated()]
     down = rows[corner].map(lambda name: ids.as_text(name).lower())
     names = [ids.as_text(name).lower() for name in across]
-    common = [name for name in names if name in set(down)]
+    common = list(down[down.isin(names)])
     if len(common) < max(2, 0.5 * len({*names, *down})) or not down.is_unique or len(set(names)) < len(names):
         return None
     cells = rows[across].set_axis(names, axis=1).set_axis(pd.Index(down)).loc[common, common]

@@ -92,7 +92,7 @@ def test_any_gold_and_any_comparisons_read_back(write, name, rows):
     assert votes == bc.Votes.from_frame(rows, gold=known.set_index("task")["label"])
     pairs = pd.DataFrame({"left": rows["task"].astype(str), "right": "rival", "worker": rows["worker"]})
     pairs["winner"] = np.resize(["left", "tie", "right"], len(pairs))
-    assert bc.read_comparisons(write(save(pairs), "pairs")) == bc.Comparisons.from_frame(pairs)
+    assert bc.read_comparisons(write(save(pairs), "pairs"), missing=[]) == bc.Comparisons.from_frame(pairs, missing=[])
 
 
 def damaged(content, rng):

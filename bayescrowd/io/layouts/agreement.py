@@ -41,7 +41,7 @@ def oriented(usual: Layout, transposed: Callable[[], Layout], how_usual: str) ->
     by_task, by_worker = kappa(tasks, labels), kappa(workers, labels)
     # Most tables have more tasks than workers. To doubt such a reading, the table must be as full as a survey.
     n_tasks, n_workers = tasks.max(initial=0) + 1, workers.max(initial=0) + 1
-    is_suspect = n_workers > n_tasks or (by_worker > 0.4 and size > n_tasks * n_workers / 2)
+    is_suspect = n_workers > n_tasks or (by_worker > 0.4 and size * voted.mean() > n_tasks * n_workers / 2)
     if not (is_suspect and by_worker > 0.25 and by_task < min(0.1, by_worker / 4) and _is_no_accident(workers, labels)):
         return usual
     if n_workers > n_tasks:

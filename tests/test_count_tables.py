@@ -158,3 +158,15 @@ def test_bad_counts_name_their_cause(write, content, options, message):
 def test_inspect_shows_counts(write, run):
     code, shown, _ = run("inspect", write(PATTERNS.format("cases")), "--count", "cases", "--worker", "")
     assert (code, "1,000,000,023 tasks by unknown workers" in shown, "'yes' 43" in shown) == (0, True, True)
+
+
+def test_uneven_counts_whose_zeros_are_left_empty_are_not_silently_taken_for_workers(write):
+    path = write("task,cat,dog,bird\nt0,14,1,\nt1,,9,2\nt2,1,,22\nt3,17,,6\nt4,,1,14\nt5,4,1,\nt6,2,31,\n")
+    with pytest.warns(bc.DataWarning, match="may be counts"):
+        bc.read_votes(path)
+    assert bc.read_votes(path, layout="counts").n_votes == 125
+
+
+def test_patterns_carry_their_other_columns(write):
+    votes = bc.read_votes(write("ann,bo,note,n\nno,no,easy,50\nno,yes,odd,3\nyes,yes,clear,9\n"), carry="note")
+    assert (votes.n_tasks, votes.carried["note"].tolist()) == (62, ["easy", "odd", "clear"])

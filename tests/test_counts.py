@@ -220,3 +220,13 @@ def test_the_vote_needs_no_matrices():
     assert fit.labels.tolist() == truth.tolist()
     assert fit.workers()["accuracy"].lt(0.99).tolist() == [True] + [False] * 299
     assert "no confusion matrices" in fit.notices[0]
+
+
+def test_verdicts_weigh_counted_comparisons_and_a_check_of_too_many_is_refused():
+    rows = bc.NoisyBradleyTerry().simulate(n_items=4, n_workers=5, n_comparisons=600).data.to_frame()
+    table = rows.value_counts().rename("count").reset_index()
+    pd.testing.assert_frame_equal(*(bc.verdicts(bc.rank(x, "noisy-bt")) for x in (table, rows)), atol=1e-6)
+    many = bc.rank(table.assign(count=table["count"] * 10**9), "bt")
+    assert bc.verdicts(many)["n_checked"].sum() == 600 * 10**9
+    with pytest.raises(bc.DataError, match="a row for each of 600,000,000,000 counted votes"):
+        bc.check(many)

@@ -195,9 +195,10 @@ def test_a_qualtrics_survey(write, form):
     assert list(bc.read_votes(path, worker="PID").workers) == ["ann", "bo"]
 
 
-def test_a_survey_with_a_column_of_worker_ids(write):
+def test_a_survey_with_a_column_of_worker_ids(write, run):
     path = write(survey(PETS | {"workerId": ("workerId", "workerId", ["ann", "bo"])}))
     assert list(bc.read_votes(path, worker="workerId").workers) == ["ann", "bo"]
+    assert run("inspect", path)[0] == 0
 
 
 @pytest.mark.parametrize(("status", "noun"), [("1", "preview"), ("Survey Preview", "preview"), ("8", "spam")])

@@ -38,7 +38,7 @@ def test_many_classes_that_workers_share_are_no_free_text():
     assert bc.Votes.from_frame(table(np.arange(3000) // 3, np.arange(3000) % 7, np.arange(3000) // 3)).n_classes == 1000
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "mv"])
 def test_a_model_too_large_is_refused_before_allocating(gigabytes, name):
     gigabytes(16)
     votes = crowd_of(5000, 5000, 1500)

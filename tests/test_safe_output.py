@@ -190,3 +190,20 @@ def test_a_second_value_for_an_option_that_takes_one_is_refused(run, twice):
     code, _, messages = run("aggregate", "votes.csv", *twice.split())
     assert (code, names()) == (2, ["votes.csv"])
     assert "is given twice" in messages
+
+
+def test_a_batch_without_a_header_is_no_place_for_output_either(run):
+    for name in ("a.csv", "b.csv"):
+        pd.read_csv("votes.csv").to_csv(name, header=False, index=False)
+    assert run("aggregate", "-o", "a.csv", "b.csv", "--model", "mv")[0] == 2
+    assert Path("a.csv").read_text() == Path("b.csv").read_text()
+
+
+def test_a_later_table_without_task_ids_is_not_merged_with_the_earlier_rows(write):
+    first, other = "ann,bo\ncat,cat\ndog,dog\ncat,dog\n", "dog,dog\ndog,cat\n"
+    fit = bc.aggregate(bc.read_votes(write(first)), "mv")
+    with pytest.warns(bc.DataWarning, match="already holds"):
+        assert fit.update(bc.read_votes(write(first + other))).data.n_votes == 10
+    for batch in (bc.read_votes(path := write("ann,bo\n" + other)), bc.Votes.from_wide(pd.read_csv(path))):
+        with pytest.warns(bc.DataWarning), pytest.raises(bc.DataError, match="no task column"):
+            fit.update(batch)

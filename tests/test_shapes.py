@@ -202,3 +202,14 @@ def test_a_worker_may_write_numbers_in_another_way(write):
 def test_bad_tables_name_their_cause(write, content, message):
     with pytest.raises(bc.DataError, match=message):
         bc.read_votes(write(content))
+
+
+def test_the_fence_around_a_table_is_no_vote(write):
+    assert bc.read_votes(write("```csv\nann,bo\ncat,cat\ndog,dog\ncat,dog\ndog,dog\n```\n")).n_votes == 8
+
+
+@pytest.mark.parametrize("word", ["n/a", "-", "."])
+def test_other_words_for_no_answer_leave_a_scale_whole(write, word):
+    with pytest.warns(bc.DataWarning, match="as no answer"):
+        votes = bc.read_votes(write(f"task,worker,label\n1,a,1\n1,b,2\n2,a,3\n2,b,{word}\n"))
+    assert (votes.n_votes, votes.ordered) == (3, True)

@@ -36,8 +36,7 @@ def task_agreement(votes: Votes, labels: Codes) -> Floats:
 
 def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
     """Return comparisons as votes on which of two items is better, and the map from their outcomes to such labels."""
-    pairs = fit.data
-    rows = np.repeat(np.arange(len(pairs.counts)), pairs.counts)
+    pairs, rows = fit.data, fit.data.row_of_vote
     used = (pairs.outcome_codes[rows] != TIE) | (fit.route.ties == "model")  # Other models never replicate a tie.
     left, right, rows = pairs.left_codes[rows[used]], pairs.right_codes[rows[used]], rows[used]
     if not len(rows):
@@ -50,7 +49,7 @@ def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
     votes = Votes(
         tasks=pd.RangeIndex(len(example)), workers=pairs.workers if pairs.n_workers else pd.RangeIndex(1),
         classes=pd.Index(OUTCOMES), ordered=False, task_codes=question, worker_codes=pairs.worker_codes[rows],
-        label_codes=as_labels(pairs.outcome_codes.repeat(pairs.counts)), gold_codes=np.full(len(example), NO_GOLD),
+        label_codes=as_labels(pairs.outcome_codes[pairs.row_of_vote]), gold_codes=np.full(len(example), NO_GOLD),
     )  # fmt: skip
     return votes, as_labels
 

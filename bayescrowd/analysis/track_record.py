@@ -28,10 +28,10 @@ class Rate(NamedTuple):
     n_effective: Floats
 
     @classmethod
-    def of(cls, value: Floats, chances: Floats, groups: Codes) -> Self:
+    def of(cls, value: Floats, chances: Floats, groups: Codes, counts: Codes | int = 1) -> Self:
         """Return rates from trials whose outcomes are known only as ``chances``. That doubt costs information."""
         information = 1 - chances * (1 - chances) / (value * (1 - value) + _EPSILON)[groups]
-        return cls(value, np.bincount(groups, information, len(value)).clip(0))
+        return cls(value, np.bincount(groups, counts * information, len(value)).clip(0))
 
     @property
     def shape(self) -> tuple[Floats, Floats]:
@@ -86,7 +86,9 @@ def with_pseudo_counts(counts: Floats) -> Floats:
     return counts + _PSEUDO_COUNTS * symmetric_confusion(accuracy, counts.shape[-1])
 
 
-def kind_probabilities(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> Floats:
+def kind_probabilities(
+    groups: Codes, n_groups: int, labels: Codes, opinions: Floats, counts: Codes | int = 1
+) -> Floats:
     """Return the probabilities that each group only guesses, is honest or is adversarial, shape (3, n_groups).
 
     All three are `MACE` workers: one without competence, one who gives the answers they know, and one who gives
@@ -96,15 +98,17 @@ def kind_probabilities(groups: Codes, n_groups: int, labels: Codes, opinions: Fl
     n_classes, right = opinions.shape[1], opinions[np.arange(len(labels)), labels]
     cells, shape = groups.astype(np.int64) * n_classes + labels, (n_groups, n_classes)
     wrong = (1 - right) / (n_classes - 1)
-    guessing, honest = mace_log_evidence(cells, shape, right)
-    log_evidence, shares = np.column_stack([guessing, honest, mace_log_evidence(cells, shape, wrong)[1]]), np.ones(3)
+    (guessing, honest), (_, adversarial) = (mace_log_evidence(cells, shape, x, counts) for x in (right, wrong))
+    log_evidence, shares = np.column_stack([guessing, honest, adversarial]), np.ones(3)
     for _ in range(_MIXTURE_STEPS):
         posterior = softmax(np.log(shares) + log_evidence, axis=-1)
         shares = 1 + posterior.sum(axis=0)
     return posterior.T
 
 
-def mace_log_evidence(cells: Codes, shape: tuple[int, int], if_known: Floats) -> tuple[Floats, Floats]:
+def mace_log_evidence(
+    cells: Codes, shape: tuple[int, int], if_known: Floats, counts: Codes | int = 1
+) -> tuple[Floats, Floats]:
     """Return each group's log marginal likelihood under `MACE`'s default priors, without competence and with it.
 
     ``cells`` index the votes into (group, label), and ``if_known`` is a vote's probability if its answer was known.
@@ -113,13 +117,13 @@ def mace_log_evidence(cells: Codes, shape: tuple[int, int], if_known: Floats) ->
     groups, size, concentration = cells // shape[1], shape[0] * shape[1], np.full(shape[1], _STRATEGY_CONCENTRATION)
     expected, strength = cast(tuple[float, float], (MACE.prior_competence, MACE.prior_strength))
     nodes, weights = scipy.special.roots_sh_jacobi(_N_NODES, 1 + strength, 1 + strength * expected)
-    guesses: np.ndarray = np.bincount(cells, minlength=size).reshape(shape)
+    guesses: np.ndarray = np.bincount(cells, counts * np.ones(len(cells)), size).reshape(shape)
     without, bounds = log_polya(guesses, concentration), []
     for competence in nodes:  # They rise from near 0 in small steps, so one EM step each keeps the strategy fitted.
         strategy = normalise(guesses + concentration)
         guessed = (1 - competence) * strategy.ravel()[cells]
         likelihood = competence * if_known + guessed
-        guesses = np.bincount(cells, guessed / likelihood, size).reshape(shape)
+        guesses = np.bincount(cells, counts * guessed / likelihood, size).reshape(shape)
         correction = log_polya(guesses, concentration) - (guesses * np.log(strategy)).sum(axis=1)
-        bounds.append(np.bincount(groups, np.log(likelihood), shape[0]) + correction)
+        bounds.append(np.bincount(groups, counts * np.log(likelihood), shape[0]) + correction)
     return without, scipy.special.logsumexp(bounds, axis=0, b=normalise(weights)[:, None])

@@ -184,24 +184,28 @@ def _of_comparisons(fit: RankFit) -> _Findings:
     pairs, plain = fit.data, _by_noisy_bt(fit)
     fit = fit if "reliability" in fit.model.NEUTRAL and fit.has("reliability", "worker") else plain
     route, params, has_ties = plain.route, plain.means(), plain.route.ties == "model"
-    rows = np.repeat(np.arange(len(pairs.counts)), pairs.counts)
-    rows = rows[(pairs.outcome_codes[rows] != TIE) | has_ties]
+    counts = pairs.counts * ((pairs.outcome_codes != TIE) | has_ties)
+    # Without sides the winner is always written first, so a random half of its votes are turned round.
+    n_turned = np.random.default_rng(0).binomial(counts * (pairs.outcome_codes != TIE), 0 if pairs.sided else 0.5)
+    turned, rows = np.nonzero(both := np.stack([counts - n_turned, n_turned]))
+    counts, turned = both[turned, rows], turned == 1
     matches, workers, outcomes = route.matches.of_row[rows], pairs.worker_codes[rows], pairs.outcome_codes[rows]
     read = route.e_step(params).probabilities[matches, outcomes]
     opinions = route.of_readers(params)[matches, : 2 + has_ties]
+    outcomes = np.where(turned, RIGHT - outcomes, outcomes)
+    opinions[turned, LEFT], opinions[turned, RIGHT] = opinions[turned, RIGHT], opinions[turned, LEFT]
 
-    if not pairs.sided:  # The winner is always written first.
-        swapped = (np.random.default_rng(0).random(len(rows)) < 0.5) & (outcomes != TIE)
-        outcomes = np.where(swapped, RIGHT - outcomes, outcomes)
-        opinions[swapped, LEFT], opinions[swapped, RIGHT] = opinions[swapped, RIGHT], opinions[swapped, LEFT]
-    n_checked = np.bincount(workers, minlength=pairs.n_workers)
-    excess = sums(np.eye(opinions.shape[1])[outcomes] - opinions, workers, pairs.n_workers)
-    excess -= NormalDist().inv_cdf(_SURE) * np.sqrt(sums(opinions * (1 - opinions), workers, pairs.n_workers))
+    n_checked = np.bincount(workers, counts, pairs.n_workers).astype(np.int64)
+    excess, variance = (
+        sums(counts[:, None] * values, workers, pairs.n_workers)
+        for values in (np.eye(opinions.shape[1])[outcomes] - opinions, opinions * (1 - opinions))
+    )
+    excess -= NormalDist().inv_cdf(_SURE) * np.sqrt(variance)
     if not pairs.sided:
         excess[:, :TIE] = 0
     biased = excess.max(axis=1) > _MAX_OUTCOME_BIAS * n_checked
-    reliability = _accuracy(fit, "reliability", Rate.of(fit.mean("reliability"), read, workers))
-    kinds = kind_probabilities(workers, pairs.n_workers, outcomes, opinions)
+    reliability = _accuracy(fit, "reliability", Rate.of(fit.mean("reliability"), read, workers, counts))
+    kinds = kind_probabilities(workers, pairs.n_workers, outcomes, opinions, counts)
     habits = {"favours": _named(OUTCOMES, excess.argmax(axis=1), biased)}
     return _Findings(pairs.votes_by_worker(), n_checked, reliability, kinds, habits)
 

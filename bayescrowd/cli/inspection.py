@@ -102,7 +102,7 @@ def _of_pairs(reading: comparison_reader.Reading) -> Facts:
         facts["outcomes"] = ", ".join(f"{name} {count:,.0f}" for name, count in zip(OUTCOMES, wins, strict=True))
     if pairs.n_workers:
         facts["votes a worker"] = _spread(pairs.votes_by_worker())
-        n_distinct = replace(pairs, sided=False).questions().max() + 1
+        n_distinct = int(replace(pairs, sided=False).questions().max()) + 1
         facts["repeated votes"] = f"{pairs.n_votes - n_distinct:,}"
     return facts
 

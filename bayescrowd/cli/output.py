@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
 from functools import partial
@@ -25,6 +25,7 @@ from bayescrowd.support.errors import DataError, plural
 from bayescrowd.support.files import as_path, check_writable, taking_turns, write_whole
 
 STDOUT = STDIN = Path("-")
+_KEYS = ("task", "worker", "item")
 
 
 def tell(message: str) -> None:
@@ -59,15 +60,17 @@ class Outputs:
             check_fit_path(fit)
         return cls(table, workers, fit, report)
 
-    def refuse_batches(self, read: Iterable[InputTable]) -> None:
+    def refuse_batches(self, read: Sequence[InputTable]) -> None:
         """Refuse to replace a file like those that were read, as when a pattern takes the place of a forgotten name."""
         headers = [table.header for table in read]
+        unnamed = [len(table.header) for table in read if table.header_row is None]
         for path in (path for path in (self.table, self.workers) if path and path != STDOUT and path.is_file()):
             try:
                 found = open_file(path).tables
             except DataError:
                 continue
-            if any(table.header in headers for table in found):
+            # Our own tables start with a name that we gave.
+            if any(t.header in headers or (len(t.header) in unnamed and t.header[0] not in _KEYS) for t in found):
                 raise DataError(
                     f"cannot write {path}: it has the same columns as the input, and so seems to hold votes too. "
                     "Give the output a name of its own, or delete the file first."

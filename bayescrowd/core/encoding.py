@@ -51,8 +51,9 @@ def whole_numbers(column: pd.Series) -> Codes:
     """Return a column of counts, refusing anything else."""
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     if (bad := ~((numbers >= 0) & (numbers == np.round(numbers)))).any():
+        cell = "empty" if pd.isna(cell := column.iloc[bad.argmax()]) else show(cell)
         raise DataError(
-            f"the count must be a whole number, not {show(column.iloc[bad.argmax()])} ({first_row(column, bad)}); "
+            f"the count must be a whole number, not {cell} ({first_row(column, bad)}); "
             "correct it, or rename the column if it is not a count."
         )
     check_total(numbers.sum())

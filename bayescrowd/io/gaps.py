@@ -17,6 +17,7 @@ from bayescrowd.support.errors import DataError, listing, note, plural, show
 
 # What R, pandas and databases write in place of an empty cell, and what spreadsheets show in several languages.
 _WORDS = ("NA", "NaN", "nan", "<NA>", "NULL", "null")
+_AMONG_NUMBERS = ("N/A", "n/a", "None", "-", "--", ".", "?")  # Among words, these may well be labels.
 _ERROR = re.compile(r"#[¡¿]?[A-Z\u0410-\u042f/0]{3,}[!?]|#N/[AD]|#NV|#\u041d/\u0414|Err:5[0-9][0-9]")
 _MARK = re.compile(r"-?(9+[78]?|77+|88+)")  # As codebooks have them.
 _MOST_LABELS, _MOST_STRAYS, _LEAP = 2000, 3, 4
@@ -33,8 +34,10 @@ def usual(labels: Iterable[str], classes: Collection[Any] = (), is_full: bool = 
     """
     cells = [cell for label in islice(labels, _MOST_LABELS) if isinstance(label, str) and (cell := label.strip(SPACES))]
     found = [cell for cell in cells if is_gap(cell) and cell not in classes]
-    numbers = [as_number(cell) for cell in cells if not is_gap(cell)]
-    return found if is_full or (numbers and None not in numbers) else [cell for cell in found if cell not in _WORDS]
+    numbers = [as_number(cell) for cell in cells if not is_gap(cell) and cell not in _AMONG_NUMBERS]
+    if numbers and None not in numbers:
+        return found + [cell for cell in cells if cell in _AMONG_NUMBERS and cell not in classes and len(numbers) > 2]
+    return found if is_full else [cell for cell in found if cell not in _WORDS]
 
 
 def without(rows: pd.DataFrame, words: Collection[str], notices: list[str], remark: str = "") -> pd.DataFrame:

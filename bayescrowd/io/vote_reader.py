@@ -20,6 +20,7 @@ from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather
 from bayescrowd.io.known_reader import read_known
 from bayescrowd.io.layout import Choices, Layout, Shape
+from bayescrowd.io.layouts.melting import ROW
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import DataError, check_flag, listing, note, plural
 from bayescrowd.support.files import PathLike
@@ -159,7 +160,8 @@ class VoteReader:
             votes = votes.with_gold(known[votes.tasks.get_indexer(known.index) >= 0])
             notices.append(f"Took the golden answers of {plural(int(votes.is_gold.sum()), 'task')} as gold.")
         carried = _carried(rows, typed["task"], votes, notices) if self.choices.carry else None
-        return Reading(replace(votes, reading_notices=(*notices, *votes.reading_notices), carried=carried), found)
+        votes = replace(votes, carried=carried, is_numbered=any(layout.task == [ROW] for layout in found))
+        return Reading(replace(votes, reading_notices=(*notices, *votes.reading_notices)), found)
 
     def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
         """Return the labels by task in a file that may name its columns as the votes' files do."""
@@ -220,4 +222,4 @@ def _carried(rows: pd.DataFrame, tasks: pd.Series, votes: Votes, notices: list[s
         varying := (counts := by_task.nunique().drop(index=-1, errors="ignore")).columns[np.asarray(counts.max() > 1)]
     ):
         note(notices, f"The carried {listing(varying)} can differ within a task; kept each task's first value.")
-    return by_task.first().reindex(range(votes.n_tasks)).set_axis(votes.tasks)
+    return by_task.first().reindex(range(len(votes.tasks))).set_axis(votes.tasks)

@@ -23,6 +23,12 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats | None) -> Votes:
     in_both = np.isin(pairs, np.intersect1d(pairs[is_new], pairs[~is_new]))
     if repeats == "all" or not in_both.any():
         return votes
+    if repeats is None and batch.is_numbered:
+        raise DataError(
+            "the new table has no task column, so its rows would be taken for the fit's tasks of the same numbers, on "
+            "which these workers gave other labels. Give it a column 'task' with new ids; if the rows are corrections, "
+            "set repeats (--repeats) to 'last'."
+        )
     if repeats is None:
         further = plural(votes.subset(in_both & is_new).n_votes, "further vote")
         return votes.warned(

@@ -14,7 +14,6 @@ from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, plural, show
 
-USUAL_NAMES = ("count", "n", "freq", "frequency")
 _BYTES_A_VOTE = 200  # With what the simplest analysis needs beside it.
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import encoding, ids
-from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes, task_columns
+from bayescrowd.core.columns import FREQUENCIES, Column, TaskColumns, columns_like, pick, pick_votes, task_columns
 from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
 from bayescrowd.labels import counts
@@ -53,6 +53,7 @@ class Votes(Tallies):
     random_gold: tuple[int, ...] = ()  # The positions of the gold tasks that are a random sample.
     batch_sizes: tuple[int, ...] = ()
     carried: pd.DataFrame | None = None
+    is_numbered: bool = False  # Whether the tasks are known only by their rows in a table.
 
     @classmethod
     def from_frame(
@@ -133,7 +134,7 @@ class Votes(Tallies):
             frame = frame.set_index(pick(frame, "task", None, "the table").name)
             _check_frame(frame)
         tasks = ids.join_columns(frame.index.to_frame(index=False))
-        if column := counts.column(frame, count, counts.USUAL_NAMES):
+        if column := counts.column(frame, count, FREQUENCIES):
             sizes, others = encoding.whole_numbers(frame[column]), frame.drop(columns=column).set_axis(pd.Index(tasks))
             votes = cls.from_wide(others[sizes > 0], count=False, order=order)
             votes = votes.with_task_counts(pd.Series(sizes, tasks.array)[sizes > 0])
@@ -145,6 +146,7 @@ class Votes(Tallies):
         rows = pd.DataFrame({"task": np.tile(tasks.to_numpy(), n_workers), "worker": workers, "label": labels})
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
+        votes = replace(votes, is_numbered=frame.index.name is None and frame.index.equals(pd.RangeIndex(n_tasks)))
         n_unvoted = tasks.nunique() - len(votes.tasks)
         return votes.warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
 

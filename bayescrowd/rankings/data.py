@@ -19,8 +19,11 @@ from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
 from bayescrowd.rankings.links import Links
 from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE
+from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, check_choice, listing, plural
+
+_BYTES_A_VOTE = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -166,6 +169,13 @@ class Comparisons(Answers):
     def votes_by_worker(self) -> Codes:
         """Return each worker's number of votes."""
         return np.bincount(self.worker_codes, self.counts, self.n_workers).astype(np.int64)
+
+    @cached_property
+    def row_of_vote(self) -> Codes:
+        """Each vote's row, for work that takes one vote at a time."""
+        work = f"a row for each of {plural(self.n_votes, 'counted vote')}"
+        memory.require(_BYTES_A_VOTE * self.n_votes, work, "Fitting and ranking take counts as they are.")
+        return np.arange(len(self.counts)).repeat(self.counts)
 
     def links(self, drop_ties: bool) -> Links:
         """Return who met whom. A row whose votes are all held out still counts once, so that folds keep the groups."""

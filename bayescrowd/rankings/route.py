@@ -52,13 +52,13 @@ class RankRoute(Route):
         return self.matches.counts @ SHARES[self.ties]
 
     def simulate(self, params: Params, rng: np.random.Generator) -> tuple[Params, Codes]:
-        outcomes = draw_categorical(self.outcomes(params)[np.repeat(self.matches.of_row, self.data.counts)], rng)
+        outcomes = draw_categorical(self.outcomes(params)[self.matches.of_row[self.data.row_of_vote]], rng)
         return self.reported(params, self.counts), outcomes
 
     def replicas(self, codes: Codes) -> xr.DataArray:
         pairs, winners = self.data, trees.labelled("winner", np.array(OUTCOMES)[codes], ("draw", "vote"), {})
         items, sides = trees.coordinate(pairs.items), {"left": pairs.left_codes, "right": pairs.right_codes}
-        return winners.assign_coords({side: ("vote", np.repeat(items[at], pairs.counts)) for side, at in sides.items()})
+        return winners.assign_coords({side: ("vote", items[at[pairs.row_of_vote]]) for side, at in sides.items()})
 
     def log_likelihood(self, params: Params) -> Floats:
         counts = SHARES[self.ties][self.data.outcome_codes] * self.data.counts[:, None]

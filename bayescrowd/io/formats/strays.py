@@ -13,7 +13,9 @@ _CELLS_SEARCHED = 200
 
 
 def without_rule(table: Table) -> Table:
-    """Return a table without the dashes that Markdown puts under its header."""
+    """Return a table without the dashes that Markdown puts under its header, or the fence after its last row."""
+    if len(table.body) and table.body.iloc[-1].dropna().tolist() == ["```"]:
+        table = table.without_rows(table.body.index[-1:])
     if table.body.empty or not all(_RULE.fullmatch(cell) for cell in table.body.iloc[0].fillna("")):
         return table
     return table.without_rows(table.body.index[:1]).noting(f"Skipped the rule under the header of {table.name}.")

@@ -118,7 +118,8 @@ class Table:
         rows = rows[rows.isin(words).sum(axis=1) >= min(2, sum(map(bool, header)))].fillna("")
         is_same = (rows.apply(lambda column: column.str.lower()) == header).all(axis=1)
         for number, *cells in rows[~is_same].drop_duplicates().head(_MOST_SUSPECTS).itertuples():
-            if is_another_header(cells, self.header):
+            # The row under the header may word its names otherwise, as a survey's questions do.
+            if number != self.body.index[0] and is_another_header(cells, self.header):
                 raise DataError(
                     f"row {number} of {self.source} starts another table, with other columns or in another order; "
                     "give the tables as separate files."

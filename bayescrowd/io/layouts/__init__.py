@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescrowd.core.columns import columns_like, refuse_comparisons
-from bayescrowd.core.columns import folded as folded
 from bayescrowd.core.ids import UNKNOWN
 from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File

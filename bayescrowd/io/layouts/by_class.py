@@ -74,6 +74,7 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
     took = f"Took the numbers under {listing(classes, 3)} of {table.name} for"
     if not (has_one_sum or compete):
         is_doubtful = may_compete and is_skewed and counts.var() > 3 * counts.mean() and spreads[1] < 1
+        is_doubtful |= not (is_full or are_workers) and is_whole and _may_omit_zeros(counts)
         return f"{took} labels, though they may be counts. {how}" * bool(is_doubtful)
     are_ranks = len(classes) > 2 and (numbers.nunique(axis=1) == len(classes)).all()
     if are_workers or not is_whole or not (is_skewed or (has_one_sum and not are_ranks)):
@@ -85,6 +86,15 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
     if not has_one_sum or len(counts) < _FEW_ROWS or counts[0].sum() == 100:  # They may be percentages.
         table = table.doubting(f"{took} counts. {how}")
     return _counted(table, keys, classes, [])
+
+
+def _may_omit_zeros(counts: np.ndarray) -> bool:
+    """Return whether the filled cells are as skewed as counts, and no more alike within a row than between rows."""
+    rows = [filled for row in counts if len(filled := row[row > 0]) > 1]
+    if len(rows) < _FEW_ROWS:
+        return False
+    cells = counts[counts > 0]
+    return bool(cells.var() > cells.mean() and np.mean([row.var(ddof=1) for row in rows]) > 0.7 * cells.var())
 
 
 def _have_one_sum(numbers: pd.DataFrame) -> bool:

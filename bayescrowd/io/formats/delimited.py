@@ -141,11 +141,14 @@ class _Parser(NamedTuple):
         cells = self._parse_regular(quoted=False)
         return self._parse_ragged(quoted=False, spaced=False) if cells is None else cells
 
-    def _parse_regular(self, quoted: bool, block_size: int = 2**22) -> pd.DataFrame | None:
+    def _parse_regular(self, quoted: bool) -> pd.DataFrame | None:
         """Parse with Arrow, which is fast but gives up unless every row has the same number of cells."""
         from pyarrow import csv as arrow
 
         names, quote = [str(number) for number in range(self.width)], quoted and '"'
+        # A row must fit in a block. Trying a small block first can deadlock Arrow 16.
+        has_long_row = any(self.content.find(b"\n", n - 2**21, n) < 0 for n in range(2**21, len(self.content), 2**21))
+        block_size = min(len(self.content) + 1, 2**30) if has_long_row else 2**22
         try:
             cells = arrow.read_csv(
                 pa.py_buffer(self.content),
@@ -155,9 +158,8 @@ class _Parser(NamedTuple):
                 ),
                 arrow.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
             )
-        except pa.ArrowInvalid as error:
-            has_long_row = "straddl" in str(error) and block_size < 2**30
-            return self._parse_regular(quoted, 16 * block_size) if has_long_row else None
+        except pa.ArrowInvalid:
+            return None
         return None if self.separator == " " else self._numbered(cells.to_pandas(types_mapper=lambda _: TEXT))
 
     def _parse_ragged(self, quoted: bool, spaced: bool) -> pd.DataFrame:

@@ -95,7 +95,7 @@ def test_a_table_arranged_by_its_winners_has_no_sides(side):
         assert not read(rows.assign(winner=[side] * 3 + [{"left": "right", "right": "left"}[side]])).sided
 
 
-@pytest.mark.parametrize("name", ["weight", "Freq", "n", "wins", "n_votes"])
+@pytest.mark.parametrize("name", ["Freq", "n", "wins", "n_votes"])
 def test_a_column_that_counts_votes_is_used(name):
     rows = CLEAN.assign(**{name: [2, 2, 1, 3]})
     assert read(rows) == read(CLEAN.assign(count=[2, 2, 1, 3]))

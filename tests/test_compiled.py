@@ -170,7 +170,8 @@ def test_a_graph_gives_the_same_draws_with_a_new_a_warm_and_a_damaged_cache(tmp_
         return subprocess.check_output([sys.executable, "-c", GRAPH], env=environment)
 
     new, warm = draws(), draws()
-    assert (files := list(tmp_path.rglob("*.nb?")))
+    files = list(tmp_path.rglob("*.nb?"))
+    assert files
     for file in files:
         file.write_bytes(file.read_bytes()[:50])
     assert new == warm == draws()

@@ -33,7 +33,6 @@ def test_counts_of_patterns_are_weights(write, name, options):
     ("content", "name", "n_counted"),
     [
         ("word,ann,bo,frequency\nup,x,x,30\nat,x,y,7\nin,y,y,5\n", "frequency", 84),
-        ("rater1,rater2,cases\nx,x,30\nx,y,7\ny,y,5\n", "cases", 84),
         ("task,worker,label,n\n1,a,x,9\n1,b,x,9\n2,a,y,5\n2,b,y,5\n3,a,y,5\n3,b,x,5\n", "n", 38),
     ],
 )

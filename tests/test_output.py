@@ -40,7 +40,7 @@ def label(run, rows, output, *options):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize(
-    ("tasks", "labels"), [(TEXTS, TEXTS[::-1]), ([10**17 + 1, 10**17 + 2, -5], [-1, 0.5, 2])], ids=["text", "numbers"]
+    ("tasks", "labels"), [(TEXTS, TEXTS[::-1]), ([10**17 + 1, 10**17 + 2, -5], [-2, 0.5, 1])], ids=["text", "numbers"]
 )
 def test_output_reads_back_as_gold(run, ending, tasks, labels):
     rows = table(tasks, "ann", labels).assign(gold="carried", **{"=x": "y"})

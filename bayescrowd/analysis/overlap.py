@@ -12,6 +12,7 @@ from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules, pick_their_tasks
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.labels.tallies import NO_GOLD
+from bayescrowd.labels.voices import Voices
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.winners import OUTCOMES, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise, sums
@@ -68,7 +69,7 @@ def can_vouch(fit: LabelFit) -> bool:
 def beats_chance(votes: Votes) -> bool:
     """Return whether workers' answers on a task are clearly related. If not, a model takes lucky pairs for experts."""
     answers = np.eye(votes.n_classes)[votes.label_codes]
-    cell, first = number_rows(votes.task_codes, votes.worker_codes)
+    cell, first = number_rows(Voices(votes, None).of_vote)
     surprises = sums(answers - normalise(sums(answers, votes.worker_codes))[votes.worker_codes], cell)
     task = votes.task_codes[first]
     excess = (sums(surprises, task) ** 2 - sums(surprises**2, task)).sum(axis=1)

@@ -1,7 +1,7 @@
 """The options that say how files of any kind of answer are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -18,16 +18,11 @@ def option(metavar: str, help: str) -> Any:
 @dataclass(frozen=True)
 class FileOptions:
     task: Annotated[list[str] | None, option("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
-    worker: Annotated[list[str] | None, option("COL", "The worker column, or each one of a wide table.")] = None
+    worker: Annotated[list[str] | None, option("COL", "The worker column, each of a wide table's, or 'files'.")] = None
     repeats: Annotated[str | None, option("all|first|last", "Which of a worker's votes on one task count.")] = None
     keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
     sheet: Annotated[list[str] | None, option("NAME", "A workbook's sheet or a zip's file; repeatable.")] = None
     encoding: Annotated[str | None, option("NAME", "For text that is not Unicode; found by default.")] = None
-
-    @property
-    def are_given(self) -> bool:
-        """Whether any option is set that only this kind of data has."""
-        return any(getattr(self, f.name) != f.default for f in fields(self)[len(fields(FileOptions)) :])
 
     @property
     def kept(self) -> Repeats:

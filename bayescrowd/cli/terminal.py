@@ -5,6 +5,8 @@ from typing import Any
 
 from bayescrowd.display.pages import Table
 
+_LONGEST = 200  # Characters of a cell.
+
 
 def print_line(text: str, style: str = "") -> None:
     from rich.console import Console
@@ -21,7 +23,7 @@ def show(title: str, shown: Table) -> None:
         is_text = not position or heading in shown.verbatim
         grid.add_column(heading, justify="left" if is_text else "right", max_width=40, overflow="fold")
     for row in zip(*shown.columns.values(), strict=True):
-        grid.add_row(*(text.Text(_plain(cell)) for cell in row))
+        grid.add_row(*(text.Text(_plain(str(cell)[:_LONGEST])) for cell in row))
     if grid.row_count:
         console.Console().print("", text.Text(title, style="bold"), grid, sep="\n")
     if shown.n_more:

@@ -56,6 +56,11 @@ def whole_numbers(column: pd.Series) -> Codes:
             f"the count must be a whole number, not {cell} ({first_row(column, bad)}); "
             "correct it, or rename the column if it is not a count."
         )
+    if column.dtype.kind == "O" and (is_grouped := column.astype(str).str.fullmatch(r"[1-9][0-9]{0,2}\.000")).any():
+        raise DataError(
+            f"the count {show(column[is_grouped].iloc[0])} ({first_row(column, is_grouped.to_numpy())}) may or may not "
+            "be in thousands; write it without a separator of thousands or decimals."
+        )
     check_total(numbers.sum())
     return numbers.astype(np.int64)
 

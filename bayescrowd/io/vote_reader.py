@@ -47,8 +47,8 @@ def read_votes(
 ) -> Votes:
     """Return the votes in a file, or in several read as one. ``votes.notices`` says what was assumed or set aside.
 
-    A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped; ``"-"`` is standard input. It holds a row
-    a vote, a column a worker or counts, or is an export of MTurk, Toloka, Label Studio, Zooniverse or Prodigy.
+    A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped or zipped; ``"-"`` is standard input.
+    It holds a row a vote, a column a worker or counts, or is a labelling tool's export.
 
     Parameters
     ----------
@@ -81,7 +81,7 @@ def read_votes(
     sheet
         The sheets to read, where several of a workbook's hold votes.
     encoding
-        The encoding of text that is not Unicode; Windows-1252 by default.
+        The encoding of text that is not Unicode, if it is not found to be Windows-1252 or Windows-1251.
     """
     choices = Choices.checked(
         task=task, worker=worker, label=label, count=count, question=question, carry=carry, layout=layout,

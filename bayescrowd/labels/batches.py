@@ -26,14 +26,15 @@ def add_votes(old: Votes, batch: Votes, repeats: Repeats | None) -> Votes:
     if repeats is None and batch.is_numbered:
         raise DataError(
             "the new table has no task column, so its rows would be taken for the fit's tasks of the same numbers, on "
-            "which these workers gave other labels. Give it a column 'task' with new ids; if the rows are corrections, "
+            "which it has other votes. Give it a column 'task' with new ids; if the rows are corrections, "
             "set repeats (--repeats) to 'last'."
         )
     if repeats is None:
         further = plural(votes.subset(in_both & is_new).n_votes, "further vote")
+        who = "unknown workers" if votes.is_anonymous[in_both].all() else "a worker"
         return votes.warned(
-            f"The new batch has {further} by a worker on the same task, "
-            "and the earlier ones are kept too. If they are corrections, set repeats (--repeats) to 'last'."
+            f"The new batch has {further} by {who} on the same task, and the earlier ones are kept too. "
+            "If they replace those, set repeats (--repeats) to 'last'."
         )
     kept = ~in_both | (is_new == (repeats == "last"))
     # A vote stays in the batch that first had its worker and task.

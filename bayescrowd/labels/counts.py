@@ -1,6 +1,6 @@
 """Counts of equal votes and of equal tasks: checking them, and writing them out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import Column, folded, pick
+from bayescrowd.core.columns import FREQUENCIES, Column, folded, pick
 from bayescrowd.labels.tallies import Tallies
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes
@@ -17,11 +17,39 @@ from bayescrowd.support.errors import DataError, plural, show
 _BYTES_A_VOTE = 200  # With what the simplest analysis needs beside it.
 
 
-def column(frame: pd.DataFrame, named: Column, usual: Sequence[str], taken: Sequence[Column] = ()) -> Column:
-    """Return the name of a table's column of counts, or None."""
-    if named is None:
-        named = next((name for name in frame.columns if folded(name) in usual and name not in taken), False)
-    return None if named is False else pick(frame, "count", named, "the table").name
+def are_tallies(numbers: pd.Series, voters: pd.DataFrame) -> bool:
+    """Return whether numbers beside known tasks and workers count repeated votes: most are 1, or some rows meet."""
+    return _are_whole(numbers) and bool(voters.duplicated().any() or (numbers.min() == 1 == numbers.median()))
+
+
+def are_frequencies(numbers: pd.Series, patterns: pd.DataFrame) -> bool:
+    """Return whether numbers count the tasks that have each row's votes, so that no two rows are alike."""
+    return _are_whole(numbers) and not patterns.duplicated().any()
+
+
+def may_count(name: Column, frame: pd.DataFrame) -> bool:
+    """Return whether a column has a usual name for counts, and neither numbers the rows nor is a worker's initial."""
+    numbers = pd.to_numeric(frame[name], errors="coerce") if folded(name) in FREQUENCIES else pd.Series([np.nan])
+    if numbers.notna().mean() <= 0.5 or (len(numbers) > 3 and (numbers.diff().iloc[1:] == 1).all()):
+        return False
+    is_initial = len(str(name)) == 1 and sum(len(str(other)) == 1 and str(other).isalpha() for other in frame) > 1
+    return not (is_initial and frame[name].dropna().isin(frame.drop(columns=name).to_numpy().ravel()).all())
+
+
+def column(frame: pd.DataFrame, named: Column, fits: Callable[[Column], bool], notices: list[str]) -> Column:
+    """Return the column of counts that the user named, or else one with a usual name that ``fits``, or None."""
+    if named is not None:
+        return None if named is False else pick(frame, "count", named, "the table").name
+    for name in (name for name in frame.columns.drop_duplicates(keep=False) if may_count(name, frame)):
+        if fits(name):
+            notices.append(f"Read column {show(name)} as counts. If it is something else, pass count=False.")
+            return name
+        notices.append(f"Did not read column {show(name)} as counts. If it is that, name it in count=.")
+    return None
+
+
+def _are_whole(numbers: pd.Series) -> bool:
+    return bool((pd.to_numeric(numbers, errors="coerce").dropna() % 1 == 0).all())
 
 
 def of_batches(batches: Sequence[Tallies]) -> pd.Series:
@@ -54,7 +82,10 @@ def require_single(votes: Tallies, tasks: Any, what: str) -> None:
 
 def written_out(votes: Any) -> tuple[Any, Codes]:
     """Return the votes with a row for each and an id for each task, and which of the given tasks each of those is."""
-    remedy = "The default and 'mv', 'ds', 'one-coin', 'mace' and 'hierarchical' fit counts as they are."
+    remedy = (
+        "Reports, verdicts, queues, plans, checks, and models with effects of tasks take one vote at a time. Labels, "
+        "class shares and workers' accuracies by the default, 'mv' or 'ds' do not."
+    )
     memory.require(_BYTES_A_VOTE * votes.n_votes, f"a row for each of {plural(votes.n_votes, 'counted vote')}", remedy)
     sizes = votes.over_tasks(np.ones(len(votes.tasks), np.int64))
     origins, codes, tasks = np.arange(len(sizes)).repeat(sizes), np.arange(len(sizes)), votes.tasks

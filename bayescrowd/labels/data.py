@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import encoding, ids
-from bayescrowd.core.columns import FREQUENCIES, Column, TaskColumns, columns_like, pick, pick_votes, task_columns
+from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes, task_columns
 from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
 from bayescrowd.labels import counts
@@ -76,7 +76,7 @@ class Votes(Tallies):
             Column names, if they are not the usual ones. ``task`` may be a list of columns. ``worker=False`` says that
             it is not known who voted.
         count
-            The column that says how many votes each row stands for, if not ``count``; ``False`` for none.
+            The column that says how many votes each row stands for, if not ``count`` or ``n``; ``False`` for none.
         order
             Every label from lowest to highest, including levels that nobody used.
         gold
@@ -88,11 +88,15 @@ class Votes(Tallies):
         if worker is False:
             frame, worker = frame.assign(**{ids.UNKNOWN: ids.UNKNOWN}), ids.UNKNOWN
         rows = pick_votes(frame, task, worker, label, "the table")
-        if column := counts.column(frame, count, ["count"], taken=[*task_columns(task), worker, label]):
+        of_counts: list[str] = []
+
+        def fits(name: Column) -> bool:
+            is_free = name not in (*task_columns(task), worker, label)
+            return is_free and (worker == ids.UNKNOWN or counts.are_tallies(frame[name], rows[["task", "worker"]]))
+
+        if column := counts.column(frame, count, fits, of_counts):
             rows["count"] = frame[column].array
         rows, notices = encoding.usable_rows(rows, repeats)
-        if column and count is None:
-            notices.append(f"Read column {show(column)} as the number of votes in each row.")
         with ThreadPoolExecutor(1) as pool:  # The tasks take as long as all the rest, and hashing frees the GIL.
             of_tasks = pool.submit(ids.encode, rows["task"])
             worker_codes, workers = encoding.encode_ids(rows["worker"])
@@ -111,7 +115,7 @@ class Votes(Tallies):
             label_codes=label_codes,
             gold_codes=np.full(len(tasks), NO_GOLD, np.int32),
             counts=counts.unless_ones(rows["count"].to_numpy()) if "count" in rows else None,
-            reading_notices=tuple(notices),
+            reading_notices=(*of_counts, *notices),
         )
         return votes if gold is None else votes.with_gold(gold)
 
@@ -134,19 +138,23 @@ class Votes(Tallies):
             frame = frame.set_index(pick(frame, "task", None, "the table").name)
             _check_frame(frame)
         tasks = ids.join_columns(frame.index.to_frame(index=False))
-        if column := counts.column(frame, count, FREQUENCIES):
+        notices: list[str] = []
+        if column := counts.column(
+            frame, count, lambda n: counts.are_frequencies(frame[n], frame.drop(columns=n)), notices
+        ):
             sizes, others = encoding.whole_numbers(frame[column]), frame.drop(columns=column).set_axis(pd.Index(tasks))
             votes = cls.from_wide(others[sizes > 0], count=False, order=order)
             votes = votes.with_task_counts(pd.Series(sizes, tasks.array)[sizes > 0])
-            notices = (*votes.reading_notices, f"Read column {show(column)} as the number of tasks in each row.")
-            return replace(votes if gold is None else votes.with_gold(gold), reading_notices=notices)
+            votes = replace(votes, reading_notices=(*notices, *votes.reading_notices))
+            return votes if gold is None else votes.with_gold(gold)
         n_tasks, n_workers = frame.shape
         labels = pd.concat([column for _, column in frame.items()], ignore_index=True)
         workers = np.repeat(frame.columns.to_numpy(), n_tasks)
         rows = pd.DataFrame({"task": np.tile(tasks.to_numpy(), n_workers), "worker": workers, "label": labels})
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
-        votes = replace(votes, is_numbered=frame.index.name is None and frame.index.equals(pd.RangeIndex(n_tasks)))
+        is_numbered = frame.index.name is None and frame.index.equals(pd.RangeIndex(n_tasks))
+        votes = replace(votes, is_numbered=is_numbered, reading_notices=(*notices, *votes.reading_notices))
         n_unvoted = tasks.nunique() - len(votes.tasks)
         return votes.warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes
 

@@ -134,13 +134,11 @@ class Tallies(Answers):
 
     def pair_codes(self) -> Codes:
         """Return a number for each row, which it shares with those of the same worker on the same task."""
-        pairs, is_anonymous = self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes, self.is_anonymous
-        pairs[is_anonymous] = -1 - np.arange(is_anonymous.sum())
-        return pairs
+        return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
 
     def n_repeats(self) -> int:
-        pairs = np.sort(self.pair_codes())
-        named = pairs[(pairs >= 0) & np.append(True, pairs[1:] != pairs[:-1])]
+        pairs = np.sort(self.pair_codes()[~self.is_anonymous])
+        named = pairs[np.diff(pairs, prepend=-1) > 0]
         n_first = self.total(np.bincount(named // self.n_workers, minlength=len(self.tasks)))
         return int(self.votes_by_worker()[~self.workers.isin([ids.UNKNOWN])].sum() - n_first)
 

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import CRITERIA, USUAL_NAMES, Column, columns_like, folded, pick, task_columns
+from bayescrowd.core.columns import (
+    CRITERIA,
+    MAY_BE_CRITERIA,
+    USUAL_NAMES,
+    Column,
+    columns_like,
+    folded,
+    pick,
+    task_columns,
+)
 from bayescrowd.rankings.choices import PairChoices
 from bayescrowd.rankings.matrix import Matrix
 from bayescrowd.rankings.number_columns import (
@@ -74,7 +83,7 @@ def pick_comparisons(frame: pd.DataFrame, choices: PairChoices, source: str) -> 
     found |= outcome_columns(frame, found, items, choices, source, notices)
     if found["count"] is None and choices.count is None and WINS[0] not in found:
         found["count"] = count_column(frame, [*found.values(), *choices.named], source)
-    if (criterion := _criterion_column(frame, found["task"], choices)) is not None:
+    if (criterion := _criterion_column(frame, found, choices)) is not None:
         found |= {"criterion": criterion} | ({"task": None} if found["task"] == criterion else {})
     found = {role: name for role, name in found.items() if name is not None}
 
@@ -175,11 +184,16 @@ def _with_one_winner(frame: pd.DataFrame, items: Pair, source: str) -> pd.DataFr
     return frame.drop(columns=marks).assign(winner=winner.array)
 
 
-def _criterion_column(frame: pd.DataFrame, task: Any, choices: PairChoices) -> Column | None:
+def _criterion_column(frame: pd.DataFrame, found: dict[str, Any], choices: PairChoices) -> Column | None:
     """Return the column that says what was asked. One called ``question`` may instead be the task, or its text."""
     free = [name for name in frame.columns if name not in choices.named and frame[name].ndim == 1]
+    task = found["task"]
     if criteria := [name for name in free if folded(name) in (*CRITERIA, "criteria")]:
         return criteria[0]
+    for name in (name for name in free if folded(name) in MAY_BE_CRITERIA):
+        asked = [x for role in ("worker", "left", "right") if (x := found.get(role))] + task_columns(task)
+        if choices.question or (set(asked) <= set(frame.columns) and _splits(frame, asked, name)):
+            return name
     question = next((name for name in free if folded(name) == "question"), None)
     if question is None or choices.question:
         return question
@@ -187,6 +201,11 @@ def _criterion_column(frame: pd.DataFrame, task: Any, choices: PairChoices) -> C
         return None
     distinct = frame[[*tasks, question]].dropna().astype(ids.TEXT).drop_duplicates()
     return question if distinct.duplicated(tasks).any() else None
+
+
+def _splits(frame: pd.DataFrame, keys: list[Column], name: Column) -> bool:
+    """Return whether many rows differ from another only in one column."""
+    return bool(frame.duplicated(keys).mean() - frame.duplicated([*keys, name]).mean() > 0.3)
 
 
 def _option(role: str) -> str:

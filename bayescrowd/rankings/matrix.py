@@ -16,6 +16,7 @@ from bayescrowd.support.errors import DataError, listing, note, plural
 
 _MARGINS = re.compile(
     r"(row|col|column|grand)?(totals?|sums?)(wins|losses)?|all|wins|losses|won|lost|points|pts|rank|#|unnamed:0|"
+    r"summe|gesamt|somme|suma|soma|totale|totaal|итого|всего|"
 )
 _NOTHING = re.compile(r"[xX*\\/\N{MULTIPLICATION SIGN}]+|-+|0([.,]0*)?([eE]\+0+)?")
 

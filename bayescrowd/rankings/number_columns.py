@@ -17,8 +17,12 @@ NUMBERS = ("count", *WINS, *SCORES)
 
 # Names in their plain spelling, or what the two names of a pair share.
 _WINS = re.compile(r"(n|num|total)?(wins?|won|votes|counts?|freq|frequency)(count)?|n")
-_COUNT = re.compile(rf"(?!win$|won$)({_WINS.pattern})|weights?|times")
-_LOSSES, _TIES = re.compile(r"(n|num)?(loss|losses|lost)"), re.compile(r"(n|num)?(tie[sd]?|draw[sn]?)(count)?")
+_COUNT = re.compile(rf"(?!win$|won$)({_WINS.pattern})|times")
+_WEIGHT = re.compile("weights?")  # It need not be a number of votes.
+_LOSSES, _TIES = (
+    re.compile(r"(n|num)?(loss|losses|lost)"),
+    re.compile(r"(n|num)?(tie[sd]?|draw[sn]?|nopreference|equal)(count)?"),
+)
 _SCORES = re.compile(r".*(scores?|goals|points|pts|runs)|(scores?|goals|points).*")
 
 
@@ -99,12 +103,12 @@ def says_who_won(pair: Pair) -> bool:
 
 def note_unused_counts(roles: pd.DataFrame, others: pd.DataFrame, source: str, notices: list[str]) -> None:
     """Warn of columns that seem to count votes, unless they only total the wins."""
-    names = [name for pattern in (_COUNT, _LOSSES, _TIES) for name in _named_like(others, pattern)]
+    names = [name for pattern in (_COUNT, _WEIGHT, _LOSSES, _TIES) for name in _named_like(others, pattern)]
     names += [name for pair in pairs_among(others.columns) if _WINS.fullmatch(pair.stem) for name in pair[:2]]
     total = sum(np.nan_to_num(_first_numbers(roles, role)) for role in WINS if role in roles)
     names = [x for x in names if are_numbers(others, x) and (np.nan_to_num(_first_numbers(others, x)) != total).any()]
     if names:
-        remedy = "If it holds wins or ties, name the columns of each item's wins, and of ties, with wins= (--wins)."
+        remedy = "Name a number of votes with count= (--count), or each item's wins and any ties with wins= (--wins)."
         note(notices, f"Counted no votes from {listing(names)} of {source}. {remedy}")
 
 

@@ -66,7 +66,10 @@ def _refuse_spans(table: Table, is_choice: bool) -> None:
     if len(drawn := views[views.str.endswith(("_manual", "relations"), na=False)]):
         raise spans_refused(table.source, drawn.iloc[0])
     may_be_drawn = not is_choice and (views.fillna("blocks") == "blocks").all()
-    if may_be_drawn and (has(rows, "relations") or has(rows, "tokens", "spans")):
+    # Spans that are only on show get rejected now and then.
+    is_all_accepted = not first_of(rows, "answer").str.lower().eq("reject").any()
+    has_spans = any(name.endswith("spans") for name in rows.columns) and (has(rows, "tokens") or is_all_accepted)
+    if may_be_drawn and (has(rows, "relations") or has_spans):
         raise spans_refused(table.source, "relations" if has(rows, "relations") else "spans")
 
 

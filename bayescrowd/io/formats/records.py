@@ -10,7 +10,8 @@ import pandas as pd
 from bayescrowd.core.columns import names_a_task, names_a_worker, role_of
 from bayescrowd.core.ids import TEXT
 from bayescrowd.io.formats.headers import roles_in
-from bayescrowd.io.formats.sources import Text, require_room
+from bayescrowd.io.formats.limits import check_grid, require_room
+from bayescrowd.io.formats.sources import Text
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.formats.typed import from_rows, spell
 from bayescrowd.support.errors import DataError, listing, show
@@ -178,6 +179,7 @@ def _listed(values: dict[int, Any], source: str, format: str, named: Collection[
         return from_rows(list(values.values()), source, format, named)
     if not all(isinstance(value, dict) for value in values.values()):
         raise _no_table(source)
+    check_grid(len(values), len(set().union(*values.values())), source)
     cells = flat_frame(values.values())
     return Table.of(cells.set_axis(pd.Index(list(values))), source, format, list(cells.columns))
 

@@ -7,8 +7,7 @@ import sys
 from typing import NamedTuple
 
 from bayescrowd.io.formats.damage import explaining
-from bayescrowd.io.formats.limits import BYTES_A_BYTE
-from bayescrowd.io.formats.limits import require_room as require_room
+from bayescrowd.io.formats.limits import BYTES_A_BYTE, require_room
 from bayescrowd.support.errors import DataError
 from bayescrowd.support.files import PathLike, as_path
 

@@ -1,23 +1,24 @@
 """Tables with a column a class: counts of a task's votes, or a mark for one worker's vote."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtr
 
-from bayescrowd.core.columns import FREQUENCIES, USUAL_NAMES, columns_like, folded, names_a_worker, pick
+from bayescrowd.core.columns import FREQUENCIES, columns_like, folded, names_a_worker, pick
 from bayescrowd.core.ids import TEXT, UNKNOWN
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gaps import is_gap
 from bayescrowd.io.layout import Choices, Layout
+from bayescrowd.io.layouts import frequencies
 from bayescrowd.io.layouts.melting import CELLS, COLUMN, is_index, melted, task_columns
-from bayescrowd.io.layouts.voters import SUMMARIES, as_numbers, how_wide, is_no_worker, without_totals
+from bayescrowd.io.layouts.voters import as_numbers, how_wide, is_no_worker, task_and_worker, without_totals
 from bayescrowd.support.errors import DataError, listing, plural
 
-_NO_CLASSES = {*map(folded, (*USUAL_NAMES["task"], *USUAL_NAMES["label"], *USUAL_NAMES["gold"])), *SUMMARIES}
+_VERDICT = re.compile(r"(class|label|truth)$", re.IGNORECASE)
 _TICKS = dict.fromkeys(("true", "x", "yes"), "1") | dict.fromkeys(("false", "no"), "0")
-_ROWS_SAMPLED, _FEW_ROWS = 500, 5
+_ROWS_SAMPLED, _FEW_ROWS, _TOP_RATING = 500, 5, 3
 
 
 def read(table: Table, choices: Choices) -> Layout:
@@ -51,33 +52,36 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
         return ""
     numbers = _numbers(table, keys, choices)
     numbers = numbers if among is None else numbers.filter(among)
+    if (frequency := frequencies.column(table, choices)) in numbers:
+        labels = numbers.drop(columns=frequency).to_numpy()
+        if not labels.size or labels.var() <= labels.mean():  # Counts of patterns, beside ratings.
+            return ""
     numbers = numbers[head[numbers.columns].notna().any(axis=1)]
-    if not _have_one_sum(numbers):
-        numbers = numbers[[name for name in numbers if not is_no_worker(str(name), table.header)]]
     classes, counts = list(map(str, numbers)), numbers.to_numpy(float)
     if len(classes) < 2 or counts.min(initial=0) < 0 or not any(len(set(column)) > 2 for column in counts.T):
         return ""
     # The gaps of a sparse table of ratings would pass for zeros.
     is_full = as_numbers(pd.Series(head.loc[numbers.index, classes].to_numpy().ravel())).notna().mean() > 0.9
     are_workers, is_whole = all(map(names_a_worker, classes)), bool((counts % 1 == 0).all())
-    # Counts are mostly zeros, and now and then large.
-    is_skewed = is_full and pd.Series(counts.ravel()).mode()[0] == 0 and counts.var() > 1.25 * counts.mean()
+    *_, second, top = np.unique(counts)
+    is_stray = (counts == top) & (top > 1.75 * second)  # Such as 99 for no rating.
+    cells = np.where((is_full | (counts > 0)) & ~is_stray, counts, np.nan)
+    # Counts are often near zero and now and then large, and those of one row are no more alike than any others.
+    mean, variance, likeness = np.nanmean(cells), np.nanvar(cells), _likeness(cells)
+    may_count = is_whole and not are_workers and len(counts) >= _FEW_ROWS and variance > mean and likeness < 0.35
+    may_count &= bool(np.nanmax(cells) > _TOP_RATING and np.bincount(counts.argmax(axis=1)).max() < 0.95 * len(counts))
+    is_skewed = is_full and variance > max(1.25 * mean, mean**2 / 3)
     has_one_sum = _have_one_sum(numbers) and len(counts) >= (3 if is_skewed else _FEW_ROWS if is_full else 20)
-    may_compete = is_full and not are_workers and len(counts) >= _FEW_ROWS and counts.min() == 0
-    spreads = [_spread(view) for view in ([counts, np.log1p(counts), counts > 0] if is_skewed else [counts])]
-    least, freedom = min(spreads), len(counts) - 1
-    compete = (
-        may_compete and counts.any(axis=1).mean() > 0.98 and least < 0.75 and chdtr(freedom, freedom * least) < 0.02
-    )
     how = "If they count each class's votes, set layout (--layout) to 'counts'; if they are workers, "
     how += f"{how_wide(table, keys, classes)}."
-    took = f"Took the numbers under {listing(classes, 3)} of {table.name} for"
+    took = f"Took the numbers under {listing(classes, 5)} of {table.name} for"
+    compete = may_count and is_skewed and counts.any(axis=1).mean() > 0.98 and likeness < 0.1
+    if may_count and not has_one_sum and task_and_worker(head, head[classes]):
+        return ""
     if not (has_one_sum or compete):
-        is_doubtful = may_compete and is_skewed and counts.var() > 3 * counts.mean() and spreads[1] < 1
-        is_doubtful |= not (is_full or are_workers) and is_whole and _may_omit_zeros(counts)
-        return f"{took} labels, though they may be counts. {how}" * bool(is_doubtful)
+        return f"{took} labels, though they may be counts. {how}" * bool(may_count and variance > mean**2 / 4)
     are_ranks = len(classes) > 2 and (numbers.nunique(axis=1) == len(classes)).all()
-    if are_workers or not is_whole or not (is_skewed or (has_one_sum and not are_ranks)):
+    if are_workers or not is_whole or (are_ranks and not is_skewed):
         cause = "as counts of votes by class have" if is_whole else "as shares of votes have, which are no votes"
         raise DataError(
             f"cannot take the columns of {table.source} for workers: the rows have much the same sum, {cause}. "
@@ -88,23 +92,16 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
     return _counted(table, keys, classes, [])
 
 
-def _may_omit_zeros(counts: np.ndarray) -> bool:
-    """Return whether the filled cells are as skewed as counts, and no more alike within a row than between rows."""
-    rows = [filled for row in counts if len(filled := row[row > 0]) > 1]
-    if len(rows) < _FEW_ROWS:
-        return False
-    cells = counts[counts > 0]
-    return bool(cells.var() > cells.mean() and np.mean([row.var(ddof=1) for row in rows]) > 0.7 * cells.var())
+def _likeness(cells: np.ndarray) -> float:
+    """Return the correlation between two filled cells of a row, or 1 if too few rows have two."""
+    rows = cells[np.isfinite(cells).sum(axis=1) > 1]
+    if len(rows) < _FEW_ROWS or not (variance := np.nanvar(rows)):
+        return 1.0
+    return float(1 - np.nanvar(rows, axis=1, ddof=1).mean() / variance)
 
 
 def _have_one_sum(numbers: pd.DataFrame) -> bool:
     return numbers.sum(axis=1).round(6).nunique() == 1
-
-
-def _spread(counts: np.ndarray) -> float:
-    """Return the variance of the rows' sums, as a share of what independent columns would give."""
-    apart = counts.var(axis=0).sum()
-    return counts.sum(axis=1).var() / apart if apart else 1.0
 
 
 def _keys(table: Table, choices: Choices) -> list[str]:
@@ -124,7 +121,7 @@ def _worker(table: Table, choices: Choices) -> list[str]:
 
 def _numbers(table: Table, keys: list[str], choices: Choices) -> pd.DataFrame:
     """Return the first rows of the columns that may be classes, with 0 for an empty cell."""
-    taken = {*map(folded, (*keys, *choices.carry, choices.count or "")), *FREQUENCIES, *_NO_CLASSES} - {"n"}
+    taken = set(map(folded, (*keys, *choices.carry, choices.count or "")))
     head = table.rows.head(_ROWS_SAMPLED)
     head = head.loc[:, [not (folded(name) in taken or is_index(name)) for name in head.columns]]
     head = head.loc[:, ~head.columns.duplicated(keep=False)]
@@ -134,8 +131,26 @@ def _numbers(table: Table, keys: list[str], choices: Choices) -> pd.DataFrame:
     numbers = numbers.loc[:, ((numbers.isna().sum() <= head.count() / 4) & (head.count() > 0)).to_numpy()].fillna(0)
     if (is_whole := (numbers % 1 == 0).mean() > 0.75).sum() > 1:
         numbers = numbers.loc[:, is_whole]
-    is_total = numbers.mul(2).eq(numbers.sum(axis=1), axis=0).all() & (numbers.shape[1] > 2)
-    return numbers.loc[:, ~is_total]
+    plain = _without_strangers(numbers[[name for name in numbers if not _is_no_class(str(name), table.header)]])
+    if not _have_one_sum(plain):  # A class may have any name, if it makes the sums equal.
+        for name in numbers.columns.difference(plain.columns):
+            if _have_one_sum(whole := numbers.loc[:, numbers.columns.isin([*plain.columns, name])]):
+                return whole
+    return plain
+
+
+def _is_no_class(name: str, header: list[str]) -> bool:
+    is_level = folded(name) in ("average", "correct", "n")
+    return not is_level and bool(is_no_worker(name, header) or folded(name) in FREQUENCIES or _VERDICT.search(name))
+
+
+def _without_strangers(numbers: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns but for a total of the others, and for one such as a year that dwarfs them in every row."""
+    for is_stranger in (lambda own, rest: own.min() > 10 * rest.max(), lambda own, rest: (own == rest).all()):
+        sums = numbers.sum(axis=1)
+        if numbers.shape[1] > 2:
+            numbers = numbers.loc[:, [not is_stranger(own, sums - own) for _, own in numbers.items()]]
+    return numbers
 
 
 def _as_counts(cells: pd.Series, ticks: bool) -> pd.Series:
@@ -145,6 +160,10 @@ def _as_counts(cells: pd.Series, ticks: bool) -> pd.Series:
 
 
 def _counted(table: Table, keys: list[str], classes: list[str], worker: list[str]) -> Layout:
+    names = as_numbers(pd.Series(table.header))
+    if table.header_row and not keys and names.notna().all() and np.ptp(np.diff(names)):  # No scale runs like this.
+        classes = [str(number) for number in range(len(names))]
+        table = table.without_header(classes).noting(f"{table.name} has no header; numbered its classes from 0.")
     layout = melted(table, keys, classes, "vote" if worker else "task", "class")
     counts = _as_counts(layout.questions[""], ticks=bool(worker))
     if words := [cell for cell in layout.questions[""].unique() if is_gap(cell)]:

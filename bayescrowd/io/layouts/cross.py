@@ -1,6 +1,7 @@
 """Tables whose rows and columns have the same names: two workers' labels against each other, or items' wins."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,9 @@ from bayescrowd.io.spelling import as_number
 from bayescrowd.support.errors import DataError, listing
 
 SIDE, PAIR = "(side)", "(pair)"
-_MARGINS = ("total", "totals", "sum", "all", "grandtotal", "rowtotal", "columntotal", "rowsum", "colsum")
+_MARGINS = ("total", "totals", "sum", "grandtotal", "rowtotal", "columntotal", "rowsum", "colsum")
 _ROWS_SAMPLED = 20
+_PREFIX = r"^X(?=[0-9])|^.+[:=]\s*"
 _TWO_NAMES = re.compile(r"\s*[/\\]\s*|\s+(?:vs\.?|x|by)\s+")
 
 
@@ -28,9 +30,10 @@ def read(table: Table, choices: Choices) -> Layout | None:
     head = rows.head(_ROWS_SAMPLED)
     texts = [name for name, cells in zip(head.columns, head.to_numpy().T, strict=True) if _are_words(cells)]
     corner = (texts or table.header)[0]
-    margins = rows.index[rows[corner].map(folded).isin(_MARGINS)]
-    across = [name for name in rows.columns if name not in (corner, "", *texts) and folded(name) not in _MARGINS]
+    across = [name for name in rows.columns if name not in (corner, "", *texts)]
+    margins, across = _margins(rows[across], rows[corner])
     inner = table.without_rows(margins) if len(margins) else table
+    inner, across = _without_prefixes(inner, corner, across)
     if choices.layout != "cross":
         if (doubt := _doubt(inner, corner, across)) is None:
             return None
@@ -62,6 +65,30 @@ def read(table: Table, choices: Choices) -> Layout | None:
     )
 
 
+def _margins(cells: pd.DataFrame, down: pd.Series) -> tuple[pd.Index, list[str]]:
+    """Return the rows of totals, and the other columns than theirs. A total is named so, or is last and adds up."""
+    numbers = np.nan_to_num(as_numbers(pd.Series(cells.to_numpy().ravel())).to_numpy()).reshape(cells.shape)
+    of_rows, of_columns = (
+        names.map(folded).isin(_MARGINS).to_numpy(copy=True) for names in (down, pd.Series(cells.columns))
+    )
+    for is_total, lines in ((of_rows, numbers), (of_columns, numbers.T)):
+        if len(lines) > 2 and lines[-1].any() and (lines[-1] == lines[:-1].sum(axis=0)).all():
+            is_total[-1] = True
+    return cells.index[of_rows], list(cells.columns[~of_columns])
+
+
+def _without_prefixes(table: Table, corner: str, across: list[str]) -> tuple[Table, list[str]]:
+    """Return a table whose labels lack what marks their side, as in ``A: yes`` or R's ``X1``, if they then match."""
+    position = table.body.columns[table.header.index(corner)]
+    sides = table.body[position], pd.Series(across, dtype=ids.TEXT)
+    down, labels = (names.str.replace(_PREFIX, "", regex=True) for names in sides)
+    if len(across) < 2 or sides[0].isin(across).any() or not labels.is_unique or set(down) != set(labels):
+        return table, across
+    header, body = pd.Series(table.header).replace(across, list(labels)).tolist(), table.body.copy()
+    body[position] = down
+    return replace(table, header=header, body=body), list(labels)
+
+
 def _are_words(cells: np.ndarray) -> bool:
     numbers = [as_number(cell) for cell in cells if isinstance(cell, str)]
     return numbers.count(None) > 0.7 * len(numbers)
@@ -83,10 +110,11 @@ def _doubt(table: Table, corner: str, across: list[str]) -> str | None:
     same, other = np.nan_to_num(numbers[on]), np.nan_to_num(numbers[~on])
     agrees, are_named = same.mean() > 2 * other.mean(), role_of(corner) == "task"
     # Tasks and workers may both be numbered from 1, so numbers as names are little evidence.
-    is_striking = np.nanmax(numbers) >= 10 and (agrees or same.min() > 100 or (other.all() and not same.any()))
-    if as_numbers(pd.Series(common)).notna().all() and (are_named or not is_striking):
+    are_numbered, is_large = as_numbers(pd.Series(common)).notna().all(), np.nanmax(numbers) >= 10
+    is_striking = (agrees and len(common) > 2) or (is_large and (agrees or same.min() > 100 or not same.any()))
+    if are_numbered and (are_named or not is_striking or not (same.any() or other.all())):
         return None
-    if agrees:
+    if agrees and (is_large or not are_numbered):
         return ""
     how = (
         "If it counts tasks by the labels of two workers, set layout (--layout) to 'cross'; if it has a row a task "

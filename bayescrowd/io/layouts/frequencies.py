@@ -4,29 +4,48 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bayescrowd.core.columns import FREQUENCIES, folded, pick
+from bayescrowd.core.columns import FREQUENCIES, columns_like, folded, names_a_worker, pick, role_of
 from bayescrowd.core.ids import UNKNOWN
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts.melting import ROW, is_index
-from bayescrowd.io.layouts.voters import as_numbers
+from bayescrowd.io.layouts.voters import as_numbers, is_no_worker
+from bayescrowd.labels import counts
 from bayescrowd.support.errors import DataError, show
 
 _ROWS_SAMPLED = 1000
 
 
 def column(table: Table, choices: Choices) -> str | None:
-    """Return the column that the user named for the counts, or else one of numbers under a usual name."""
+    """Return the column that the user named for the counts, or else one whose name or numbers suggest them."""
     if choices.count:
         return str(pick(table.rows, "count", choices.count, table.source).name)
     head, taken = table.rows.head(_ROWS_SAMPLED), set(map(folded, choices.named))
-    for name in head.columns.drop_duplicates(keep=False):
-        if folded(name) in FREQUENCIES and folded(name) not in taken and as_numbers(head[name]).notna().mean() > 0.5:
-            # Beside workers L and M, one called N gives the same few labels.
-            is_initial = len(name) == 1 and sum(len(other) == 1 and other.isalpha() for other in table.header) > 1
-            if not (is_initial and head[name].dropna().isin(head.drop(columns=name).to_numpy().ravel()).all()):
-                return str(name)
-    return None
+    free = [name for name in head.columns.drop_duplicates(keep=False) if folded(name) not in taken]
+    found = [name for name in free if counts.may_count(name, head)] or [
+        name for name in free if _stands_out(name, head)
+    ]
+    return next(iter(found), None)
+
+
+def _stands_out(name: str, head: pd.DataFrame) -> bool:
+    """Return whether the first or last column, under any name, has whole numbers beside distinct rows of labels."""
+    is_last = name == head.columns[-1]
+    if not (is_last or name == head.columns[0]) or head.shape[1] < 3 or head.columns.has_duplicates:
+        return False
+    if (
+        is_index(name)
+        or role_of(name)
+        or is_no_worker(name, [])
+        or names_a_worker(name)
+        or columns_like(head, "worker")
+    ):
+        return False
+    numbers, others = as_numbers(head[name]), head.drop(columns=name)
+    if not (numbers >= 0).all() or not counts.are_frequencies(numbers, others) or (numbers.is_unique and not is_last):
+        return False
+    labels = as_numbers(pd.Series(others.drop(columns=columns_like(others, "task")).to_numpy().ravel()))
+    return not any(cells.is_unique for _, cells in others.items()) and not numbers.max() <= 2 * labels.max()
 
 
 def weighted(layout: Layout, choices: Choices) -> Layout:
@@ -39,32 +58,29 @@ def weighted(layout: Layout, choices: Choices) -> Layout:
         raise DataError(
             f"column {show(name)} cannot count the rows of {table.source} ({layout.name}); leave out count."
         )
-    is_usual, name = bool(name), name or _beside_patterns(layout)
     if not may_count or name is None or name not in layout.inputs:
         return layout
     what = f"column {show(name)} of {table.name} as the number of {layout.unit}s that each row stands for"
-    if choices.count or (is_usual and _are_counts(layout, name)):
-        counts, inputs = layout.rows[name], [other for other in layout.inputs if other != name]
-        layout = replace(layout, inputs=inputs, notices=[*layout.notices, f"Read {what}."])
-        return replace(layout, n_tasks=counts) if layout.unit == "task" else replace(layout, n_votes=counts)
-    if name in choices.carry or _sums_up(layout, name):
+    how = f"If it is that, set count (--count) to {show(name)}, and else to False (--count '')."
+    if choices.count or _are_counts(layout, name):
+        if not choices.count and folded(name) not in FREQUENCIES:
+            table = table.doubting(f"Took {what}. {how}")
+        numbers, inputs = layout.rows[name], [other for other in layout.inputs if other != name]
+        layout = replace(layout, table=table, inputs=inputs, notices=[*layout.notices, f"Read {what}."])
+        return replace(layout, n_tasks=numbers) if layout.unit == "task" else replace(layout, n_votes=numbers)
+    if name in choices.carry or _sums_up(layout, name) or folded(name) not in FREQUENCIES:
         return layout
-    doubt = f"Did not read {what}. If it is that, set count (--count) to {show(name)}, and else to False (--count '')."
-    return replace(layout, table=table.doubting(doubt))
+    return replace(layout, table=table.doubting(f"Did not read {what}. {how}"))
 
 
 def _are_counts(layout: Layout, name: str) -> bool:
-    """Return whether rows are patterns of votes and not tasks, or else votes whose numbers differ within a task."""
-    if layout.unit == "task":
-        is_unnamed = layout.task == [ROW] or is_index(layout.task[0])
-        return is_unnamed and _are_patterns(layout, name) and not _sums_up(layout, name)
-    n_tasks, n_kinds = (len(layout.rows[[*layout.task, *more]].drop_duplicates()) for more in ([], [name]))
-    return layout.worker == UNKNOWN or n_kinds > n_tasks or n_tasks == len(layout.rows)
-
-
-def _are_patterns(layout: Layout, name: str) -> bool:
-    rows = layout.table.rows
-    return not rows.loc[:, [other not in (name, *layout.task) for other in rows.columns]].duplicated().any()
+    """Return whether rows are patterns of votes and not tasks, or else votes that are not all there."""
+    if layout.unit == "vote":
+        voters = layout.rows[[*layout.task, layout.worker]]
+        return layout.worker == UNKNOWN or counts.are_tallies(as_numbers(layout.rows[name]), voters)
+    rows, is_unnamed = layout.table.rows, layout.task == [ROW] or is_index(layout.task[0])
+    patterns = rows.loc[:, [other not in (name, *layout.task) for other in rows.columns]]
+    return is_unnamed and not patterns.duplicated().any() and not _sums_up(layout, name)
 
 
 def _sums_up(layout: Layout, name: str) -> bool:
@@ -73,11 +89,3 @@ def _sums_up(layout: Layout, name: str) -> bool:
     votes = pd.Series(1, numbers.index) if layout.n_votes is None else as_numbers(layout.n_votes)
     by_task = votes.groupby([layout.rows[task].to_numpy() for task in layout.task]).transform("sum")
     return bool((numbers == 1).all() or (numbers == by_task).all())
-
-
-def _beside_patterns(layout: Layout) -> str | None:
-    """Return a last column of whole numbers under any name, if no task is named and no two rows have the same votes."""
-    name = layout.table.header[-1]
-    if layout.task != [ROW] or name not in layout.inputs or not _are_patterns(layout, name):
-        return None
-    return name if (as_numbers(layout.rows[name]) % 1 == 0).all() else None

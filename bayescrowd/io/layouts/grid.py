@@ -16,7 +16,13 @@ from bayescrowd.io.layouts.voters import how_wide, is_no_worker, spelled_alike
 from bayescrowd.support.errors import listing
 
 PART = "(part)"
-_SPLITS = (r"(.+)[_. :-]+(.+)", r"(.+?)[_. :-]+(.+)", r"(.*\D)(\d+)", r"(.+?)[_. :-]+(\w+[_ ]\d+)")
+_SPLITS = (
+    r"(.+)[_. :-]+(.+)",
+    r"(.+?)[_. :-]+(.+)",
+    r"(.*\D)(\d+)",
+    r"(.+?)[_. :-]+(\w+[_ ]\d+)",
+    r"(.*[a-z])([A-Z]\w*)",
+)
 _CELLS_SAMPLED = 50_000
 
 

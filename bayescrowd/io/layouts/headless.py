@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.table import Table
+from bayescrowd.io.gaps import is_gap
 from bayescrowd.io.layouts.voters import as_numbers, share_labels
 from bayescrowd.support.errors import DataError
 
@@ -41,7 +42,10 @@ def starts_with_votes(table: Table) -> bool:
     if table.header_row is None or table.body.empty or roles_in(table.header[:1]) & {"task", "worker"}:
         return False
     (first, *rest), body = table.header, table.body.head(_ROWS_SAMPLED)
-    names, cells = [name for name in rest if name], pd.Series(pd.unique(body.iloc[:, 1:].to_numpy().ravel())).dropna()
+    names, cells = (
+        [name for name in rest if name and not is_gap(name)],
+        pd.Series(pd.unique(body.iloc[:, 1:].to_numpy().ravel())).dropna(),
+    )
     numbers, is_label = as_numbers(pd.Series(names, dtype=str)), first in set(cells)
     are_numbers = numbers.notna().all() and as_numbers(cells).notna().mean() > 0.5
     if not names or not (are_numbers or set(names) <= set(cells)):

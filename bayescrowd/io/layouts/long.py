@@ -2,7 +2,17 @@
 
 import pandas as pd
 
-from bayescrowd.core.columns import CONTENTS, CRITERIA, REMARKS, columns_like, folded, pick, require_distinct, role_of
+from bayescrowd.core.columns import (
+    CONTENTS,
+    CRITERIA,
+    MAY_BE_CRITERIA,
+    REMARKS,
+    columns_like,
+    folded,
+    pick,
+    require_distinct,
+    role_of,
+)
 from bayescrowd.core.ids import UNKNOWN
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
@@ -10,7 +20,7 @@ from bayescrowd.io.layouts import frequencies
 from bayescrowd.io.layouts.agreement import oriented
 from bayescrowd.support.errors import DataError, show
 
-_QUESTION_COLUMNS = ("question", "questionid", *CRITERIA)
+_QUESTION_COLUMNS = ("question", "questionid", *CRITERIA, *MAY_BE_CRITERIA)
 _ROWS_SAMPLED = 10_000
 
 
@@ -64,6 +74,12 @@ def read_triples(table: Table, choices: Choices) -> Layout:
     usual = under("task", "worker", "label")
     if choices.layout or choices.unknown_workers:
         return usual
+    head = usual.rows.head(_ROWS_SAMPLED)
+    if head.duplicated(["task", "worker"]).mean() > 0.5 and not head.duplicated(["worker", "label"]).any():
+        raise DataError(
+            f"the third column of {table.source} behaves like the task, and the first like the label; add a header "
+            "that names the columns task, worker and label."
+        )
     return oriented(usual, lambda: under("worker", "task", "label"), "set it to 'triples'")
 
 

@@ -1,5 +1,6 @@
 """Tables with a row a task, whose votes stand together in a list or a mapping."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from bayescrowd.support.errors import DataError, listing, plural
 
 _ROWS_SAMPLED = 100
 _VOTES = ("annotation", "vote", "judgment", "judgement", "value", "choice", "score")
+_BY_MODEL = re.compile("predict|suggest", re.IGNORECASE)
 _ASKED = "(list)"
 
 Roles = dict[str, dict[str, str]]  # For each column of lists, the name under which its items give each role.
@@ -36,6 +38,7 @@ def read(table: Table, choices: Choices) -> Layout | None:
     starts = {str(name): {cell[0] for cell in cells if isinstance(cell, str)} for name, cells in
               zip(head.columns, head.to_numpy().T, strict=True)}  # fmt: skip
     lists = [name for name, found in starts.items() if found == {"["}]
+    lists = [name for name in lists if name in choices.named or not _BY_MODEL.search(name)]
     if not lists:  # Values that are joined by commas show only in a name such as 'annotators'.
         lists = [n for n in starts if n.lower().endswith("s") and _role(n, choices) and _is_joined(head[n])]
     plain = {_role(name, choices) for name in starts if name not in lists and "." not in name[:-1]} - {None}

@@ -112,7 +112,7 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_p
     elif table.header_row and not is_named and all(voters.eq(name).any(axis=None) for name in voters.columns):
         cause = f"its first row ({listing(table.header, 4)}) holds labels, so it seems to lack a header"
         how = f"If it does, set layout (--layout) to 'matrix'; if not, {how_wide(table, keys, list(voters.columns))}."
-    elif is_full and not (are_workers or are_patterns) and (pair := _task_and_worker(table.rows, voters)):
+    elif is_full and not (are_workers or are_patterns) and (pair := task_and_worker(table.rows, voters)):
         cause = f"{listing(pair)} seldom repeat a pair of values, like the task and the worker of a row a vote"
         how = f"If they are, name the columns with task=, worker= and label= (--task, --worker, --label). {_HOW}"
     else:
@@ -148,7 +148,7 @@ def how_wide(table: Table, keys: list[str], voters: list[str]) -> str:
     return f"set layout (--layout) to 'wide'{task}" + f", and carry (--carry) {listing(others, 20)}" * bool(others)
 
 
-def _task_and_worker(rows: pd.DataFrame, voters: pd.DataFrame) -> list[str]:
+def task_and_worker(rows: pd.DataFrame, voters: pd.DataFrame) -> list[str]:
     """Return two columns whose values recur but whose pairs of values do not, as ids in a long table behave."""
     if rows.shape[1] > _MOST_LONG_COLUMNS or len(rows) <= _ENOUGH_CELLS:
         return []

@@ -125,7 +125,7 @@ def guess(table: Table, choices: Choices) -> Layout | None:
     if choices.task or are_named or frequency:
         return layout
     how = f"name {show(keys[0])} with task= (--task)" if keys and keys[0] else how_wide(table, keys, names)
-    if not keys or role_of(keys[0]) != "task":
+    if not keys or role_of(keys[0]) != "task" or folded(keys[0]) == "id":
         turned = oriented(layout, lambda: melted(table, keys, names, "worker", "task"), how)
         if turned is not layout:
             return turned

@@ -30,7 +30,7 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
         return {"mapping": [[encode(key), encode(item)] for key, item in value.items()]}
-    if isinstance(value, datetime.datetime) and hasattr(value.tzinfo, "key"):
+    if isinstance(value, datetime.datetime) and any(getattr(value.tzinfo, x, None) for x in ("key", "zone")):
         return {"zoned": [str(value), str(value.tzinfo)]}
     for tag, (kind, _) in _TEXT_TYPES.items():
         if isinstance(value, kind):

@@ -144,7 +144,7 @@ def test_work_on_single_votes_sees_each_of_them(tmp_path):
 
 def test_written_out_tasks_keep_their_votes_gold_and_batches():
     first = bc.Votes.from_wide(pd.DataFrame({"a": ["x", "y", "y"], "b": ["x", "x", "y"], "n": [11, 1, 2]}))
-    later = bc.Votes.from_frame(pd.DataFrame({"task": [9], "worker": "a", "label": "y", "count": 3}))
+    later = bc.Votes.from_frame(pd.DataFrame({"task": [9], "worker": "a", "label": "y", "count": 3}), count="count")
     votes = bc.Votes.concat([first.with_gold({1: "y"}), later]).written_out()
     said = votes.to_frame().sort_values("worker").groupby("task")["label"].sum().to_dict()
     assert said == {**{f"0#{n}": "xx" for n in range(1, 12)}, "1#1": "yx", "2#1": "yy", "2#2": "yy", "9#1": "yyy"}
@@ -208,7 +208,7 @@ def test_what_counts_cannot_mean_is_refused():
         bc.Votes.concat([votes, votes])
     for count, cause in ((1.5, "whole number, not 1.5"), (-1, "not -1"), (None, "whole number"), (1e16, "the limit")):
         with pytest.raises(bc.DataError, match=cause):
-            bc.Votes.from_frame(pd.DataFrame({"task": [1], "worker": "a", "label": "x", "count": count}))
+            bc.Votes.from_frame(pd.DataFrame({"task": [1], "worker": "a", "label": "x", "n": count}), count="n")
 
 
 def test_the_vote_needs_no_matrices():

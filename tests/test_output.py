@@ -116,7 +116,7 @@ def test_inspect_tells_how_votes_were_read(run):
 
 def test_inspect_knows_wide_tables_and_comparisons(run):
     Path("wide.csv").write_text("ann,bo\nx,y\nx,x\n")
-    assert "task the row's number label the cells worker 'ann', 'bo'" in " ".join(run("inspect", "wide.csv")[1].split())
+    assert "task the row's number worker 'ann', 'bo' label the cells" in " ".join(run("inspect", "wide.csv")[1].split())
     Path("pairs.csv").write_text("model_a,model_b,winner\nx,y,model_a\ny,z,tie\n")
     text = " ".join(run("inspect", "pairs.csv")[1].split())
     assert "left 'model_a' right 'model_b'" in text

@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,8 +53,10 @@ def test_the_queue_says_stop_once_votes_are_plenty():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["rte", "dog"])
 def test_on_real_votes_the_queue_needs_a_fifth_fewer(public_data, name):
+    dataset = bc.datasets.load(name)
+    replays = [partial(Replay, dataset.data, dataset.truth, order) for order in range(20)]
     even, queue = (
-        review.needed(np.mean([review.curve(Replay(name, n), "ds", review.PRIORITIES[way]) for n in range(20)], axis=0))
+        review.needed(np.mean([review.curve(replay(), "ds", review.PRIORITIES[way]) for replay in replays], axis=0))
         for way in ("even spread", "review queue")
     )
     assert queue <= 0.8 * even

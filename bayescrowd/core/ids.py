@@ -55,7 +55,9 @@ def is_numeric(index: pd.Index) -> bool:
 
 def as_categorical(text: pd.Series) -> pd.Categorical:
     """Return a column of text as a Categorical. Arrow's own codes are half the size of those that pandas makes."""
-    coded = pa.chunked_array(pa.array(text)).dictionary_encode().combine_chunks()
+    if isinstance(text.array, pd.Categorical):
+        return text.array
+    coded = pa.chunked_array(pa.array(text.astype(TEXT))).dictionary_encode().combine_chunks()
     return pd.Categorical.from_codes(coded.indices.fill_null(-1).to_numpy(), pd.Index(coded.dictionary, dtype=TEXT))
 
 

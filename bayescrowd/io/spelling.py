@@ -114,25 +114,25 @@ def parse_labels(
     known: Sequence[Any] = (),
     decimal_comma: bool = False,
 ) -> pd.Series:
-    """Return labels as numbers if all are numbers, and else as text with one spelling a label.
+    """Return labels as numbers if all are numbers, and else as categories with one spelling a label.
 
     3 and 3.0 are always one label, and with ``merge`` so are those that differ in case or spaces. A spelling among
     the ``known`` classes wins, and else the commonest.
     """
-    codes, distinct = pd.factorize(text.astype(TEXT))
+    codes, distinct = (coded := ids.as_categorical(text)).codes, coded.categories
     _check_plain(distinct[:_MOST_MERGED], notices)
     if len(distinct) > _MOST_MERGED:
-        return text
-    counts = np.bincount(codes if codes.min(initial=0) >= 0 else codes[codes >= 0], minlength=len(distinct))
+        return text.astype(TEXT)
+    has_rivals = len(set(map(_loose, distinct))) < len(distinct)  # Only then does it matter which is commonest.
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct)) if has_rivals else np.ones(len(distinct))
     uses = {cell: int(count) for cell, count in zip(distinct, counts, strict=True) if cell.strip(SPACES)}
     meanings: dict[str, Any] | None = _numbers(uses, decimal_comma, notices)
     if meanings is None:
         meanings = _merged(uses, _loose if merge else _strict, known, notices)
         _note_strays(meanings.values(), notices)
-        if all(meanings.get(cell) == cell for cell in distinct):
-            return text
-        values = pd.array([meanings.get(cell) for cell in distinct], TEXT)
-        return pd.Series(values.take(codes, allow_fill=True), text.index, name=text.name)
+        recoded, classes = pd.factorize(pd.array([*map(meanings.get, distinct), None], TEXT))
+        labels = pd.Categorical.from_codes(recoded.astype(codes.dtype)[codes], pd.Index(classes), validate=False)
+        return pd.Series(labels, text.index, name=text.name)
     numbers = np.array([*(meanings.get(cell, np.nan) for cell in distinct), np.nan])
     if codes.min(initial=0) >= 0 and (numbers[:-1] == numbers[:-1].round()).all():
         numbers = numbers[:-1].astype(np.int64)

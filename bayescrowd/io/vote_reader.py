@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names
-from bayescrowd.core.encoding import Repeats, check_order, whole_numbers
+from bayescrowd.core.encoding import Repeats, check_order, refuse_free_text, whole_numbers
 from bayescrowd.core.known import Known
 from bayescrowd.io import gaps, layouts, questions, spelling
 from bayescrowd.io.formats import File, open_files
@@ -127,12 +127,13 @@ class VoteReader:
         # Types are settled over all the files at once, so that an id means the same in each.
         with ThreadPoolExecutor(1) as pool:
             parsing = pool.submit(_parse_ids, rows)
-            answered, words = self._answered(rows, found, order or earlier, notices)
+            text = pd.Series(ids.as_categorical(rows["label"]), rows.index, name="label")
+            answered, words = self._answered(rows, text.cat.categories, found, order or earlier, notices)
             if answered is not rows:
-                rows, parsing = answered, pool.submit(_parse_ids, answered)
+                rows, text, parsing = answered, answered["label"], pool.submit(_parse_ids, answered)
             has_gold = "gold" in rows and bool(rows["gold"].notna().any())
             labels = spelling.parse_labels(
-                pd.concat([rows["label"], rows["gold"]], ignore_index=True) if has_gold else rows["label"],
+                pd.concat([rows["label"], rows["gold"]], ignore_index=True) if has_gold else text,
                 notices,
                 merge=self.merge_labels,
                 known=order or earlier,
@@ -142,11 +143,13 @@ class VoteReader:
         notices += of_ids
         given, gold = labels.iloc[: len(rows)], labels.iloc[len(rows) :]
         if has_gold and order is None and labels.nunique() > given.nunique():  # A right answer that nobody gave.
-            given = given.astype(pd.CategoricalDtype(labels.dropna().unique()))
+            given = given.astype(pd.CategoricalDtype(list(labels.dropna().unique())))
         columns = {role: column.array for role, column in (typed | {"label": given}).items()}
         counts = {"count": rows["n_votes"].array} if "n_votes" in rows else {}
         table = pd.DataFrame(columns | counts, rows.index, copy=False)
         votes = Votes.from_frame(table, count="count" if counts else None, order=order, repeats=self.repeats)
+        if order is None:
+            refuse_free_text(votes.label_codes, votes.classes)
         if "n_tasks" in rows:
             sizes = pd.Series(rows["n_tasks"].array, typed["task"].array)
             votes = votes.with_task_counts(sizes[votes.tasks.get_indexer(sizes.index) >= 0])
@@ -178,12 +181,12 @@ class VoteReader:
         return replace(votes, reading_notices=tuple(notices)).with_gold(known, random=random)
 
     def _answered(
-        self, rows: pd.DataFrame, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]
+        self, rows: pd.DataFrame, labels: pd.Index, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]
     ) -> tuple[pd.DataFrame, list[str]]:
         """Return the rows whose labels are not words for no answer, and those words."""
         if self.missing is not None:
             return gaps.without(rows, as_names(self.missing), notices), []
-        words = gaps.usual(rows["label"].unique(), classes, is_full=not any(layout.has_gaps for layout in found))
+        words = gaps.usual(labels, classes, is_full=not any(layout.has_gaps for layout in found))
         how = " To count such words as labels, set missing to [] (--missing '')."
         return gaps.without(rows, words, notices, how), words
 

@@ -34,7 +34,10 @@ def check_cells(table: Table) -> None:
     """Refuse a table with a cell that is too long."""
     for name, (_, column) in zip(table.header, table.untrimmed.items(), strict=True):
         check_length(len(name.encode()), f"a name in the header of {table.source}")
-        lengths = pc.binary_length(pa.array(column.array))
+        cells = pa.chunked_array(pa.array(column.array))
+        if all(chunk.nbytes <= MOST_BYTES_IN_A_CELL for chunk in cells.chunks):
+            continue
+        lengths = pc.binary_length(cells)
         if (longest := pc.max(lengths).as_py() or 0) > MOST_BYTES_IN_A_CELL:
             row = column.index[pc.index(lengths, longest).as_py()]
             check_length(longest, f"column {show(name)} in row {row} of {table.source}")

@@ -213,3 +213,10 @@ def test_other_words_for_no_answer_leave_a_scale_whole(write, word):
     with pytest.warns(bc.DataWarning, match="as no answer"):
         votes = bc.read_votes(write(f"task,worker,label\n1,a,1\n1,b,2\n2,a,3\n2,b,{word}\n"))
     assert (votes.n_votes, votes.ordered) == (3, True)
+
+
+@pytest.mark.filterwarnings("ignore:Merged labels")
+@pytest.mark.parametrize(("plain", "wide"), [("1", "\uff11"), ("ok", "\uff4f\uff4b")])
+def test_a_label_in_wide_letters_is_the_same_label(write, plain, wide):
+    rows = "task,worker,label\n1,a,{0}\n1,b,{0}\n2,a,{1}\n2,b,2\n"
+    assert bc.read_votes(write(rows.format(plain, wide))) == bc.read_votes(write(rows.format(plain, plain)))

@@ -23,6 +23,7 @@ _EXPONENT = r"[0-9](?:\.[0-9]+)?[eE]\+0[0-9]"
 _ROUNDED = r"[1-9](?:[.,][0-9]+)?[eE]\+[1-9][0-9]"
 _REGION = r'^\[?\{.*"(?:start|startOffset|x|points|rle|ranges)": ?[-"\[0-9]'
 _STRUCTURED = r'^(?:\[(?:["{]|[0-9]+, ).*\]|\{".*\})$'
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MOST_MERGED = 100_000  # More spellings than this are free text, which is refused later.
 
 
@@ -130,8 +131,8 @@ def parse_labels(
     if meanings is None:
         meanings = _merged(uses, _loose if merge else _strict, known, notices)
         _note_strays(meanings.values(), notices)
-        recoded, classes = pd.factorize(pd.array([*map(meanings.get, distinct), None], TEXT))
-        labels = pd.Categorical.from_codes(recoded.astype(codes.dtype)[codes], pd.Index(classes), validate=False)
+        recoded, classes = pd.factorize(pd.Index([*map(meanings.get, distinct), None], dtype=TEXT))
+        labels = pd.Categorical.from_codes(recoded.astype(codes.dtype)[codes], classes, validate=False)
         return pd.Series(labels, text.index, name=text.name)
     numbers = np.array([*(meanings.get(cell, np.nan) for cell in distinct), np.nan])
     if codes.min(initial=0) >= 0 and (numbers[:-1] == numbers[:-1].round()).all():
@@ -150,7 +151,7 @@ def _check_plain(labels: pd.Index, notices: list[str]) -> None:
 
 
 def _numbers(cells: Collection[str], decimal_comma: bool, notices: list[str]) -> dict[str, float] | None:
-    spelled = {cell: cell.strip(SPACES).replace(",", ".") if decimal_comma else cell.strip(SPACES) for cell in cells}
+    spelled = {cell: _narrow(cell).strip(SPACES).replace(",", "." if decimal_comma else ",") for cell in cells}
     if not all(_NUMBER.fullmatch(text) for text in spelled.values()):
         return None
     # 1.1 and 1.10 side by side are codes, such as section numbers.
@@ -166,8 +167,13 @@ def _strict(label: object) -> str:
     return ids.as_text(label)
 
 
+def _narrow(text: str) -> str:
+    """Return text without the wide letters and digits that East Asian keyboards type."""
+    return text.translate(_NARROW)
+
+
 def _loose(label: object) -> str:
-    return ids.as_text(" ".join(str(label).strip(SPACES).split())).lower()
+    return ids.as_text(" ".join(_narrow(str(label)).strip(SPACES).split())).lower()
 
 
 def _merged(

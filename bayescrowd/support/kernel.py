@@ -38,11 +38,12 @@ def inlined(function: Function) -> Function:
 @contextmanager
 def expendable_caches() -> Iterator[None]:
     """Give an expendable cache to all that Numba is asked to cache meanwhile. It has no option for that."""
-    usual, dispatcher.FunctionCache = dispatcher.FunctionCache, _ExpendableCache
+    module: Any = dispatcher
+    usual, module.FunctionCache = module.FunctionCache, _ExpendableCache
     try:
         yield
     finally:
-        dispatcher.FunctionCache = usual
+        module.FunctionCache = usual
 
 
 class _ExpendableCache(caching.FunctionCache):  # type: ignore[misc]

@@ -61,7 +61,8 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
     if len(classes) < 2 or counts.min(initial=0) < 0 or not any(len(set(column)) > 2 for column in counts.T):
         return ""
     # The gaps of a sparse table of ratings would pass for zeros.
-    is_full = as_numbers(pd.Series(head.loc[numbers.index, classes].to_numpy().ravel())).notna().mean() > 0.9
+    given = as_numbers(pd.Series(head.loc[numbers.index, classes].to_numpy().ravel()))
+    is_full = given.notna().mean() > 0.9
     are_workers, is_whole = all(map(names_a_worker, classes)), bool((counts % 1 == 0).all())
     *_, second, top = np.unique(counts)
     is_stray = (counts == top) & (top > 1.75 * second)  # Such as 99 for no rating.
@@ -69,6 +70,7 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
     # Counts are often near zero and now and then large, and those of one row are no more alike than any others.
     mean, variance, likeness = np.nanmean(cells), np.nanvar(cells), _likeness(cells)
     may_count = is_whole and not are_workers and len(counts) >= _FEW_ROWS and variance > mean and likeness < 0.35
+    may_count &= is_full or not given.eq(0).any()
     may_count &= bool(np.nanmax(cells) > _TOP_RATING and np.bincount(counts.argmax(axis=1)).max() < 0.95 * len(counts))
     is_skewed = is_full and variance > max(1.25 * mean, mean**2 / 3)
     has_one_sum = _have_one_sum(numbers) and len(counts) >= (3 if is_skewed else _FEW_ROWS if is_full else 20)
@@ -146,11 +148,10 @@ def _is_no_class(name: str, header: list[str]) -> bool:
 
 def _without_strangers(numbers: pd.DataFrame) -> pd.DataFrame:
     """Return the columns but for a total of the others, and for one such as a year that dwarfs them in every row."""
-    for is_stranger in (lambda own, rest: own.min() > 10 * rest.max(), lambda own, rest: (own == rest).all()):
-        sums = numbers.sum(axis=1)
-        if numbers.shape[1] > 2:
-            numbers = numbers.loc[:, [not is_stranger(own, sums - own) for _, own in numbers.items()]]
-    return numbers
+    others = numbers.rsub(numbers.sum(axis=1), axis=0)
+    if numbers.shape[1] > 2 and (is_huge := numbers.min() > 10 * others.max()).any():
+        return _without_strangers(numbers.loc[:, ~is_huge])
+    return numbers.loc[:, ~numbers.eq(others).all() | (numbers.shape[1] < 3)]
 
 
 def _as_counts(cells: pd.Series, ticks: bool) -> pd.Series:

@@ -230,3 +230,8 @@ def test_verdicts_weigh_counted_comparisons_and_a_check_of_too_many_is_refused()
     assert bc.verdicts(many)["n_checked"].sum() == 600 * 10**9
     with pytest.raises(bc.DataError, match="a row for each of 600,000,000,000 counted votes"):
         bc.check(many)
+
+
+def test_a_report_passes_no_verdict_on_unknown_workers(tmp_path):
+    page = bc.report(bc.aggregate(DESIGNS["by_class"][0], "ds"), tmp_path / "report.html").read_text(encoding="utf-8")
+    assert ("not known" in page, "Workers to look at" in page, "be guessing" in page) == (True, False, False)

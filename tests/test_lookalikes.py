@@ -110,7 +110,7 @@ def test_a_later_table_of_counts_adds_replaces_or_is_refused(write):
 
 
 def test_unknown_workers_who_agree_are_not_called_guessers(write):
-    votes = bc.read_votes(write(uneven_counts(30, list("abc"), 15, 0).to_csv()), layout="counts")
+    votes = bc.read_votes(write(uneven_counts(8, list("abc"), 15, 0).to_csv()), layout="counts")
     with warnings.catch_warnings(action="error"):
         assert bc.verdicts(bc.aggregate(votes, "ds"))["accuracy"].item() > 0.7
 

@@ -78,8 +78,9 @@ def beats_chance(votes: Votes) -> bool:
 
     # Honest workers and adversaries cancel out in the total, but not pair by pair.
     pairs, rng = WorkerPairs(votes), np.random.default_rng(0)
-    if not len(pairs.n_shared):
-        return False
+    if not len(pairs.n_shared):  # Unknown workers form no pairs, and may give few tasks very many votes.
+        others = (task_agreement(votes, rng.permutation(votes.label_codes)).sum() for _ in range(_SHUFFLES))
+        return bool(votes.is_anonymous.all() and task_agreement(votes, votes.label_codes).sum() > max(others))
     counts, shuffled = [pairs.n_agreeing(votes.label_codes)], votes.label_codes.copy()
     by_worker = np.argsort(votes.worker_codes, kind="stable")
     for _ in range(_SHUFFLES):

@@ -11,6 +11,7 @@ from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.drift import clear_changes, drift
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
+from bayescrowd.core.ids import UNKNOWN
 from bayescrowd.display import canvas, rank_plots, tables, task_plots, trust, worker_plots
 from bayescrowd.display.pages import Table, counts, picture, render
 from bayescrowd.labels.fit import LabelFit
@@ -78,7 +79,8 @@ def _of_labels(fit: LabelFit) -> dict[str, Any]:
     n_gold, height = votes.is_gold.sum(), 4.8 if votes.n_classes > 4 else 3.4
     facts = {"Votes": f"{votes.n_votes:,}"}
     facts["Tasks"] = f"{votes.n_tasks:,}" + f", {n_gold:,} with a known answer" * bool(n_gold)
-    facts |= {"Workers": f"{votes.n_workers:,}", "Votes a task": _spread(tasks["n_votes"].to_numpy())}
+    facts["Workers"] = "not known" if votes.is_anonymous.all() else f"{votes.n_workers:,}"
+    facts |= {"Votes a task": _spread(tasks["n_votes"].to_numpy())}
     sections: dict[str, Any] = {"facts": facts, "drift": None}
     sections["expected"] = inferred.mean() if len(inferred) and fit.explained is fit else None
     sections["confusion"] = picture(worker_plots.confusion, fit, (5.6, height)) if votes.n_classes > 1 else None
@@ -109,6 +111,8 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
 
 
 def _workers(fit: LabelFit | RankFit, min_accuracy: float) -> dict[str, Any] | None:
+    if list(fit.data.workers[:2]) == [UNKNOWN]:
+        return None
     try:
         table = verdicts(fit, min_accuracy)
     except DataError:  # One class, or comparisons without workers.

@@ -54,6 +54,7 @@ def read(text: Text, named: Collection[str]) -> Table:
     if b"'" in content:
         cells = cells.apply(unguarded)
     table = replace(Table.of(cells, text.source, format), decimal_comma=sample.separator == ";")
+    limits.check_cells(table)  # Before anything copies one.
     return strays.without_comments(strays.without_rule(table)).noting(*text.notices).after_titles(sample.rows[:start])
 
 

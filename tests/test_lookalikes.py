@@ -24,7 +24,7 @@ def uneven_counts(n_tasks, classes, most, seed):
 def test_counts_with_uneven_sums_are_no_ratings(write, n_tasks, classes, most, seed):
     counts = uneven_counts(n_tasks, list(classes), most, seed)
     with pytest.warns(bc.DataWarning, match="for counts"):
-        assert bc.read_votes(write(counts.to_csv())).n_votes == counts.sum(axis=None)
+        assert bc.read_votes(write(counts.to_csv())).n_votes == counts.to_numpy().sum()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -18,7 +18,7 @@ from bayescrowd.support.errors import DataError, listing
 SIDE, PAIR = "(side)", "(pair)"
 _MARGINS = ("total", "totals", "sum", "grandtotal", "rowtotal", "columntotal", "rowsum", "colsum")
 _ROWS_SAMPLED = 20
-_PREFIX = r"^X(?=[0-9])|^.+[:=]\s*"
+_PREFIX = r"^(?:X([0-9])|.+[:=]\s*)"
 _TWO_NAMES = re.compile(r"\s*[/\\]\s*|\s+(?:vs\.?|x|by)\s+")
 
 
@@ -81,7 +81,7 @@ def _without_prefixes(table: Table, corner: str, across: list[str]) -> tuple[Tab
     """Return a table whose labels lack what marks their side, as in ``A: yes`` or R's ``X1``, if they then match."""
     position = table.body.columns[table.header.index(corner)]
     sides = table.body[position], pd.Series(across, dtype=ids.TEXT)
-    down, labels = (names.str.replace(_PREFIX, "", regex=True) for names in sides)
+    down, labels = (names.str.replace(_PREFIX, r"\1", regex=True) for names in sides)
     if len(across) < 2 or sides[0].isin(across).any() or not labels.is_unique or set(down) != set(labels):
         return table, across
     header, body = pd.Series(table.header).replace(across, list(labels)).tolist(), table.body.copy()

@@ -176,7 +176,7 @@ def test_the_advice_on_a_mark_keeps_the_other_gaps(write):
 
 @pytest.mark.parametrize("scale", [(-1, 1, 1), (-2, -1, 0), (0, 50, 100), (1, 2, 10), (101, 102, 201)])
 def test_real_scales_get_no_warning(write, scale):
-    assert bc.read_votes(write(WIDE.replace(dict(zip("xyz", scale, strict=True))).to_csv())).n_votes == 36
+    assert bc.read_votes(write(WIDE.map(dict(zip("xyz", scale, strict=True)).get).to_csv())).n_votes == 36
 
 
 def test_a_worker_may_write_numbers_in_another_way(write):

@@ -58,6 +58,8 @@ def test_other_numbers_under_the_name_of_a_count_are_no_weights(write, numbers):
 
 def test_a_worker_called_n_and_numbered_rows_are_no_counts(write):
     assert bc.Votes.from_wide(pd.DataFrame({"L": [1, 2, 3], "M": [1, 2, 2], "N": [1, 3, 3]})).n_workers == 3
+    assert bc.Votes.from_wide(pd.DataFrame({"task": ["p", "q"], "ann": [1, 2], "n": [2, 2]})).n_tasks == 2
+    assert bc.Votes.from_wide(pd.DataFrame([[30, 1, 1], [5, 1, 2]]), count=0).n_tasks == 35
     votes = bc.read_votes(write("N,ann,bo\n1,x,x\n2,x,y\n3,y,x\n4,y,y\n"))
     assert (votes.n_tasks, votes.n_votes) == (4, 8)
 

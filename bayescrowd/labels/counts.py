@@ -18,7 +18,7 @@ _BYTES_A_VOTE = 200  # With what the simplest analysis needs beside it.
 
 
 def are_tallies(numbers: pd.Series, voters: pd.DataFrame) -> bool:
-    """Return whether numbers beside known tasks and workers count repeated votes: most are 1, or some rows meet."""
+    """Return whether numbers beside known tasks and workers count repeated votes: most are 1, or a pair recurs."""
     return _are_whole(numbers) and bool(voters.duplicated().any() or (numbers.min() == 1 == numbers.median()))
 
 

@@ -94,7 +94,7 @@ class Votes(Tallies):
             is_free = name not in (*task_columns(task), worker, label)
             return is_free and (worker == ids.UNKNOWN or counts.are_tallies(frame[name], rows[["task", "worker"]]))
 
-        if column := counts.column(frame, count, fits, of_counts):
+        if (column := counts.column(frame, count, fits, of_counts)) is not None:
             rows["count"] = frame[column].array
         rows, notices = encoding.usable_rows(rows, repeats)
         with ThreadPoolExecutor(1) as pool:  # The tasks take as long as all the rest, and hashing frees the GIL.
@@ -139,9 +139,12 @@ class Votes(Tallies):
             _check_frame(frame)
         tasks = ids.join_columns(frame.index.to_frame(index=False))
         notices: list[str] = []
-        if column := counts.column(
-            frame, count, lambda n: counts.are_frequencies(frame[n], frame.drop(columns=n)), notices
-        ):
+        is_numbered = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+
+        def fits(name: Column) -> bool:
+            return is_numbered and counts.are_frequencies(frame[name], frame.drop(columns=name))
+
+        if (column := counts.column(frame, count, fits, notices)) is not None:
             sizes, others = encoding.whole_numbers(frame[column]), frame.drop(columns=column).set_axis(pd.Index(tasks))
             votes = cls.from_wide(others[sizes > 0], count=False, order=order)
             votes = votes.with_task_counts(pd.Series(sizes, tasks.array)[sizes > 0])
@@ -153,7 +156,6 @@ class Votes(Tallies):
         rows = pd.DataFrame({"task": np.tile(tasks.to_numpy(), n_workers), "worker": workers, "label": labels})
         voted = rows["label"].notna() & (rows["label"].astype(object) != "")
         votes = cls.from_frame(rows[voted], order=order, gold=gold)
-        is_numbered = frame.index.name is None and frame.index.equals(pd.RangeIndex(n_tasks))
         votes = replace(votes, is_numbered=is_numbered, reading_notices=(*notices, *votes.reading_notices))
         n_unvoted = tasks.nunique() - len(votes.tasks)
         return votes.warned(f"Set aside {plural(n_unvoted, 'task')} without any vote.") if n_unvoted else votes

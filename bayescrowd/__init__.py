@@ -3,7 +3,8 @@
 The names here are the public interface; the subpackages are free to change.
 """
 
-from bayescrowd.support import interrupts as _  # noqa: F401 (it must precede the slow imports)
+from bayescrowd.support import allocator as _allocator  # noqa: F401 (these must precede the slow imports)
+from bayescrowd.support import interrupts as _interrupts  # noqa: F401
 
 # isort: split
 from bayescrowd import datasets, plot

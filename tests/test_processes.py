@@ -84,6 +84,15 @@ def test_ctrl_c_while_compiling_ends_quietly(crowd, tmp_path):
     assert not (tmp_path / "labels.csv").exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on addresses")
+def test_the_vote_takes_a_thousand_classes_within_two_gigabytes(tmp_path):
+    rows = "".join(f"{n // 3},{n % 300},c{n // 3 % 1000}\n" for n in range(9000))
+    (tmp_path / "votes.csv").write_text("task,worker,label\n" + rows)
+    command = 'ulimit -v 1950000; "$0" -m bayescrowd aggregate votes.csv --model mv -o labels.parquet'
+    subprocess.run(["sh", "-c", command, sys.executable], cwd=tmp_path, check=True, capture_output=True)
+    assert pd.read_parquet(tmp_path / "labels.parquet").shape[0] == 3000
+
+
 def test_a_code_page_that_lacks_a_script_is_no_error(tmp_path):
     (tmp_path / "votes.csv").write_text("task,worker,label\n1,李,кот\n2,bo,пёс\n", encoding="utf-8")
     command = [sys.executable, *["-m", "bayescrowd", "aggregate", "votes.csv", "--model", "mv", "-o", "labels.csv"]]

@@ -126,6 +126,8 @@ def test_equal_camps_leave_the_labels_open_until_gold_comes(accuracy):
     assert (fit.workers()["accuracy_high"] > 0.7).all()
     told = bc.aggregate(bc.Votes.from_frame(crowd.votes, gold=crowd.truth[:5]))
     assert bc.score(told, crowd.truth)["log_loss"] < 0.15
+    with pytest.raises(bc.DataError, match=r"not expected to reach 80.*Two camps.*gold labels would settle it"):
+        bc.plan_budget(fit, max_votes=3).for_accuracy(0.8)
 
 
 def test_a_pilot_is_never_certain():

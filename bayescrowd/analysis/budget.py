@@ -11,6 +11,7 @@ from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval, ranged
+from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules
@@ -78,7 +79,7 @@ class BudgetPlan(Viewable):
             raise DataError(
                 f"up to {plural(len(self.table), 'vote')} a task, this crowd is not expected to reach {accuracy:.1%}, "
                 f"but only {self.table['accuracy'].max():.1%}; raise max_votes (--max-votes), aim lower, or find "
-                "better workers or clearer instructions."
+                "better workers or clearer instructions." + "".join(f" {notice}" for notice in self.notices)
             )
         return self._choice(enough.index[0])
 
@@ -144,7 +145,9 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
     notices = []
     if fit.data.n_classes > 1 and not beats_chance(fit.data):
         notices.append(CHANCE_NOTICE)
-    if not fit.model.shared_errors:
+    if fit.model.shared_errors:
+        notices += Camps.of(fit.data, fit.perceived()).notices
+    else:
         notices.append(
             "This model leaves out the errors that all workers share, so on real crowds its forecast is too high. "
             "Use the default model (auto), or shared_errors=True."

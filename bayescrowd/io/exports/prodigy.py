@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayescrowd.core.ids import TEXT
+from bayescrowd.core.ids import TEXT, UNKNOWN
 from bayescrowd.io.exports.cells import NONE, combination, first_of, has, spans_refused
 from bayescrowd.io.exports.export import Export
 from bayescrowd.io.formats.records import parse_cells
@@ -10,7 +10,6 @@ from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, require_distinct_names
 from bayescrowd.support.errors import listing, plural
 
-_UNKNOWN = "(unknown)"
 _START_TIME = r"(?:.*-)?[0-9]{4}-[0-9]{2}-[0-9]{2}_[0-9]{2}-[0-9]{2}-[0-9]{2}"  # The id of a session without a name.
 _NOT_INPUTS = ("answer", "accept", "options", "tokens")
 
@@ -37,7 +36,7 @@ def read(table: Table, choices: Choices) -> Export | None:
     notices = []
     if not (is_nameless or choices.worker):
         if n_unknown := int(who.isna().sum()):
-            notices.append(f"Gave {plural(n_unknown, 'annotation')} without an annotator to one worker, '{_UNKNOWN}'.")
+            notices.append(f"Took {plural(n_unknown, 'annotation')} without an annotator for as many unknown people's.")
         if is_session.any():
             table = table.doubting(
                 f"Ids such as {listing(who[is_session].unique(), 2)} in {table.name} are sessions, and each counts as "
@@ -47,7 +46,7 @@ def read(table: Table, choices: Choices) -> Export | None:
     return Export(
         name="Prodigy annotations",
         table=table,
-        rows=rows.assign(_annotator_id=who.fillna(_UNKNOWN)),
+        rows=rows.assign(_annotator_id=who.fillna(UNKNOWN)),
         task=[task],
         worker="_annotator_id",
         worker_ids="sessions" if is_nameless else "people",

@@ -33,6 +33,12 @@ def reference():
     return _need(SHARED / "reference")
 
 
+@pytest.fixture
+def unchecked_chains(monkeypatch):
+    """Leave out R-hat and ESS, which take a third of the time of a tiny fit and change none of its draws."""
+    monkeypatch.setattr("bayescrowd.inference.diagnostics._check_chains", lambda *_: bc.Diagnostics())
+
+
 @pytest.fixture(scope="session")
 def crowd():
     model = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20, prevalence_strength=10)

@@ -12,6 +12,7 @@ from tests.helpers import N_KEPT, THIN, uneven_ranks
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.usefixtures("unchecked_chains"),
     pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning", "ignore::bayescrowd.DataWarning"),
 ]
 

@@ -13,6 +13,7 @@ from tests.pair_cases import PAIR_CASES, by_name, games, pair_cases, row_log_lik
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.usefixtures("unchecked_chains"),
     pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning", "ignore:The items fall into 3 groups"),
 ]
 

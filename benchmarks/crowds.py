@@ -1,7 +1,7 @@
 """Simulated crowds of the designs that mislead a model of independent workers. Each comes with its true labels."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,36 @@ def teams(seed: int, n_teams: int, size: int, n_tasks: int, n_classes: int, main
         symmetric_confusion(rng.uniform(0.75, 0.92, n_teams * size), n_classes),
     )
     return _crowd(task, worker, draw_categorical(confusion[worker, truth[task]], rng), truth)
+
+
+def referred(
+    seed: int,
+    n_tasks: int,
+    shares: Sequence[float],
+    sizes: tuple[int, int],
+    when: Literal["split", "flagged"] = "split",
+    skills: tuple[float, float] = (0.8, 0.85),
+) -> Crowd:
+    """Return a first group that labels every task, and a second that gets only some, by the first votes.
+
+    Those are the tasks on which the first votes differ, or on which any is for the last class.
+    """
+    rng, confusion = np.random.default_rng(seed), symmetric_confusion(np.repeat(skills, sizes), len(shares))
+    truth = rng.choice(len(shares), n_tasks, p=shares)
+    labels = np.column_stack([draw_categorical(matrix[truth], rng) for matrix in confusion])
+    first = labels[:, : sizes[0]]
+    is_referred = np.ptp(first, axis=1) > 0 if when == "split" else (first == len(shares) - 1).any(axis=1)
+    task, worker = np.nonzero(is_referred[:, None] | (np.arange(sum(sizes)) < sizes[0]))
+    return _crowd(task, worker, labels[task, worker], truth)
+
+
+def overseen(crowd: Crowd, seed: int, only_ties: bool, accuracy: float = 0.85) -> Crowd:
+    """Return a crowd cut to two votes a task, and a lead worker who labels all tasks or only those with a tie."""
+    rng, n_classes = np.random.default_rng(seed), crowd.truth.max() + 1
+    votes = crowd.votes.groupby("task").head(2)
+    tasks = crowd.truth.index[(votes.groupby("task")["label"].nunique() > 1) | (not only_ties)]
+    labels = draw_categorical(symmetric_confusion(np.array([accuracy]), n_classes)[0, crowd.truth[tasks]], rng)
+    return Crowd(pd.concat([votes, pd.DataFrame({"task": tasks, "worker": -1, "label": labels})]), crowd.truth)
 
 
 def one_sided(

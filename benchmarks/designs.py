@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 import bayescrowd as bc
-from benchmarks.crowds import Crowd, camps, copied, independent, one_sided, teams
+from benchmarks.crowds import Crowd, camps, copied, independent, one_sided, overseen, referred, teams
 from benchmarks.public import print_table
 
 SEEDS = range(100, 105)
-TWO, FOUR = (0.5, 0.5), (0.25,) * 4
+TWO, SKEWED, FOUR = (0.5, 0.5), (0.9, 0.1), (0.25,) * 4
 Designs = dict[str, Callable[[int], Crowd]]
 
 HARD: Designs = {
@@ -20,6 +20,18 @@ HARD: Designs = {
     "4 teams of 5, 100 tasks each": partial(teams, n_teams=4, size=5, n_tasks=100, n_classes=4),
     "30 teams of 3, 15 tasks each": partial(teams, n_teams=30, size=3, n_tasks=15, n_classes=3),
     "30 teams of 3, 30 classes": partial(teams, n_teams=30, size=3, n_tasks=50, n_classes=30),
+    "4 teams of 2 and a tie-breaker": lambda seed: overseen(teams(seed, 4, 2, 150, 4), seed + 1, only_ties=True),
+    "4 teams of 2 and a lead on every task": lambda seed: overseen(
+        teams(seed, 4, 2, 150, 4), seed + 1, only_ties=False
+    ),
+    "2 workers and a tie-breaker": partial(referred, n_tasks=600, shares=SKEWED, sizes=(2, 1)),
+    "3 workers, and 2 more where they split": partial(referred, n_tasks=600, shares=SKEWED, sizes=(3, 2)),
+    "1 worker, and 1 more on what is flagged": partial(
+        referred, n_tasks=600, shares=SKEWED, sizes=(1, 1), when="flagged"
+    ),
+    "2 workers, and 1 more on what is flagged": partial(
+        referred, n_tasks=600, shares=(0.8, 0.15, 0.05), sizes=(2, 1), when="flagged"
+    ),
     "4 one-sided rules, 100 tasks": partial(one_sided, n_tasks=100, shares=(0.7, 0.3), n_rules=4),
     "6 one-sided rules, 500 tasks": partial(one_sided, n_tasks=500, shares=(0.7, 0.3), n_rules=6),
     "20 one-sided rules, 3,000 tasks": partial(one_sided, n_tasks=3000, shares=FOUR, n_rules=20, hits=0.25),

@@ -147,7 +147,7 @@ CASES |= {f"{name}-shared": changed(name, **ERRORS) for name in ("ds", "mace", "
 CASES["hierarchical-shared"] = changed("hierarchical", class_mix_sd=1.0, discount=0.4, **ERRORS)
 # An anchor and copies are no part of a story that can be simulated, so this case's generator lacks them.
 _AS_AUTO = {"anchor": (0.5, 0.0, 1.0), "copies": ((0, 1),), "expected_answers": (0.5, 0.3, 0.2)}
-_AS_AUTO["gold_odds"] = (0.5, 1.0, 2.0)
+_AS_AUTO |= {"gold_odds": (0.5, 1.0, 2.0), "referees": (2,)}
 CASES["auto"] = CASES["hierarchical-shared"]._replace(model=replace(CASES["hierarchical-shared"].model, **_AS_AUTO))
 
 
@@ -196,11 +196,13 @@ def task_likelihoods(case, params, votes):
 
 def class_priors(case, params, votes):
     """Each task's class probabilities before its votes are read, and its number of voices."""
-    tilts, n_voices = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((votes.n_tasks, 1))
+    tilts, (n_voices, n_staff) = np.zeros((votes.n_tasks, votes.n_classes)), np.zeros((2, votes.n_tasks, 1))
     for task, worker in zip(votes.task_codes, votes.worker_codes, strict=True):
         n_voices[task] += (weight := weight_of(case, votes, task, worker))
-        tilts[task] += weight * params["class_mix"][worker] if "class_mix" in params else 0
-    odds = params["prevalence"] * np.exp(tilts / n_voices)
+        if "class_mix" in params and worker not in case.model.referees:
+            tilts[task] += weight * params["class_mix"][worker]
+            n_staff[task] += weight
+    odds = params["prevalence"] * np.exp(tilts / n_staff.clip(1e-9))
     return odds / odds.sum(axis=1, keepdims=True), n_voices
 
 

@@ -37,7 +37,7 @@ def test_independent_workers_keep_their_certainty():
     crowd = crowds.independent(0, n_tasks=2000, shares=(0.3, 0.3, 0.4), per_task=6)
     losses = log_losses(crowd)
     assert losses["auto"] < 1.15 * losses["true model"]
-    assert bc.aggregate(crowd.votes).notices[1] == "Assumed that the workers err independently, as their votes suggest."
+    assert bc.aggregate(crowd.votes).notices[1].startswith("Assumed that the workers err independently")
 
 
 @pytest.mark.filterwarnings("ignore:Workers .* hardly ever differ")
@@ -46,6 +46,22 @@ def test_no_hard_design_puts_it_behind_the_majority(design):
     n_crowds = 8 if "pilot" in design else 1
     means = pd.DataFrame([accuracies(HARD[design](seed)) for seed in range(n_crowds)]).mean()
     assert means["auto"] >= means["mv"] - 2
+
+
+def test_a_tie_breaker_is_named_and_fairly_judged():
+    crowd = crowds.referred(0, n_tasks=600, shares=(0.9, 0.1), sizes=(2, 1), skills=(0.85, 0.95))
+    fit = bc.aggregate(crowd.votes)
+    assert fit.model.referees == (2,)
+    assert "It takes 2 to have got their tasks by how the others voted." in fit.notices[0]
+    assert fit.workers().loc[2, "accuracy"] > 0.7
+    shares = bc.prevalence(fit).loc[1]
+    assert shares["prevalence_low"] < crowd.truth.mean() < shares["prevalence_high"]
+
+
+def test_a_biased_worker_does_not_make_a_complete_table_uneven():
+    crowd = crowds.independent(0, n_tasks=600, shares=(0.7, 0.3), per_task=3, n_workers=3, skill=(0.8, 0.9))
+    lazy = (crowd.votes["worker"] == 0) & (np.random.default_rng(0).random(len(crowd.votes)) < 0.8)
+    assert bc.aggregate(crowd.votes.assign(label=crowd.votes["label"].mask(lazy, 1))).model.class_mix_sd != 1.5
 
 
 def test_specialists_do_not_pass_for_the_only_good_workers():
@@ -78,6 +94,27 @@ def test_copies_are_named_and_count_once():
     assert (flags == "reliable").tolist() == [True] * 3 + [False] * 3
 
 
+def test_copies_that_were_found_do_not_fail_the_check():
+    with pytest.warns(bc.DataWarning, match="hardly ever differ"):
+        fit = bc.aggregate(crowds.copied(0, n_tasks=100, n_classes=2, n_copies=3).votes)
+    check = bc.check(fit, draws=50)
+    assert check.passed
+    assert len(check.pairs) == 6  # Among four voices.
+
+
+def test_flawless_agreement_that_nobody_can_check_is_copying():
+    crowd = crowds.copied(0, n_tasks=300, n_classes=2, n_copies=3)
+    votes = crowd.votes[crowd.votes["worker"] >= 2]
+    with pytest.warns(bc.DataWarning, match="Workers 3, 4, 5 hardly ever differ"):
+        fit = bc.aggregate(votes)
+    assert fit.tasks()["probability"][fit.labels != crowd.truth].max() < 0.95
+    assert "reliable" not in bc.verdicts(fit)["flag"][[3, 4, 5]].tolist()
+    few = bc.aggregate(votes[votes["task"] < 80])
+    assert few.model.copies == ()
+    assert "Workers 3, 4, 5 hardly ever differ, and no two others can check them" in few.notices[1]
+    assert few.tasks()["probability"].max() < 0.99
+
+
 def test_experts_are_not_taken_for_copies():
     story = bc.OneCoin(prior_accuracy=dict.fromkeys(range(3), 0.995), prior_strength=5000)
     assert bc.aggregate(story.simulate(n_tasks=500, n_workers=8, votes_per_task=8).data).model.copies == ()
@@ -94,6 +131,29 @@ def test_one_liar_is_no_camp():
     story = bc.OneCoin(prior_accuracy=pd.Series([0.7] * 4 + [0.001]), prior_strength=5000)
     crowd = story.simulate(n_workers=5, n_classes=2)
     assert bc.score(bc.aggregate(crowd.data), crowd.truth)["log_loss"] < 0.15
+
+
+@pytest.mark.parametrize("accuracy", [0.5, 0.58])
+def test_guessers_form_no_camps(accuracy):
+    for seed in range(6):
+        crowd = crowds.independent(seed, 300, (0.5, 0.5), per_task=3, n_workers=3, skill=(accuracy, accuracy))
+        assert "camps" not in " ".join(bc.aggregate(crowd.votes).notices)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_notices_say_whether_gold_that_refutes_the_crowd_was_followed(seed):
+    """Unless it is marked as random, such gold may just as well be a list of corrections."""
+    crowd = crowds.independent(seed, n_tasks=300, shares=(0.8, 0.2), per_task=5, n_workers=5, skill=(0.1, 0.1))
+    for random in (False, True):
+        fit = bc.aggregate(bc.Votes.from_frame(crowd.votes).with_gold(crowd.truth[:60], random=random))
+        is_followed, notices = bc.score(fit, crowd.truth)["accuracy"] > 0.95, " ".join(fit.notices)
+        assert is_followed or not random
+        assert ("Check that the gold" if is_followed else "taken for corrections") in notices
+
+
+def test_one_gold_label_does_not_replace_what_was_assumed(together):
+    votes, truth = together
+    assert bc.aggregate(votes.with_gold(truth[:1])).notices[1].startswith("Assumed that the whole crowd misreads")
 
 
 def test_noise_does_not_inflate_a_small_class():
@@ -123,6 +183,7 @@ def test_equal_camps_leave_the_labels_open_until_gold_comes(accuracy):
     ):
         fit = bc.aggregate(crowd.votes)
     assert fit.tasks()["probability"].max() < 0.7
+    assert abs((fit.labels == crowd.truth).mean() - 0.5) > 0.45  # They are one camp's, or the other's.
     assert (fit.workers()["accuracy_high"] > 0.7).all()
     told = bc.aggregate(bc.Votes.from_frame(crowd.votes, gold=crowd.truth[:5]))
     assert bc.score(told, crowd.truth)["log_loss"] < 0.15

@@ -153,7 +153,7 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
             "Use the default model (auto), or shared_errors=True."
         )
     if max_votes > fit.data.n_workers and not fit.data.is_anonymous.any():
-        notices.append(f"More than {plural(fit.data.n_workers, 'vote')} a task need further workers like these.")
+        notices.append(f"Going past {plural(fit.data.n_workers, 'vote')} a task takes further workers like these.")
     if not fit.converged:
         notices.append("The fit did not converge.")
     return tuple(notices)

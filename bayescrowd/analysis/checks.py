@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.analysis.overlap import as_questions, task_agreement
+from bayescrowd.analysis.overlap import as_questions, as_voices, task_agreement
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
 from bayescrowd.core.options import Options
@@ -77,6 +77,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     of the agreement between two workers; and ``effective_workers``, a task's votes discounted for how much more
     the workers agree than independent ones would. The last three need workers who share three tasks.
 
+    Of votes that the model counts as one voice, such as copies, only one is checked.
     For a point estimate, the replicates come from a short posterior of its model, which is sampled first. For a
     ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``.
 
@@ -90,7 +91,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     check_fit("check", fit, rankings=True)
     fit = fit.written_out()
     check_count("draws", draws, least=_LEAST_DRAWS)
-    votes, as_labels = (fit.data, np.asarray) if isinstance(fit, LabelFit) else as_questions(fit)
+    votes, as_labels = as_voices(fit) if isinstance(fit, LabelFit) else as_questions(fit)
     if not len(task_agreement(votes, votes.label_codes)):
         raise DataError("no task has two votes, so there is no agreement to check; give some tasks to several workers.")
 
@@ -114,7 +115,9 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     if z.size:
         statistics = statistics.assign(pair_misfit=np.sqrt((z**2).mean(axis=1)), closest_pair=z.max(axis=1))
     if z.size and isinstance(fit, LabelFit):
-        statistics["effective_workers"] = _effective_workers(fit.crowd, worker_pairs, n_disagreeing)
+        statistics["effective_workers"] = _effective_workers(
+            fit.crowd._replace(votes=votes), worker_pairs, n_disagreeing
+        )
     summary, pairs = _summary(statistics), _pair_table(votes, worker_pairs, counts, z[0])
     bins = pd.Index(np.arange(_BINS + 1) / _BINS, name="agreement")
     return PredictiveCheck(summary, _against_replicates(np.array(by_bin), bins), pairs, _problems(summary, pairs))

@@ -35,6 +35,15 @@ def task_agreement(votes: Votes, labels: Codes) -> Floats:
     return (tallies * (tallies - 1)).sum(axis=1)[n_votes > 1] / (n_votes * (n_votes - 1))[n_votes > 1]
 
 
+def as_voices(fit: LabelFit) -> tuple[Votes, Callable[[Codes], Codes]]:
+    """Return one vote of each voice on a task, and the map from the labels of all votes to theirs."""
+    if (voices := fit.model.voices(fit.data)).are_whole:
+        return fit.data, np.asarray
+    by_worker = np.argsort(fit.data.worker_codes, kind="stable")  # One member stands for its group throughout.
+    chosen = by_worker[number_rows(voices.of_vote[by_worker])[1]]
+    return fit.data.subset(chosen), lambda labels: labels[chosen]
+
+
 def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
     """Return comparisons as votes on which of two items is better, and the map from their outcomes to such labels."""
     pairs, rows = fit.data, fit.data.row_of_vote

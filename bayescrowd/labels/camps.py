@@ -41,6 +41,8 @@ class Camps(NamedTuple):
         are_close = False
         for one, other in zip(first.tolist(), second.tolist(), strict=True):
             camps = [weights[:, one, other] * sign * edges[:, one, other] > 0 for sign in (1, -1)]
+            if not _contradict(votes, camps, one, other):
+                continue
             log_odds = _DEFERENCE * abs(np.log(weighed[0][one, other] / weighed[1][one, other]))
             by_gold = _gold_lead(votes, camps[0].astype(float) - camps[1], [one, other])
             swaps[one, other] = swaps[other, one] = chance = expit(-max(log_odds, _BY_GOLD * abs(by_gold)))
@@ -60,6 +62,14 @@ class Camps(NamedTuple):
         for notice in self.notices:
             warn(notice, DataWarning)
         return self.notices
+
+
+def _contradict(votes: Votes, camps: list[np.ndarray], one: int, other: int) -> bool:
+    """Return whether two camps' own answers are clearly opposed. A fit finds camps even among guessers."""
+    answers = (votes.label_codes == one).astype(float) - (votes.label_codes == other)
+    answers -= (votes.total_by_worker(answers) / votes.votes_by_worker().clip(1))[votes.worker_codes]
+    first, second = (votes.tally(answers * camp[votes.worker_codes]).sum(axis=1) for camp in camps)
+    return bool(votes.total(first * second) < -_CLEAR * np.sqrt(votes.total((first * second) ** 2)))
 
 
 def _gold_lead(votes: Votes, sides: Floats, classes: list[int]) -> float:

@@ -5,13 +5,14 @@ import scipy  # Its submodules load on first use.
 
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.starts import vote_shares
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataWarning, listing, plural, warn
 
 _FEW_TASKS = 5
 _FEW_KEPT = 0.25
-_SOME_GOLD, _MUCH = 50, 1.3
+_LITTLE_GOLD, _SOME_GOLD, _MUCH = 20, 50, 1.3
 _WIDTH = 3.29  # Of a 90% interval, in standard deviations.
 _TIMES_EXPECTED, _LEEWAY, _BY_LUCK = 1.5, 0.5, 0.02
 _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
@@ -28,10 +29,15 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     )
     erased = (n_lost > n_kept) & ((n_lost >= _FEW_TASKS) | (n_kept == 0))
     if erased.any():
+        cause = (
+            "it cannot read sources that give one label or abstain. The default model (auto) can."
+            if find_rules(votes).any()
+            else "with so little overlap between workers, it takes rare answers for errors. Add gold, or give more "
+            "tasks to several workers."
+        )
         notice = (
             f"The fit overrules the only worker on {plural(n_lost[erased].sum(), 'task')} and leaves few or none "
-            f"labelled {listing(votes.classes[erased])}: with so little overlap between workers, it takes rare "
-            "answers for errors. Add gold, or give more tasks to several workers."
+            f"labelled {listing(votes.classes[erased])}: {cause}"
         )
         warn(notice, DataWarning)
         return (notice,)
@@ -48,13 +54,17 @@ def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
 
 
 def without_gold(fit: LabelFit) -> tuple[str, ...]:
-    """Return what was assumed of the shared errors where no gold shows them, and whether some would change much."""
-    if not fit.model.shared_errors or fit.data.is_gold.any() or fit.data.n_classes == 1:
+    """Return what was assumed of the shared errors where little gold shows them, and whether more would change much."""
+    if (
+        not fit.model.shared_errors
+        or fit.data.is_gold.sum() >= min(_LITTLE_GOLD, fit.data.n_tasks)
+        or fit.data.n_classes == 1
+    ):
         return ()
     matrices, shares = fit.error_draws(), fit.crowd.prevalence
     errors = 1 - matrices.diagonal(axis1=1, axis2=2) @ shares
     if (most := np.quantile(errors, 0.95)) < 0.02:
-        return ("Assumed that the workers err independently, as their votes suggest.",)
+        return ("Assumed that the workers err independently, as their votes suggest. Only gold can confirm that.",)
     usual = max(errors.mean(), 0.01)
     notice = f"Assumed that the whole crowd misreads about {usual:.0%} of the tasks, and perhaps {most:.0%}."
     widths = np.ptp(np.quantile(shares @ matrices, [0.05, 0.95], axis=0), axis=0)
@@ -78,9 +88,10 @@ def against_gold(fit: LabelFit) -> tuple[str, ...]:
     expected = (1 - perceived.max(axis=1)).sum()
     if n_wrong <= _TIMES_EXPECTED * expected or scipy.special.pdtrc(n_wrong - 1, expected + _LEEWAY) > _BY_LUCK:
         return ()
+    others = "" if votes.is_gold.all() else " The other tasks' probabilities allow for that."
     return (
         f"The crowd and the gold disagree on {n_wrong:,} of {plural(len(perceived), 'gold task')}, where the votes led "
-        f"us to expect about {expected:.0f}. The other tasks' probabilities allow for that. Check that the gold and "
+        f"us to expect about {expected:.0f}.{others} Check that the gold and "
         "the workers' instructions mean the same by each class.",
     )
 

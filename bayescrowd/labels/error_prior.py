@@ -18,6 +18,7 @@ _SHARED = 0.2
 _UNSEEN = 0.1  # The rate of errors that fall on a class by its share alone, whatever workers confuse.
 _RARE = 0.25  # Of an equal share. A rarer class is no likelier to be overlooked for being often named in error.
 _LEAST, _LEAST_WITH_GOLD = 1e-5, 2e-3  # Gold must find the layer within its reach.
+_MOST_SWAP = 0.43  # At even odds, noise would pick the labels, and they would be neither camp's.
 _BELOW_CHANCE, _MOST_WRONG = 0.1, 0.8  # No crowd does this badly on tasks that were not picked for that.
 _HARDER, _TIMES_EXPECTED = 3.0, 1.5  # Standard errors, and errors over those that the votes suggest.
 _PICKED = 2.0  # The log likelihood ratio, beyond what chance gives, at which gold has other classes than the rest.
@@ -55,7 +56,7 @@ def _expected_errors(votes: Votes, probabilities: Floats, correlation: float, sw
     of_one = normalise(votes.expected_counts(probabilities).sum(axis=0) + 0.1)
     errors = of_one * np.minimum(shares * votes.n_classes / _RARE, 1) + _UNSEEN * shares
     least = _LEAST_WITH_GOLD if votes.is_gold.any() else _LEAST
-    errors = (_SHARED * correlation * errors + least / votes.n_classes) * (1 - same) + swaps
+    errors = (_SHARED * correlation * errors + least / votes.n_classes) * (1 - same) + swaps.clip(0, _MOST_SWAP)
     expected = normalise(errors + same * (1 - errors.sum(axis=1)).clip(0.5))
     return tuple(tuple(float(f"{x:.2g}") for x in row) for row in expected.tolist())
 

@@ -69,21 +69,23 @@ def best_climb(route: Any, climb: Climb, shares: Floats) -> tuple[Floats, Estima
     by_gold = climb(spread)
     if not is_credible(votes, route.e_step(by_gold.params).probabilities):
         by_gold = by_votes
-    if by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY:
-        return spread, by_gold, ()
-
     blind = route.for_votes(votes.without_gold())
     of_votes, of_gold = (blind.e_step(estimate.params).probabilities for estimate in (by_votes, by_gold))
-    if (
-        sign_test(of_gold.argmax(axis=1) == votes.gold_codes, of_votes.argmax(axis=1) == votes.gold_codes)
-        <= _DECISIVE_Z
-    ):
-        return shares, by_votes, () if route.model.gold_odds else _refuted_by_gold(votes, blind, of_votes)
-    notice = (
-        "Most votes contradict the gold. This fit follows the gold, although the prior gives the majority's "
-        "reading a higher density. Check that the gold names the classes as the workers were told to."
+    right_by_gold, right_by_votes, right_by_majority = (
+        (each.argmax(axis=1) == votes.gold_codes)[votes.is_gold] for each in (of_gold, of_votes, votes.tally())
     )
-    return spread, by_gold, (notice,)
+    is_decisive = sign_test(right_by_gold, right_by_votes) > _DECISIVE_Z
+    follows_gold = is_decisive or by_gold.objective[-1] > by_votes.objective[-1] + _SAME_DENSITY
+    is_right, notices = right_by_gold if follows_gold else right_by_votes, Notices()
+    if is_decisive or (right_by_majority.mean() < 0.5 and sign_test(is_right, right_by_majority) > _DECISIVE_Z):
+        notices = (
+            "Most votes contradict the gold, and this fit follows the gold. Check that the gold names the classes as "
+            "the workers were told to.",
+        )
+    if follows_gold:
+        return spread, by_gold, notices
+    kept = route.conclusion(route.reported(by_votes.params, of_votes), of_votes)  # Shared errors may turn it round.
+    return shares, by_votes, notices if notices or route.model.gold_odds else _refuted_by_gold(votes, blind, kept)
 
 
 def _refuted_by_gold(votes: Votes, blind: Any, kept: Floats) -> Notices:

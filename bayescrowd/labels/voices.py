@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.core import ids
+from bayescrowd.core.graph import SMALLEST
 from bayescrowd.labels.counts import unless_ones
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.arrays import Codes, Floats, logs, most_probable, normalise, sums
@@ -47,11 +48,12 @@ class Voices:
     def are_whole(self) -> bool:
         return self._copies is None or bool((self.weights == 1).all())
 
-    @property
-    def shares(self) -> Floats:
-        """Each row's share in the weight of its task."""
-        weights = self.votes.counted(self.weights)
-        return weights / np.bincount(self.votes.task_codes, weights)[self.votes.task_codes]
+    def shares(self, without: Sequence[Hashable] = ()) -> Floats:
+        """Return each row's share in the weight of its task, of which the workers named in ``without`` get none."""
+        votes = self.votes
+        counts = ids.locate(votes.workers, ids.as_index(without)) < 0 if without else np.ones(votes.n_workers, bool)
+        weights = votes.counted(self.weights) * counts[votes.worker_codes]
+        return weights / np.bincount(votes.task_codes, weights).clip(SMALLEST)[votes.task_codes]
 
     def distinct(self) -> Votes:
         """Return the votes without any that only say again what their voice has said on the task."""

@@ -1,6 +1,7 @@
 """Finding workers who copy each other, whom a model of independent workers would take for experts."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # Its submodules load on first use.
@@ -11,6 +12,7 @@ from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.labels.voices import Copies
 from bayescrowd.support.arrays import Codes, Floats, most_probable, normalise
+from bayescrowd.support.errors import listing, note
 
 # Copies differ at most this often, as a share of how often either differs from colleagues. Two workers may well be
 # close by merit, so a group of just two must be closer.
@@ -20,13 +22,37 @@ _FALSE_ALARM = 0.01  # Over all pairs.
 _CLEAR_GAIN = 8.0  # In log density.
 _SOME_GOLD = 20
 _EXPERT = 0.9  # Others who err together make even experts seem wrong now and then.
+_FLAWLESS = 500  # So many votes without one slip are a copy's; experts who are 99% right would have made five.
+_NOTABLE = 0.1  # Of all votes. A large crowd has many small groups that agree and that nobody else has met.
 
 
-def find_copies(votes: Votes) -> Copies:
+class Suspects(NamedTuple):
+    """Groups of workers who hardly ever differ."""
+
+    copies: Copies = ()
+    unchecked: Copies = ()  # Taken for experts, though nothing bears that out.
+
+    def notices(self) -> tuple[str, ...]:
+        """Warn of the copies, and return what was assumed of every group."""
+        notices: list[str] = []
+        for group in self.copies:
+            note(
+                notices,
+                f"Workers {listing(group)} hardly ever differ, and nothing shows them to be experts. They seem to "
+                f"copy each other, so together they count as one worker. {_SOME_GOLD} gold labels can clear them.",
+            )
+        return *notices, *(
+            f"Workers {listing(group)} hardly ever differ, and no two others can check them. They were taken for "
+            "experts; if they copy each other, keep only one of them."
+            for group in self.unchecked
+        )
+
+
+def find_copies(votes: Votes) -> Suspects:
     """Return the groups of workers who hardly ever differ, unless the other votes bear out that they are right."""
     pairs = WorkerPairs(votes)
     if not len(pairs.n_shared):
-        return ()
+        return Suspects()
     ends, n_differing = np.stack([pairs.first, pairs.second]), pairs.n_shared - pairs.n_agreeing(votes.label_codes)
     by_chance = 1 - normalise(votes.answers_by_worker())[ends].prod(axis=0).sum(axis=1)
     usual = _usual(ends, n_differing, pairs.n_shared)
@@ -40,11 +66,12 @@ def find_copies(votes: Votes) -> Copies:
     has_third = (np.bincount(ends[:, close].ravel(), minlength=votes.n_workers)[ends] > 1).any(axis=0)
     linked = ends[:, close & (has_third | (n_differing <= _CLOSE_PAIR * usual * pairs.n_shared))]
     if not linked.size:
-        return ()
+        return Suspects()
     links = scipy.sparse.coo_array((np.ones(linked.shape[1]), tuple(linked)), (votes.n_workers,) * 2)
     group_of = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     groups = [np.flatnonzero(group_of == group) for group in np.unique(group_of[linked])]
-    return tuple(tuple(votes.workers[group].tolist()) for group in groups if not _are_experts(votes, group))
+    verdicts = {tuple(votes.workers[group].tolist()): _are_experts(votes, group) for group in groups}
+    return Suspects(*(tuple(group for group in verdicts if verdicts[group] is each) for each in (False, None)))
 
 
 def _usual(ends: Codes, n_differing: Floats, n_shared: Codes) -> Floats:
@@ -53,18 +80,24 @@ def _usual(ends: Codes, n_differing: Floats, n_shared: Codes) -> Floats:
     return (differing / shared.clip(1))[ends].min(axis=0)
 
 
-def _are_experts(votes: Votes, group: Codes) -> bool:
+def _are_experts(votes: Votes, group: Codes) -> bool | None:
     """Return whether the label on which a group agrees explains the other votes as well as any truth could.
 
     Independent workers agree so often only if they are nearly always right. It takes gold or two others to check that,
-    and without them the group has the benefit of the doubt.
+    and without them the answer is None, unless the group's agreement is too perfect even for experts.
     """
     inside = np.isin(votes.worker_codes, group)
     own, others = votes.subset(inside).tally(), votes.subset(~inside).tally().sum(axis=1)
-    agreed = (own.max(axis=1) == own.sum(axis=1)) & (own.max(axis=1) > 1) & (others > 1)
+    has_met, is_unanimous = own.sum(axis=1) > 1, own.max(axis=1) == own.sum(axis=1)
+    agreed = has_met & is_unanimous & (others > 1)
     on_gold = own[votes.is_gold & own.any(axis=1)].argmax(axis=1) == votes.gold_codes[votes.is_gold & own.any(axis=1)]
-    if not agreed.any() or (len(on_gold) >= _SOME_GOLD and on_gold.mean() > _EXPERT):
-        return True
+    if len(on_gold) >= _SOME_GOLD:
+        if on_gold.mean() > _EXPERT or not agreed.any():
+            return bool(on_gold.mean() > _EXPERT)
+    elif not agreed.any():
+        if (n_together := votes.total(own.sum(axis=1) * has_met)) >= _FLAWLESS and is_unanimous.all():
+            return False
+        return None if n_together > _NOTABLE * votes.n_votes else True
     tasks, kept = np.flatnonzero(agreed), ~inside & agreed[votes.task_codes]
     labels = most_probable(own[tasks]).argmax(axis=1).astype(np.int32)
     once = replace(

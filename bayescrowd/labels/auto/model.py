@@ -8,6 +8,7 @@ import numpy as np
 from bayescrowd.core.route import Notices
 from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
+from bayescrowd.labels.auto.dealing import as_dealt
 from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import edges, independent_reading
@@ -19,13 +20,12 @@ from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.one_coin import OneCoin
 from bayescrowd.labels.voices import Copies, Voices
-from bayescrowd.support.arrays import Floats, most_probable, normalise, sums
-from bayescrowd.support.errors import listing, note, plural
+from bayescrowd.support.arrays import Floats, most_probable, normalise
+from bayescrowd.support.errors import listing, plural
 from bayescrowd.support.progress import Progress
 
 _MOST_CLASSES = 20
 _LEAST_PULL, _PULL = 20.0, 0.3  # The expected class shares count as this many tasks, and this share of the real ones.
-_UNEVEN, _CLASS_MIX_SD = 0.025, 1.5  # Where tasks are dealt out at random, `_unevenness` stays well below that.
 # Ever closer to the majority. The last can follow it even where a source gives only one label.
 _ANCHORED: tuple[dict[str, Any], ...] = ({"anchor": 0.3}, {"anchor": 1.0}, {"anchor": 1.0, "class_mix_sd": 3.0})
 _NO_SKILL, _FAVOURITE = 0.2, 0.25  # Of a good worker's lead over chance, and an answer's share above the usual.
@@ -55,7 +55,7 @@ class Auto(LabelModel):
 
     def settle(self, data: Votes) -> tuple[LabelModel, Notices]:
         with Progress("Choosing the model"):
-            copies = find_copies(data)
+            copies, unchecked = suspects = find_copies(data)
             first, *cautious = (_with_matrices if data.n_classes <= _MOST_CLASSES else _with_skills)(data, copies)
             free = Reading.of(first, data)
             reading = safe = safest(free, cautious, data)
@@ -64,17 +64,12 @@ class Auto(LabelModel):
             model, notices = reading.model, [_choice(data, free, reading), *reading.model.settle(data)[1]]
             if self.shared_errors:
                 boost = 1.0 if safe is free else _IF_CAUTIOUS
-                prior = ErrorPrior.of(self, Voices(data, copies), reading.probabilities, reading.confusion, boost)
+                voices = Voices(data, (*copies, *unchecked))  # Unchecked experts cannot show that they are independent.
+                prior = ErrorPrior.of(self, voices, reading.probabilities, reading.confusion, boost)
                 model, notices = replace(model, **prior.settings), [*notices, *prior.notices]
                 if isinstance(model, Hierarchical):
                     model = replace(model, discount=round(min(_DISCOUNT * prior.correlation, _MOST_DISCOUNT), 2))
-        for group in copies:
-            note(
-                notices,
-                f"Workers {listing(group)} hardly ever differ, and the other votes show that they are often "
-                "wrong together. They seem to copy each other, so together they count as one worker.",
-            )
-        return model, tuple(notices)
+        return model, (*notices, *suspects.notices())
 
     def review(self, fit: LabelFit) -> LabelFit:
         fit = fit.model.review(fit)
@@ -93,16 +88,14 @@ def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
     shares grows with their number.
     """
     voices = Voices(votes, copies)
-    # Where most tasks have one voice, nothing shows that they were dealt out evenly.
-    is_thin = votes.n_workers > 1 and votes.mean(voices.majority().any(axis=1)) < 0.5
     model = Hierarchical(
         copies=copies,
-        class_mix_sd=_CLASS_MIX_SD if is_thin or _unevenness(votes, voices) > _UNEVEN else 0.0,
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
         expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally()))),
     )
     # Gold would pass its shared errors off as differences between tasks.
-    model, _ = model.expecting(_expected_shares(voices)).learned(votes.without_gold(), _IMAGINED_EFFECTS)
+    blind = votes.without_gold()
+    model, _ = as_dealt(model.expecting(_expected_shares(voices)), blind).learned(blind, _IMAGINED_EFFECTS)
     return [model, *(replace(model, **settings) for settings in _ANCHORED)]
 
 
@@ -135,19 +128,6 @@ def _with_skills(votes: Votes, copies: Copies) -> list[LabelModel]:
     return [MACE(copies=copies), alike]
 
 
-def _unevenness(votes: Votes, voices: Voices) -> float:
-    """Return how much of the variance in the other voices' answers on a task is explained by who else was there."""
-    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes])
-    if not (met := others.sum(axis=1) > 0.5).any():
-        return 0.0
-    sizes, answers = np.ones(votes.n_rows) if votes.votes_by_row is None else votes.votes_by_row, normalise(others[met])
-    surprises, worker = answers - np.average(answers, axis=0, weights=sizes[met]), votes.worker_codes[met]
-    weights = (voices.weights * sizes)[met]
-    squares = np.bincount(worker, weights * (surprises**2).sum(axis=1))
-    products = (sums(weights[:, None] * surprises, worker) ** 2).sum(axis=1) - squares
-    return float((products / (np.bincount(worker, weights) - 1).clip(1)).sum() / (squares.sum() + 1e-9))
-
-
 def _choice(votes: Votes, free: Reading, chosen: Reading) -> str:
     if isinstance(model := chosen.model, Hierarchical):
         parts = {
@@ -160,6 +140,8 @@ def _choice(votes: Votes, free: Reading, chosen: Reading) -> str:
         )
     else:
         text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
+    if isinstance(model, Hierarchical) and model.referees:
+        text += f" It takes {listing(model.referees, 5)} to have got their tasks by how the others voted."
     if n_differing := votes.total(chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)):
         text += (
             " It stays close to the majority, since the votes do not bear out a freer reading, which differs on "

@@ -47,7 +47,7 @@ class Reading(NamedTuple):
         params = route.climb(off_balance(votes, route.rough_start()), options).params
         stride = 1 + votes.n_rows * votes.n_classes // _MOST_NUMBERS
         some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
-        weights = some.voices.shares * votes.over_tasks(some.voices.majority().any(axis=1))[some.data.task_codes]
+        weights = some.voices.shares() * votes.over_tasks(some.voices.majority().any(axis=1))[some.data.task_codes]
         foresight = _correlation(some.data, some.second_opinions(params), weights / max(weights.sum(), 1))
         is_right = (blind.e_step(params).probabilities.argmax(axis=1) == votes.gold_codes)[votes.is_gold]
         return cls(model, route.e_step(params).probabilities, route.confusion(params), *foresight, is_right)

@@ -133,8 +133,9 @@ class HierarchicalRoute(EffectRoute):
         by_level = voices.of_others(rows).reshape(len(rows), -1, N_LEVELS)
         logits = logs(params["prevalence"]) + logsumexp(by_level + _LOG_SHARES, axis=-1)
         if "class_mix" in self.priors:
-            n_others = voices.of_others(np.ones((len(rows), 1))).clip(1)
-            logits += voices.of_others(params["class_mix"][votes.worker_codes]) / n_others
+            is_staff = np.sign(voices.shares(self.model.referees))[:, None]
+            n_others = voices.of_others(is_staff).clip(1)
+            logits += voices.of_others(is_staff * params["class_mix"][votes.worker_codes]) / n_others
         return softmax(logits, axis=1)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
@@ -167,9 +168,9 @@ class HierarchicalRoute(EffectRoute):
     @cached_property
     def _staff(self) -> Any:
         """A sparse matrix of each worker's share in each task."""
-        votes = self.data
+        votes, shares = self.data, self.voices.shares(self.model.referees)
         cells = votes.task_codes, votes.worker_codes
-        return scipy.sparse.csr_array((self.voices.shares, cells), (len(votes.tasks), votes.n_workers))
+        return scipy.sparse.csr_array((shares, cells), (len(votes.tasks), votes.n_workers))
 
     @cached_property
     def _anchors(self) -> Floats:

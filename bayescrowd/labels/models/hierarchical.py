@@ -1,5 +1,6 @@
 """A crowd of workers who resemble each other, on tasks that make them err together."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -18,7 +19,7 @@ from bayescrowd.labels.one_sided import untied_by_silence
 from bayescrowd.labels.scale import check_scale
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Floats
-from bayescrowd.support.errors import DataError, check_amount, check_flag, check_positive, check_share
+from bayescrowd.support.errors import DataError, check_amount, check_flag, check_positive, check_share, show
 from bayescrowd.support.progress import Progress
 
 Sd = float | Literal["auto"]
@@ -73,6 +74,8 @@ class Hierarchical(WithCopies):
     class_mix_sd
         How far the class shares may depend on who answered. Each worker has ``class_mix ~ Normal(0, class_mix_sd)``,
         and a task's class prior is the softmax of log ``prevalence`` plus the mean of its workers' ``class_mix``.
+    referees
+        Workers who get a task because of how others voted on it. They are left out of that mean.
     copies
         Groups of workers whose votes on a task together count as one. Unless it is None, so do a worker's repeats.
     anchor
@@ -95,6 +98,7 @@ class Hierarchical(WithCopies):
     worker_effect_sd: Sd = "auto"
     sensitivity_sd: Sd = "auto"
     class_mix_sd: float = 0.0
+    referees: Sequence[Hashable] = ()
     ordinal: bool | Literal["auto"] = "auto"
     expected_prevalence: settings.Prevalence = "auto"
     prevalence_pull: float = 200.0
@@ -108,6 +112,9 @@ class Hierarchical(WithCopies):
         for name, sd in self._given_sds().items():
             check_positive(f"{name}_sd, unless 'auto',", sd)
         check_amount("class_mix_sd", self.class_mix_sd)
+        if not isinstance(self.referees, list | tuple):
+            raise DataError(f"referees must be a list of workers, such as ['a', 'b'], not {show(self.referees)}.")
+        self._keep(referees=tuple(self.referees))
         self._keep(anchor=tuple(np.ravel(self.anchor).tolist()) if np.ndim(self.anchor) else self.anchor)
         for strength in np.ravel(np.array(self.anchor, object)):
             check_amount("anchor", strength)
@@ -137,7 +144,7 @@ class Hierarchical(WithCopies):
         voices = self.voices(graph.votes)
         if self.class_mix_sd:
             mix = normal("class_mix", 0, self.class_mix_sd, dims=("worker", "true_label"))
-            shares = pm.Data("vote_shares", voices.shares, dims="vote")
+            shares = pm.Data("vote_shares", voices.shares(self.referees), dims="vote")
             of_staff = graph.sum_by_task(shares[:, None] * mix[graph.worker_index])
             prevalence = pm.math.softmax(pm.math.log(prevalence) + of_staff, axis=-1)
         graph.observe(prevalence, log_confusion=pm.math.log_softmax(by_clarity, axis=-1), subtypes=SHARES)

@@ -39,6 +39,7 @@ lint: $(VENV)/installed-dev
 accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).accuracy
 	$(BENCHMARK).designs
+	$(BENCHMARK).mixed_designs
 	$(BENCHMARK).gold
 	$(BENCHMARK).selection
 	$(BENCHMARK).modes

@@ -90,7 +90,7 @@ def random_pool(rng: np.random.Generator) -> Pool:
     """Return workers who may differ in skill, be biased or guess, on tasks that may differ in ease."""
 
     def pick(choices: Sequence[Any]) -> Any:
-        return choices[rng.integers(len(choices))]
+        return choices[int(rng.integers(len(choices)))]
 
     n_tasks, n_classes, n_workers = map(pick, ((40, 150, 400, 1000), (2, 2, 2, 3, 4, 6), (3, 5, 10, 40)))
     truth = rng.choice(n_classes, n_tasks, p=softmax(-pick((0, 1, 2.5)) * np.linspace(0, 1, n_classes)))
@@ -115,7 +115,7 @@ def main() -> None:
         rows += [(name, right["auto"] - right["mv"]) for name in (deal, "all", f"all with {len(pool.truth):,} tasks")]
     leads = pd.DataFrame(rows, columns=["deal", "lead"]).groupby("deal")["lead"]
     table = leads.agg(mean="mean", worst="min", far_behind=lambda lead: 100 * (lead < FAR_BEHIND).mean()).round(1)
-    print_table(table.loc[[*DEALS, *table.index.difference(list(DEALS))]], "tasks are dealt out")
+    print_table(table.reindex([*DEALS, *table.index.difference(list(DEALS))]), "tasks are dealt out")
 
 
 if __name__ == "__main__":

@@ -114,7 +114,8 @@ def main() -> None:
         right = accuracies(Crowd(votes, pd.Series(pool.truth)[np.unique(task)]))
         rows += [(name, right["auto"] - right["mv"]) for name in (deal, "all", f"all with {len(pool.truth):,} tasks")]
     leads = pd.DataFrame(rows, columns=["deal", "lead"]).groupby("deal")["lead"]
-    table = leads.agg(mean="mean", worst="min", far_behind=lambda lead: 100 * (lead < FAR_BEHIND).mean()).round(1)
+    far_behind = leads.agg(lambda lead: 100 * (lead < FAR_BEHIND).mean())
+    table = pd.DataFrame({"mean lead": leads.mean(), "worst": leads.min(), "far behind, %": far_behind}).round(1)
     print_table(table.reindex([*DEALS, *table.index.difference(list(DEALS))]), "tasks are dealt out")
 
 

@@ -5,6 +5,7 @@ import pytest
 
 import bayescrowd as bc
 from bayescrowd.cli import main
+from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.support.kernel import CompileNotice
 
 CompileNotice.told = True  # What a command prints must not depend on the cache.
@@ -36,7 +37,7 @@ def reference():
 @pytest.fixture
 def unchecked_chains(monkeypatch):
     """Leave out R-hat and ESS, which take a third of the time of a tiny fit and change none of its draws."""
-    monkeypatch.setattr("bayescrowd.inference.diagnostics._check_chains", lambda *_: bc.Diagnostics())
+    monkeypatch.setattr("bayescrowd.inference.diagnostics._check_chains", lambda *_: Diagnostics())
 
 
 @pytest.fixture(scope="session")

@@ -64,7 +64,9 @@ def test_the_default_sampler_is_calibrated(case):
     )
 
 
-shares_from_the_votes = pytest.mark.xfail(strict=True, reason="The default takes its class shares from the same votes.")
+shares_from_the_votes = pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="The default takes its class shares from the same votes."
+)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,9 @@ def test_independent_workers_keep_their_certainty():
     crowd = crowds.independent(0, n_tasks=2000, shares=(0.3, 0.3, 0.4), per_task=6)
     losses = log_losses(crowd)
     assert losses["auto"] < 1.15 * losses["true model"]
-    assert bc.aggregate(crowd.votes).notices[1].startswith("Assumed that the workers err independently")
+    assert bc.aggregate(crowd.votes).notices[1] == (
+        "Assumed that the workers err independently, as their votes suggest. Only gold can confirm that."
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Workers .* hardly ever differ")

@@ -13,7 +13,7 @@ from bayescrowd.labels.fast.latent_trait import LatentTraitRoute
 from bayescrowd.labels.fast.mace import MaceRoute
 from bayescrowd.labels.fast.mmce import MmceRoute
 from bayescrowd.labels.fast.one_coin import OneCoinRoute
-from bayescrowd.labels.fast.shared_errors import with_shared_errors
+from bayescrowd.labels.fast.shared_errors import with_layers
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.glad import GLAD
@@ -51,7 +51,7 @@ _LABEL_ROUTES: dict[type, Any] = {
     OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,
     LatentTrait: LatentTraitRoute, Hierarchical: HierarchicalRoute,
 }  # fmt: skip
-FAST_ROUTES.update({model: partial(with_shared_errors, route) for model, route in _LABEL_ROUTES.items()})
+FAST_ROUTES.update({model: partial(with_layers, route) for model, route in _LABEL_ROUTES.items()})
 FAST_ROUTES.update({BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute})
 
 

@@ -1,11 +1,12 @@
 """Plots. Each draws on ``ax``, or else on a new figure, and returns the axes."""
 
+from bayescrowd.display.effect_plots import effects
 from bayescrowd.display.model_plots import calibration, check, comparison
 from bayescrowd.display.rank_plots import bias, ranking
 from bayescrowd.display.task_plots import budget, prevalence, tasks
 from bayescrowd.display.worker_plots import confusion, drift, workers
 
 __all__ = [
-    "bias", "budget", "calibration", "check", "comparison", "confusion", "drift", "prevalence", "ranking", "tasks",
-    "workers",
+    "bias", "budget", "calibration", "check", "comparison", "confusion", "drift", "effects", "prevalence", "ranking",
+    "tasks", "workers",
 ]  # fmt: skip

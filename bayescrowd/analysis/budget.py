@@ -1,6 +1,6 @@
 """How many votes a task to buy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import gammaincinv
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, beats_chance
+from bayescrowd.core import facts
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval, ranged
 from bayescrowd.labels.camps import Camps
@@ -154,6 +155,8 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
         )
     if max_votes > fit.data.n_workers and not fit.data.is_anonymous.any():
         notices.append(f"Going past {plural(fit.data.n_workers, 'vote')} a task takes further workers like these.")
+    if fit.model.features:
+        notices.append("The forecast is for labels from the votes alone, which the features may improve.")
     if not fit.converged:
         notices.append("The fit did not converge.")
     return tuple(notices)
@@ -164,7 +167,7 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
     explained, n_runs, runs = fit.explained, _DRAWS if fit.has_intervals else _REPEATS, []
     workers = fit.crowd.hire((_TASKS, max(max_votes, _ALL_VOTES * fit.model.shared_errors)), rng)
     dims, rule, errors = explained.route.dims, fit.model.scoring_rule(fit), fit.error_draws().mean(axis=0)
-    design = Votes.unlabelled(workers, fit.data.workers, fit.data.classes, fit.data.ordered)
+    design = _like(fit.data, workers)
     route = explained.route.with_whole_votes().for_votes(design)  # A worker drawn twice stands for two like them.
     scales = iter(gammaincinv(_DISCOUNT_SHAPE, (rng.permutation(n_runs) + 0.5) / n_runs) / _DISCOUNT_SHAPE)
     with Progress("Simulating the crowd", n_runs) as counter:
@@ -180,6 +183,15 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
             runs.append(_accuracies(rule, errors, truth, workers[:, :max_votes], labels.reshape(workers.shape)))
             counter.advance()
     return np.array(runs) if fit.has_intervals else np.mean(runs, axis=0, keepdims=True)
+
+
+def _like(votes: Votes, workers: Codes) -> Votes:
+    """Return new tasks for these workers, of which as much is known as of the old ones."""
+    design = Votes.unlabelled(workers, votes.workers, votes.classes, votes.ordered)
+    if votes.task_table is not None:
+        rows = facts.rows_for(votes.task_table, votes.tasks).sample(len(workers), replace=True, random_state=0)
+        design = replace(design, task_table=rows.set_axis(design.tasks))
+    return replace(design, worker_table=votes.worker_table)
 
 
 def _accuracies(rule: tuple[Floats, Floats], errors: Floats, truth: Codes, workers: Codes, labels: Codes) -> Floats:

@@ -87,6 +87,8 @@ def compare(
     named, data = _resolved(choices | {name: _model_of(fit) for name, fit in fits.items()}, _data_of(fits, data))
     if strangers := [name for name, fit in fits.items() if fit.data != data]:
         raise DataError(f"{listing(strangers)} was fitted to other votes or gold; compare fits to the same data.")
+    if isinstance(data, Votes):  # Some fits may have been made without the tables that others use.
+        data = data.with_tables_of(*(fit.data for fit in fits.values()))
     if data.n_votes < folds:
         raise DataError(f"{plural(data.n_votes, 'vote')} cannot fill {folds} folds; use more votes, or fewer folds.")
     if truth is not None:  # Before the work, not after it.

@@ -23,6 +23,8 @@ _SETTLED = 1e-6  # A probability of error too small to be worth looking ahead fo
 def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: float = MIN_GAIN) -> pd.DataFrame:
     """Return the ``n`` tasks on which further votes should prevent most errors, best first. Gold is left out.
 
+    A model with ``features`` also considers the tasks of its table that have no votes yet.
+
     Beside ``label``, ``probability`` and ``n_votes``, the table has ``gain``: the fall in the task's probability of
     error for each vote bought, if ``more_votes`` are bought from this crowd. ``worth_it`` says whether that reaches
     ``min_gain``. Stop buying when no row is worth it.
@@ -55,16 +57,19 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
 
 def _of_tasks(fit: LabelFit) -> pd.DataFrame:
     # More votes sharpen what the crowd perceives, which is worth only as much as it tells of the truth.
-    probabilities, n_classes = fit.perceived(), fit.data.n_classes
+    parts = (
+        [fit, fit.predict()] if fit.model.features and not fit.predicted and len(fit.data.unvoted_tasks()) else [fit]
+    )
+    probabilities, n_classes = np.vstack([part.perceived() for part in parts]), fit.data.n_classes
     kept = (fit.crowd.prevalence @ fit.error_draws().mean(axis=0).max(axis=1) * n_classes - 1) / max(n_classes - 1, 1)
     doubt = 1 - probabilities.max(axis=1)
     gains = np.zeros((len(doubt), len(_HORIZONS)))
     gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(fit.crowd))
     by_vote = (kept * gains / _HORIZONS).round(12).clip(0)
-    table = fit.tasks()[["label", "probability", "n_votes"]]
+    table = pd.concat([part.tasks()[["label", "probability", "n_votes"]] for part in parts])
     table = table.assign(more_votes=_HORIZONS[by_vote.argmax(axis=1)], gain=by_vote.max(axis=1))
     order = np.lexsort((-doubt, -table["gain"]))
-    return table.iloc[order[~fit.data.is_gold[order]]]
+    return table.iloc[order[~np.concatenate([part.data.is_gold for part in parts])[order]]]
 
 
 def _futures(crowd: FittedCrowd) -> Floats:

@@ -11,7 +11,7 @@ import typer
 
 from bayescrowd.cli.aggregate import aggregate
 from bayescrowd.cli.compare import compare
-from bayescrowd.cli.decisions import drift, plan, prevalence, report, review, workers
+from bayescrowd.cli.decisions import drift, effects, opinions, plan, prevalence, report, review, workers
 from bayescrowd.cli.demo import demo
 from bayescrowd.cli.inspection import inspect
 from bayescrowd.cli.options import Command
@@ -22,7 +22,21 @@ from bayescrowd.support.kernel import CompileNotice
 from bayescrowd.support.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (aggregate, rank, inspect, compare, review, workers, drift, prevalence, plan, report, demo):
+for command in (
+    aggregate,
+    rank,
+    inspect,
+    compare,
+    review,
+    workers,
+    effects,
+    opinions,
+    drift,
+    prevalence,
+    plan,
+    report,
+    demo,
+):
     app.command(cls=Command)(command)
 
 

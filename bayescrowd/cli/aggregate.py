@@ -9,22 +9,26 @@ from typer import Option
 from bayescrowd import api
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options, summary
-from bayescrowd.cli.inputs import Files, load_kind
+from bayescrowd.cli.fact_options import FactOptions
+from bayescrowd.cli.inputs import SomeFiles, load_kind
 from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell, with_carried
 from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.options import DRAWS, Method
+from bayescrowd.io.facts_reader import read_facts
 from bayescrowd.labels.batches import add_votes, in_classes_of
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.support.errors import check_choice
+from bayescrowd.support.errors import DataError, check_choice
 from bayescrowd.support.progress import showing
 
 
 @options.grouped
 def aggregate(
-    files: Files,
     source: VoteOptions,
+    known: FactOptions,
+    files: SomeFiles = None,
     model: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}; auto by default.")] = None,
     method: options.Method = None,
     draws: options.Draws = None,
@@ -42,33 +46,63 @@ def aggregate(
     Without -o, a pipe gets the labels as CSV and a terminal gets a summary.
     """
     if predict is not None:
-        options.refuse_beside("--predict", "fits nothing", model=model, method=method, draws=draws, update=update)
+        options.refuse_beside(
+            "--predict", "fits nothing", model=model, method=method, draws=draws, update=update, **known.settings
+        )
     if update is not None:
-        options.refuse_beside("--update", "keeps the fit's model", model=model)
+        options.refuse_beside("--update", "keeps the fit's model", model=model, **known.settings)
     model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
-    outputs = Outputs.checked([*files, source.gold, predict], output, workers_out, save, report, update, mask_workers)
+    if not files and (predict is None or source.gold):
+        raise DataError("name the files of votes. Only --predict can do without them, for a fit with --features.")
+    inputs = [*(files or ()), source.gold, known.task_table, known.worker_table, predict]
+    outputs, chosen = (
+        Outputs.checked(inputs, output, workers_out, save, report, update, mask_workers),
+        known.model(model),
+    )
     with outputs.turn_to_update(update):
         earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
-        reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
-        outputs.refuse_batches(reading.tables)
-        votes = masked(reading.votes, mask_workers, earlier)
-        if earlier is not None:
-            repeats = cast(Repeats | None, source.repeats)
-            votes = add_votes(earlier.data, votes, repeats) if update else in_classes_of(earlier.data, votes)
-        votes = source.with_gold(votes, reading)
-        outputs.check_room(with_carried(pd.DataFrame(index=votes.tasks), votes), votes.workers, votes.n_classes + 2)
-        for notice in votes.notices:
-            tell(notice)
-
-        chosen = cast(Method | None, method)
-        if earlier is None:
-            fit = api.aggregate(votes, model, chosen, draws=DRAWS if draws is None else draws, seed=seed)
-        else:
-            with showing(True):
-                fit = earlier.refit(votes, chosen, draws, seed) if update else earlier.predict(votes)
-
+        votes = _votes(files, source, known, outputs, mask_workers, earlier, bool(update)) if files else None
+        how = cast(Method | None, method)
+        with showing(True):
+            if earlier is None:
+                fit = api.aggregate(cast(Votes, votes), chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
+                fit = fit.noting(*known.idle())
+            elif update:
+                fit = earlier.refit(votes, how, draws, seed)
+            else:
+                fit = _predicted(earlier, votes, known.task_table, source)
         outputs.deliver(fit, _label_table(fit), "labels", lambda: summary.of_labels(fit), "the workers' accuracy")
+
+
+def _votes(
+    files: list[Path], source: VoteOptions, known: FactOptions, outputs: Outputs, key: Path | None,
+    earlier: LabelFit | None, update: bool,
+) -> Votes:  # fmt: skip
+    """Return the votes to fit or to label, and tell their notices."""
+    reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
+    outputs.refuse_batches(reading.tables)
+    votes = masked(source.reader.with_workers(reading.votes, known.worker_table), key, earlier)
+    if earlier is None or update:
+        votes = source.reader.with_tasks(votes, known.task_table, reading.layouts)
+    if earlier is not None:
+        repeats = cast(Repeats | None, source.repeats)
+        votes = add_votes(earlier.data, votes, repeats) if update else in_classes_of(earlier.data, votes)
+    votes = source.with_gold(votes, reading)
+    outputs.check_room(with_carried(pd.DataFrame(index=votes.tasks), votes), votes.workers, votes.n_classes + 2)
+    for notice in votes.notices:
+        tell(notice)
+    return votes
+
+
+def _predicted(earlier: LabelFit, votes: Votes | None, path: Path | None, source: VoteOptions) -> LabelFit:
+    notices, tasks = list[str](), (earlier.data if votes is None else votes).tasks
+    table = None if path is None else read_facts(path, tasks, notices, source.task or (), source.encoding)
+    fit = earlier.predict(votes, tasks=table)
+    for notice in (*notices, *fit.data.notices):
+        if votes is None or notice not in votes.notices:
+            tell(notice)
+    return fit
 
 
 def _label_table(fit: LabelFit) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """``bayescrowd compare``."""
 
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 from typer import Option
@@ -9,6 +10,7 @@ from typer import Option
 from bayescrowd.analysis import comparison
 from bayescrowd.catalog import MODELS, RANK_MODELS
 from bayescrowd.cli import options
+from bayescrowd.cli.fact_options import FactOptions
 from bayescrowd.cli.inputs import Files, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
 from bayescrowd.cli.pair_options import PairOptions
@@ -36,6 +38,7 @@ def compare(
     files: Files,
     of_votes: VoteOptions,
     of_pairs: PairOptions,
+    facts: FactOptions,
     models: Annotated[str | None, Option(metavar="A,B,...", help="The models; by default all that suit.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True labels or scores, only to add accuracy.")] = None,
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
@@ -44,24 +47,32 @@ def compare(
 ) -> None:
     """Compare models by how well they predict held-out votes. No truth is needed.
 
+    With --features, --topic or --groups, each model is tried both with them and without.
     Without -o, a pipe gets the table as CSV and a terminal gets a summary.
     """
     names = [] if models is None else [name.strip() for name in models.split(",")]
     for name in names:
         check_choice("--models", name, MODELS | RANK_MODELS)
-    outputs = Outputs.checked([*files, of_votes.gold, truth], output)
-    reading = read_either(files, of_votes, of_pairs, not set(names) <= set(RANK_MODELS), not set(names) <= set(MODELS))
+    outputs = Outputs.checked([*files, of_votes.gold, facts.task_table, facts.worker_table, truth], output)
+    is_of_labels = not set(names) <= set(RANK_MODELS) or facts != FactOptions()
+    reading = read_either(files, of_votes, of_pairs, is_of_labels, not set(names) <= set(MODELS))
     outputs.refuse_batches(reading.tables)
     data: Votes | Comparisons
     of_truth: list[str] = []
     if isinstance(reading, Reading):
-        data, known = reading.votes, None if truth is None else of_votes.known(truth, reading, of_truth)
+        data = of_votes.reader.with_workers(reading.votes, facts.worker_table)
+        data = of_votes.reader.with_tasks(data, facts.task_table, reading.layouts)
+        known = None if truth is None else of_votes.known(truth, reading, of_truth)
     else:
         data, known = reading.pairs, None if truth is None else read_scores(truth)
     for notice in (*data.notices, *of_truth):
         tell(notice)
 
-    table = comparison.compare(names or _suitable(data), data, truth=known, folds=folds, seed=seed)
+    choices: Any = names or _suitable(data)
+    if suffix := "+".join(facts.settings):
+        pairs = (((name, name), (f"{name}+{suffix}", facts.model(name))) for name in names or ["auto"])
+        choices = dict(chain.from_iterable(pairs))
+    table = comparison.compare(choices, data, truth=known, folds=folds, seed=seed)
     if (path := outputs.table) is not None:
         write_table(table, path)
     if path == STDOUT:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
+import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis import alpha, class_shares
@@ -24,6 +25,7 @@ from bayescrowd.io.saved.storage import load
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, DataWarning, check_count, check_positive, check_share, plural
+from bayescrowd.support.progress import showing
 
 _SHOWN = 20
 _FOR_INTERVALS = "For intervals, fit with --method posterior."
@@ -68,6 +70,35 @@ def workers(
         alphas = [f"{value:z.2f} {name[6:]}" for name, value in alpha.agreement(fit.data).items() if "alpha" in name]
         lines.append(f"Krippendorff's alpha: {', '.join(alphas)}.")
     outputs.answer(table, tables.workers(table, min_accuracy, _SHOWN), "Workers, worst first", *lines, *_doubts(fit))
+
+
+def effects(file: options.Fit, output: options.Output = None) -> None:
+    """Say what workers' groups and tasks' features do.
+
+    The fit must have been made with --groups or --features.
+    """
+    outputs, fit = Outputs.checked([file], output), load_kind(file, LabelFit)
+    with showing(True):
+        table = fit.effects()
+    n_clear, n_tested = ((table["low"] > 0) | (table["high"] < 0)).sum(), table["low"].count()
+    line = f"{n_clear:,} of {plural(n_tested, 'interval')} leave out zero; by chance alone, about one in ten would."
+    lines = [line] * bool(n_tested) + [_FOR_INTERVALS] * bool(n_tested < len(table))
+    outputs.answer(table, tables.effects(table, _SHOWN), "Effects, in logits", *lines, *_doubts(fit))
+
+
+def opinions(
+    file: options.Fit,
+    by: Annotated[str | None, Option(metavar="COL", help="A column of the worker table, for a row a group.")] = None,
+    output: options.Output = None,
+) -> None:
+    """Give each task's soft label: how a new worker would vote."""
+    outputs, fit = Outputs.checked([file], output), load_kind(file, LabelFit)
+    shares = fit.opinions(by).transpose(..., "label")
+    index = fit.data.tasks if by is None else pd.MultiIndex.from_product([fit.data.tasks, shares.indexes["group"]])
+    table = pd.DataFrame(shares.to_numpy().reshape(len(index), -1), index, [f"p_{label}" for label in fit.data.classes])
+    if by is None and fit.data.ordered and fit.data.n_classes > 2:
+        table = table.join(fit.expected_scores())
+    outputs.answer(table, tables.opinions(table, _SHOWN), "How a new worker would vote", *_doubts(fit))
 
 
 def drift(file: options.Fit, by: options.By = None, output: options.Output = None) -> None:

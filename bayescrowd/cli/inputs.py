@@ -17,9 +17,9 @@ from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError
 
-Files = Annotated[
-    list[Path], Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
-]
+_FILES = Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
+Files = Annotated[list[Path], _FILES]
+SomeFiles = Annotated[list[Path] | None, _FILES]
 Kind = TypeVar("Kind", LabelFit, RankFit)
 
 

@@ -30,7 +30,7 @@ class VoteOptions(FileOptions):
     count: Annotated[str | None, option("COL", "The column with each row's count, or '' for none.")] = None
 
     @property
-    def _reader(self) -> VoteReader:
+    def reader(self) -> VoteReader:
         choices = Choices.checked(
             task=self.task, worker=self.worker, label=self.label, question=self.question, carry=self.carry,
             count=self.count, layout=cast(Shape, self.layout), keep_rejected=self.keep_rejected,
@@ -40,14 +40,14 @@ class VoteOptions(FileOptions):
 
     def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
         """Return the votes, as yet without the gold file."""
-        return self._reader.read(files, earlier)
+        return self.reader.read(files, earlier)
 
     def with_gold(self, votes: Votes, reading: Reading) -> Votes:
         if self.gold is not None:
-            return self._reader.with_gold(votes, self.gold, reading.layouts, random=self.random_gold)
+            return self.reader.with_gold(votes, self.gold, reading.layouts, random=self.random_gold)
         if self.random_gold and not reading.votes.is_gold.any():
             raise DataError("--random-gold says how the gold was picked, but there is none; add it with --gold FILE.")
         return votes.with_gold(reading.votes.gold, random=True) if self.random_gold else votes
 
     def known(self, path: Path, reading: Reading, notices: list[str]) -> pd.Series:
-        return self._reader.known(path, reading.votes, reading.layouts, notices)
+        return self.reader.known(path, reading.votes, reading.layouts, notices)

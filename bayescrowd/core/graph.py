@@ -112,7 +112,7 @@ class Graph(ABC):
             hint = ", also for ids that it has never seen" * bool(np.isnan(strays[0]))
             raise self._mistake(f"gives {name} a probability of {strays[0]:.3g}; each must lie between 0 and 1{hint}")
         totals = probabilities.sum(axis=-1).ravel()
-        if sums_to_one and abs(total := totals[np.abs(totals - 1).argmax()] - 1) > _ROUNDING:
+        if sums_to_one and totals.size and abs(total := totals[np.abs(totals - 1).argmax()] - 1) > _ROUNDING:
             raise self._mistake(
                 f"gives {name} a row whose probabilities sum to {1 + total:.6g}; each row must sum to one"
             )

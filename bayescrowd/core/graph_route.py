@@ -92,6 +92,9 @@ class GraphRoute(Route):
         density = self._density if is_own else Density(self.graph, params, jacobian=True, compiled=True)
         return density, curvature(density, params, self.e_step(params).probabilities)
 
+    def local_density(self, params: Params) -> tuple[Target, Params]:
+        return self._density, curvature(self._density, params, self.e_step(params).probabilities)
+
     def _require_mode(self) -> None:
         name = self.model.describe()
         if self._scales:

@@ -85,7 +85,7 @@ def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
 
 def encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
     """Return each whole number's position among the sorted distinct ones, and those."""
-    least, most = int(values.min()), int(values.max())
+    least, most = (int(values.min()), int(values.max())) if len(values) else (0, 0)
     if most - least > 2 * len(values):
         codes, distinct = pd.factorize(values, sort=True)
         return codes.astype(np.int32), pd.Index(distinct)
@@ -122,7 +122,7 @@ def number_rows(*columns: Codes) -> tuple[Codes, Codes]:
     """Return each row's position among the sorted distinct rows of some codes, and one example of each."""
     key, n_keys = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        if (size := int(column.max()) + 1) == 1:
+        if (size := int(column.max(initial=0)) + 1) == 1:
             continue
         if n_keys * size >= 2**63:
             key, n_keys = pd.factorize(key, sort=True)[0], len(key)

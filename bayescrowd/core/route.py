@@ -108,6 +108,10 @@ class Route(Steps):
         """Return the density that NUTS samples, and its rough curvature at ``params``."""
         return self.model.graph_route(self.data, posterior=True).nuts_target(params)
 
+    def local_density(self, params: Params) -> tuple[Target, Params]:
+        """Return the density whose mode a point estimate is, and its rough curvature at ``params``."""
+        return self.model.graph_route(self.data).local_density(params)
+
     def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
         """Return the posterior's draws, the name of their sampler, and any notice about their start."""
         check_choice("sampler", options.sampler, ("auto", "nuts"))

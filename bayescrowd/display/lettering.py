@@ -8,7 +8,7 @@ from typing import Any
 _MOST_CHARACTERS = 28
 
 
-def lettering(values: Iterable[object]) -> tuple[list[str], dict[str, Any]]:
+def lettering(values: Iterable[object], most: int = _MOST_CHARACTERS) -> tuple[list[str], dict[str, Any]]:
     """Return ids as short strings, and the text properties to draw them with.
 
     A character that no installed font has is spelled as its escape, since empty boxes would all look alike. In an
@@ -19,20 +19,20 @@ def lettering(values: Iterable[object]) -> tuple[list[str], dict[str, Any]]:
     families, texts = list(mpl.rcParams["font.family"]), []
     for value in values:
         spelled = []
-        for character in _shortened(str(value)):
+        for character in _shortened(str(value), most):
             family = _family_with(character, families[0]) if character.isprintable() else None
             if family not in (None, *families):
                 families.append(family)
             drawn = family or (character.isprintable() and mpl.rcParams["svg.fonttype"] == "none")
             spelled.append(character if drawn else ascii(character)[1:-1])
-        texts.append(_shortened("".join(spelled)))
+        texts.append(_shortened("".join(spelled), most))
     return texts, {"fontfamily": families, "parse_math": False, "usetex": False}
 
 
-def _shortened(text: str) -> str:
+def _shortened(text: str, most: int) -> str:
     """Cut the middle out of long text. Ids often differ only at their ends."""
-    half = _MOST_CHARACTERS // 2
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}…{text[1 - half :]}"
+    half = most // 2
+    return text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}"
 
 
 @cache

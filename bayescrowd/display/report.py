@@ -12,12 +12,13 @@ from bayescrowd.analysis.drift import clear_changes, drift
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
 from bayescrowd.core.ids import UNKNOWN
-from bayescrowd.display import canvas, rank_plots, tables, task_plots, trust, worker_plots
+from bayescrowd.display import canvas, effect_plots, rank_plots, tables, task_plots, trust, worker_plots
 from bayescrowd.display.pages import Table, counts, picture, render
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, check_share, plural
 from bayescrowd.support.files import PathLike, as_path, check_writable, write_whole
+from bayescrowd.support.progress import showing
 from bayescrowd.support.version import __version__
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
@@ -36,7 +37,7 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
     target = check_report_path(path)
     sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)
     points = trust.points(fit, progress)
-    for part in (_queue, _shares, _budget) if isinstance(fit, LabelFit) else (_queue,):
+    for part in (_queue, _shares, _budget, _effects) if isinstance(fit, LabelFit) else (_queue,):
         try:
             sections |= part(fit, progress)
         except DataError as reason:  # As for a model of the user's that the saved fit does not hold.
@@ -71,6 +72,18 @@ def _budget(fit: Any, progress: bool) -> dict[str, Any]:
     typical = round(fit.data.n_votes / fit.data.n_tasks)
     plan = plan_budget(fit, max_votes=int(np.clip(2 * typical, 10, 30)), progress=progress)
     return {"plan": plan, "budget": picture(task_plots.budget, plan, (7, 3.6))}
+
+
+def _effects(fit: Any, progress: bool) -> dict[str, Any]:
+    if fit.predicted or not fit.has("group_skill", "group_term"):
+        return {}
+    with showing(progress):
+        table = fit.effects()
+    size = 8.0, canvas.size_for_rows(min(len(table), _SHOWN))[1]
+    return {
+        "effects": tables.effects(table, _SHOWN),
+        "effects_plot": picture(effect_plots.effects, table, size, top=_SHOWN),
+    }
 
 
 def _of_labels(fit: LabelFit) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The results as tables in plain words, for the report, notebooks and the terminal alike."""
 
+import numpy as np
 import pandas as pd
 
 from bayescrowd.display.pages import Table, chance, counts, share, with_range
@@ -69,6 +70,27 @@ def queue(review: pd.DataFrame, most: int) -> Table:
         doubt = {"chance of the reverse": map(chance, rows["p_swapped"])}
     votes = {"votes": counts(rows["n_votes"]), "votes to add": counts(rows["more_votes"])}
     return Table(names | doubt | votes, tuple(names), len(review) - len(rows))
+
+
+def clearest(effects: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Return the effects whose sign is surest, or else the largest, in their own order."""
+    order = np.lexsort((-effects["estimate"].abs(), -(effects["p_positive"] - 0.5).abs().fillna(-1)))
+    return effects.iloc[np.sort(order[:most])]
+
+
+def effects(table: pd.DataFrame, most: int) -> Table:
+    rows = clearest(table, most).rename(columns={"low": "estimate_low", "high": "estimate_high"})
+    columns = {"term": rows.index, "effect (90% interval)": with_range(rows, "estimate", "{:z.2f}".format)}
+    return Table(columns | {"is positive": map(chance, rows["p_positive"])}, ("term",), len(table) - len(rows))
+
+
+def opinions(table: pd.DataFrame, most: int) -> Table:
+    """Return the first rows of a table of soft labels."""
+    rows = table.head(most)
+    names = {str(name): rows.index.get_level_values(str(name)) for name in rows.index.names}
+    columns = {name: map(share, rows[name]) for name in rows.columns if name.startswith("p_")}
+    scores = {"score": with_range(rows, "score", "{:.2f}".format)} if "score" in rows else {}
+    return Table(names | columns | scores, tuple(names), len(table) - len(rows))
 
 
 def plan(table: pd.DataFrame) -> Table:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
+from bayescrowd.inference.laplace import Hessian
 from bayescrowd.inference.nuts import Target
 from bayescrowd.support.arrays import Codes, Floats, Params, flatten, flatten_as, split
 from bayescrowd.support.kernel import kernel
@@ -15,7 +15,6 @@ Names = Sequence[str]
 
 _MAX_EXTRA_CURVATURE = 0.5
 _MAX_SHARED = 64  # With more entries, moving the workers along would cost more than the gradient.
-_DIFFERENCE_STEP = 1e-5
 _CG_MAX_ITER, _CG_TOL = 50, 0.01
 _LEAST_CURVATURE = 1.0  # Off the mode, the density may even curve upward.
 
@@ -70,27 +69,13 @@ class Sheared:
 
 def _ridges(density: Target, origin: Floats, curvature: Floats, leaders: Codes, followers: Codes) -> Floats:
     """Return a column for each independent move of the leaders by one sd, with the followers at their best."""
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    slope, moved = density(origin)[1], np.append(leaders, followers)
-
-    def hessian_product(entries: Codes, move: Floats) -> Floats:
-        """Return minus the Hessian times a move of some entries."""
-        point, size = origin.copy(), _DIFFERENCE_STEP / (np.abs(move).max(initial=0) or 1)
-        point[entries] += size * move
-        return (slope - density(point)[1]) / size
-
-    among_followers = LinearOperator(
-        (len(followers),) * 2, lambda move: hessian_product(followers, move)[followers], dtype=float
-    )
-    options: Any = {"M": diags_array(1 / curvature[followers]), "rtol": _CG_TOL, "maxiter": _CG_MAX_ITER}
+    around, moved = Hessian(density, origin, curvature), np.append(leaders, followers)
     with np.errstate(all="ignore"):
         moves = np.array([
-            np.append(unit, cg(among_followers, -hessian_product(leaders, unit)[followers], **options)[0])
+            np.append(unit, around.solve(-around.times(unit, leaders)[followers], followers, _CG_TOL, _CG_MAX_ITER))
             for unit in np.eye(len(leaders))
         ])  # fmt: skip
-        hessian = np.array([moves @ hessian_product(moved, move)[moved] for move in moves])
+        hessian = np.array([moves @ around.times(move, moved)[moved] for move in moves])
     curvatures, directions = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2)
     return moves.T @ (directions / np.sqrt(np.maximum(np.abs(curvatures), _LEAST_CURVATURE)))
 

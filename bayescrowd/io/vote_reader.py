@@ -15,6 +15,7 @@ from bayescrowd.core.columns import Names, as_names
 from bayescrowd.core.encoding import Repeats, check_order, refuse_free_text, whole_numbers
 from bayescrowd.core.known import Known
 from bayescrowd.io import gaps, layouts, questions, spelling
+from bayescrowd.io.facts_reader import read_facts
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import CARRIED, gather
@@ -35,6 +36,8 @@ def read_votes(
     count: str | Literal[False] | None = None,
     order: Sequence[Any] | None = None,
     gold: PathLike | Known | None = None,
+    task_table: PathLike | None = None,
+    worker_table: PathLike | None = None,
     repeats: Repeats = "all",
     question: Names = None,
     carry: Names = None,
@@ -63,6 +66,8 @@ def read_votes(
         Every label from lowest to highest, including levels that nobody used.
     gold
         Known labels: a file with a task and a label column, or a Series from task to label.
+    task_table, worker_table
+        Files with a row for each task, or each worker, of what is known of them. See `Votes.with_tasks`.
     repeats
         Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
     question
@@ -89,9 +94,10 @@ def read_votes(
     )  # fmt: skip
     reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
     reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
+    votes = reader.with_tasks(reader.with_workers(reading.votes, worker_table), task_table, reading.layouts)
     if isinstance(gold, str | os.PathLike):
-        return reader.with_gold(reading.votes, gold, reading.layouts)
-    return reading.votes if gold is None else reading.votes.with_gold(gold)
+        return reader.with_gold(votes, gold, reading.layouts)
+    return votes if gold is None else votes.with_gold(gold)
 
 
 class Reading(NamedTuple):
@@ -179,6 +185,20 @@ class VoteReader:
         notices = list(votes.reading_notices)
         known = self.known(path, votes, found, notices)
         return replace(votes, reading_notices=tuple(notices)).with_gold(known, random=random)
+
+    def with_tasks(self, votes: Votes, path: PathLike | None, found: Sequence[Layout]) -> Votes:
+        if path is None:
+            return votes
+        notices, columns = list(votes.reading_notices), list(map(str, found[0].task_columns(self.choices).columns))
+        table = read_facts(path, votes.tasks, notices, columns, self.encoding)
+        return replace(votes, reading_notices=tuple(notices)).with_tasks(table)
+
+    def with_workers(self, votes: Votes, path: PathLike | None) -> Votes:
+        if path is None:
+            return votes
+        notices = list(votes.reading_notices)
+        table = read_facts(path, votes.workers, notices, self.choices.worker[:1], self.encoding)
+        return replace(votes, reading_notices=tuple(notices)).with_workers(table)
 
     def _answered(
         self, rows: pd.DataFrame, labels: pd.Index, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]

@@ -1,22 +1,24 @@
 """A new batch of votes added to the earlier ones."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from bayescrowd.core import ids
+from bayescrowd.core import facts, ids, terms
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.masks import require_same_masks
 from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
-from bayescrowd.labels.data import Votes
+from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.support.arrays import Codes
-from bayescrowd.support.errors import DataError, listing, plural
+from bayescrowd.support.errors import DataError, listing, note, plural
 
 
 def add_votes(old: Votes, batch: Votes, repeats: Repeats | None) -> Votes:
     """Return old and new votes together. ``repeats`` settles a worker's votes on a task that both have."""
     require_same_masks(old.workers, batch.workers)
     votes = Votes.concat([old, _on_scale_of(old, batch)])
+    votes = votes.with_checked_tables()
     if repeats is None:
         votes = _without_resent(votes, old.n_rows)
     pairs, is_new = votes.pair_codes(), np.arange(votes.n_rows) >= old.n_rows
@@ -63,6 +65,29 @@ def _without_resent(votes: Votes, n_old: int) -> Votes:
 def _in_batches(votes: Votes, batches: Codes) -> Votes:
     sizes = np.bincount(batches)
     return replace(votes, batch_sizes=tuple(sizes[sizes > 0].tolist()))
+
+
+def batch_to_label(old: Votes, model: Any, new_votes: Any, table: Any) -> Votes:
+    """Return any new votes and the tasks of any table as one batch, with all that is known of its tasks and workers."""
+    batch = old.without_tasks() if new_votes is None else as_votes(new_votes)
+    notices, unvoted = list(batch.reading_notices), old.unvoted_tasks() if new_votes is None else old.tasks[:0]
+    if table is not None:
+        table = facts.tidy(table, "task", batch.tasks if len(batch.tasks) else old.tasks, notices)
+        terms.require_columns(model.feature_terms or (), table)
+        batch = replace(batch, task_table=facts.merged([batch.task_table, table]))
+        unvoted = table.index[ids.locate(table.index, batch.tasks) < 0]
+    if not model.features and new_votes is None:
+        raise DataError("only a model with features= (--features) can label tasks without votes; give it new votes.")
+    if model.features:
+        batch = batch.with_unvoted(unvoted)
+    elif len(unvoted):
+        note(notices, f"Left out {plural(len(unvoted), 'task')} without votes, which only features could label.")
+    if not len(batch.tasks):
+        raise DataError("every task of the fit's table has votes; pass a table of new ones with tasks= (--task-table).")
+    batch = replace(batch, reading_notices=tuple(notices)).with_tables_of(old)
+    if batch.task_table is not None:
+        batch = replace(batch, task_table=batch.task_table[ids.locate(batch.task_table.index, batch.tasks) >= 0])
+    return batch.with_checked_tables(of_workers=False)
 
 
 def in_classes_of(old: Votes, batch: Votes) -> Votes:

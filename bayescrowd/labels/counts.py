@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
+from bayescrowd.core import facts, ids
 from bayescrowd.core.columns import FREQUENCIES, Column, folded, pick
 from bayescrowd.labels.tallies import Tallies
 from bayescrowd.support import memory
@@ -96,8 +96,12 @@ def written_out(votes: Any) -> tuple[Any, Codes]:
     of_row = votes.task_codes[rows]
     task_codes = codes[(sizes.cumsum() - sizes)[of_row] + _places(votes.votes_by_row) % sizes[of_row]]
     new_position, origins = codes[sizes.cumsum() - sizes], origins[codes.argsort()]
+    table = votes.task_table
+    if table is not None and votes.task_counts is not None:
+        table = facts.rows_for(table, votes.tasks).take(origins).set_axis(tasks.rename("task"))
     return replace(
         votes,
+        task_table=table,
         tasks=tasks.rename("task"),
         task_codes=task_codes.astype(np.int32),
         worker_codes=votes.worker_codes[rows],

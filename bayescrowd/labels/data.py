@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import encoding, ids
+from bayescrowd.core import encoding, facts, ids
 from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pick_votes, task_columns
 from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
@@ -41,6 +41,8 @@ class Votes(Tallies):
         The number of rows in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
     carried : pandas.DataFrame or None
         The columns that `read_votes` was told to ``carry``, as text by task.
+    task_table, worker_table : pandas.DataFrame or None
+        What `with_tasks` and `with_workers` added, in columns of floats or text.
 
     Examples
     --------
@@ -53,6 +55,8 @@ class Votes(Tallies):
     random_gold: tuple[int, ...] = ()  # The positions of the gold tasks that are a random sample.
     batch_sizes: tuple[int, ...] = ()
     carried: pd.DataFrame | None = None
+    task_table: pd.DataFrame | None = None
+    worker_table: pd.DataFrame | None = None
     is_numbered: bool = False  # Whether the tasks are known only by their rows in a table.
 
     @classmethod
@@ -175,7 +179,8 @@ class Votes(Tallies):
         sizes = tuple(size for part in parts for size in part.batch_sizes or (part.n_rows,))
         ordered = votes.ordered and any(part.ordered for part in parts)
         carried = stack_carried([part.carried for part in parts], votes.tasks)
-        return replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes, carried=carried)
+        votes = replace(votes, ordered=ordered, reading_notices=notices, batch_sizes=sizes, carried=carried)
+        return votes.with_tables_of(*parts)
 
     @classmethod
     def unlabelled(cls, hired: Codes, workers: pd.Index, classes: pd.Index, ordered: bool) -> Votes:
@@ -243,6 +248,73 @@ class Votes(Tallies):
             count, hint = plural(len(unknown_tasks), "task"), zeros_hint(unknown_tasks, self.tasks)
             return votes.warned(f"Set aside the gold of {count} without votes: {listing(unknown_tasks, 3)}.{hint}")
         return votes
+
+    def with_tasks(self, table: pd.DataFrame) -> Votes:
+        """Return these votes with what is known of the tasks, for a model's ``features`` or ``topic``.
+
+        The ids are in the index, or in a column with a usual name such as ``task``. Other columns hold numbers,
+        categories, or a vector in each cell, and may have gaps. The table may hold tasks that have no votes, which
+        ``fit.predict`` can then label. It adds to any earlier table, and its values replace those.
+        """
+        notices = list(self.reading_notices)
+        table = facts.added(self.task_table, table, self.tasks, notices)
+        return replace(self, task_table=table, reading_notices=tuple(notices))
+
+    def with_workers(self, table: pd.DataFrame) -> Votes:
+        """Return these votes with what is known of the workers, for ``groups``. The table is as for `with_tasks`."""
+        notices = list(self.reading_notices)
+        table = facts.added(self.worker_table, table, self.workers, notices)
+        return replace(self, worker_table=table, reading_notices=tuple(notices))
+
+    def with_tables_of(self, *others: Votes) -> Votes:
+        """Return these votes with the tables of others too. Their own values prevail, and then the later ones."""
+        parts = (*others, self)
+        tasks, workers = [part.task_table for part in parts], [part.worker_table for part in parts]
+        return replace(self, task_table=facts.merged(tasks), worker_table=facts.merged(workers))
+
+    def with_checked_tables(self, of_workers: bool = True) -> Votes:
+        """Return these votes with fresh notices of the ids that their tables lack, or have beyond them."""
+        notices = list(self.reading_notices)
+        for table, known in [(self.task_table, self.tasks), (self.worker_table, self.workers)][: 1 + of_workers]:
+            if table is not None:
+                facts.note_mismatches(table, known, notices)
+        return replace(self, reading_notices=tuple(notices))
+
+    def unvoted_tasks(self) -> pd.Index:
+        """Return the ids that only the task table has."""
+        listed = self.tasks[:0] if self.task_table is None else self.task_table.index
+        return listed[ids.locate(listed, self.tasks) < 0]
+
+    def without_tasks(self) -> Votes:
+        """Return the workers and the classes alone."""
+        none = np.empty(0, np.int32)
+        return Votes(
+            tasks=self.tasks[:0], workers=self.workers, classes=self.classes, ordered=self.ordered, task_codes=none,
+            worker_codes=none, label_codes=none, gold_codes=none,
+        )  # fmt: skip
+
+    def with_unvoted(self, tasks: pd.Index) -> Votes:
+        """Return these votes with further tasks that have none."""
+        if not len(tasks):
+            return self
+        codes, every = ids.encode(ids.stack([part.to_series() for part in (self.tasks, tasks) if len(part)]))
+        old, gold, sizes = codes[: len(self.tasks)], np.full(len(every), NO_GOLD, np.int32), np.ones(len(every), int)
+        gold[old], sizes[old] = self.gold_codes, self.over_tasks(sizes[old])
+        return replace(
+            self, tasks=every.rename("task"), task_codes=old[self.task_codes], gold_codes=gold,
+            random_gold=tuple(sorted(old[list(self.random_gold)].tolist())), task_counts=counts.unless_ones(sizes),
+            carried=stack_carried([self.carried], every.rename("task")),
+        )  # fmt: skip
+
+    def mask_workers(self, key: pd.Series | None = None) -> tuple[Votes, pd.Series]:
+        votes, key = super().mask_workers(key)
+        if self.worker_table is None:
+            return votes, key
+        table = facts.rows_for(self.worker_table, self.workers)
+        table = table.set_axis(pd.Index(key.iloc[ids.locate(self.workers, key.index)], name="worker"))
+        names = [name for name in table if facts.may_identify(table[name])]
+        notices = [f"Left {listing(names)} out of the worker table, since it could identify the workers."] * bool(names)
+        return replace(votes, worker_table=table.drop(columns=names).sort_index(), reading_notices=(*notices,)), key
 
     def without_gold(self) -> Votes:
         """Return the same votes with no known labels."""

@@ -8,22 +8,21 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri
 
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
-from bayescrowd.core.fit import Fit
-from bayescrowd.labels import counts
-from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.core.fit import Fit, interval, ranged
+from bayescrowd.labels import counts, effects, features, opinions, rates
+from bayescrowd.labels.batches import batch_to_label
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.shared_errors import DIMS, MATRIX, NAME, VARIABLES
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise
-from bayescrowd.support.errors import plural
+from bayescrowd.support.errors import DataError, check_flag, plural
 
 SURE = 0.9
 ERROR_DRAWS = "shared_error_draws"  # The group in the tree of a point estimate.
 _IMPOSSIBLE = 1e-9
-_PERCEIVED_DRAWS, _ACCURACY_DRAWS = 50, 400
-_IMAGINED_VOTES = 8.0  # About what a prior on a worker's accuracy is worth.
+_PERCEIVED_DRAWS = 50
 
 
 class FittedCrowd(NamedTuple):
@@ -97,11 +96,19 @@ class LabelFit(Fit):
             table["difficulty"] = self.mean("difficulty")
         return table
 
-    def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
+    def workers(
+        self,
+        *,
+        ci_prob: float = 0.9,
+        ranks: bool = False,
+        versus: Hashable = None,
+        positive: Hashable = None,
+        by_topic: bool = False,
+    ) -> pd.DataFrame:
         """Return, by worker, the accuracy with its equal-tailed interval, and the record on gold tasks.
 
         Intervals and ``p_better`` are NaN for a point estimate without shared errors, and ``gold_accuracy`` for a
-        worker who met no gold.
+        worker who met no gold. With two classes there are also ``sensitivity`` and ``specificity``, with intervals.
 
         Parameters
         ----------
@@ -109,7 +116,15 @@ class LabelFit(Fit):
             Adds ``rank``, where 1 is the most accurate, and its interval ``rank_low`` and ``rank_high``.
         versus
             A worker. Adds ``p_better``, the probability of being more accurate than this one.
+        positive
+            Of two classes, the one that sensitivity is about. By default it is the later, such as 1 or "yes".
+        by_topic
+            For a model with a ``topic``: gives just ``n_votes`` and the accuracy, by worker and topic.
         """
+        check_flag("by_topic", by_topic)
+        if by_topic:
+            index, n_votes, means, draws = rates.by_topic(self)
+            return pd.DataFrame({"n_votes": n_votes, **ranged("accuracy", means, *interval(draws, ci_prob))}, index)
         votes = self.data
         n_gold, n_right = votes.gold_record()
         columns = {
@@ -118,15 +133,56 @@ class LabelFit(Fit):
             "n_gold": n_gold,
             "gold_accuracy": n_right / np.where(n_gold > 0, n_gold, np.nan),
         }
+        if votes.n_classes == 2 and self.has("confusion", "worker", "true_label", "given_label"):
+            first = 1 if positive is None else ids.position("positive=", positive, votes.classes, "a label")
+            means, draws = rates.by_class(self)
+            for name, label in (("sensitivity", first), ("specificity", 1 - first)):
+                columns |= ranged(name, means[:, label], *interval(draws[:, :, label], ci_prob))
+        elif positive is not None:
+            raise DataError(f"positive= is for two classes, but the votes have {votes.n_classes}; leave it out.")
         return pd.DataFrame(columns, index=votes.workers)
 
-    def predict(self, new_votes: Votes | pd.DataFrame) -> Self:
+    def opinions(self, by: str | None = None) -> xr.DataArray:
+        """Return the chance of each answer from a new worker like these, with dims ``(task, label)``.
+
+        These are the soft labels to train on. Unlike `probabilities`, they do not sharpen as votes are added.
+
+        Parameters
+        ----------
+        by
+            A column of the worker table. Adds the dim ``group``, for a new worker of each of its values.
+        """
+        return opinions.opinions(self, by)
+
+    def expected_scores(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return by task the mean rating that very many workers like these would give, as ``score``, with its interval.
+
+        Labels that are ordered but no numbers count as 1, 2, 3...
+        """
+        return opinions.expected_scores(self, ci_prob)
+
+    def effects(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
+        """Return what each term of the model's ``groups`` and ``features`` does, in logits.
+
+        The columns are ``estimate``, the ends ``low`` and ``high`` of its interval, and ``p_positive``. A level is set
+        against the commonest one of its column, and a number counts per standard deviation. A point estimate takes
+        its intervals from the curvature at the mode, for all terms of groups and up to 60 of features.
+        """
+        return effects.effects(self, ci_prob)
+
+    def predict(self, new_votes: Votes | pd.DataFrame | None = None, *, tasks: pd.DataFrame | None = None) -> Self:
         """Return a fit to a new batch of tasks that uses what is known of the workers, and learns nothing more.
 
-        An unseen worker counts as an average one. Each task is labelled by its own new votes and gold alone.
+        An unseen worker counts as an average one. Each task is labelled by its own new votes, gold and features alone.
+
+        Parameters
+        ----------
+        tasks
+            A table as for `Votes.with_tasks`. A model with ``features`` labels all its tasks, with votes or without.
+            If neither argument is given, it labels the tasks of its own table that have no votes.
         """
         self.refuse_prediction("predict from")
-        return self.model.predict(self, as_votes(new_votes))
+        return self.model.predict(self, batch_to_label(self.data, self.model, new_votes, tasks))
 
     def written_out(self) -> Self:
         if not self.data.has_counts:
@@ -150,8 +206,11 @@ class LabelFit(Fit):
     @cached_property
     def crowd(self) -> FittedCrowd:
         """The mean class shares and confusion matrices."""
-        fit, is_uneven = self.explained, self.has("class_mix", "worker", "true_label")
-        # Where the shares depend on who answered, the variable prevalence is only their baseline.
+        fit, is_uneven = (
+            self.explained,
+            self.has("class_mix", "worker", "true_label") or self.has(features.NAME, *features.DIMS),
+        )
+        # Where the shares differ by task, the variable prevalence is only their baseline.
         prevalence = self.data.mean(fit.probabilities.to_numpy()) if is_uneven else fit.mean("prevalence")
         return FittedCrowd.of(self.data, prevalence, fit.mean("confusion"))
 
@@ -171,7 +230,7 @@ class LabelFit(Fit):
         for step, params in enumerate(self.some_draws(n_draws, rng)):
             yield params if matrices is None else params | {NAME: matrices[step % len(matrices)]}
 
-    def perceived(self) -> Floats:
+    def perceived(self, discounted: bool = True) -> Floats:
         """Return the probabilities of the class that the crowd perceives, by each task's votes and not its own gold."""
         fit, has_gold = self.explained, self.data.is_gold.any()
         if not fit.model.shared_errors and not has_gold:
@@ -179,7 +238,7 @@ class LabelFit(Fit):
         route = fit.route.for_votes(self.data.without_gold()) if has_gold else fit.route
         draws = fit.some_draws(_PERCEIVED_DRAWS if fit.is_posterior else 1, np.random.default_rng(0))
         each = (route.e_step(params).probabilities for params in draws)
-        return normalise(np.asarray(sum(map(route.layer.perceived, each))))
+        return normalise(np.asarray(sum(route.layer.perceived(one, float(discounted)) for one in each)))
 
     def over_shared_errors(self) -> Self:
         """Return a point estimate with its shared errors averaged out, since their mode says little of their size."""
@@ -207,14 +266,7 @@ class LabelFit(Fit):
             return super().of_workers(name)
         if self.is_posterior:
             return super().of_workers("true_accuracy")
-        # A mode has no spread, so a worker's is that of a share among their votes.
-        matrices, n_workers = self.error_draws()[:_ACCURACY_DRAWS], self.data.n_workers
-        moves = (self.crowd.prevalence[:, None] * (matrices - self.mean(NAME))).reshape(len(matrices), -1)
-        accuracy = (self.mean("true_accuracy") + moves @ self.mean("confusion").reshape(n_workers, -1).T).clip(0, 1)
-        n_votes = _IMAGINED_VOTES + self.data.total_by_worker(self.data.is_checked())
-        levels = (np.random.default_rng(0).permutation(len(matrices))[:, None] + 0.5) / len(matrices)
-        spread = ndtri(levels) / (2 * np.sqrt(n_votes))  # On the arcsine scale, it is the same for any share.
-        return accuracy.mean(axis=0), np.sin((np.arcsin(np.sqrt(accuracy)) + spread).clip(0, np.pi / 2)) ** 2
+        return rates.overall(self)
 
     def _warm_start(self, data: Votes) -> Floats | None:
         """Return class probabilities for all the tasks by the confusion matrices, unless the classes changed."""

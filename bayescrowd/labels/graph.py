@@ -12,6 +12,7 @@ from bayescrowd.core.graph import SMALLEST, Graph
 from bayescrowd.core.graph_route import GraphRoute
 from bayescrowd.inference.graph import Function, by_name, is_flat, sources, using_pytensor
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.features import Regression
 from bayescrowd.labels.route import UNITS, LabelRoute, Quantile
 from bayescrowd.labels.shared_errors import Layer
 from bayescrowd.support.arrays import Codes, Floats, Params, Tensor, draw_categorical
@@ -68,6 +69,9 @@ class LabelGraph(Graph):
         )
         votes, by_vote, label = self.votes, name.endswith("response"), {"label": self.n_classes}
         log_prevalence = self._checked("prevalence", prevalence, label, {"task": votes.n_tasks, **label})
+        if self._owner.features:
+            prevalence = Regression.on_features(self._owner, votes).define(self, prevalence)
+            log_prevalence = pt.log(pt.maximum(prevalence, SMALLEST))
         shares = pt.ones(1) if subtypes is None else pt.as_tensor_variable(subtypes)
         subtype = {"subtype": self.shape_of(shares.ravel())[0]}
         log_shares = self._checked("subtypes", shares, subtype)

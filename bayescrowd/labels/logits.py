@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.support.arrays import Floats, Tensor, normalise
 
@@ -22,6 +23,15 @@ def skill_pattern(n_classes: int, ordinal: bool) -> Floats:
     """Return what one unit of skill does to a matrix: it makes errors rarer, and on a scale far errors most."""
     distance = _distances(n_classes)
     return -np.sqrt(distance if ordinal else np.sign(distance))
+
+
+def leanings(classes: pd.Index, ordinal: bool) -> pd.DataFrame:
+    """Return what one unit of each leaning adds to the labels' logits: to each label or, on a scale, to higher ones."""
+    if len(classes) == 2 or ordinal:
+        names, basis = [str(classes[1]) if len(classes) == 2 else "higher labels"], np.arange(len(classes))[None]
+    else:
+        names, basis = list(map(str, classes)), np.eye(len(classes))
+    return pd.DataFrame(basis - basis.mean(axis=1, keepdims=True), pd.Index(names, name="leaning", dtype=object))
 
 
 def ordinal_basis(n_classes: int) -> Floats:

@@ -1,16 +1,18 @@
 """The base of every label model."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import tree as trees
+from bayescrowd.core.columns import Names
 from bayescrowd.core.model import Crowd, Kind, Model
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices
-from bayescrowd.labels import caveats, prediction, shares
+from bayescrowd.core.terms import Terms, checked_columns, checked_terms
+from bayescrowd.labels import caveats, features, prediction, shares
 from bayescrowd.labels.batches import add_votes
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.dependence import independent_reading
@@ -20,7 +22,7 @@ from bayescrowd.labels.graph import LabelGraphRoute
 from bayescrowd.labels.shared_errors import Matrix, checked_errors, checked_odds
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Codes, Floats, generator
-from bayescrowd.support.errors import DataError, check_count, check_flag
+from bayescrowd.support.errors import DataError, check_count, check_flag, check_positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,12 @@ class LabelModel(Model[Votes, LabelFit]):
     gold_odds
         How likely a task of each true class was to become gold, unless that is marked as random. Gold of a class with
         odds of 0 fixes only its own label. The votes decide this together with ``expected_errors``.
+    features
+        Columns of the votes' task table that predict a task's class, or ``"all"``. docs/features.md has the equations.
+    feature_sd
+        The prior sd of their coefficients. ``"auto"`` takes the one that best predicts the votes of unseen tasks.
+    feature_terms
+        How those columns are centred and scaled. The data decide it, and ``fit.model`` has it.
 
     Examples
     --------
@@ -59,10 +67,16 @@ class LabelModel(Model[Votes, LabelFit]):
     shared_errors: bool = False
     expected_errors: Matrix | None = field(default=None, repr=False)
     gold_odds: tuple[float, ...] | None = field(default=None, repr=False)
+    features: Names = None
+    feature_sd: float | Literal["auto"] = field(default="auto", repr=False)
+    feature_terms: Terms | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_flag("shared_errors", self.shared_errors)
         self._keep(expected_errors=checked_errors(self.expected_errors), gold_odds=checked_odds(self.gold_odds))
+        self._keep(features=checked_columns("features", self.features), feature_terms=checked_terms(self.feature_terms))
+        if self.feature_sd != "auto":
+            check_positive("feature_sd, unless 'auto',", self.feature_sd)
 
     def simulate(
         self,
@@ -103,10 +117,16 @@ class LabelModel(Model[Votes, LabelFit]):
 
     def settled(self, data: Votes) -> tuple[Model[Votes, LabelFit], Notices]:
         model, notices = cast(tuple[LabelModel, Notices], super().settled(data))
-        if not model.shared_errors or model.expected_errors is not None:
-            return model, notices
-        prior = ErrorPrior.of(model, model.voices(data), *independent_reading(data))
-        return model._with(**prior.settings), (*notices, *prior.notices)  # noqa: SLF001
+        if model.shared_errors and model.expected_errors is None:
+            prior = ErrorPrior.of(model, model.voices(data), *independent_reading(data))
+            model, notices = model._with(**prior.settings), (*notices, *prior.notices)  # noqa: SLF001
+        if model.features and model.feature_terms is None:
+            model = model._with(feature_terms=features.terms_for(model, data))  # noqa: SLF001
+            notices += features.unused(model, data)
+        if model.features and model.feature_sd == "auto":
+            sd, notice = features.learned_sd(model, model._with(features=None).route(data))  # noqa: SLF001
+            model, notices = model._with(feature_sd=sd), (*notices, notice)  # noqa: SLF001
+        return model, notices
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
         if data.has_counts and (options.method == "map" or not self.weighs_counts(data)):

@@ -23,7 +23,7 @@ def find_rules(votes: Votes) -> np.ndarray:
     answers = votes.answers_by_worker()
     n_votes, label = answers.sum(axis=1), answers.argmax(axis=1)
     is_rule = (answers.max(axis=1) >= _CONSTANT * n_votes) & (n_votes >= _BUSY)
-    if _MANY < n_votes[is_rule].sum() / votes.n_votes <= _NEARLY_ALL:
+    if _MANY < n_votes[is_rule].sum() / max(votes.n_votes, 1) <= _NEARLY_ALL:
         is_rule &= pick_their_tasks(votes)
     return is_rule & (n_votes[is_rule].sum() > _MANY * votes.n_votes and len(set(label[is_rule])) > 1)
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from bayescrowd.core import ids
@@ -82,6 +83,12 @@ class Voices:
     def tally(self) -> Floats:
         """Return the weight of the votes by task and label."""
         return self.votes.tally(self.weights)
+
+    def in_cells(self, cells: Codes, n_cells: int) -> "Voices":
+        """Return the same weights for tables that have a matrix for each cell, in place of each worker."""
+        voices = Voices(replace(self.votes, workers=pd.RangeIndex(n_cells), worker_codes=cells), self._copies)
+        voices.weights = self.weights
+        return voices
 
     def gather(self, table: Floats) -> Floats:
         """Return for each task the weighted sum of its votes' rows of a table."""

@@ -29,6 +29,7 @@ _LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], str]] = {
     ),
 }
 _COUNTS = {"counts": "vote", "task_counts": "task"}  # Of votes, unless all are 1.
+_TABLES = {"task_table": "task", "worker_table": "worker"}
 _OF_VOTES = ("batch_sizes", "random_gold")
 
 
@@ -36,15 +37,12 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
     id_fields, arrays, flag = _LAYOUTS[type(data)]
     group = xr.Dataset({name: (dims, getattr(data, name)) for name, dims in arrays.items()})
     for name in id_fields:
-        index = getattr(data, name)
-        if index.dtype.kind in "iufb":
-            group[name] = (f"{name}_position", index.to_numpy())
-        else:
-            text = json.dumps(codec.encode(list(index)))
-            group[f"{name}_json"] = (f"{name}_byte", np.frombuffer(text.encode(), np.uint8))
+        _write_ids(group, name, getattr(data, name))
+    for name in _TABLES if isinstance(data, Votes) else ():
+        if (table := getattr(data, name)) is not None:
+            _write_table(group, name, table)
     if isinstance(data, Votes) and data.carried is not None:
-        cells = data.carried.astype(object).where(data.carried.notna(), None).to_dict("list")
-        group["carried_json"] = ("carried_byte", np.frombuffer(json.dumps(cells).encode(), np.uint8))
+        _write_json(group, "carried", _cells(data.carried))
     if isinstance(data, Votes):
         group.update({name: (d, x) for name, d in _COUNTS.items() if (x := getattr(data, name)) is not None})
     lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
@@ -52,19 +50,56 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
 
 
 def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
-    def read_ids(name: str, dim: str) -> pd.Index:
-        if name in group:
-            return pd.Index(group[name].to_numpy(), name=dim)
-        return ids.as_index(codec.decode(json.loads(group[f"{name}_json"].to_numpy().tobytes()))).rename(dim)
-
     id_fields, arrays, flag = _LAYOUTS[kind]
-    fields: dict[str, Any] = {name: read_ids(name, dim) for name, dim in id_fields.items()}
+    fields: dict[str, Any] = {name: _read_ids(group, name, dim) for name, dim in id_fields.items()}
+    fields |= {name: _read_table(group, name) for name in _TABLES if f"{name}_numbers" in group}
     if "carried_json" in group:
-        cells = json.loads(group["carried_json"].to_numpy().tobytes())
-        fields["carried"] = pd.DataFrame(cells, fields["tasks"], dtype=ids.TEXT)
+        fields["carried"] = pd.DataFrame(_read_json(group, "carried"), fields["tasks"], dtype=ids.TEXT)
     for name in arrays:
         fields[name] = group[name].to_numpy().astype(np.int32 if name.endswith("_codes") else group[name].dtype)
     if kind is Votes:
         fields |= {name: tuple(header[name]) for name in _OF_VOTES}
         fields |= {name: group[name].to_numpy() for name in _COUNTS if name in group}
     return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))
+
+
+def _write_table(group: xr.Dataset, name: str, table: pd.DataFrame) -> None:
+    numbers = table.select_dtypes(float)
+    _write_ids(group, f"{name}_ids", table.index)
+    _write_json(group, name, {"columns": list(table.columns), "text": _cells(table.drop(columns=numbers.columns))})
+    group[f"{name}_numbers"] = (f"{name}_row", f"{name}_column"), numbers.to_numpy(float)
+
+
+def _read_table(group: xr.Dataset, name: str) -> pd.DataFrame:
+    index, stored = _read_ids(group, f"{name}_ids", _TABLES[name]), _read_json(group, name)
+    numeric = [column for column in stored["columns"] if column not in stored["text"]]
+    parts = (
+        pd.DataFrame(group[f"{name}_numbers"].to_numpy(), index, numeric),
+        pd.DataFrame(stored["text"], index, dtype=ids.TEXT),
+    )
+    return pd.concat(parts, axis=1).loc[:, stored["columns"]].set_axis(pd.Index(stored["columns"]), axis=1)
+
+
+def _cells(text: pd.DataFrame) -> Any:
+    return text.astype(object).where(text.notna(), None).to_dict("list")
+
+
+def _write_ids(group: xr.Dataset, name: str, index: pd.Index) -> None:
+    if index.dtype.kind in "iufb":
+        group[name] = (f"{name}_position", index.to_numpy())
+    else:
+        _write_json(group, name, codec.encode(list(index)))
+
+
+def _read_ids(group: xr.Dataset, name: str, dim: str) -> pd.Index:
+    if name in group:
+        return pd.Index(group[name].to_numpy(), name=dim)
+    return ids.as_index(codec.decode(_read_json(group, name))).rename(dim)
+
+
+def _write_json(group: xr.Dataset, name: str, value: Any) -> None:
+    group[f"{name}_json"] = (f"{name}_byte", np.frombuffer(json.dumps(value).encode(), np.uint8))
+
+
+def _read_json(group: xr.Dataset, name: str) -> Any:
+    return json.loads(group[f"{name}_json"].to_numpy().tobytes())

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bayescrowd.core.columns import Names
 from bayescrowd.core.route import Notices
+from bayescrowd.core.terms import check_column, checked_columns
 from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
 from bayescrowd.labels.auto.dealing import as_dealt
@@ -43,6 +45,15 @@ class Auto(LabelModel):
     decide the settings: who copies whom, whether the classes depend on who answered, how closely to follow the
     majority, and how far workers err together. ``fit.model`` has them, and ``fit.notices`` says them in words.
 
+    Parameters
+    ----------
+    features
+        Columns of the votes' task table that predict a task's class, or ``"all"``.
+    topic
+        A column of that table by which workers' skills may differ.
+    groups
+        Columns of the votes' worker table by which skill and leaning may differ. See ``fit.effects()``.
+
     Examples
     --------
     >>> crowd = Hierarchical(prior_accuracy=0.8).simulate(n_tasks=300, seed=1)
@@ -52,11 +63,19 @@ class Auto(LabelModel):
     """
 
     shared_errors: bool = True
+    topic: str | None = None
+    groups: Names = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_column("topic", self.topic)
+        self._keep(groups=checked_columns("groups", self.groups))
 
     def settle(self, data: Votes) -> tuple[LabelModel, Notices]:
         with Progress("Choosing the model"):
             copies, unchecked = suspects = find_copies(data)
-            first, *cautious = (_with_matrices if data.n_classes <= _MOST_CLASSES else _with_skills)(data, copies)
+            base = Hierarchical(copies=copies, topic=self.topic, groups=self.groups).in_context(data)
+            first, *cautious = _with_matrices(base, data) if self._has_matrices(data) else _with_skills(data, copies)
             free = Reading.of(first, data)
             reading = safe = safest(free, cautious, data)
             if isinstance(first, Hierarchical):
@@ -69,6 +88,7 @@ class Auto(LabelModel):
                 model, notices = replace(model, **prior.settings), [*notices, *prior.notices]
                 if isinstance(model, Hierarchical):
                     model = replace(model, discount=round(min(_DISCOUNT * prior.correlation, _MOST_DISCOUNT), 2))
+        model = replace(model, features=self.features, feature_sd=self.feature_sd, feature_terms=self.feature_terms)
         return model, (*notices, *suspects.notices())
 
     def review(self, fit: LabelFit) -> LabelFit:
@@ -77,19 +97,23 @@ class Auto(LabelModel):
 
     def fast_route(self, data: Votes, posterior: bool = False) -> Any:
         """Before anything is learned, as in a simulation, the model is the one that the number of classes decides."""
-        model = (MACE if data.n_classes > _MOST_CLASSES else Hierarchical)(**self.settings())
+        settings = {name: value for name, value in self.settings().items() if value is not None}
+        model = (Hierarchical if self._has_matrices(data) else MACE)(**settings)
         return model.with_priors(**dict(self.replaced_priors)).route(data, posterior)
 
+    def _has_matrices(self, votes: Votes) -> bool:
+        return bool(votes.n_classes <= _MOST_CLASSES or self.topic or self.groups)
 
-def _with_matrices(votes: Votes, copies: Copies) -> list[LabelModel]:
+
+def _with_matrices(base: Hierarchical, votes: Votes) -> list[LabelModel]:
     """Return the hierarchical model with its scales learned, and then ever more cautious ones.
 
     Shared errors can pass for a commoner class however many tasks there are, so the pull toward the expected class
     shares grows with their number.
     """
-    voices = Voices(votes, copies)
-    model = Hierarchical(
-        copies=copies,
+    voices = base.voices(votes)
+    model = replace(
+        base,
         prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
         expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally()))),
     )

@@ -16,6 +16,7 @@ from bayescrowd.inference.coordinates import Reflected, along_ridges
 from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.steps import Expectation
+from bayescrowd.labels import features
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fast.route import FastRoute
 from bayescrowd.labels.route import Quantile
@@ -59,9 +60,10 @@ class EffectRoute(FastRoute):
 
     @cached_property
     def priors(self) -> dict[str, Normal]:
+        of_classes = {name: (0, each.sd, *self.dims[name]) for name, each in self.tilts.regressions.items()}
         return {
             name: Normal(np.zeros([len(self.coords[dim]) for dim in dims]) + mean, sd or np.inf)
-            for name, (mean, sd, *dims) in self.effects().items()
+            for name, (mean, sd, *dims) in (self.effects() | of_classes).items()
         }
 
     @property
@@ -70,7 +72,7 @@ class EffectRoute(FastRoute):
 
     @cached_property
     def coords(self) -> dict[str, pd.Index]:
-        return self.data.coords | scale_coords(self.data.classes)
+        return super().coords | scale_coords(self.data.classes)
 
     @cached_property
     def task_effects(self) -> dict[str, Quantile]:
@@ -88,13 +90,21 @@ class EffectRoute(FastRoute):
         return route
 
     def e_step(self, params: Params) -> Expectation:
-        return Expectation(*posterior(self.likelihood(params)[0], logs(params["prevalence"]), self.data.gold_codes, 1))
+        joint = self.joint(params, logs(params["prevalence"]))[0]
+        return Expectation(*posterior(joint, np.zeros(joint.shape[1]), self.data.gold_codes, 1))
 
     def joint(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, JointPullback]:
         """Return the log probability of each task's votes together with each class, and the way back."""
         by_class, pullback = self.likelihood(effects)
-        by_class += log_prevalence
-        return by_class, lambda weights: (self.data.total(weights), pullback(weights))
+        by_class += (log_shares := self.log_shares(effects, log_prevalence))
+
+        def joint_pullback(weights: Floats) -> tuple[Floats, Params]:
+            by_log, of_tilts = (
+                self.tilts.gradient(weights, log_shares) if self.tilts else (self.data.total(weights), {})
+            )
+            return by_log, pullback(weights) | of_tilts
+
+        return by_class, joint_pullback
 
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         """Return the log-likelihood, and its gradient in the log prevalence and in the effects."""
@@ -104,6 +114,8 @@ class EffectRoute(FastRoute):
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         """Raise the expected log density. Once EM has picked its mode, climb the density itself too."""
+        if self.tilts and params is not None:  # The prevalence then has no step of its own.
+            return self._climbed(params, probabilities, self._REDUCTION)
         start = self._prior_means if params is None else {name: params[name] for name in self.priors}
         # Without a prior, a penalty on a step's length keeps it off the plateaus at infinity. It moves no fixed point.
         penalties = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
@@ -142,11 +154,16 @@ class EffectRoute(FastRoute):
         probabilities = self.e_step(params).probabilities
         information = self._information(probabilities, self.m_step(probabilities))
         information["prevalence"] = self.class_prior.counts(probabilities)
-        of_votes = [name for name in self.free if name not in VARIABLES]  # The shared errors lie along no ridge.
+        of_votes = [
+            name for name in self.free if name not in VARIABLES and name != features.NAME
+        ]  # They have no ridge.
         own = [name for name in of_votes if self.dims[name][0] == "worker"]
         shared = [name for name in of_votes if self.dims[name][0] not in ("worker", "task")]
         density = along_ridges(KernelDensity(self, params, jacobian=True), params, information, shared, own)
         return Reflected(density, [name for name in own if self.dims[name] == ("worker", "given_label")]), information
+
+    def local_density(self, params: Params) -> tuple[Target, Params]:
+        return KernelDensity(self, params, jacobian=False), self._of_free(self.e_step(params).probabilities, params)
 
     def log_prior(self, params: Params) -> float:
         of_effects = sum(prior.log_density(params[name]) for name, prior in self.priors.items())
@@ -176,12 +193,22 @@ class EffectRoute(FastRoute):
     def _climbed(self, params: Params, probabilities: Floats, reduction: float) -> Params:
         """Return parameters with a higher density, by L-BFGS."""
         density = KernelDensity(self, params, jacobian=False)
-        curvature = {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
-        of_free = flatten_as(curvature, density.shapes)
+        of_free = flatten_as(self._of_free(probabilities, params), density.shapes)
         return density.constrain(ascend(density, flatten(density.unconstrain(params)), of_free, reduction))
 
-    def _information(self, probabilities: Floats, effects: Params) -> Params:
+    def curvatures(self, probabilities: Floats, effects: Params) -> Params:
+        """Return the `curvature` of every effect, the class prior's too."""
         curvature = self.curvature(probabilities, effects)
+        if not self.tilts:
+            return curvature
+        log_prevalence = np.log(self.class_prior.m_step(probabilities).clip(SMALLEST))
+        return curvature | self.tilts.curvature(self.log_shares(effects, log_prevalence))
+
+    def _of_free(self, probabilities: Floats, params: Params) -> Params:
+        return {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
+
+    def _information(self, probabilities: Floats, effects: Params) -> Params:
+        curvature = self.curvatures(probabilities, effects)
         return {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
 
 

@@ -69,7 +69,7 @@ class GladRoute(EffectRoute):
         return expit(logit) if self.data.n_classes > 1 else np.ones_like(logit)
 
     def _named(self, arrays: tuple[Floats, Floats]) -> Params:
-        return dict(zip(self.priors, arrays, strict=True))
+        return dict(zip(("ability", "difficulty"), arrays, strict=True))
 
 
 @kernel

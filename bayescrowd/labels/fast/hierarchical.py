@@ -1,27 +1,28 @@
 """The hierarchical model, compiled.
 
-A state is a true class and a clarity. Tables have the shape (worker, given label, state), with the clarity changing
-fastest.
+A state is a true class and a clarity. Tables have the shape (cell, given label, state), with the clarity changing
+fastest. A cell is a worker or, where tasks have topics, a worker on one topic.
 """
 
 import math
 from collections.abc import Callable, Collection
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy  # Its submodules load on first use.
 from scipy.special import log_softmax, logsumexp, softmax
 
-from bayescrowd.core.graph import SMALLEST
-from bayescrowd.inference.steps import Expectation
-from bayescrowd.labels.fast.effects import EffectRoute, Effects, JointPullback, Pullback
+from bayescrowd.labels.context import Context
+from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.features import Regression
 from bayescrowd.labels.logits import MATRIX
 from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
 from bayescrowd.labels.starts import off_balance
-from bayescrowd.labels.tables import expected_table, posterior, summed_rows
+from bayescrowd.labels.tables import expected_table, posterior
 from bayescrowd.labels.tallies import NO_GOLD
-from bayescrowd.support.arrays import Codes, Floats, Params, logs
+from bayescrowd.labels.voices import Voices
+from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
@@ -44,9 +45,24 @@ class HierarchicalRoute(EffectRoute):
             "worker_effect": (0, sds["worker_effect"], "worker", *MATRIX),
             "sensitivity": (sensitivity, sds["sensitivity"], "worker", *MATRIX),
         }
-        if self.model.class_mix_sd:
-            effects["class_mix"] = 0, self.model.class_mix_sd, "worker", "true_label"
-        return effects
+        return effects | self.context.effects()
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.model, self.data)
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        return super().coords | self.context.coords
+
+    def regressions(self) -> dict[str, Regression]:
+        """The terms of ``class_mix`` are each worker's share in each task."""
+        if not (sd := self.model.class_mix_sd):
+            return super().regressions()
+        votes, shares = self.data, self.voices.shares(self.model.referees)
+        cells, shape = (votes.task_codes, votes.worker_codes), (len(votes.tasks), votes.n_workers)
+        staff = Regression(scipy.sparse.csr_array((shares, cells), shape), sd, votes.coords["worker"])
+        return {"class_mix": staff} | super().regressions()
 
     @cached_property
     def skill_pattern(self) -> Floats:
@@ -79,39 +95,32 @@ class HierarchicalRoute(EffectRoute):
         return {name: max(round(sd, _DECIMALS), 10**-_DECIMALS) for name, sd in sds.items()}, evidence
 
     def logits(self, params: Params) -> tuple[Floats, Floats]:
-        """Return each worker's matrix on an ordinary task and its change with clarity."""
-        own = params["skill"][:, None, None] * self.skill_pattern + params["bias"][:, None, :] + params["worker_effect"]
-        return params["shared_effect"] + own, params["sensitivity"]
+        """Return each cell's matrix on an ordinary task and its change with clarity."""
+        skill, bias = self.context.with_groups(params)
+        logits = params["shared_effect"] + (
+            skill[:, None, None] * self.skill_pattern + bias[:, None, :] + params["worker_effect"]
+        )
+        if not self.context.topics:
+            return logits, params["sensitivity"]
+        worker, of_topic = self.context.cells[1], self.context.gains(params)[:, None, None] * self.skill_pattern
+        return logits[worker] + of_topic, params["sensitivity"][worker]
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
         table, by_class, counts = self._given_classes(params)
-        return by_class, lambda rows: self._by_effect(*_surplus(counts(rows), table, CLARITIES), self.skill_pattern)
-
-    def joint(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, JointPullback]:
-        if "class_mix" not in self.priors:
-            return super().joint(effects, log_prevalence)
-        (by_class, pullback), log_shares = self.likelihood(effects), self._log_shares(effects, log_prevalence)
-
-        def joint_pullback(weights: Floats) -> tuple[Floats, Params]:
-            surplus = self.data.over_tasks(weights - np.exp(log_shares))
-            return summed_rows(surplus), pullback(weights) | {"class_mix": self._staff.T @ surplus}
-
-        return by_class + log_shares, joint_pullback
+        return by_class, lambda rows: self._by_effect(*_surplus(counts(rows), table, CLARITIES))
 
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         """The anchor is part of it, since it shares the passes over the votes."""
         if self.model.anchor:
             return self._anchored(effects, log_prevalence)
-        if "class_mix" in self.priors or not self.voices.are_whole or self.data.has_counts:
+        if self.tilts or not self.voices.are_whole or self.data.has_counts:
             return super().marginal(effects, log_prevalence)
         table, log_table = _responses(*self.logits(effects), CLARITIES)
-        value, n_tasks, counts = expected_table(self.data.by_task, log_table, _of_states(log_prevalence), N_LEVELS)
-        gradient = self._by_effect(*_surplus(counts, table, CLARITIES), self.skill_pattern)
+        value, n_tasks, counts = expected_table(
+            self._in_cells.votes.by_task, log_table, _of_states(log_prevalence), N_LEVELS
+        )
+        gradient = self._by_effect(*_surplus(counts, table, CLARITIES))
         return value, n_tasks.reshape(-1, N_LEVELS).sum(axis=1), gradient
-
-    def e_step(self, params: Params) -> Expectation:
-        joint = self.joint(params, logs(params["prevalence"]))[0]
-        return Expectation(*posterior(joint, np.zeros(joint.shape[1]), self.data.gold_codes, 1))
 
     def log_prior(self, params: Params) -> float:
         if not self.model.anchor:
@@ -121,15 +130,10 @@ class HierarchicalRoute(EffectRoute):
             np.vdot(self.data.over_tasks(self._anchors), log_softmax(joint, axis=1))
         )
 
-    def class_shares(self, params: Params) -> Floats:
-        if "class_mix" not in self.priors:
-            return super().class_shares(params)
-        return np.exp(self._log_shares(params, logs(params["prevalence"])))
-
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""
         votes, voices, log_table = self.data, self.voices, _responses(*self.logits(params), CLARITIES)[1]
-        rows = log_table[votes.worker_codes, votes.label_codes]
+        rows = log_table[self.context.cells[0], votes.label_codes]
         by_level = voices.of_others(rows).reshape(len(rows), -1, N_LEVELS)
         logits = logs(params["prevalence"]) + logsumexp(by_level + _LOG_SHARES, axis=-1)
         if "class_mix" in self.priors:
@@ -152,34 +156,29 @@ class HierarchicalRoute(EffectRoute):
         totals = counts(probabilities).sum(axis=1, keepdims=True)
         variances = self._by_clarity(totals * table * (1 - table))
         by_logit, by_slope = variances.sum(axis=2), np.einsum("wclk,l->wck", variances, CLARITIES**2)
-        curvature = self._by_effect(by_logit, by_slope, self.skill_pattern**2)
-        if "class_mix" in self.priors:
-            shares = np.exp(self._log_shares(effects, np.log(self.class_prior.m_step(probabilities).clip(SMALLEST))))
-            curvature["class_mix"] = self._staff.power(2).T @ self.data.over_tasks(shares * (1 - shares))
-        return curvature
+        return self._by_effect(by_logit, by_slope, power=2)
 
     def confusion(self, params: Params) -> Floats:
+        by_cell = self.confusion_by_cell(params)
+        if not self.context.topics:
+            return by_cell
+        return normalise(self.context.by_worker(self._in_cells.votes.votes_by_worker()[:, None, None] * by_cell))
+
+    def confusion_by_cell(self, params: Params) -> Floats:
         return np.einsum("wclk,l->wck", self._responses(params), SHARES)
 
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         clarity, task = rng.choice(len(SHARES), len(truth), p=SHARES), self.data.task_codes
-        return self._responses(params)[self.data.worker_codes, truth[task], clarity[task]]
+        return self._responses(params)[self.context.cells[0], truth[task], clarity[task]]
 
     @cached_property
-    def _staff(self) -> Any:
-        """A sparse matrix of each worker's share in each task."""
-        votes, shares = self.data, self.voices.shares(self.model.referees)
-        cells = votes.task_codes, votes.worker_codes
-        return scipy.sparse.csr_array((shares, cells), (len(votes.tasks), votes.n_workers))
+    def _in_cells(self) -> Voices:
+        of_row, worker, _ = self.context.cells
+        return self.voices.in_cells(of_row, len(worker)) if self.context.topics else self.voices
 
     @cached_property
     def _anchors(self) -> Floats:
         return self.model.anchors(self.voices)
-
-    def _log_shares(self, effects: Params, log_prevalence: Floats) -> Floats:
-        """Return the log of each task's own class prior."""
-        logits = self._staff @ effects["class_mix"] + log_prevalence
-        return logits - posterior(logits.copy(), np.zeros(logits.shape[1]), self._no_gold, 1)[1][:, None]
 
     @cached_property
     def _no_gold(self) -> Codes:
@@ -197,11 +196,11 @@ class HierarchicalRoute(EffectRoute):
     def _given_classes(self, effects: Params) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Return the table of responses, the log-likelihood by task and class, and the counts under any weights."""
         table, log_table = _responses(*self.logits(effects), CLARITIES)
-        by_level = self.voices.gather(log_table).reshape(-1, N_LEVELS)
+        by_level = self._in_cells.gather(log_table).reshape(-1, N_LEVELS)
         within, by_class = posterior(by_level, _LOG_SHARES, np.full(len(by_level), NO_GOLD, np.int32), 1)
 
         def counts(weights: Floats) -> Floats:
-            return self.voices.scatter((within * weights.reshape(-1, 1)).reshape(len(weights), -1))
+            return self._in_cells.scatter((within * weights.reshape(-1, 1)).reshape(len(weights), -1))
 
         return table, by_class.reshape(-1, self.data.n_classes), counts
 
@@ -212,23 +211,27 @@ class HierarchicalRoute(EffectRoute):
         """Return a kernel's table with the shape (worker, true class, clarity, given label)."""
         return np.moveaxis(table.reshape(*table.shape[:2], -1, N_LEVELS), 1, -1)
 
-    def _by_effect(self, by_logit: Floats, by_slope: Floats, pattern: Floats) -> Params:
+    def _by_effect(self, by_logit: Floats, by_slope: Floats, power: int = 1) -> Params:
+        """Return gradients in the effects from those in the cells' matrices. The ``power`` 2 gives curvatures."""
+        by_gain = by_logit.reshape(len(by_logit), -1) @ self.skill_pattern.ravel() ** power
+        by_skill, by_logit, by_slope = map(self.context.by_worker, (by_gain, by_logit, by_slope))
+        by_bias = np.einsum("wck->wk", by_logit)
         return {
             "shared_effect": by_logit.sum(axis=0),
-            "skill": by_logit.reshape(len(by_logit), -1) @ pattern.ravel(),
-            "bias": np.einsum("wck->wk", by_logit),
+            "skill": by_skill,
+            "bias": by_bias,
             "worker_effect": by_logit,
             "sensitivity": by_slope,
-        }
+        } | self.context.pulled_back(by_gain, by_skill, by_bias, power)
 
 
 def _laplace(route: EffectRoute, params: Params, probabilities: Floats) -> tuple[float, dict[str, float]]:
     """Return what the effects add to the log evidence, and how many entries of each the votes determine."""
-    curvature, n_classes = route.curvature(probabilities, params), route.data.n_classes
+    curvature, n_classes = route.curvatures(probabilities, params), route.data.n_classes
     evidence, n_determined = 0.0, {}
     for name, prior in route.priors.items():
         # A row of logits has one entry too many, since a constant added to it changes nothing.
-        free = 1.0 if params[name].ndim == 1 else max(n_classes - 1, 1) / n_classes
+        free = max(n_classes - 1, 1) / n_classes if route.dims[name][-1] in MATRIX else 1.0
         gain = curvature[name] / free / prior.precision
         n_determined[name] = free * float((gain / (1 + gain)).sum())
         evidence -= (prior.precision * _squares(route, params, name) + free * np.log1p(gain).sum()) / 2

@@ -71,7 +71,7 @@ class MmceRoute(EffectRoute):
         agreement = self._vote_shares[:, movable].T @ expectation.probabilities[:, movable]
         order = np.arange(self.data.n_classes)
         order[movable] = movable[linear_sum_assignment(agreement, maximize=True)[1]]
-        renamed = {"prevalence": params["prevalence"][order]}
+        renamed = {name: params[name][..., order] for name in ("prevalence", *self.tilts.regressions)}
         for name, form in zip(("worker_effect", "task_effect"), self._forms, strict=True):
             renamed[name] = params[name] if form.kind == "vector" else params[name].take(order, axis=-2)
         return renamed, expectation._replace(probabilities=expectation.probabilities[:, order])

@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayescrowd.core.options import Options
 from bayescrowd.core.priors import Dirichlet
@@ -11,10 +13,12 @@ from bayescrowd.core.route import Notices
 from bayescrowd.inference.gibbs import GibbsSteps, run_gibbs
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Expectation
+from bayescrowd.labels import features
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.features import Regression
 from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.route import LabelRoute
-from bayescrowd.labels.tables import posterior, transposed
+from bayescrowd.labels.tables import posterior, summed_rows, transposed
 from bayescrowd.support import arrays
 from bayescrowd.support.arrays import (
     Codes,
@@ -53,12 +57,58 @@ class ClassPrior:
         return draw_dirichlet(self.dirichlet.concentration if classes is None else 1 + self.counts(classes), rng)
 
 
+class Tilts:
+    """Regressions that give each task its own class prior, by the names of their coefficients."""
+
+    def __init__(self, regressions: dict[str, Regression], votes: Votes) -> None:
+        self.regressions, self._votes, self._no_gold = regressions, votes, votes.without_gold().gold_codes
+
+    def __bool__(self) -> bool:
+        return bool(self.regressions)
+
+    def log_shares(self, params: Params, log_prevalence: Floats) -> Floats:
+        logits = log_prevalence + sum(each.design @ params[name] for name, each in self.regressions.items())
+        return logits - posterior(logits.copy(), np.zeros(logits.shape[1]), self._no_gold, 1)[1][:, None]
+
+    def gradient(self, weights: Floats, log_shares: Floats) -> tuple[Floats, Params]:
+        """Return the gradient of the weighted log shares, in the log prevalence and in the coefficients."""
+        surplus = self._votes.over_tasks(weights - np.exp(log_shares))
+        return summed_rows(surplus), {name: each.design.T @ surplus for name, each in self.regressions.items()}
+
+    def curvature(self, log_shares: Floats) -> Params:
+        variances = self._votes.over_tasks((shares := np.exp(log_shares)) * (1 - shares))
+        return {name: squares.T @ variances for name, squares in self._squares.items()}
+
+    @cached_property
+    def _squares(self) -> dict[str, Any]:
+        return {name: each.design * each.design for name, each in self.regressions.items()}
+
+
 class FastRoute(LabelRoute):
     """A route whose parameters always include ``prevalence``, even where that is fixed."""
 
     @property
     def dims(self) -> Dims:
-        return dict(REPORTED)
+        return REPORTED | {name: (str(each.ids.name), "true_label") for name, each in self.tilts.regressions.items()}
+
+    @cached_property
+    def coords(self) -> dict[str, pd.Index]:
+        return self.data.coords | {str(each.ids.name): each.ids for each in self.tilts.regressions.values()}
+
+    def regressions(self) -> dict[str, Regression]:
+        """Return what the class prior depends on, by the name of its coefficients."""
+        return {features.NAME: Regression.on_features(self.model, self.data)} if self.model.features else {}
+
+    @cached_property
+    def tilts(self) -> Tilts:
+        return Tilts(self.regressions(), self.data)
+
+    def class_shares(self, params: Params) -> Floats:
+        return np.exp(self.log_shares(params, logs(params["prevalence"]))) if self.tilts else params["prevalence"]
+
+    def log_shares(self, params: Params, log_prevalence: Floats) -> Floats:
+        """Return the log of the class prior: for all tasks, or by task."""
+        return self.tilts.log_shares(params, log_prevalence) if self.tilts else log_prevalence
 
     @cached_property
     def class_prior(self) -> ClassPrior:
@@ -102,6 +152,8 @@ class ConfusionRoute(FastRoute, GibbsSteps):
     def e_step(self, params: Params) -> Expectation:
         log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
         by_class = self.voices.gather(transposed(log_confusion))
+        if self.tilts:
+            by_class, log_prevalence = by_class + self.log_shares(params, log_prevalence), np.zeros(self.data.n_classes)
         return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes, 1))
 
     def second_opinions(self, params: Params) -> Floats:
@@ -113,7 +165,7 @@ class ConfusionRoute(FastRoute, GibbsSteps):
         return transposed(self.voices.scatter(probabilities.astype(float, order="C", copy=False)))
 
     def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
-        if options.sampler == "nuts" or not self.voices.are_whole:  # Gibbs counts whole votes.
+        if options.sampler == "nuts" or not self.voices.are_whole or self.tilts:  # Gibbs needs conjugate counts.
             return super().sample(options, warm)
         rng, notices = arrays.generator(options.seed), Notices()
         with Progress("Finding a start"):

@@ -12,7 +12,8 @@ from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
-from bayescrowd.labels.fast.route import ConfusionRoute, FastRoute
+from bayescrowd.labels.fast.features import WithFeatures
+from bayescrowd.labels.fast.route import ConfusionRoute, FastRoute, Tilts
 from bayescrowd.labels.route import Quantile
 from bayescrowd.labels.shared_errors import DIMS, NAME, of_truth
 from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categorical, flatten, split
@@ -20,12 +21,14 @@ from bayescrowd.support.arrays import Codes, Dims, Floats, Params, draw_categori
 _REDUCTION = 0.01  # Of the gradient, in an M step.
 
 
-def with_shared_errors(make: type[FastRoute], model: Any, votes: Votes, posterior: bool = False) -> FastRoute:
-    """Return a model's compiled route, inside the layer of shared errors if the model has that."""
+def with_layers(make: type[FastRoute], model: Any, votes: Votes, posterior: bool = False) -> FastRoute:
+    """Return a model's compiled route, with any features, and inside the layer of shared errors if it has that."""
+    route = make(model, votes.without_gold() if model.shared_errors else votes, posterior)
+    if model.features and isinstance(route, ConfusionRoute):
+        route = WithFeatures(route)
     if not model.shared_errors:
-        return make(model, votes, posterior)
-    around = _AroundEffects if issubclass(make, EffectRoute) else _AroundConfusion
-    return around(make(model, votes.without_gold(), posterior), votes)
+        return route
+    return (_AroundEffects if isinstance(route, EffectRoute) else _AroundConfusion)(route, votes)
 
 
 class _Around(FastRoute):
@@ -47,6 +50,10 @@ class _Around(FastRoute):
     def task_effects(self) -> dict[str, Quantile]:
         return dict(self.inner.task_effects)
 
+    @cached_property
+    def tilts(self) -> Tilts:
+        return self.inner.tilts
+
     def for_votes(self, votes: Votes) -> Self:
         return type(self)(self.inner.for_votes(votes.without_gold()), votes)
 
@@ -64,9 +71,6 @@ class _Around(FastRoute):
 
     def response(self, params: Params, truth: Codes, rng: np.random.Generator) -> Floats:
         return self.inner.response(params, truth, rng)
-
-    def class_shares(self, params: Params) -> Floats:
-        return self.inner.class_shares(params)
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         variables, matrix = self.inner.reported(params, probabilities, rng), self.layer.matrix(params)

@@ -1,15 +1,19 @@
 """A crowd of workers who resemble each other, on tasks that make them err together."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import settings
+from bayescrowd.core.columns import Names
 from bayescrowd.core.graph import normal
 from bayescrowd.core.route import Notices
+from bayescrowd.core.terms import Terms, check_column, checked_columns, checked_terms
+from bayescrowd.labels import context
+from bayescrowd.labels.context import Context
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
 from bayescrowd.labels.logits import expected_logits, skill_pattern
@@ -29,6 +33,7 @@ CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
 SHARES = np.array([1, 4, 1]) / 6
 # Where learning starts, and what a simulation uses.
 _USUAL_SDS = {"skill": 1.0, "bias": 0.3, "worker_effect": 0.2, "sensitivity": 0.3}
+_OF_WORKERS = {"skill", "bias", "worker_effect"}  # What the groups' effects must be told from.
 SHARED_SD = 0.5
 _USUAL_SENSITIVITY = 0.45  # In units of skill.
 
@@ -81,6 +86,13 @@ class Hierarchical(WithCopies):
     anchor
         The prior is multiplied by the probability of the majority's label on each task, to this power: a number, or
         one for each class.
+    topic
+        A column of the votes' task table. Each worker's skill may differ by its levels, and each level be easier or
+        harder for all, by ``topic_skill_sd`` and ``topic_ease_sd``. docs/groups.md has the equations.
+    groups
+        Columns of the votes' worker table, or ``"all"``, by which skill and leaning may differ.
+    topics, group_terms
+        The levels of the topic, and how the groups' columns are coded. The data decide them.
     discount
         With shared errors, the class probabilities of a task with n voices are raised to the power ``n**-discount``.
 
@@ -105,6 +117,12 @@ class Hierarchical(WithCopies):
     expected_answers: settings.Prevalence = "uniform"
     anchor: float | tuple[float, ...] = 0.0
     discount: float = 0.0
+    topic: str | None = None
+    groups: Names = None
+    topic_skill_sd: Sd = field(default="auto", repr=False)
+    topic_ease_sd: Sd = field(default="auto", repr=False)
+    topics: tuple[str, ...] | None = field(default=None, repr=False)
+    group_terms: Terms | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,6 +137,8 @@ class Hierarchical(WithCopies):
         for strength in np.ravel(np.array(self.anchor, object)):
             check_amount("anchor", strength)
         check_amount("discount", self.discount)
+        check_column("topic", self.topic)
+        self._keep(groups=checked_columns("groups", self.groups), group_terms=checked_terms(self.group_terms))
         if self.discount and not self.shared_errors:
             raise DataError("discount is part of the shared errors; set shared_errors=True too.")
         if self.ordinal != "auto":
@@ -139,15 +159,19 @@ class Hierarchical(WithCopies):
         bias = normal("bias", 0, sds["bias"], dims=("worker", "given_label"))
         own = normal("worker_effect", 0, sds["worker_effect"], dims=("worker", *matrix))
         sensitivity = normal("sensitivity", usual_sensitivity, sds["sensitivity"], dims=("worker", *matrix))
+        skill, bias, of_topic = Context(self, graph.votes).define(graph, skill, bias)
         logits = shared + skill[:, None, None] * pattern + bias[:, None, :] + own
-        by_clarity = logits[:, :, None, :] + CLARITIES[:, None] * sensitivity[:, :, None, :]
+        by_clarity, form = logits[:, :, None, :] + CLARITIES[:, None] * sensitivity[:, :, None, :], "log_confusion"
+        if of_topic is not None:
+            by_clarity = by_clarity[graph.worker_index] + of_topic[:, None, None, None] * pattern[:, None, :]
+            form = "log_response"
         voices = self.voices(graph.votes)
         if self.class_mix_sd:
             mix = normal("class_mix", 0, self.class_mix_sd, dims=("worker", "true_label"))
             shares = pm.Data("vote_shares", voices.shares(self.referees), dims="vote")
             of_staff = graph.sum_by_task(shares[:, None] * mix[graph.worker_index])
             prevalence = pm.math.softmax(pm.math.log(prevalence) + of_staff, axis=-1)
-        graph.observe(prevalence, log_confusion=pm.math.log_softmax(by_clarity, axis=-1), subtypes=SHARES)
+        graph.observe(prevalence, subtypes=SHARES, **{form: pm.math.log_softmax(by_clarity, axis=-1)})
         if self.anchor:
             anchors = pm.Data("anchors", self.anchors(voices), dims=("task", "label"))
             pm.Potential("anchor", (anchors * pm.math.log_softmax(graph.log_terms, axis=-1)).sum())
@@ -164,7 +188,7 @@ class Hierarchical(WithCopies):
 
     def sds(self) -> dict[str, float]:
         """Return how much workers differ in each effect."""
-        return _USUAL_SDS | self._given_sds()
+        return self._usual_sds() | self._given_sds()
 
     def patterns(self, classes: pd.Index) -> tuple[Floats, Floats, Floats]:
         """Return the crowd's expected logits, what a unit of skill adds to them, and the usual sensitivity."""
@@ -180,14 +204,19 @@ class Hierarchical(WithCopies):
         return self.prevalence_strength + self.prevalence_pull * shares
 
     def settle(self, data: Votes) -> tuple[Self, Notices]:
-        model = self
+        model = self.in_context(data)
         with Progress("Learning how much workers differ"):
             if self.expected_prevalence == "auto" and self.prevalence is None:
-                self._standard().route(data)  # Refuses what is too large, before any work.
-                model = self.expecting(DawidSkene().route(data).rough_fit()["prevalence"])
-            if self.ordinal == "auto" or len(self._given_sds()) < len(_USUAL_SDS):
+                self.plain_route(data)  # Refuses what is too large, before any work.
+                model = model.expecting(DawidSkene().route(data).rough_fit()["prevalence"])
+            if self.ordinal == "auto" or len(self._given_sds()) < len(self._usual_sds()):
                 model, _ = model.learned(data)
         return model, check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
+
+    def in_context(self, votes: Votes) -> Self:
+        """Return the model with the topics and the groups' terms of these votes, unless it has its own."""
+        context = Context(self, votes)
+        return self._with(topics=context.topics, group_terms=context.terms)
 
     def expecting(self, shares: Floats) -> Self:
         """Return the model with these expected class shares."""
@@ -200,13 +229,19 @@ class Hierarchical(WithCopies):
             return max(
                 (replace(self, ordinal=choice).learned(votes, imagined) for choice in choices), key=lambda pair: pair[1]
             )
-        names = [name for name in _USUAL_SDS if name not in self._given_sds()]
-        sds, evidence = self._standard().route(votes).learn_sds(names, imagined)
+        names = [name for name in self._usual_sds() if name not in self._given_sds()]
+        sds, evidence = self.plain_route(votes).learn_sds(names, imagined)
+        widening = Context(self, votes).widening()
+        sds |= {name: round(widening * sds[name], 2) for name in sds.keys() & _OF_WORKERS}
         return replace(self, **{f"{name}_sd": sd for name, sd in sds.items()}), evidence
 
-    def _given_sds(self) -> dict[str, float]:
-        return {name: sd for name in _USUAL_SDS if (sd := getattr(self, f"{name}_sd")) != "auto"}
-
-    def _standard(self) -> "Hierarchical":
+    def plain_route(self, votes: Votes) -> Any:
+        """Return the compiled route of this model's workers, whatever its priors and layers."""
         settings = {name: getattr(self, name) for name in Hierarchical().settings()}
-        return replace(Hierarchical(**settings), shared_errors=False, discount=0.0)
+        return replace(Hierarchical(**settings), shared_errors=False, discount=0.0, features=None).route(votes)
+
+    def _usual_sds(self) -> dict[str, float]:
+        return _USUAL_SDS | (context.USUAL_SDS if self.topic and self.topics != () else {})
+
+    def _given_sds(self) -> dict[str, float]:
+        return {name: sd for name in self._usual_sds() if (sd := getattr(self, f"{name}_sd")) != "auto"}

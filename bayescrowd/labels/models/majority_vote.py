@@ -53,6 +53,8 @@ class MajorityVote(LabelModel):
         check_choice("weights", self.weights, (None, "gold"))
         if self.shared_errors:
             raise DataError("MajorityVote has no model that could hold shared errors; use Auto or DawidSkene.")
+        if self.features:
+            raise DataError("MajorityVote only counts, and so cannot use features; use Auto or DawidSkene.")
 
     def estimate(self, data: Votes, options: Options, warm: Floats | None = None) -> LabelFit:
         if type(self).define is not MajorityVote.define:

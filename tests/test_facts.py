@@ -1,0 +1,107 @@
+"""Tables of what is known about tasks and workers, from frames and from files."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import bayescrowd as bc
+from tests.helpers import table
+
+VOTES = bc.Votes.from_frame(table([1, 1, 2, 2, 3, 3], ["ann", "bo"] * 3, ["x", "x", "y", "x", "y", "y"]))
+FACTS = pd.DataFrame({"task": [1, 2, 3], "size": [1.5, np.nan, 1500.25], "kind": ["cat", "dog", None]})
+CLEAN = VOTES.with_tasks(FACTS).task_table
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        FACTS.set_index("task"),
+        FACTS.rename(columns={"task": "Item ID"}),
+        FACTS.astype({"task": float, "kind": "category"}),
+        FACTS.assign(size=["1.5", "n/a", " 1500.25"]),
+        pd.concat([FACTS, FACTS[:1]]),
+    ],
+)
+def test_a_frame_in_any_usual_form_gives_one_table(given):
+    assert_frame_equal(VOTES.with_tasks(given).task_table, CLEAN)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task,size,kind\n1,1.5,cat\n2,,dog\n3,1500.25,\n",
+        "Task;size;kind\r\n1;1,5;cat\r\n\r\n2;NA;dog\r\n3;1500,25;\r\n",
+        "My tasks\n\ntask\tsize\tkind\n1\t1.5\tcat\n2\t?\tdog\n3\t1500.25\t\n",
+        ",task,size,kind\n0,1,1.5,cat\n1,2,,dog\n2,3,1500.25,\n",
+        'picture,size,kind\n1,1.5,cat\n2,,dog\n3,"1,500.25",\n',
+    ],
+)
+def test_a_file_as_people_save_it_gives_that_table(text, write):
+    votes = bc.read_votes(write(VOTES.to_frame().to_csv(index=False)), task_table=write(text, "tasks.csv"))
+    assert_frame_equal(votes.task_table, CLEAN)
+
+
+def test_a_vector_in_a_cell_becomes_columns(write):
+    vectors = pd.DataFrame({"task": [1, 2, 3], "e": [[1, 2], None, np.array([0.5, -1])]})
+    expected = pd.DataFrame({"e_0": [1, np.nan, 0.5], "e_1": [2, np.nan, -1]}, CLEAN.index)
+    assert_frame_equal(VOTES.with_tasks(vectors).task_table, expected)
+    files = write(VOTES.to_frame().to_csv(index=False)), write('task,e\n1,"[1, 2]"\n2,\n3,[0.5 -1]\n', "tasks.csv")
+    assert_frame_equal(bc.read_votes(files[0], task_table=files[1]).task_table, expected)
+
+
+def test_ids_that_do_not_match_are_counted_and_named():
+    with pytest.warns(bc.DataWarning, match="lacks 1 task of the votes, whose values count as missing: 3"):
+        votes = VOTES.with_tasks(FACTS.assign(task=[1, 2, 9]))
+    assert "The task table has 1 task without votes: 9." in votes.notices
+    assert not [notice for notice in votes.with_tasks(FACTS[2:]).notices if "lacks" in notice]
+
+
+def test_a_stray_word_among_numbers_is_named():
+    many = bc.Votes.from_frame(table(range(30), "ann", "x"))
+    with pytest.warns(bc.DataWarning, match="Took 1 cell of 'n' for missing.*'ten'"):
+        assert many.with_tasks(pd.DataFrame({"n": [*map(str, range(29)), "ten"]})).task_table["n"].sum() == 406
+
+
+def test_categories_are_one_in_any_case():
+    assert set(VOTES.with_tasks(FACTS.assign(kind=["Cat", "cat ", "cat"])).task_table["kind"]) == {"cat"}
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("tasks.csv", "must be a DataFrame"),
+        (FACTS[["task"]], "empty but for any ids"),
+        (FACTS.assign(task=["a", "b", "c"]), "no task of the task table"),
+        (FACTS.assign(task=[1, 1, 2]), "different rows for 1"),
+        (FACTS.assign(task=[1, None, 2]), "row 1 of the task table has no task"),
+        (FACTS.assign(size=[[1], [1, 2], [3]]), "equally many numbers"),
+        (FACTS.set_axis(["task", "a", "a"], axis=1), "several columns 'a'"),
+    ],
+)
+def test_a_bad_table_is_refused_by_its_cause(given, cause):
+    with pytest.raises(bc.DataError, match=cause):
+        VOTES.with_tasks(given)
+
+
+def test_batches_keep_their_tables_and_later_values_prevail():
+    later = bc.Votes.from_frame(table([3, 4], "ann", "x")).with_tasks(pd.DataFrame({"size": [7, 8]}, [3, 4]))
+    both = bc.Votes.concat([VOTES.with_tasks(FACTS), later]).task_table
+    assert both["size"].fillna(0).to_dict() == {1: 1.5, 2: 0, 3: 7, 4: 8}
+    assert both["kind"].dropna().to_dict() == {1: "cat", 2: "dog"}
+
+
+def test_masks_reach_the_worker_table_and_take_out_what_names_people():
+    workers = ["ann", "bo", "cy", "di"]
+    known = pd.DataFrame({"mail": [f"{name}@x.org" for name in workers], "team": list("aabb")}, workers)
+    masked, key = bc.Votes.from_frame(table(1, workers, "x")).with_workers(known).mask_workers()
+    assert masked.worker_table.to_dict() == {"team": dict(zip(key[workers], "aabb", strict=True))}
+    assert "Left 'mail' out of the worker table" in masked.notices[0]
+
+
+def test_a_saved_fit_keeps_both_tables(tmp_path):
+    votes = VOTES.with_tasks(FACTS).with_workers(pd.DataFrame({"worker": ["ann", "bo", "cy"], "land": "NA"}))
+    bc.MajorityVote().fit(votes).save(tmp_path / "fit.nc")
+    loaded = bc.load(tmp_path / "fit.nc").data
+    assert_frame_equal(loaded.task_table, votes.task_table)
+    assert_frame_equal(loaded.worker_table, votes.worker_table)

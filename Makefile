@@ -45,6 +45,7 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).modes
 	$(BENCHMARK).coverage
 	$(BENCHMARK).random_gold
+	$(BENCHMARK).informed
 	$(BENCHMARK).rankings
 	$(BENCHMARK).thin_links
 

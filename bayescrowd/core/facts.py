@@ -16,7 +16,7 @@ _MOSTLY = 0.9  # A column with this share of numbers is one of numbers.
 _LONG_NUMBER = 9999
 
 
-def added(earlier: pd.DataFrame | None, table: Any, known: pd.Index, notices: list[str]) -> pd.DataFrame | None:
+def added(earlier: pd.DataFrame | None, table: Any, known: pd.Index, notices: list[str]) -> pd.DataFrame:
     """Return an earlier table together with a user's, whose ids are noted if they and the ``known`` ones differ."""
     table = tidy(table, str(known.name), known, notices)
     _refuse_strangers(table, known, earlier)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import columns_like, columns_named
+from bayescrowd.core.columns import Column, columns_like, columns_named
 from bayescrowd.io import spelling
 from bayescrowd.io.formats import open_file
 from bayescrowd.io.formats.table import Table
@@ -34,7 +34,7 @@ def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, 
     own = [column for name in named for column in columns_named(rows, name)[:1]]
     choices = [own] * (len(own) == len(named) > 0) + [[name] for name in columns_like(rows, role)]
 
-    def n_found(columns: list) -> int:
+    def n_found(columns: list[Column]) -> int:
         return int((ids.locate(pd.Index(ids.join_filled(rows[columns]).dropna().unique()), known) >= 0).sum())
 
     if rows.columns.has_duplicates:
@@ -47,7 +47,7 @@ def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, 
             f"{table.source} starts with the {role} {show(table.header[0])}; give it a row of column names."
         )
     if not choices and n_found(table.header[:1]):
-        choices, table = [table.header[:1]], table.noting(f"Read the first column of {table.name} as the {role}.")
+        choices, table = [[table.header[0]]], table.noting(f"Read the first column of {table.name} as the {role}.")
     if not choices:
         raise DataError(
             f"cannot tell the {role} among the columns of {table.source} ({listing(table.header)}); call it {role!r}."

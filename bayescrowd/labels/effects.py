@@ -86,4 +86,4 @@ def _laplace_sds(fit: Any, wanted: list[Effect]) -> Floats:
                 force @ hessian.solve(force, np.arange(len(point)), _TOL, _MAX_ITER) if is_free else np.nan
             )
             counter.advance()
-    return np.sqrt(np.where(np.greater(variances, 0), variances, np.nan))
+    return np.sqrt([variance if variance > 0 else np.nan for variance in map(float, variances)])

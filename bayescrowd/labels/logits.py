@@ -27,10 +27,9 @@ def skill_pattern(n_classes: int, ordinal: bool) -> Floats:
 
 def leanings(classes: pd.Index, ordinal: bool) -> pd.DataFrame:
     """Return what one unit of each leaning adds to the labels' logits: to each label or, on a scale, to higher ones."""
+    names, basis = list(map(str, classes)), np.eye(len(classes))
     if len(classes) == 2 or ordinal:
-        names, basis = [str(classes[1]) if len(classes) == 2 else "higher labels"], np.arange(len(classes))[None]
-    else:
-        names, basis = list(map(str, classes)), np.eye(len(classes))
+        names, basis = names[1:] if len(classes) == 2 else ["higher labels"], np.arange(len(classes), dtype=float)[None]
     return pd.DataFrame(basis - basis.mean(axis=1, keepdims=True), pd.Index(names, name="leaning", dtype=object))
 
 

@@ -39,8 +39,7 @@ def opinions(fit: Any, by: str | None) -> xr.DataArray:
         values = shares.of(shares.answers(np.ones(votes.n_workers)))
         return trees.labelled("opinions", values, ("task", "label"), votes.coords)
     [column] = facts.chosen(votes.worker_table, [by], "by", "worker")
-    values = facts.rows_for(votes.worker_table, votes.workers)[column]
-    codes, groups = pd.factorize(values, sort=True)
+    codes, groups = pd.factorize(facts.rows_for(votes.worker_table, votes.workers)[column], sort=True)
     if not len(groups):
         raise DataError(f"no worker who voted has a value in {show(column)}; name another column with by=.")
     by_group = np.stack([shares.of(shares.answers(codes == code)) for code in range(len(groups))], axis=-1)

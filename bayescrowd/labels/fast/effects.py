@@ -60,7 +60,7 @@ class EffectRoute(FastRoute):
 
     @cached_property
     def priors(self) -> dict[str, Normal]:
-        of_classes = {name: (0, each.sd, *self.dims[name]) for name, each in self.tilts.regressions.items()}
+        of_classes: Effects = {name: (0, each.sd, *self.dims[name]) for name, each in self.tilts.regressions.items()}
         return {
             name: Normal(np.zeros([len(self.coords[dim]) for dim in dims]) + mean, sd or np.inf)
             for name, (mean, sd, *dims) in (self.effects() | of_classes).items()

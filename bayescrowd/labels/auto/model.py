@@ -21,6 +21,7 @@ from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.one_coin import OneCoin
+from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.voices import Copies, Voices
 from bayescrowd.support.arrays import Floats, most_probable, normalise
 from bayescrowd.support.errors import listing, plural
@@ -120,7 +121,9 @@ def _with_matrices(base: Hierarchical, votes: Votes) -> list[LabelModel]:
     # Gold would pass its shared errors off as differences between tasks.
     blind = votes.without_gold()
     model, _ = as_dealt(model.expecting(_expected_shares(voices)), blind).learned(blind, _IMAGINED_EFFECTS)
-    return [model, *(replace(model, **settings) for settings in _ANCHORED)]
+    # The last would take a group's leaning for the classes of its tasks.
+    anchored = _ANCHORED[:-1] if model.groups and not find_rules(votes).any() else _ANCHORED
+    return [model, *(replace(model, **settings) for settings in anchored)]
 
 
 def _expected_shares(voices: Voices) -> Floats:

@@ -137,13 +137,13 @@ class Context:
         """Return the factor on the learned spread of workers at which the groups' intervals allow for its own error.
 
         However many votes they give, a few workers say little of how much workers differ. So the spread is raised by
-        the degrees of freedom that the groups take, and by Student's quantile over the Normal one.
+        Student's quantile over the Normal one.
         """
         if not self.terms:
             return 1.0
         n_workers = self._votes.n_workers
         n_free = max(n_workers - 1 - int(np.linalg.matrix_rank(self.design)), 1)
-        return float(np.sqrt(n_workers / n_free) * scipy.special.stdtrit(n_free, _LEVEL) / NormalDist().inv_cdf(_LEVEL))
+        return float(scipy.special.stdtrit(n_free, _LEVEL) / NormalDist().inv_cdf(_LEVEL))
 
     @cached_property
     def _topic_of_task(self) -> pd.Series:

@@ -13,21 +13,23 @@ import pandas as pd
 import scipy  # Its submodules load on first use.
 from scipy.special import log_softmax, logsumexp, softmax
 
+from bayescrowd.inference.laplace import Hessian
 from bayescrowd.labels.context import Context
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
 from bayescrowd.labels.features import Regression
 from bayescrowd.labels.logits import MATRIX
-from bayescrowd.labels.models.hierarchical import CLARITIES, SHARED_SD, SHARES
+from bayescrowd.labels.models.hierarchical import CLARITIES, OF_WORKERS, SHARED_SD, SHARES
 from bayescrowd.labels.starts import off_balance
 from bayescrowd.labels.tables import expected_table, posterior
 from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.labels.voices import Voices
-from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise
+from bayescrowd.support.arrays import Codes, Floats, Params, flatten, flatten_as, logs, normalise, split
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
 N_LEVELS, _LOG_SHARES = 3, np.log(SHARES)
 _MOST_ROUNDS, _SETTLED, _DECIMALS = 60, 0.005, 2
+_EXACT_ROUNDS, _PROBES, _PROBE_TOL, _PROBE_STEPS = 3, 12, 0.01, 100
 
 
 class HierarchicalRoute(EffectRoute):
@@ -79,19 +81,27 @@ class HierarchicalRoute(EffectRoute):
         route, first = self, {name: self.priors[name].sd for name in names}
         params = route.m_step(off_balance(self.data, self.rough_start()))
         probabilities = route.e_step(params).probabilities
+
+        def updated(n_determined: dict[str, float]) -> dict[str, float]:
+            return {
+                name: math.sqrt((_squares(route, params, name) + imagined * sd**2) / (n_determined[name] + imagined))
+                for name, sd in first.items()
+            }
+
         for _ in range(_MOST_ROUNDS):
             params = route.m_step(probabilities, params)
             expectation = route.e_step(params)
             probabilities = expectation.probabilities
             evidence, n_determined = _laplace(route, params, probabilities)
             evidence += float(self.data.total(expectation.log_likelihood))
-            sds = {
-                name: math.sqrt((_squares(route, params, name) + imagined * sd**2) / (n_determined[name] + imagined))
-                for name, sd in first.items()
-            }
+            sds = updated(n_determined)
             if all(abs(np.log(sd / route.priors[name].sd)) < _SETTLED for name, sd in sds.items()):
                 break
             route = route.with_sds(sds)
+        for _ in range(_EXACT_ROUNDS if self.context.terms else 0):  # The groups' intervals rest on these scales.
+            route = route.with_sds(sds)
+            params = route.m_step(route.e_step(params).probabilities, params)
+            sds = updated(n_determined | _n_determined(route, params, OF_WORKERS))
         return {name: max(round(sd, _DECIMALS), 10**-_DECIMALS) for name, sd in sds.items()}, evidence
 
     def logits(self, params: Params) -> tuple[Floats, Floats]:
@@ -236,6 +246,19 @@ def _laplace(route: EffectRoute, params: Params, probabilities: Floats) -> tuple
         n_determined[name] = free * float((gain / (1 + gain)).sum())
         evidence -= (prior.precision * _squares(route, params, name) + free * np.log1p(gain).sum()) / 2
     return float(evidence), n_determined
+
+
+def _n_determined(route: EffectRoute, params: Params, names: Collection[str]) -> dict[str, float]:
+    """Return how many entries of each effect the votes determine, with the classes and all other effects unknown.
+
+    It takes the trace of the inverse Hessian, which each probe gives for a share of the entries.
+    """
+    density, information = route.local_density(params)
+    hessian = Hessian(density, point := flatten(density.unconstrain(params)), flatten_as(information, density.shapes))
+    entries, signs = np.arange(len(point)), np.random.default_rng(0).choice([-1.0, 1.0], len(point))
+    probes = (signs * (entries % _PROBES == n) for n in range(_PROBES))
+    variances = split(sum(x * hessian.solve(x, entries, _PROBE_TOL, _PROBE_STEPS) for x in probes), density.shapes)
+    return {name: max(float((1 - route.priors[name].precision * variances[name]).sum()), 0.0) for name in names}
 
 
 def _squares(route: EffectRoute, params: Params, name: str) -> float:

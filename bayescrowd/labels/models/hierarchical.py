@@ -33,7 +33,7 @@ CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
 SHARES = np.array([1, 4, 1]) / 6
 # Where learning starts, and what a simulation uses.
 _USUAL_SDS = {"skill": 1.0, "bias": 0.3, "worker_effect": 0.2, "sensitivity": 0.3}
-_OF_WORKERS = {"skill", "bias", "worker_effect"}  # What the groups' effects must be told from.
+OF_WORKERS = {"skill", "bias", "worker_effect"}  # What the groups' effects must be told from.
 SHARED_SD = 0.5
 _USUAL_SENSITIVITY = 0.45  # In units of skill.
 
@@ -232,7 +232,7 @@ class Hierarchical(WithCopies):
         names = [name for name in self._usual_sds() if name not in self._given_sds()]
         sds, evidence = self.plain_route(votes).learn_sds(names, imagined)
         widening = Context(self, votes).widening()
-        sds |= {name: round(widening * sds[name], 2) for name in sds.keys() & _OF_WORKERS}
+        sds |= {name: round(widening * sds[name], 2) for name in sds.keys() & OF_WORKERS}
         return replace(self, **{f"{name}_sd": sd for name, sd in sds.items()}), evidence
 
     def plain_route(self, votes: Votes) -> Any:

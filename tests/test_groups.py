@@ -1,140 +1,98 @@
-"""Skill by topic, and skill and leaning by group."""
-
-import io
-import itertools
-import pathlib
+"""Prevalence and drift: figures by groups of tasks."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import beta
 
 import bayescrowd as bc
-from bayescrowd.labels.fast.effects import KernelDensity
-from bayescrowd.support.arrays import flatten
-from benchmarks.informed_crowds import with_groups, with_topics
-from tests.cases import CASES, hierarchical_answer
-from tests.helpers import assert_fits_equal, density_of, estimate, graph_only
-
-TEAMS = with_groups(0, n_tasks=600, n_workers=30, per_task=5, skill=0.0, leaning=1.2)
+from bayescrowd.analysis.drift import clear_changes
+from tests.helpers import table, unanimous
 
 
-@pytest.fixture(scope="module")
-def small():
-    """Three classes, a task without a topic, and a worker whose age is not known."""
-    votes = with_topics(0, n_tasks=40, spread=1.0, n_topics=2, n_workers=5).votes
-    workers = pd.DataFrame({"team": list("aabbc"), "age": [20, 30, None, 40, 55]})
-    table = votes.task_table.copy()
-    table.iloc[0] = None
-    return bc.Votes.from_frame(votes.to_frame()).with_tasks(table).with_workers(workers).with_gold({1: 0, 2: 1})
+def noisy(truth, accuracy, rng, first_task=0):
+    """Two classes, with every worker on every task."""
+    right = rng.random((len(truth), len(accuracy))) < accuracy
+    answers = np.where(right, truth[:, None], 1 - truth[:, None])
+    return bc.Votes.from_wide(pd.DataFrame(answers, index=first_task + np.arange(len(truth))))
 
 
-@pytest.fixture(scope="module")
-def teams():
-    return bc.Auto(groups="all").fit(TEAMS.votes)
+def test_where_labels_are_certain_the_interval_is_the_binomial_one():
+    labels = ["a"] * 12 + ["b"] * 28
+    votes = bc.Votes.from_frame(unanimous(labels), gold=dict(enumerate(labels)))
+    row = bc.prevalence(bc.OneCoin().sample(votes, draws=200, tune=10)).loc["a"]
+    assert row["n_tasks"] == 12
+    assert_allclose(row[["prevalence_low", "prevalence_high"]], beta.ppf([0.05, 0.95], 12.5, 28.5), atol=0.02)
 
 
-def test_the_likelihood_follows_the_equations(small):
-    model = bc.Hierarchical(topic="subject", groups=["team"], ordinal=False)
-    route = model.route(small)
-    params, topics = route.draw_prior(np.random.default_rng(0)), small.task_table["subject"]
-    z = pd.get_dummies(small.worker_table["team"]).pipe(lambda x: x - x.mean()).to_numpy(float)
-    likelihood = np.ones((small.n_tasks, 3, 3))
-    for task, worker, given in small.to_frame().to_numpy():
-        skill = params["skill"] + z @ params["group_skill"]
-        if not pd.isna(topics[task]):
-            skill += (params["topic_ease"] + params["topic_skill"])[:, int(topics[task][-1])]
-        own = params | {"skill": skill, "bias": params["bias"] + z @ params["group_leaning"]}
-        for true, (n, (kind, _)) in itertools.product(range(3), enumerate(kinds := CASES["hierarchical"].kinds)):
-            likelihood[task, true, n] *= hierarchical_answer(own, worker, task, true, given, **kind)
-    joint = likelihood @ [chance for _, chance in kinds] * params["prevalence"] * np.exp(small.gold_mask())
-    assert_allclose(route.e_step(params).log_likelihood, np.log(joint.sum(axis=1)))
+def test_overall_prevalence_is_the_models_own_posterior(posterior):
+    found, draws = bc.prevalence(posterior), posterior.tree["posterior"]["prevalence"]
+    ends = draws.quantile([0.05, 0.95], ["chain", "draw"]).T
+    assert_allclose(found["prevalence"], draws.mean(["chain", "draw"]), atol=0.015)
+    assert_allclose(found[["prevalence_low", "prevalence_high"]], ends, atol=0.025)
 
 
-both_forms = pytest.mark.parametrize(
-    "settings",
-    [
-        {"ordinal": False},
-        {"ordinal": True, "shared_errors": True, "anchor": 0.5, "copies": [[0, 1]], "class_mix_sd": 1},
-    ],
-)
+@pytest.mark.parametrize("method", ["em", "posterior"])
+def test_groups_are_not_pulled_toward_the_whole(method):
+    rng, group = np.random.default_rng(0), pd.Series(np.repeat(["rare", "common"], 2000))
+    truth = (rng.random(4000) < group.map({"rare": 0.05, "common": 0.95}).to_numpy()).astype(int)
+    fit = bc.aggregate(noisy(truth, [0.75] * 4, rng), "one-coin", method, draws=400)
+    found = bc.prevalence(fit, by=group).xs(1, level="label")
+    assert_allclose(found["prevalence"][["rare", "common"]], [0.05, 0.95], atol=0.035)
+    assert fit.labels[:2000].mean() > 0.15  # Counting labels, or averaging probabilities, is far off.
+    assert fit.probabilities[:2000, 1].mean() > 0.15
+    assert found["prevalence_low"].isna().all() == (method == "em")
 
 
-@both_forms
-def test_the_kernel_and_the_graph_have_one_gradient(settings, small):
-    fit = bc.Hierarchical(topic="subject", groups="all", **settings).fit(small)
-    params, results = fit.route.draw_prior(np.random.default_rng(0)), []
-    for density in (KernelDensity(fit.route, params, jacobian=True), density_of(fit.model, small, params, True)):
-        value, gradient = density(flatten(free := density.unconstrain(params)))
-        by_name = dict(zip(free, np.split(gradient, np.cumsum([x.size for x in free.values()])), strict=False))
-        results.append(np.concatenate([[value], *(by_name[name] for name in sorted(free))]))
-    assert_allclose(*results, atol=1e-8)
+@pytest.mark.parametrize("model", bc.catalog.MODELS)
+def test_every_model_gives_prevalence(model, large_crowd):
+    crowd = large_crowd
+    if model == "latent-trait":  # It can only describe errors that are near misses.
+        crowd = bc.LatentTrait(prior_accuracy=0.8, leaning_sd=0.3, prevalence=(0.55, 0.3, 0.15)).simulate(n_tasks=600)
+    found = bc.prevalence(bc.aggregate(crowd.data, model))
+    assert_allclose(found["prevalence"], crowd.truth.value_counts(normalize=True).sort_index(), atol=0.08)
 
 
-@pytest.mark.slow
-@both_forms
-def test_the_graph_alone_gives_the_same_fit_and_effects(settings, small):
-    fit = bc.Hierarchical(topic="subject", groups="all", **settings).fit(small)
-    by_graph = graph_only(fit.model).fit(small)
-    assert_allclose(by_graph.probabilities, fit.probabilities, atol=1e-4)
-    assert_allclose(estimate(by_graph)["confusion"], estimate(fit)["confusion"], atol=1e-4)
-    assert_allclose(by_graph.effects(), fit.effects(), atol=1e-2)
+def test_tasks_without_a_group_are_counted_and_groups_keep_their_order(posterior):
+    by = pd.Series(pd.Categorical(["May", "April", "May"], ["May", "June", "April"]), ["img-1", "img-2", "img-3"])
+    with pytest.warns(bc.DataWarning, match="Left out 117 tasks without a group"):
+        found = bc.prevalence(posterior, by=by)
+    assert found["n_tasks"].groupby("group", sort=False).sum().to_dict() == {"May": 2, "April": 1}
+    assert list(found.index.unique("group")) == ["May", "April"]
+    with pytest.raises(bc.DataError, match="no task of the grouping"):
+        bc.prevalence(posterior, by={"other": 1})
 
 
-def test_topics_gain_most_of_what_the_true_skills_would():
-    crowd = with_topics(0, n_tasks=1200, spread=1.2)
-    fit = bc.Auto(topic="subject").fit(crowd.votes)
-    plain, ours = (bc.score(each, crowd.truth)["accuracy"] for each in (bc.aggregate(crowd.votes), fit))
-    assert ours - plain > ((crowd.best.argmax(axis=1) == crowd.truth).mean() - plain) / 2
-    rows = crowd.votes.to_frame().join(crowd.votes.task_table, on="task")
-    measured = (rows["label"] == rows["task"].map(crowd.truth)).groupby([rows["worker"], rows["subject"]]).mean()
-    table = fit.workers(by_topic=True)
-    assert np.corrcoef(table["accuracy"], measured)[0, 1] > 0.9
-    assert measured.between(*table[["accuracy_low", "accuracy_high"]].to_numpy().T).mean() > 0.8
-
-
-def test_a_planted_leaning_is_found(teams):
-    effects = teams.effects()
-    estimate, low, high, _ = effects.loc["leaning to 1: team=b vs a"]
-    assert low > 0
-    assert abs(estimate - 1.2) < 4 * (high - low) / 3.29
-    assert list(effects) == ["estimate", "low", "high", "p_positive"]
-
-
-def test_three_workers_with_many_votes_are_still_three():
-    few, many = (
-        bc.Auto(groups="team").fit(with_groups(0, n_tasks, n_workers, 6, 0, 0).votes).effects().eval("high - low")
-        for n_tasks, n_workers in ((2000, 6), (2000, 120))
+@pytest.mark.parametrize("model", ["auto", "mv", "ds", "glad"])
+def test_a_worker_who_stops_caring_is_seen(model):
+    rng, accuracies = np.random.default_rng(0), [[0.9, *[0.85] * 5]] * 2 + [[0.5, *[0.85] * 5]]
+    first, *later = (noisy(rng.integers(2, size=300), row, rng, 300 * n) for n, row in enumerate(accuracies))
+    fit = bc.aggregate(first, model).update(later[0]).update(later[1])
+    found = bc.drift(fit, ci_prob=0.999)
+    true = np.transpose(accuracies).ravel()
+    assert ((found["accuracy_low"] < true) & (true < found["accuracy_high"])).all()
+    assert found["n_votes"].eq(300).all()
+    assert clear_changes(fit)["after"].to_dict() == {0: 3}
+    pd.testing.assert_frame_equal(
+        bc.drift(fit, by={task: 1 + task // 300 for task in range(900)}, ci_prob=0.999), found
     )
-    assert (few > 3 * many).all()
 
 
-@pytest.mark.slow
-def test_the_intervals_of_a_point_estimate_are_the_posteriors(teams):
-    sampled, at_mode = teams.model.sample(TEAMS.votes).effects(), teams.effects()
-    assert_allclose(sampled.eval("high - low"), at_mode.eval("high - low"), rtol=0.15)
-    assert_allclose(sampled["estimate"], at_mode["estimate"], atol=0.1)
+def test_drift_on_gold_is_the_plain_count_and_unknown_without_any_check():
+    rows = table(range(30), "ann", [1] * 8 + [0] * 2 + [1] * 5 + [0] * 15)
+    fit = bc.MajorityVote().fit(bc.Votes.from_frame(rows, gold=dict.fromkeys(range(20), 1)))
+    found = bc.drift(fit, by={task: task // 10 for task in range(30)}).loc["ann"]
+    assert_allclose(found["accuracy"], [0.8, 0.5, np.nan])
+    assert_allclose(found.loc[0, ["accuracy_low", "accuracy_high"]], beta.ppf([0.05, 0.95], 9, 3))
+    with pytest.raises(bc.DataError, match="one batch"):
+        bc.drift(fit)
 
 
-def test_a_newcomer_leans_as_their_group_does(teams):
-    batch = bc.Votes.from_frame(pd.DataFrame({"task": ["s", "t"], "worker": [100, 101], "label": 1}))
-    probabilities = teams.predict(batch.with_workers(pd.DataFrame({"team": ["a", "b"]}, [100, 101]))).probabilities
-    assert probabilities.sel(task="s", label=1) > probabilities.sel(task="t", label=1) + 0.05
-
-
-def test_a_saved_fit_has_its_effects_plot_and_report(teams, run):
-    teams.save("fit.nc")
-    assert_fits_equal(bc.load("fit.nc"), teams)
-    code, out, told = run("effects", "fit.nc")
-    assert_allclose(pd.read_csv(io.StringIO(out), index_col="term"), teams.effects(), atol=1e-5)
-    assert (code, "of 4 intervals leave out zero" in told) == (0, True)
-    assert run("report", "fit.nc")[0] == 0
-    with pathlib.Path("fit.html").open() as page:
-        assert "leaning to 1: team=b vs a" in page.read()
-
-
-def test_the_commands_refuse_what_cannot_work(run):
-    assert "the model ds cannot take --topic" in run("aggregate", "votes.csv", "--model", "ds", "--topic", "x")[2]
-    assert "with_workers (--worker-table)" in run("aggregate", "votes.csv", "--groups", "x")[2]
-    run("aggregate", "votes.csv", "--model", "ds", "--save", "fit.nc")
-    assert "this fit has no effects" in run("effects", "fit.nc")[2]
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(["week 10", "week 9", "week 11"], ["week 9", "week 10", "week 11"]), (["May", "June", "July"],) * 2],
+)
+def test_batches_named_in_text_come_in_their_order(posterior, given, expected):
+    by = pd.Series(np.repeat(given, 40), posterior.data.tasks)
+    assert list(bc.drift(posterior, by=by).loc["ann"].index) == expected

@@ -83,13 +83,15 @@ def _peers(votes: bc.Votes, train: pd.DataFrame, test: pd.DataFrame) -> dict[str
 def speed() -> None:
     rows = {}
     for n_tasks, n_features in ((1000, 100), (10_000, 100), (1000, 1000)):
-        votes, seconds = with_features(0, n_tasks, n_features, per_task=5).votes, {}
+        (votes, truth, _), row = with_features(0, n_tasks, n_features, per_task=3, gap=3), {}
         for name, model in [("without", bc.Auto()), ("with", bc.Auto(features="all"))] * 2:  # The first run compiles.
             started = time.process_time()
-            model.fit(votes, progress=False)
-            seconds[name] = time.process_time() - started
-        rows[f"{n_tasks:,} tasks, {n_features:,} features"] = seconds | {"ratio": seconds["with"] / seconds["without"]}
-    print_table(pd.DataFrame(rows).T.round(1), "seconds for the default")
+            fit = model.fit(votes, progress=False)
+            row |= {f"seconds {name}": time.process_time() - started, f"right {name}": right(fit.labels, truth)}
+        rows[f"{n_tasks:,} tasks, {n_features:,} features"] = row | {
+            "ratio": row["seconds with"] / row["seconds without"]
+        }
+    print_table(pd.DataFrame(rows).T.round(1), "the default")
 
 
 def topics() -> None:

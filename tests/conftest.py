@@ -29,6 +29,14 @@ def public_data(monkeypatch):
 
 
 @pytest.fixture
+def sets(monkeypatch):
+    """The folder of further public sets in tidy form."""
+    folder = _need(Path(os.environ.get("BAYESCROWD_SETS") or SHARED / "sets"))
+    monkeypatch.setenv("BAYESCROWD_SETS", str(folder))
+    return folder
+
+
+@pytest.fixture
 def reference():
     """The folder of classic data with published estimates."""
     return _need(SHARED / "reference")

@@ -84,6 +84,32 @@ def test_the_default_settings_are_calibrated(name, model):
     assert failures(CASES[name]._replace(generator=model), model, 200, n_tasks=8) == set()
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        replace(CASES["ds"].generator, features=["x", "y"], feature_sd=0.7),
+        replace(CASES["hierarchical"].generator, features="x", feature_sd=0.7, topic="subject", groups="team",
+                topic_skill_sd=0.5, topic_ease_sd=0.3),
+    ],
+    ids=["ds", "hierarchical"],
+)  # fmt: skip
+def test_features_topics_and_groups_are_calibrated(model):
+    def runs():
+        for seed in range(120):
+            crowd = model.simulate(n_tasks=30, n_workers=4, n_classes=3, votes_per_task=3, seed=seed)
+            fit = model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed)
+            posterior = {name: array.values[0, ::THIN] for name, array in fit.tree["posterior"].to_dataset().items()}
+            draws = [{name: values[n] for name, values in posterior.items()} for n in range(N_KEPT)]
+            truth = {name: array.values for name, array in crowd.parameters.items()}
+            names = [name for name in truth if name.startswith(("feature_", "topic_", "group_"))]
+            yield [
+                {"log-likelihood": fit.route.log_likelihood(params).sum(), **{x: params[x].flat[0] for x in names}}
+                for params in (truth, *draws)
+            ]
+
+    assert uneven_ranks(runs()) == set()
+
+
 def test_nuts_is_calibrated():
     assert failures(CASES["ds"], CASES["ds"].generator, 100, sampler="nuts") == set()
 

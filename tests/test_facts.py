@@ -105,3 +105,10 @@ def test_a_saved_fit_keeps_both_tables(tmp_path):
     loaded = bc.load(tmp_path / "fit.nc").data
     assert_frame_equal(loaded.task_table, votes.task_table)
     assert_frame_equal(loaded.worker_table, votes.worker_table)
+
+
+def test_row_numbers_never_pass_for_ids_beside_a_column_of_them():
+    votes = bc.Votes.from_frame(pd.DataFrame({"task": [0, 1, 2, 3], "worker": "w", "label": [0, 1, 0, 1]}))
+    parts = pd.DataFrame({"task": [3, 2, 1, 0], "x": [3, 2, 1, 0]}), pd.DataFrame({"task": [8, 9], "x": [8, 9]})
+    table = votes.with_tasks(pd.concat(parts)).task_table
+    assert table["x"].to_dict() == {n: n for n in (0, 1, 2, 3, 8, 9)}

@@ -23,8 +23,10 @@ def test_worker_intervals_match_a_beta_posterior():
     votes = bc.Votes.from_frame(rows, gold=dict.fromkeys(range(20), "x"))
     model = bc.DawidSkene(prior_strength=0, prevalence=[1 - 1e-9, 1e-9])
     workers = model.sample(votes, draws=2500).workers(ci_prob=0.8)
-    assert list(workers) == ["n_votes", "accuracy", "accuracy_low", "accuracy_high", "n_gold", "gold_accuracy"]
-    assert_allclose(workers.loc["ann"], [20, 16 / 22, *beta(16, 6).interval(0.8), 20, 0.75], atol=0.008)
+    assert list(workers)[:6] == ["n_votes", "accuracy", "accuracy_low", "accuracy_high", "n_gold", "gold_accuracy"]
+    on_x = [16 / 22, *beta(16, 6).interval(0.8)]
+    assert_allclose(workers.iloc[0, :6], [20, *on_x, 20, 0.75], atol=0.008)
+    assert_allclose(workers.loc["ann", ["specificity", "specificity_low", "specificity_high"]], on_x, atol=0.02)
     assert np.isnan(workers.loc["bo", "gold_accuracy"])
     assert model.fit(votes).workers()[["accuracy_low", "accuracy_high"]].isna().all(axis=None)
 

@@ -1,6 +1,8 @@
 """The notebooks, as committed and run afresh. `python -m tests.test_notebooks [FILE...]` renews their outputs."""
 
 import re
+import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"), key=lambda path: int(path.name.partition("-")[0]))
 MACHINE_PATH = re.compile(r"/(work|tmp|root|home|Users)/|site-packages|[A-Z]:\\Users")
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -65,12 +67,37 @@ def test_committed_notebook_is_a_clean_run(path):
     assert notebook.cells[-1].source.startswith("## What to conclude\n")
 
 
+def test_the_origins_layouts_become_the_tidy_tables(tmp_path, sets):
+    """The files have the headers of those at the origins."""
+    files = {
+        "music_genre_mturk.csv": "id,annotator,feature0,class\npop.1.mp3,a,0.5,rock\npop.1.mp3,b,0.5,pop",
+        "music_genre_test.csv": "id,feature0,class\njazz.2.mp3,0.25,jazz",
+        "offensiveness/raw_data.csv": "instance_id,user_id,text,offensiveness,gender,race,age,occupation,education\n"
+        '5,0,"a, b",1.0,Man,White,35-39,x,y\n6,0,c,3.0,Man,White,35-39,x,y',
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    origins = runpy.run_path(str(FOLDER / "origins.py"))
+    found = {name: origins[name](str(tmp_path)) for name in ("music", "popquorn")}
+    for name, tables in found.items():
+        tidy = origins["load"](name)
+        assert {key: table.columns[0] for key, table in tables.items()} == {
+            key: x.columns[0] for key, x in tidy.items()
+        }
+    assert found["music"]["truth"].to_numpy().tolist() == [["pop.1.mp3", "pop"]]
+    assert found["music"]["features_test"].to_numpy().tolist() == [["jazz.2.mp3", 0.25]]
+    assert found["popquorn"]["label"].to_numpy().tolist() == [[5, 0, 1], [6, 0, 3]]
+    assert len(found["popquorn"]["workers"]) == 1
+
+
 @pytest.mark.notebooks
-@pytest.mark.usefixtures("public_data")
+@pytest.mark.usefixtures("public_data", "sets")
 @each_notebook
 def test_notebook_runs_in_quick_mode(path, tmp_path, monkeypatch):
     monkeypatch.setenv("BAYESCROWD_QUICK", "1")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    shutil.copy(FOLDER / "origins.py", tmp_path)
     monkeypatch.delenv("MPLBACKEND", raising=False)  # It would keep the figures out of the notebook.
     assert has_figure(execute(path, tmp_path))
 

@@ -136,7 +136,8 @@ def _by_id(table: pd.DataFrame, role: str, known: pd.Index) -> pd.DataFrame:
     if isinstance(index, pd.MultiIndex) and not isinstance(known[0], tuple):
         index = pd.Index(ids.join_columns(index.to_frame(index=False)))
     choices = {name: pd.Index(table[name]) for name in columns_like(table, role)}
-    if not choices or index.name is not None or not isinstance(index, pd.RangeIndex):
+    # Unnamed whole numbers are row numbers, also once the rows have been sorted, filtered or stacked.
+    if not choices or index.name is not None or not pd.api.types.is_integer_dtype(index):
         choices[None] = index.to_flat_index()
     name = max(choices, key=lambda name: (ids.locate(ids.as_index(choices[name].dropna()), known) >= 0).sum())
     table, has_id = table.drop(columns=[] if name is None else name), choices[name].notna()

@@ -99,10 +99,8 @@ def contrasts(terms: Terms) -> dict[str, Floats]:
 
 
 def _terms(column: pd.Series, least: int) -> Iterator[Term]:
-    name, levels = (
-        str(column.name),
-        column.fillna(MISSING) if column.dtype != float else column.isna().map({True: MISSING}),
-    )
+    name = str(column.name)
+    levels = column.isna().map({True: MISSING}) if column.dtype == float else column.fillna(MISSING)
     if column.dtype == float and column.min() < column.max():
         yield Term(name, None, float(column.mean()), float(column.std()))
     counts = levels.value_counts().sort_index().nlargest(_MOST_LEVELS).sort_index()

@@ -25,8 +25,9 @@ def effects(fit: LabelFit | pd.DataFrame, *, top: int = 25, ax: Axes | None = No
     ax.axvline(0, color="black", linestyle=":", linewidth=0.8)
     ax.hlines(y, rows["low"], rows["high"], colours)
     ax.scatter(rows["estimate"], y, 22, colours, zorder=3)
-    texts, style = lettering(rows.index, most=60)
+    texts, style = lettering(rows.index, most=70)
     ax.set_yticks(y, texts, **style, fontsize="small")
     ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("effect in logits, with interval")
     return ax

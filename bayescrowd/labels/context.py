@@ -30,6 +30,19 @@ _GROUP_SD = 0.7  # Two groups then differ by about one logit.
 _LEVEL = 0.95  # The upper end of a 90% interval.
 
 
+def with_random_levels(model: Any, votes: Votes, rng: np.random.Generator) -> Votes:
+    """Return simulated votes with three topics and two levels of each group, where the model names such columns."""
+
+    def column(name: str, levels: str, size: int) -> pd.DataFrame:
+        return pd.DataFrame({name: rng.permutation(np.resize(list(levels), size))})
+
+    if model.topic:
+        votes = votes.with_tasks(column(model.topic, "abc", votes.n_tasks))
+    for name in ["group"] if model.groups == "all" else model.groups or ():
+        votes = votes.with_workers(column(name, "ab", votes.n_workers))
+    return votes
+
+
 class Context:
     """The topics and groups of one set of votes. A cell is a worker on one topic."""
 
@@ -112,13 +125,10 @@ class Context:
         return (topic >= 0) * (params["topic_ease"] + params["topic_skill"])[worker, topic]
 
     def by_worker(self, by_cell: Floats) -> Floats:
-        return (
-            sums(by_cell.reshape(len(by_cell), -1), self.cells[1], self._votes.n_workers).reshape(
-                -1, *by_cell.shape[1:]
-            )
-            if self.topics
-            else by_cell
-        )
+        if not self.topics:
+            return by_cell
+        totals = sums(by_cell.reshape(len(by_cell), -1), self.cells[1], self._votes.n_workers)
+        return totals.reshape(-1, *by_cell.shape[1:])
 
     def pulled_back(self, by_gain: Floats, by_skill: Floats, by_bias: Floats, power: int) -> Params:
         """Return gradients in the variables, from those by cell and by worker. The ``power`` 2 gives curvatures."""

@@ -26,6 +26,7 @@ _LEAST_TASKS = 2  # For a level. One that a single task has, such as its text, p
 # The sd of a logit under the prior, were the terms unrelated: what a simulation uses, and what is tried.
 _USUAL_SPREAD, _NO_SPREAD, _SPREADS = 1.0, 0.01, 2.0 ** np.arange(-3, 5, 0.5)
 _FOLDS, _MOST_TASKS, _REDUCTION = 5, 5000, 0.03
+_CHANCE_GAIN = 2.0  # In nats.
 
 
 class Regression(NamedTuple):
@@ -60,11 +61,8 @@ def terms_for(model: Any, votes: Votes) -> terms.Terms:
 def unused(model: Any, votes: Votes) -> tuple[str, ...]:
     """Return a notice of the columns that give no term."""
     used = {term.column for term in model.feature_terms}
-    if not (
-        idle := [
-            name for name in facts.chosen(votes.task_table, model.features, "features", "task") if name not in used
-        ]
-    ):
+    named = facts.chosen(votes.task_table, model.features, "features", "task")
+    if not (idle := [name for name in named if name not in used]):
         return ()
     return (f"Left {listing(idle)} out of the features, as the same on every task or else on no two.",)
 
@@ -78,10 +76,8 @@ def learned_sd(model: Any, plain: Any) -> tuple[float, str]:
     votes, params = plain.data, plain.rough_fit()
     kept, shares = slice(None, None, -(-len(votes.tasks) // _MOST_TASKS)), plain.overall_shares(params)
     evidence = normalise(plain.e_step(params).probabilities / shares.clip(SMALLEST))[kept]
-    design, counts = (
-        Regression.on_features(model, votes).design[kept],
-        votes.over_tasks(np.ones(len(votes.tasks)))[kept],
-    )
+    design = Regression.on_features(model, votes).design[kept]
+    counts = votes.over_tasks(np.ones(len(votes.tasks)))[kept]
     (n_tasks, n_terms), n_classes = design.shape, len(shares)
     is_held_out = np.arange(n_tasks)[:, None] % _FOLDS == np.arange(_FOLDS)
     # All folds are one problem, with a column for each fold and class. The first term is the intercept.
@@ -113,10 +109,8 @@ def learned_sd(model: Any, plain: Any) -> tuple[float, str]:
             if scores[-1] < max(scores) - 0.5:
                 break
     best, size = int(np.argmax(scores)), plural(n_terms, "term")
-    if scores[best] - scores[0] < 2:  # In nats; chance gives as much.
-        return float(
-            f"{sds[0]:.2g}"
-        ), f"The features ({size}) do not predict the votes of unseen tasks, so they count for next to nothing."
-    return float(
-        f"{sds[best]:.2g}"
-    ), f"The features ({size}) help to predict the votes of unseen tasks, and so inform each label."
+    if scores[best] - scores[0] < _CHANCE_GAIN:
+        best, verdict = 0, "do not predict the votes of unseen tasks, so they count for next to nothing"
+    else:
+        verdict = "help to predict the votes of unseen tasks, and so inform each label"
+    return float(f"{sds[best]:.2g}"), f"The features ({size}) {verdict}."

@@ -206,10 +206,8 @@ class LabelFit(Fit):
     @cached_property
     def crowd(self) -> FittedCrowd:
         """The mean class shares and confusion matrices."""
-        fit, is_uneven = (
-            self.explained,
-            self.has("class_mix", "worker", "true_label") or self.has(features.NAME, *features.DIMS),
-        )
+        fit = self.explained
+        is_uneven = self.has("class_mix", "worker", "true_label") or self.has(features.NAME, *features.DIMS)
         # Where the shares differ by task, the variable prevalence is only their baseline.
         prevalence = self.data.mean(fit.probabilities.to_numpy()) if is_uneven else fit.mean("prevalence")
         return FittedCrowd.of(self.data, prevalence, fit.mean("confusion"))

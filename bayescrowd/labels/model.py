@@ -89,11 +89,12 @@ class LabelModel(Model[Votes, LabelFit]):
     ) -> Crowd[Votes]:
         """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``.
 
-        Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random.
+        Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random. Any
+        columns that the model names are drawn too: features from a Normal, and topics and groups from a few levels.
         """
         self.require_priors()
         design = _random_design(n_tasks, n_workers, n_classes, votes_per_task, rng := generator(seed))
-        route = self.route(design, posterior=True)
+        route = self.route(design := self.with_random_facts(design, rng), posterior=True)
         classes, labels = route.draw_votes(params := route.draw_prior(rng), rng)
         variables = route.reported(params, np.eye(n_classes)[classes])
         truth = route.draw_truth(variables, classes, labels, rng)
@@ -102,6 +103,13 @@ class LabelModel(Model[Votes, LabelFit]):
             truth=pd.Series(design.classes[truth], index=design.tasks, name="label"),
             parameters=trees.dataset(variables, route.dims, route.coords),
         )
+
+    def with_random_facts(self, votes: Votes, rng: np.random.Generator) -> Votes:
+        """Return simulated votes with the columns that the model asks for."""
+        if not self.features:
+            return votes
+        names = ["f0", "f1", "f2"] if self.features == "all" else list(self.features)
+        return votes.with_tasks(pd.DataFrame(rng.normal(size=(votes.n_tasks, len(names))), columns=names))
 
     def voices(self, votes: Votes) -> Voices:
         """Return how much each vote counts."""

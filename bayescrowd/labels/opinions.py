@@ -73,9 +73,8 @@ class Opinions:
         cells, shape = (votes.task_codes, votes.worker_codes), (len(votes.tasks), votes.n_workers)
         staff = scipy.sparse.csr_array((votes.counted(voices.weights), cells), shape)
         # What each task's own workers are expected to answer, in units of an average worker.
-        self._exposure = (staff @ self._confusion.reshape(votes.n_workers, -1)).reshape(
-            -1, *self._usual.shape
-        ) / self._usual
+        expected = staff @ self._confusion.reshape(votes.n_workers, -1)
+        self._exposure = expected.reshape(-1, *self._usual.shape) / self._usual
 
     def answers(self, members: np.ndarray) -> Floats:
         """Return the mean confusion matrix of some workers, who count by their votes."""

@@ -12,6 +12,7 @@ from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
 from bayescrowd.labels.auto.dealing import as_dealt
 from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
+from bayescrowd.labels.context import with_random_levels
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import edges, independent_reading
 from bayescrowd.labels.error_prior import ErrorPrior
@@ -101,6 +102,9 @@ class Auto(LabelModel):
         settings = {name: value for name, value in self.settings().items() if value is not None}
         model = (Hierarchical if self._has_matrices(data) else MACE)(**settings)
         return model.with_priors(**dict(self.replaced_priors)).route(data, posterior)
+
+    def with_random_facts(self, votes: Votes, rng: np.random.Generator) -> Votes:
+        return with_random_levels(self, super().with_random_facts(votes, rng), rng)
 
     def _has_matrices(self, votes: Votes) -> bool:
         return bool(votes.n_classes <= _MOST_CLASSES or self.topic or self.groups)

@@ -213,6 +213,9 @@ class Hierarchical(WithCopies):
                 model, _ = model.learned(data)
         return model, check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
 
+    def with_random_facts(self, votes: Votes, rng: np.random.Generator) -> Votes:
+        return context.with_random_levels(self, super().with_random_facts(votes, rng), rng)
+
     def in_context(self, votes: Votes) -> Self:
         """Return the model with the topics and the groups' terms of these votes, unless it has its own."""
         context = Context(self, votes)

@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import bayescrowd as bc
+from bayescrowd.core import facts
 from tests.helpers import table
 
 VOTES = bc.Votes.from_frame(table([1, 1, 2, 2, 3, 3], ["ann", "bo"] * 3, ["x", "x", "y", "x", "y", "y"]))
@@ -112,3 +113,70 @@ def test_row_numbers_never_pass_for_ids_beside_a_column_of_them():
     parts = pd.DataFrame({"task": [3, 2, 1, 0], "x": [3, 2, 1, 0]}), pd.DataFrame({"task": [8, 9], "x": [8, 9]})
     table = votes.with_tasks(pd.concat(parts)).task_table
     assert table["x"].to_dict() == {n: n for n in (0, 1, 2, 3, 8, 9)}
+
+
+def _votes_on(tasks, workers=("w",)):
+    rows = [(task, worker, n % 2) for n, task in enumerate(tasks) for worker in workers]
+    return bc.Votes.from_frame(pd.DataFrame(rows, columns=["task", "worker", "label"]))
+
+
+def test_a_column_id_does_not_overrule_the_tasks(write):
+    votes, path = _votes_on([1, 2, 3, 4]), write("id,task,x\n1,3,30\n2,4,40\n3,1,10\n4,2,20\n", "tasks.csv")
+    from_file = bc.read_votes(write(votes.to_frame().to_csv(index=False)), task_table=path)
+    for each in (from_file, votes.with_tasks(pd.read_csv(path, index_col="task"))):
+        assert each.task_table["x"].to_dict() == {1: 10, 2: 20, 3: 30, 4: 40}
+
+
+def test_row_numbers_give_way_to_ids_under_an_unusual_name(write):
+    votes, table = _votes_on([0, 1, 2, 3]), pd.DataFrame({"song": [2, 3, 0, 1], "x": [2.5, 3.5, 0.5, 1.5]})
+    with pytest.raises(bc.DataError, match="task ids in 'song'"):
+        votes.with_tasks(table)
+    read = bc.read_votes(write(votes.to_frame().to_csv(index=False)), task_table=write(table.to_csv(), "tasks.csv"))
+    assert read.task_table["x"].to_dict() == {0: 0.5, 1: 1.5, 2: 2.5, 3: 3.5}
+
+
+def test_a_small_batch_keeps_the_types_of_the_earlier_table():
+    old = _votes_on(range(30)).with_tasks(pd.DataFrame({"x": np.arange(30.5, 60), "code": ["01", "02", "web"] * 10}))
+    new = _votes_on([30, 31]).with_tasks(pd.DataFrame({"x": ["0.3", "unknown"], "code": ["01", "02"]}, [30, 31]))
+    with pytest.warns(bc.DataWarning, match="1 cell of 'x' for missing"):
+        table = bc.Votes.concat([old, new]).task_table
+    assert (table["x"][29], table["x"][30], sorted(set(table["code"]))) == (59.5, 0.3, ["01", "02", "web"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["1.234,50", "80", "1.200"], [1234.5, 80, 1200]),
+        (["1,234.50", "1,200", "-3"], [1234.5, 1200, -3]),
+        (["80%", "7,5 %", "100%"], [80, 7.5, 100]),
+        (["$1 200", "-$5", "$0.125"], [1200, -5, 0.125]),
+        (["3,5", "3.5", "1e2"], [3.5, 3.5, 100]),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(cells, numbers):
+    assert _votes_on([0, 1, 2]).with_tasks(pd.DataFrame({"x": cells})).task_table["x"].tolist() == numbers
+
+
+def test_a_doubtful_mark_of_thousands_is_named():
+    with pytest.warns(bc.DataWarning, match="'1,250' in 'x' with a mark of thousands"):
+        _votes_on([0, 1, 2]).with_tasks(pd.DataFrame({"x": ["1,250", "2,251", "2"]}))
+
+
+def test_vectors_in_json_go_by_their_name(write):
+    lines = '{"task": 0, "emb": [0.5, 1]}\n{"task": 1, "emb": [-1, 2]}\n{"task": 2, "emb": null}\n'
+    votes = bc.read_votes(write(_votes_on([0, 1, 2]).to_frame().to_csv(index=False)), task_table=write(lines, "t.json"))
+    assert facts.chosen(votes.task_table, ["emb"], "features", "task") == ["emb_0", "emb_1"]
+    assert votes.task_table.loc[1].tolist() == [-1, 2]
+
+
+def test_masks_hide_what_identifies_a_worker_in_any_batch(tmp_path):
+    def batch(names):
+        mails = [f"{name}@x.org" if n % 3 else "n/a" for n, name in enumerate(names)]
+        known = {"mail": mails, "staff": 1000 + np.arange(len(names)), "sex": np.resize(["f", "m"], len(names))}
+        return _votes_on([f"{names[0]}{n}" for n in range(4)], names).with_workers(pd.DataFrame(known, names))
+
+    first, key = batch(list("abcdefgh")).mask_workers()
+    assert list(first.worker_table) == ["sex"]
+    bc.OneCoin().fit(first).update(batch(["y", "z"]).mask_workers(key)[0]).save(tmp_path / "fit.nc")
+    table = bc.load(tmp_path / "fit.nc").data.worker_table
+    assert (list(table), table["sex"].count()) == (["sex"], 10)

@@ -136,3 +136,9 @@ def test_the_commands_fit_predict_and_compare(run):
     assert run("compare", *given, "--models", "ds")[1].splitlines()[1].startswith("ds+features,")
     assert "makes no use of the task table" in run("aggregate", *given[:3], "--model", "mv")[2]
     assert "name the files of votes" in run("aggregate")[2]
+
+
+def test_tasks_without_votes_can_be_queued_but_not_reported(fit, tmp_path):
+    assert len(bc.review_queue(fit.predict(), None)) == 300
+    with pytest.raises(bc.DataError, match="these tasks have none"):
+        bc.report(fit.predict(), tmp_path / "page.html")

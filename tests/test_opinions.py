@@ -72,3 +72,13 @@ def test_the_defaults_intervals_hold_the_rates():
     counted = (rows["label"] == truth).groupby([rows["worker"], truth]).mean().unstack()
     for label, name in enumerate(("specificity", "sensitivity")):
         assert counted[label].between(workers[f"{name}_low"], workers[f"{name}_high"]).mean() > 0.8
+
+
+def test_a_group_that_sees_some_tasks_its_own_way_has_its_own_opinions_there():
+    rng, is_f = np.random.default_rng(0), np.arange(12) < 6
+    seen = np.tile(rng.integers(2, size=(300, 1)), 12)
+    seen[:30], seen[30:60] = is_f, ~is_f
+    answers = np.where(rng.random(seen.shape) < 0.05, 1 - seen, seen)
+    votes = bc.Votes.from_wide(pd.DataFrame(answers)).with_workers(pd.DataFrame({"sex": np.where(is_f, "f", "m")}))
+    shares = bc.DawidSkene().fit(votes).opinions(by="sex").sel(label=1).to_numpy()
+    assert_allclose([shares[:30].mean(axis=0), shares[30:60].mean(axis=0)], [[0.95, 0.05], [0.05, 0.95]], atol=0.12)

@@ -138,3 +138,13 @@ def test_the_commands_refuse_what_cannot_work(run):
     assert "with_workers (--worker-table)" in run("aggregate", "votes.csv", "--groups", "x")[2]
     run("aggregate", "votes.csv", "--model", "ds", "--save", "fit.nc")
     assert "this fit has no effects" in run("effects", "fit.nc")[2]
+
+
+def test_columns_that_cannot_be_topics_or_groups_are_named():
+    workers = pd.DataFrame({"name": [f"person {n}" for n in range(30)], "country": "x"})
+    votes = TEAMS.votes.with_workers(workers).with_tasks(pd.DataFrame({"length": np.arange(600) / 7}))
+    model, notices = bc.Hierarchical(groups="all").settle(votes)
+    assert {term.column for term in model.group_terms} == {"team", "shoe"}
+    assert "Left 'name', 'country' out of the groups" in notices[0]
+    with pytest.raises(bc.DataError, match="'length' has 600 values on 600 tasks"):
+        bc.Auto(topic="length").fit(votes)

@@ -112,7 +112,7 @@ class Outputs:
             hints.append(f"To keep the {noun}, add -o {noun}.csv.")
         if not fit.has_intervals and fit.log_density is not None:  # Counts and predictions have no density.
             hints.append(f"For intervals on {gain}, add --method posterior.")
-        if self.report is None:
+        if self.report is None and fit.data.n_votes:
             hints.append("For a page on the workers and on what to review, add --report report.html.")
         if STDOUT in (self.table, self.workers):
             tell("\n".join([fit.data.describe(), fit.describe(), *hints]))

@@ -1,19 +1,19 @@
 """What is known about tasks or workers, in tidy tables: a row for each id, and columns of floats or text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
-from bayescrowd.core.columns import as_names, columns_like, columns_named
+from bayescrowd.core import ids, numerals
+from bayescrowd.core.columns import as_names, columns_like, columns_named, folded
 from bayescrowd.core.known import zeros_hint
 from bayescrowd.support.errors import DataError, listing, note, plural, show
 
-_NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "--", ".", "?")
 _MOSTLY = 0.9  # A column with this share of numbers is one of numbers.
-_LONG_NUMBER = 9999
+_OLDEST = 120
 
 
 def added(earlier: pd.DataFrame | None, table: Any, known: pd.Index, notices: list[str]) -> pd.DataFrame:
@@ -57,9 +57,12 @@ def merged(tables: Iterable[pd.DataFrame | None]) -> pd.DataFrame | None:
         index = ids.as_index([*whole.index, *table.index[ids.locate(table.index, whole.index) < 0]])
         old, new = (rows_for(each, index.rename(table.index.name)) for each in (whole, table))
         for name in old.columns.intersection(new.columns):
-            if old[name].dtype != new[name].dtype and new[name].notna().any():
-                old[name], new[name] = as_levels(old[name]), as_levels(new[name])
-            old[name] = new.pop(name).astype(old[name].dtype).fillna(old[name])
+            earlier, later = old[name], new.pop(name)
+            if earlier.dtype == later.dtype or later.isna().all():
+                old[name] = later.astype(earlier.dtype).fillna(earlier)
+            else:  # A few rows cannot tell the type of their column.
+                both = as_levels(later).fillna(as_levels(earlier))
+                old[name] = typed(both, []) if earlier.dtype == float else both
         whole = pd.concat([old, new], axis=1)
     return whole
 
@@ -80,24 +83,54 @@ def chosen(table: pd.DataFrame | None, names: Any, option: str, role: str) -> li
         )
     if names == "all" and "all" not in table:
         return list(table.columns)
-    found = {name: columns_named(table, name)[:1] for name in as_names(names)}
+    found = {name: columns_named(table, name)[:1] or _entries_of(table, name) for name in as_names(names)}
     if absent := [name for name in found if not found[name]]:
         raise DataError(
             f"the {role} table has no column {listing(absent)} for {option}; it has {listing(table.columns, 12)}."
         )
-    return list(dict.fromkeys(str(column) for (column,) in found.values()))
+    return list(dict.fromkeys(str(column) for columns in found.values() for column in columns))
 
 
-def may_identify(column: pd.Series) -> bool:
-    """Return whether a column has values as personal as names or account numbers."""
-    values = column.dropna()
-    is_like_an_id = column.dtype == ids.TEXT or bool((values.abs() > _LONG_NUMBER).any())
-    return is_like_an_id and len(values) > 0 and values.nunique() >= _MOSTLY * len(values)
+def identifying(table: pd.DataFrame) -> list[str]:
+    """Return the columns in which most values are one person's own, as names, staff numbers and birth dates are."""
+
+    def is_personal(column: pd.Series) -> bool:
+        values = column.dropna()
+        if column.dtype == ids.TEXT:
+            values = values[~values.str.lower().isin(numerals.NO_NUMBER)]
+            if values.str.contains("@").any():
+                return True
+        elif (values.abs() <= _OLDEST).all() and (values == values.round(2)).all():
+            return False
+        return bool((~values.duplicated(keep=False)).mean() > 0.5)
+
+    return [name for name in table if is_personal(table[name])]
 
 
 def as_levels(column: pd.Series) -> pd.Series:
     """Return a column as text."""
     return column if column.dtype == ids.TEXT else column.map(ids.as_text, na_action="ignore").astype(ids.TEXT)
+
+
+def typed(column: pd.Series, notices: list[str], decimal_comma: bool = False) -> pd.Series:
+    """Return a column of text as floats if it is one of numbers in one unit. Codes such as 007 are no numbers."""
+    text = as_levels(column.astype(object)).str.strip()
+    is_gap = text.fillna("").str.lower().isin(numerals.NO_NUMBER)
+    numbers, units, doubts = numerals.parse(text, decimal_comma)
+    are_codes = text.str.fullmatch("0[0-9]+").any() or units[numbers.notna() & (units != "")].nunique() > 1
+    if are_codes or numbers.count() <= _MOSTLY * (~is_gap).sum():
+        return _one_spelling(text.mask(text == ""))
+    for doubt in doubts:
+        note(notices, doubt)
+    if len(strays := text[numbers.isna() & ~is_gap]):
+        cells = f"{plural(len(strays), 'cell')} of {show(column.name)}"
+        note(notices, f"Took {cells} for missing, since the rest are numbers: {listing(strays.unique(), 3)}.")
+    return _finite(numbers, notices)
+
+
+def _entries_of(table: pd.DataFrame, name: str) -> list[Any]:
+    """Return the columns that a vector of this name became."""
+    return [column for column in table if re.fullmatch(rf"{re.escape(name)}_[0-9]+", column)]
 
 
 def _refuse_strangers(table: pd.DataFrame, known: pd.Index, earlier: pd.DataFrame | None) -> None:
@@ -135,11 +168,25 @@ def _by_id(table: pd.DataFrame, role: str, known: pd.Index) -> pd.DataFrame:
     index = table.index
     if isinstance(index, pd.MultiIndex) and not isinstance(known[0], tuple):
         index = pd.Index(ids.join_columns(index.to_frame(index=False)))
-    choices = {name: pd.Index(table[name]) for name in columns_like(table, role)}
+    choices = {name: pd.Index(table[name]) for name in columns_like(table, role) if folded(index.name) != role}
     # Unnamed whole numbers are row numbers, also once the rows have been sorted, filtered or stacked.
-    if not choices or index.name is not None or not pd.api.types.is_integer_dtype(index):
-        choices[None] = index.to_flat_index()
-    name = max(choices, key=lambda name: (ids.locate(ids.as_index(choices[name].dropna()), known) >= 0).sum())
+    is_numbered = index.name is None and pd.api.types.is_integer_dtype(index)
+    if not (choices and is_numbered):
+        choices = {None: index.to_flat_index()} | choices
+
+    def n_found(values: pd.Index) -> int:
+        return int((ids.locate(ids.as_index(values.dropna()), known) >= 0).sum())
+
+    name = max(choices, key=lambda name: (n_found(choices[name]), name is not None))
+    for other in table.select_dtypes(["integer", "string"]) if name is None and is_numbered else ():
+        values = pd.Index(table[other]).dropna()
+        by_column, by_row = (ids.locate(ids.as_index(x), known) for x in (values, index[table[other].notna()]))
+        differs = ((by_column >= 0) & (by_column != by_row)).any()
+        if values.is_unique and differs and n_found(values) > max(_MOSTLY * n_found(index), 2):
+            raise DataError(
+                f"the {role} table has only row numbers as its index, and {role} ids in {show(other)}; call that "
+                f"column {role!r}, or name the index so."
+            )
     table, has_id = table.drop(columns=[] if name is None else name), choices[name].notna()
     if len(orphans := table.index[~has_id & table.notna().any(axis=1).to_numpy()]):
         raise DataError(f"row {show(orphans[0])} of the {role} table has no {role}; fill it in or remove the row.")
@@ -154,19 +201,10 @@ def _plain(column: pd.Series, notices: list[str]) -> Iterator[pd.Series]:
         yield _finite(column.astype(float), notices)
     elif column.dtype == object and (filled := column.dropna()).map(pd.api.types.is_list_like).any():
         yield from (_finite(entry, notices) for _, entry in _entries(filled, column).items())
+    elif isinstance(column.dtype, pd.CategoricalDtype):
+        yield _one_spelling(as_levels(column.astype(object)).str.strip())
     else:
-        text = as_levels(column.astype(object)).str.strip()
-        numbers, is_gap = (
-            pd.to_numeric(text, errors="coerce").astype(float),
-            text.fillna("").str.lower().isin(_NO_NUMBER),
-        )
-        if isinstance(column.dtype, pd.CategoricalDtype) or numbers.count() <= _MOSTLY * (~is_gap).sum():
-            yield _one_spelling(text.mask(text == ""))
-            return
-        if len(strays := text[numbers.isna() & ~is_gap]):
-            cells = f"{plural(len(strays), 'cell')} of {show(column.name)}"
-            note(notices, f"Took {cells} for missing, since the rest are numbers: {listing(strays.unique(), 3)}.")
-        yield _finite(numbers, notices)
+        yield typed(column, notices)
 
 
 def _entries(filled: pd.Series, column: pd.Series) -> pd.DataFrame:

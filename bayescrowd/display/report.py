@@ -34,6 +34,8 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
     check_fit("report", fit, rankings=True)
     fit = fit.written_out()
     check_share("min_accuracy", min_accuracy)
+    if not fit.data.n_votes:
+        raise DataError("a report is about votes and workers, but these tasks have none; report on the fit itself.")
     target = check_report_path(path)
     sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)
     points = trust.points(fit, progress)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bayescrowd.core import ids
+from bayescrowd.core import facts, ids, numerals
 from bayescrowd.core.columns import Column, columns_like, columns_named
 from bayescrowd.io import spelling
 from bayescrowd.io.formats import open_file
@@ -13,8 +13,7 @@ from bayescrowd.io.formats.table import Table
 from bayescrowd.support.errors import DataError, listing, show
 from bayescrowd.support.files import PathLike
 
-_DECIMAL_COMMA = r"^([+-]?[0-9]*),([0-9]+(?:[eE][+-]?[0-9]+)?)$"
-_VECTOR = r"\[[-+0-9.eE,\s]*\]"
+_VECTOR = r'\[[-+0-9.eE,"\s]*\]'
 
 
 def read_facts(
@@ -25,7 +24,7 @@ def read_facts(
     sheets = [table for table in file.tables if str(known.name) in str(table.sheet).lower()]
     table, rows = replace(file, tables=sheets or file.tables).read(lambda table: _by_id(table, known, named))[0]
     table.report(notices)
-    return pd.concat([_typed(column, table.decimal_comma) for _, column in rows.items()], axis=1)
+    return pd.concat([_typed(column, table.decimal_comma, notices) for _, column in rows.items()], axis=1)
 
 
 def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, pd.DataFrame]:
@@ -46,8 +45,12 @@ def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, 
         raise DataError(
             f"{table.source} starts with the {role} {show(table.header[0])}; give it a row of column names."
         )
-    if not choices and n_found(table.header[:1]):
-        choices, table = [[table.header[0]]], table.noting(f"Read the first column of {table.name} as the {role}.")
+    # A column without a name holds the row numbers that pandas and R write, unless the next has no ids either.
+    firsts = table.header[1::-1] if not table.header[0] and rows[table.header[1]].is_unique else table.header[:1]
+    if not choices and (firsts := [name for name in firsts if 2 * n_found([name]) > n_found(firsts[-1:])]):
+        first = firsts[0]
+        which = f"column {show(first)}" if first != table.header[0] else "the first column"
+        choices, table = [[first]], table.noting(f"Read {which} of {table.name} as the {role}.")
     if not choices:
         raise DataError(
             f"cannot tell the {role} among the columns of {table.source} ({listing(table.header)}); call it {role!r}."
@@ -57,18 +60,12 @@ def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, 
         raise DataError(f"row {orphans.idxmax()} of {table.source} has no {role}; fill it in or remove the row.")
     index = ids.as_index(spelling.parse_ids(found) if ids.is_numeric(known) else found).rename(role)
     spelling.refuse_rounded(index)
-    # A column without a name holds the row numbers that pandas and R write.
     return table, rows.drop(columns=[*columns, ""], errors="ignore").set_axis(index)
 
 
-def _typed(column: pd.Series, decimal_comma: bool) -> pd.Series:
-    """Return text with decimal points, or else the vectors that it spells."""
-    if len(filled := column.dropna()) and filled.str.fullmatch(_VECTOR).all():
-        return column.str.strip("[]").str.replace(",", " ").astype(object).map(str.split, na_action="ignore")
-    with_points = column.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
-    # In a file that commas separate, 1,500 may have a mark for thousands.
-    is_clear = (
-        decimal_comma
-        or not filled[filled.str.contains(",")].str.fullmatch(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?").all()
-    )
-    return with_points if is_clear else column.str.replace(",", "")
+def _typed(column: pd.Series, decimal_comma: bool, notices: list[str]) -> pd.Series:
+    """Return a column as the vectors or the numbers that it spells, or else as text."""
+    filled = column.mask(column.str.lower().isin(numerals.NO_NUMBER))
+    if filled.count() and filled.dropna().str.fullmatch(_VECTOR).all():
+        return filled.str.replace(r'[][,"]', " ", regex=True).astype(object).map(str.split, na_action="ignore")
+    return facts.typed(column, notices, decimal_comma)

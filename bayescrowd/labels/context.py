@@ -24,9 +24,11 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.logits import leanings
 from bayescrowd.support.arrays import Codes, Floats, Params, Tensor, sums
 from bayescrowd.support.compat import import_pymc
+from bayescrowd.support.errors import DataError, listing, plural, show
 
 USUAL_SDS = {"topic_ease": 0.3, "topic_skill": 0.5}
 _GROUP_SD = 0.7  # Two groups then differ by about one logit.
+_MANY_TOPICS = 30
 _LEVEL = 0.95  # The upper end of a 90% interval.
 
 
@@ -51,10 +53,23 @@ class Context:
         self.topics, self.terms = model.topics, model.group_terms
         if model.topic and self.topics is None:
             self.topics = tuple(sorted(self._topic_of_task.dropna().unique()))
+            if not self.topics or len(self.topics) > max(_MANY_TOPICS, len(votes.tasks) / 2):
+                raise DataError(
+                    f"the topic {show(model.topic)} has {plural(len(self.topics), 'value')} on "
+                    f"{plural(len(votes.tasks), 'task')}; name a column whose values many tasks share."
+                )
         if model.groups and self.terms is None:
-            columns = facts.chosen(votes.worker_table, model.groups, "groups", "worker")
-            self.terms = terms.terms_of(facts.rows_for(votes.worker_table, votes.workers)[columns])
+            rows = facts.rows_for(votes.worker_table, votes.workers)[self._columns]
+            names = facts.identifying(rows.select_dtypes(exclude=float)) if model.groups == "all" else []
+            self.terms = terms.terms_of(rows.drop(columns=names))
         self.leanings = leanings(votes.classes, model.ordinal is True)
+
+    def unused(self) -> tuple[str, ...]:
+        """Return a notice of the columns of groups that give no term."""
+        used = {term.column for term in self.terms or ()}
+        if not self._model.groups or not (idle := [name for name in self._columns if name not in used]):
+            return ()
+        return (f"Left {listing(idle)} out of the groups, as the same for all workers or else different for most.",)
 
     @cached_property
     def design(self) -> Floats:
@@ -154,6 +169,10 @@ class Context:
         n_workers = self._votes.n_workers
         n_free = max(n_workers - 1 - int(np.linalg.matrix_rank(self.design)), 1)
         return float(scipy.special.stdtrit(n_free, _LEVEL) / NormalDist().inv_cdf(_LEVEL))
+
+    @property
+    def _columns(self) -> list[str]:
+        return facts.chosen(self._votes.worker_table, self._model.groups, "groups", "worker")
 
     @cached_property
     def _topic_of_task(self) -> pd.Series:

@@ -20,6 +20,7 @@ from bayescrowd.labels.tallies import NO_GOLD, Tallies
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, DataWarning, check_flag, listing, plural, show, warn
 
+_FEW_WORKERS = 20
 _WORDS_FOR_MISSING = ("na", "n/a", "#n/a", "nan", "null")
 
 
@@ -280,6 +281,13 @@ class Votes(Tallies):
                 facts.note_mismatches(table, known, notices)
         return replace(self, reading_notices=tuple(notices))
 
+    def column(self, given: Known | str, option: str) -> Known:
+        """Return values by task as they were given, or the column of the task table that they name."""
+        if not isinstance(given, str):
+            return given
+        [name] = facts.chosen(self.task_table, [given], option, "task")
+        return facts.rows_for(self.task_table, self.tasks)[name]
+
     def unvoted_tasks(self) -> pd.Index:
         """Return the ids that only the task table has."""
         listed = self.tasks[:0] if self.task_table is None else self.task_table.index
@@ -307,14 +315,23 @@ class Votes(Tallies):
         )  # fmt: skip
 
     def mask_workers(self, key: pd.Series | None = None) -> tuple[Votes, pd.Series]:
-        votes, key = super().mask_workers(key)
+        is_first, (votes, key) = key is None, super().mask_workers(key)
         if self.worker_table is None:
             return votes, key
         table = facts.rows_for(self.worker_table, self.workers)
         table = table.set_axis(pd.Index(key.iloc[ids.locate(self.workers, key.index)], name="worker"))
-        names = [name for name in table if facts.may_identify(table[name])]
-        notices = [f"Left {listing(names)} out of the worker table, since it could identify the workers."] * bool(names)
-        return replace(votes, worker_table=table.drop(columns=names).sort_index(), reading_notices=(*notices,)), key
+        votes = replace(votes, worker_table=table.sort_index())
+        # In a small later batch every value is one person's own. Saving looks again, at all the batches together.
+        return votes.without_identifying() if is_first or len(table) > _FEW_WORKERS else votes, key
+
+    def without_identifying(self, kept: Sequence[str] = ()) -> Votes:
+        """Return these votes without the columns of the worker table that could identify a worker."""
+        table = self.worker_table
+        if table is None or not (names := [name for name in facts.identifying(table) if name not in kept]):
+            return self
+        rest = f" It still has {listing(others)}." if (others := [name for name in table if name not in names]) else ""
+        notice = f"Left {listing(names)} out of the worker table, since it could identify the workers.{rest}"
+        return replace(self, worker_table=table[others], reading_notices=(*self.reading_notices, notice))
 
     def without_gold(self) -> Votes:
         """Return the same votes with no known labels."""

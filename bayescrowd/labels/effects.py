@@ -28,6 +28,7 @@ def effects(fit: Any, ci_prob: float) -> pd.DataFrame:
     """Return the table of `LabelFit.effects`."""
     check_share("ci_prob", ci_prob)
     fit.refuse_prediction("ask for the effects of")
+    fit.route  # noqa: B018 (it refuses a fit that was opened without its model)
     of_groups, of_features = dict(_of_groups(fit)), dict(_of_features(fit))
     if not (every := of_groups | of_features):
         raise DataError(

@@ -1,6 +1,6 @@
 """The result of fitting a label model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -12,6 +12,7 @@ import xarray as xr
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit, interval, ranged
+from bayescrowd.core.masks import are_masked
 from bayescrowd.labels import counts, effects, features, opinions, rates
 from bayescrowd.labels.batches import batch_to_label
 from bayescrowd.labels.data import Votes
@@ -45,7 +46,7 @@ class FittedCrowd(NamedTuple):
 
     def hire(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Codes:
         """Draw the workers of future votes, each as often as they have voted so far."""
-        n_votes = self.votes.votes_by_worker()
+        n_votes = self.votes.votes_by_worker() + (not self.votes.n_rows)
         return rng.choice(len(n_votes), shape, p=n_votes / n_votes.sum()).astype(np.int32)
 
     def evidence(self, workers: Codes, labels: Codes) -> Floats:
@@ -183,6 +184,11 @@ class LabelFit(Fit):
         """
         self.refuse_prediction("predict from")
         return self.model.predict(self, batch_to_label(self.data, self.model, new_votes, tasks))
+
+    def data_to_save(self, columns: Sequence[str]) -> Votes:
+        votes = super().data_to_save(columns)
+        used = [term[0] for term in getattr(self.model, "group_terms", None) or ()]
+        return votes.without_identifying(used) if are_masked(votes.workers) else votes
 
     def written_out(self) -> Self:
         if not self.data.has_counts:

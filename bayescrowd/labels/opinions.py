@@ -5,7 +5,8 @@ is either a cat or a dog does. So its shares of opinion are drawn around those o
 
     opinion[j] ~ Dirichlet(concentration * the crowd's answers on class[j])
 
-and each worker departs from them as that worker departs from the crowd. The votes decide the concentration.
+and each worker departs from them as that worker departs from the crowd. A group of workers either sees a task as the
+others do, or has a class and shares of its own on it. The votes decide the concentration, and how often that is.
 """
 
 from functools import cached_property
@@ -15,17 +16,19 @@ import numpy as np
 import pandas as pd
 import scipy  # Its submodules load on first use.
 import xarray as xr
-from scipy.special import gammaln, logsumexp, softmax
+from scipy.special import expit, gammaln, logit, logsumexp, softmax
 
 from bayescrowd.core import facts, ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import interval, ranged
 from bayescrowd.core.graph import SMALLEST
 from bayescrowd.core.terms import check_column
-from bayescrowd.support.arrays import Floats, draw_categorical, normalise
+from bayescrowd.labels.data import Votes
+from bayescrowd.support.arrays import Floats, draw_categorical, normalise, sums
 from bayescrowd.support.errors import DataError, check_share, listing, show
 
 _CONCENTRATIONS = 2.0 ** np.arange(0, 10.5, 0.5)
+_APART = np.append(1e-9, np.linspace(0.01, 0.99, 50))  # The share of tasks that a group may see in its own way.
 _NO_VOTE = 1e-9
 _DRAWS = 400
 _MOST_NUMBERS = 2_000_000  # Tasks times classes squared, beyond which a part of the tasks decides it.
@@ -42,7 +45,7 @@ def opinions(fit: Any, by: str | None) -> xr.DataArray:
     codes, groups = pd.factorize(facts.rows_for(votes.worker_table, votes.workers)[column], sort=True)
     if not len(groups):
         raise DataError(f"no worker who voted has a value in {show(column)}; name another column with by=.")
-    by_group = np.stack([shares.of(shares.answers(codes == code)) for code in range(len(groups))], axis=-1)
+    by_group = np.stack([shares.of_group(codes == code) for code in range(len(groups))], axis=-1)
     coords = votes.coords | {"group": ids.as_index(groups)}
     return trees.labelled("opinions", by_group, ("task", "label", "group"), coords)
 
@@ -50,28 +53,38 @@ def opinions(fit: Any, by: str | None) -> xr.DataArray:
 def expected_scores(fit: Any, ci_prob: float) -> pd.DataFrame:
     """Return the table of `LabelFit.expected_scores`."""
     check_share("ci_prob", ci_prob)
-    votes, rng = fit.data, np.random.default_rng(0)
-    if not votes.ordered:
-        raise DataError(
-            f"the labels {listing(votes.classes)} form no scale; list them from low to high with order= (--order)."
-        )
-    values = votes.classes.to_numpy(float) if ids.is_numeric(votes.classes) else 1.0 + np.arange(votes.n_classes)
+    votes, values, rng = fit.data, scale_values(fit.data), np.random.default_rng(0)
     shares = Opinions(fit)
     score = shares.of(shares.answers(np.ones(votes.n_workers))) @ values
     low, high = interval(np.array([shares.draw(rng) @ values for _ in range(_DRAWS)]), ci_prob)
     return pd.DataFrame(ranged("score", score, np.minimum(low, score), np.maximum(high, score)), votes.tasks)
 
 
+def scale_values(votes: Votes) -> Floats:
+    """Return the number that each label of a scale stands for."""
+    if not votes.ordered:
+        raise DataError(
+            f"the labels {listing(votes.classes)} form no scale; list them from low to high with order= (--order)."
+        )
+    return votes.classes.to_numpy(float) if ids.is_numeric(votes.classes) else 1.0 + np.arange(votes.n_classes)
+
+
 class Opinions:
     """The shares of opinion on a fit's tasks. Arrays have the axes task, class and given label."""
 
-    def __init__(self, fit: Any) -> None:
-        (votes, _, self._confusion), voices = fit.crowd, fit.model.voices(fit.data)
-        # The Dirichlet does here what a discount on the votes does for the truth.
-        self._votes, self._log_classes = votes, np.log(fit.perceived(discounted=False) + SMALLEST)
-        self._seen, self._usual = voices.tally()[:, None], self.answers(np.ones(votes.n_workers))
+    def __init__(self, fit: Any, members: np.ndarray | None = None) -> None:
+        """With ``members``, only those workers' votes count, and the classes go by their confusion matrices."""
+        self._fit, (votes, prevalence, self._confusion) = fit, fit.crowd
+        weights = fit.model.voices(votes).weights * (1 if members is None else members[votes.worker_codes])
+        if members is None:  # The Dirichlet does here what a discount on the votes does for the truth.
+            self._log_classes = np.log(fit.perceived(discounted=False) + SMALLEST)
+        else:
+            evidence = fit.crowd.evidence(votes.worker_codes, votes.label_codes) * votes.counted(weights)[:, None]
+            self._log_classes = np.log(prevalence) + sums(evidence, votes.task_codes, len(votes.tasks))
+        self._votes, self._seen = votes, votes.tally(weights)[:, None]
+        self._usual = self.answers(np.ones(votes.n_workers))
         cells, shape = (votes.task_codes, votes.worker_codes), (len(votes.tasks), votes.n_workers)
-        staff = scipy.sparse.csr_array((votes.counted(voices.weights), cells), shape)
+        staff = scipy.sparse.csr_array((votes.counted(weights), cells), shape)
         # What each task's own workers are expected to answer, in units of an average worker.
         expected = staff @ self._confusion.reshape(votes.n_workers, -1)
         self._exposure = expected.reshape(-1, *self._usual.shape) / self._usual
@@ -85,6 +98,18 @@ class Opinions:
         kappa = self.concentration
         factors = (kappa + self._seen / self._usual) / (kappa + self._exposure)
         return np.einsum("tc,tck->tk", self._classes, normalise(answers * factors))
+
+    def of_group(self, members: np.ndarray) -> Floats:
+        """Return by task how new workers of a group would vote."""
+        own, rest, whole = (Opinions(self._fit, some) for some in (members, ~members, members | True))
+        own.concentration = rest.concentration = whole.concentration = self.concentration
+        gains = own.log_likelihood() + rest.log_likelihood() - whole.log_likelihood() + logit(_APART)[:, None]
+        evidence = self._votes.over_tasks((np.logaddexp(0, gains) + np.log1p(-_APART)[:, None]).T).sum(axis=0)
+        apart, answers = expit(gains[evidence.argmax()])[:, None], self.answers(members)
+        return apart * own.of(answers) + (1 - apart) * self.of(answers)
+
+    def log_likelihood(self) -> Floats:
+        return logsumexp(self._log_joint(self.concentration, slice(None)), axis=1)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """Draw each task's shares of opinion in the whole crowd."""

@@ -211,7 +211,8 @@ class Hierarchical(WithCopies):
                 model = model.expecting(DawidSkene().route(data).rough_fit()["prevalence"])
             if self.ordinal == "auto" or len(self._given_sds()) < len(self._usual_sds()):
                 model, _ = model.learned(data)
-        return model, check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
+        of_scale = check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
+        return model, (*of_scale, *Context(model, data).unused())
 
     def with_random_facts(self, votes: Votes, rng: np.random.Generator) -> Votes:
         return context.with_random_levels(self, super().with_random_facts(votes, rng), rng)

@@ -9,12 +9,13 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.known import match_known
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, DataWarning, listing, plural, warn
 
-Groups = pd.Series | Mapping[Any, Any]
+Groups = pd.Series | Mapping[Any, Any] | str
 
 
 def check_fit(name: str, fit: object, *, labels: bool = True, rankings: bool = False) -> None:
@@ -27,8 +28,9 @@ def check_fit(name: str, fit: object, *, labels: bool = True, rankings: bool = F
     raise DataError(f"{name} takes a fit, not a {type(fit).__name__}; get one from aggregate, rank or load.")
 
 
-def group_tasks(by: Groups, tasks: pd.Index) -> tuple[Codes, pd.Index]:
+def group_tasks(by: Groups, votes: Votes) -> tuple[Codes, pd.Index]:
     """Return each task's position among the groups, or -1 with a warning if it has none, and the groups."""
+    by, tasks = votes.column(by, "by"), votes.tasks
     known, _ = match_known(by, tasks, "grouping")
     if known.empty:
         raise DataError("the grouping is empty; give a Series or dict from task to group.")

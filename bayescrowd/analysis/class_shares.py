@@ -1,20 +1,42 @@
-"""How common each class is, among all tasks or in groups of them."""
+"""How common each class is and how high the ratings are: among all tasks, in groups of them, and against one group."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
+from bayescrowd.core import ids
 from bayescrowd.core.fit import interval, ranged
-from bayescrowd.core.ids import number_rows
-from bayescrowd.labels import shares
+from bayescrowd.core.known import match_known
+from bayescrowd.inference.assisted import assisted_interval
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise, sums
-from bayescrowd.support.errors import check_share
+from bayescrowd.labels.harshness import by_ratings
+from bayescrowd.labels.opinions import scale_values
+from bayescrowd.labels.rectified import by_random_gold
+from bayescrowd.labels.resampling import DRAWS, Grouping
+from bayescrowd.support.arrays import Floats, generator, most_probable, normalise, sums
+from bayescrowd.support.errors import DataError, check_share
 from bayescrowd.support.progress import showing
 
 
+class _Means(NamedTuple):
+    draws: Floats  # By draw, group and quantity.
+    has_interval: np.ndarray  # By group: whether its draws show all of the doubt.
+    guides: Floats  # By group and quantity: what the votes predict, where random gold speaks for all tasks; else NaN.
+
+
 def prevalence(
-    fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9, seed: int | None = 0, progress: bool = True
+    fit: LabelFit,
+    *,
+    by: Groups | None = None,
+    versus: Hashable = None,
+    paired: Groups | None = None,
+    ci_prob: float = 0.9,
+    seed: int | None = 0,
+    progress: bool = True,
 ) -> pd.DataFrame:
     """Return by label the ``prevalence`` with its interval, and ``n_tasks``, the number of tasks with that label.
 
@@ -28,7 +50,12 @@ def prevalence(
     Parameters
     ----------
     by
-        A Series or dict from task to group. The table is then by ``group`` and label.
+        A Series or dict from task to group, such as the system that wrote each answer, or a column of the task table.
+        The table is then by ``group`` and label. The crowd's errors may differ from group to group.
+    versus
+        A group. The table then has each other group's ``difference`` from it, with its interval.
+    paired
+        As ``by``, from task to prompt. Tasks on one prompt are not counted as independent, which narrows a difference.
 
     Examples
     --------
@@ -38,38 +65,126 @@ def prevalence(
     [0.2, 0.8]
     """
     check_fit("prevalence", fit)
-    check_share("ci_prob", ci_prob)
-    votes, rng = fit.data, generator(seed)
-    groups, names = (np.zeros(len(votes.tasks), int), None) if by is None else group_tasks(by, votes.tasks)
+    fit, grouping, names, base = _grouped(fit, by, versus, paired, ci_prob)
+    votes, groups = fit.data, grouping.groups
     with showing(progress):
-        draws, has_interval = _shares(fit, groups, rng)
+        means = _of_truth(fit, grouping, np.eye(votes.n_classes), generator(seed))
     labels = np.eye(votes.n_classes)[most_probable(fit.probabilities.to_numpy()).argmax(axis=1)]
-    columns = {"n_tasks": sums(votes.over_tasks(labels)[groups >= 0], groups[groups >= 0]).astype(np.int64)}
-    columns |= ranged(
-        "prevalence", draws.mean(axis=0), *np.where(has_interval[:, None], interval(draws, ci_prob), np.nan)
-    )
-    index = votes.classes if names is None else pd.MultiIndex.from_product([names.rename("group"), votes.classes])
-    return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+    n_tasks = sums(votes.over_tasks(labels)[groups >= 0], groups[groups >= 0]).astype(np.int64)
+    index = votes.classes if by is None else pd.MultiIndex.from_product([names, votes.classes])
+    return _table("prevalence", normalise(means.draws.mean(axis=0)), means, n_tasks, index, base, ci_prob)
 
 
-def _shares(fit: LabelFit, groups: Codes, rng: np.random.Generator) -> tuple[Floats, np.ndarray]:
-    """Return shares by draw, group and class, and for each group whether its draws show all of the doubt.
+def mean_scores(
+    fit: LabelFit,
+    *,
+    by: Groups | None = None,
+    versus: Hashable = None,
+    paired: Groups | None = None,
+    at_least: Hashable = None,
+    ci_prob: float = 0.9,
+    seed: int | None = 0,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Return by group the mean ``score`` on a scale with its interval, and ``n_tasks``.
 
-    Random gold speaks only for its own group, and its own batch of votes.
+    With gold, it is the mean that the gold's raters would give, as `prevalence` finds it. Without any, it is the mean
+    that an average judge would give, with each judge's harshness taken out; nothing then shows whether the judges
+    are right. Labels that are ordered but no numbers count as 1, 2, 3...
+
+    Parameters
+    ----------
+    by, versus, paired
+        As for `prevalence`.
+    at_least
+        A label. The score is then a pass rate: the share of tasks that reach it.
+
+    Examples
+    --------
+    >>> from bayescrowd import MajorityVote
+    >>> table = pd.DataFrame({"task": [1, 1, 2, 2], "worker": ["harsh", "mild"] * 2, "label": [2, 4, 3, 5]})
+    >>> mean_scores(MajorityVote().fit(table), by={1: "a", 2: "b"})["score"].round(1).tolist()
+    [3.0, 4.0]
     """
-    votes, has_interval = fit.data, np.ones(groups.max() + 1, bool)
+    check_fit("mean_scores", fit)
+    fit, grouping, names, base = _grouped(fit.written_out(), by, versus, paired, ci_prob)
+    votes, values, rng = fit.data, scale_values(fit.data), generator(seed)
+    if at_least is not None:
+        values = (np.arange(len(values)) >= ids.position("at_least=", at_least, votes.classes, "a label")).astype(float)
+    with showing(progress):
+        if votes.is_gold.any():
+            means = _of_truth(fit, grouping, values[:, None], rng)
+        else:
+            draws = by_ratings(votes, grouping, values, rng)[..., None]
+            means = _Means(draws, np.ones(len(names), bool), np.full((len(names), 1), np.nan))
+    n_tasks = np.bincount(grouping.groups[grouping.groups >= 0])[:, None]
+    means = means._replace(has_interval=means.has_interval & (n_tasks[:, 0] > 1))
+    return _table("score", means.draws.mean(axis=0), means, n_tasks, names, base, ci_prob)
+
+
+def _grouped(
+    fit: LabelFit, by: Groups | None, versus: Hashable, paired: Groups | None, ci_prob: float
+) -> tuple[LabelFit, Grouping, pd.Index, int | None]:
+    """Return the fit, its tasks' groups and prompts, the groups' names, and the position of ``versus``."""
+    check_share("ci_prob", ci_prob)
+    if by is None and versus is not None:
+        raise DataError("versus names a group; say which tasks are in each with by= (--by).")
+    fit = fit if paired is None else fit.written_out()
+    votes, prompts = fit.data, None
+    groups, names = (np.zeros(len(votes.tasks), int), pd.Index(["all"])) if by is None else group_tasks(by, votes)
+    if paired is not None:
+        known, _ = match_known(votes.column(paired, "paired"), votes.tasks, "pairing")
+        prompts = -1 - np.arange(len(groups))  # A task without a prompt shares none.
+        prompts[known.index] = ids.encode(known)[0]
+        prompts = np.unique(prompts, return_inverse=True)[1]
+    base = None if versus is None else ids.position("versus=", versus, names, "a group")
+    return fit, Grouping(groups, prompts), names.rename("group"), base
+
+
+def _of_truth(fit: LabelFit, grouping: Grouping, values: Floats, rng: np.random.Generator) -> _Means:
+    """Return the means of some values of the true class. Random gold speaks only for its own group and batch."""
+    groups, shape = grouping.groups, (grouping.n_groups, values.shape[1])
+    sampled, guides, has_interval = _sampled(fit.data, groups), np.full(shape, np.nan), np.ones(shape[0], bool)
+    if not sampled.any():
+        return _Means(fit.model.class_shares(fit, grouping, rng) @ values, has_interval, guides)
+    totals = np.zeros((DRAWS, *shape))
+    for by_gold in (True, False):
+        if (used := (sampled == by_gold) & (groups >= 0)).any():
+            present, codes, sizes = np.unique(groups[used], return_inverse=True, return_counts=True)
+            own = grouping._replace(groups=np.full(len(groups), -1))
+            own.groups[used] = codes
+            if by_gold:
+                draws, guides[present] = by_random_gold(fit, own, values, rng)
+            else:
+                draws, guides[present] = fit.model.class_shares(fit, own, rng) @ values, np.nan
+            totals[:, present] += sizes[:, None] * np.resize(draws, (DRAWS, *draws.shape[1:]))
+            has_interval[present] &= len(draws) > 1
+    return _Means(totals / np.bincount(groups[groups >= 0])[:, None], has_interval, guides)
+
+
+def _sampled(votes: Votes, groups: np.ndarray) -> np.ndarray:
+    """Return which tasks have random gold in their own group and batch of votes."""
     if not votes.random_gold:
-        return fit.model.class_shares(fit, groups, rng), has_interval
+        return np.zeros(len(groups), bool)
     first_batch = np.full(votes.n_tasks, len(votes.batch_sizes))
     np.minimum.at(first_batch, votes.task_codes, votes.batch_codes)
-    cells, _ = number_rows(groups + 1, first_batch)
-    sampled = np.isin(cells, cells[votes.is_random_gold])
-    totals = np.zeros((shares.DRAWS, groups.max() + 1, votes.n_classes))
-    for tasks, estimate in ((sampled, shares.by_random_gold), (~sampled, fit.model.class_shares)):
-        if (used := tasks & (groups >= 0)).any():
-            present, codes, sizes = np.unique(groups[used], return_inverse=True, return_counts=True)
-            own = np.full(votes.n_tasks, -1)
-            own[used] = codes
-            totals[:, present] += sizes[:, None] * (draws := estimate(fit, own, rng))
-            has_interval[present] &= len(draws) > 1
-    return normalise(totals), has_interval
+    cells, _ = ids.number_rows(groups + 1, first_batch)
+    return np.isin(cells, cells[votes.is_random_gold]) & (groups >= 0)
+
+
+def _table(
+    name: str, estimates: Floats, means: _Means, n_tasks: np.ndarray, index: pd.Index, base: int | None, ci_prob: float
+) -> pd.DataFrame:
+    """Return a row for each group and quantity. With a ``base`` group, the others' rows have their lead over it."""
+    draws, has_interval, contrasts = means.draws, means.has_interval, np.eye(len(estimates))
+    if base is not None:
+        name, estimates, draws = "difference", estimates - estimates[base], draws - draws[:, [base]]
+        has_interval, contrasts = has_interval & has_interval[base], contrasts - contrasts[base]
+    ends, guided = interval(draws, ci_prob), np.isfinite(means.guides[:, 0])
+    for column, guides in enumerate(means.guides[guided].T):
+        of_guided = means.draws[:, guided, column]
+        for group in np.flatnonzero(guided & (base is None or guided[base])):
+            ends[:, group, column] = assisted_interval(of_guided, guides, contrasts[group, guided], ci_prob)
+    columns = {"n_tasks": n_tasks} | ranged(name, estimates, *np.where(has_interval[:, None], ends, np.nan))
+    table = pd.DataFrame({key: values.ravel() for key, values in columns.items()}, index)
+    return table[contrasts.any(axis=1).repeat(estimates.shape[1])]

@@ -32,7 +32,7 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
     check_share("ci_prob", ci_prob)
     votes = fit.data
     if by is not None:
-        of_task, names = group_tasks(by, votes.tasks)
+        of_task, names = group_tasks(by, votes)
         batches = of_task[votes.task_codes]
     elif len(votes.batch_sizes) > 1:
         batches, names = votes.batch_codes, pd.Index(np.arange(1, len(votes.batch_sizes) + 1))

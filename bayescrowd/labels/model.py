@@ -19,9 +19,10 @@ from bayescrowd.labels.dependence import independent_reading
 from bayescrowd.labels.error_prior import ErrorPrior
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import LabelGraphRoute
+from bayescrowd.labels.resampling import Grouping
 from bayescrowd.labels.shared_errors import Matrix, checked_errors, checked_odds
 from bayescrowd.labels.voices import Voices
-from bayescrowd.support.arrays import Codes, Floats, generator
+from bayescrowd.support.arrays import Floats, generator
 from bayescrowd.support.errors import DataError, check_count, check_flag, check_positive
 
 
@@ -165,9 +166,9 @@ class LabelModel(Model[Votes, LabelFit]):
         """Return each class's score before any vote, and what a vote adds, by worker, class and given label."""
         return np.log(fit.crowd.prevalence), np.log(fit.crowd.confusion)
 
-    def class_shares(self, fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
-        """Return shares by draw, group of tasks and class. A task in the group -1 does not count."""
-        return shares.by_model(fit, groups, rng)
+    def class_shares(self, fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Floats:
+        """Return shares by draw, group of tasks and class."""
+        return shares.by_model(fit, grouping, rng)
 
 
 def _random_design(n_tasks: int, n_workers: int, n_classes: int, per_task: int, rng: np.random.Generator) -> Votes:

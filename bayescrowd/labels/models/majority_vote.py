@@ -16,6 +16,7 @@ from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.graph import REPORTED
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.labels.resampling import Grouping
 from bayescrowd.labels.starts import vote_shares
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats, Params, most_probable, normalise, sums, symmetric_confusion
@@ -104,8 +105,8 @@ class MajorityVote(LabelModel):
         weights = np.ones(votes.n_workers) if weights is None else weights
         return np.zeros(votes.n_classes), weights[:, None, None] * np.eye(votes.n_classes)
 
-    def class_shares(self, fit: LabelFit, groups: Codes, rng: np.random.Generator) -> Floats:
-        winners = fit.data.over_tasks(_winners(fit.probabilities.to_numpy()))
+    def class_shares(self, fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Floats:
+        winners, groups = fit.data.over_tasks(_winners(fit.probabilities.to_numpy())), grouping.groups
         return normalise(sums(winners[groups >= 0], groups[groups >= 0]))[None]
 
     def _weights(self, votes: Votes) -> Floats | None:

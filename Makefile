@@ -46,6 +46,7 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).coverage
 	$(BENCHMARK).random_gold
 	$(BENCHMARK).informed
+	$(BENCHMARK).judges
 	$(BENCHMARK).rankings
 	$(BENCHMARK).thin_links
 

@@ -9,6 +9,7 @@ from bayescrowd.support import interrupts as _interrupts  # noqa: F401
 # isort: split
 from bayescrowd import datasets, plot
 from bayescrowd.analysis.alpha import agreement
+from bayescrowd.analysis.audit import audit
 from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.checks import check
 from bayescrowd.analysis.class_shares import mean_scores, prevalence
@@ -46,7 +47,7 @@ from bayescrowd.support.version import __version__
 __all__ = [
     "GLAD", "MACE", "MMCE", "Auto", "BradleyTerry", "Comparisons", "ConvergenceWarning", "DataError", "DataWarning",
     "DawidSkene", "Hierarchical", "LabelFit", "LabelModel", "LatentTrait", "MajorityVote", "NoisyBradleyTerry",
-    "OneCoin", "RankFit", "RankModel", "Votes", "__version__", "aggregate", "agreement", "check", "compare",
-    "datasets", "drift", "effective_votes", "load", "mean_scores", "plan_budget", "plot", "prevalence", "rank",
-    "read_comparisons", "read_votes", "report", "review_queue", "score", "verdicts",
+    "OneCoin", "RankFit", "RankModel", "Votes", "__version__", "aggregate", "agreement", "audit", "check",
+    "compare", "datasets", "drift", "effective_votes", "load", "mean_scores", "plan_budget", "plot", "prevalence",
+    "rank", "read_comparisons", "read_votes", "report", "review_queue", "score", "verdicts",
 ]  # fmt: skip

@@ -1,6 +1,9 @@
 """From votes or comparisons to a fit in one call."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +16,7 @@ from bayescrowd.labels.model import LabelModel
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
+from bayescrowd.support.errors import DataError, listing
 
 
 def aggregate(
@@ -51,16 +55,33 @@ def rank(
     model: str | RankModel = "auto",
     method: Method | None = None,
     *,
+    covariates: Sequence[str] | None = None,
+    by: str | None = None,
     draws: int = DRAWS,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> RankFit:
-    """Return the ranking that a model infers from comparisons. The arguments are those of `aggregate`.
+    """Return the ranking that a model infers from comparisons. The other arguments are those of `aggregate`.
 
     ``"auto"`` may improve from one release to the next. At present it is NoisyBT where several workers gave enough
     votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one. Parts that
     few comparisons link may lie as far apart as the votes suggest. ``fit.model`` is the choice.
+
+    Parameters
+    ----------
+    covariates
+        Numeric columns to control for, such as ``length`` for ``left_length`` less ``right_length``. See ``effects``.
+    by
+        A column of categories, each of which gets its own ranking. See ``fit.ranking(category=...)``.
     """
+    chosen = rank_model(model)
+    given: dict[str, Any] = {name: x for name, x in {"covariates": covariates, "by": by}.items() if x is not None}
+    if lacking := [name for name in given if name not in chosen.settings()]:
+        raise DataError(
+            f"{chosen.describe()} has no setting {listing(lacking)}; leave it out, or use a built-in model."
+        )
     with jobs.running(executor, progress):
-        return rank_model(model).infer(pairs, Options(method=method, draws=draws, seed=seed))
+        return (replace(chosen, **given) if given else chosen).infer(
+            pairs, Options(method=method, draws=draws, seed=seed)
+        )

@@ -29,6 +29,7 @@ from bayescrowd.rankings.model import RankModel
 from bayescrowd.rankings.models.auto import AutoRanking
 from bayescrowd.rankings.models.bradley_terry import BradleyTerry
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
+from bayescrowd.rankings.models.with_gold import WithGold
 from bayescrowd.support.errors import DataError, check_choice
 
 MODELS: dict[str, Callable[[], LabelModel]] = {
@@ -46,13 +47,14 @@ MODELS: dict[str, Callable[[], LabelModel]] = {
 RANK_MODELS: dict[str, Any] = {"auto": AutoRanking, "bt": BradleyTerry, "noisy-bt": NoisyBradleyTerry}
 # The names under which saved fits refer to the models.
 CLASSES: dict[str, Any] = {c.__name__: c for c in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(c, type)}
+CLASSES[WithGold.__name__] = WithGold
 
 _LABEL_ROUTES: dict[type, Any] = {
     OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,
     LatentTrait: LatentTraitRoute, Hierarchical: HierarchicalRoute,
 }  # fmt: skip
 FAST_ROUTES.update({model: partial(with_layers, route) for model, route in _LABEL_ROUTES.items()})
-FAST_ROUTES.update({BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute})
+FAST_ROUTES.update({BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute, WithGold: BradleyTerryRoute})
 
 
 def label_model(model: str | LabelModel) -> LabelModel:

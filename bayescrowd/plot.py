@@ -2,11 +2,11 @@
 
 from bayescrowd.display.effect_plots import effects
 from bayescrowd.display.model_plots import calibration, check, comparison
-from bayescrowd.display.rank_plots import bias, ranking
+from bayescrowd.display.rank_plots import bias, categories, ranking, systems
 from bayescrowd.display.task_plots import budget, prevalence, tasks
 from bayescrowd.display.worker_plots import confusion, drift, workers
 
 __all__ = [
-    "bias", "budget", "calibration", "check", "comparison", "confusion", "drift", "effects", "prevalence", "ranking",
-    "tasks", "workers",
+    "bias", "budget", "calibration", "categories", "check", "comparison", "confusion", "drift", "effects", "prevalence",
+    "ranking", "systems", "tasks", "workers",
 ]  # fmt: skip

@@ -17,9 +17,16 @@ from scipy.stats import norm
 
 import bayescrowd as bc
 from benchmarks.informed import read
+from benchmarks.judge_crowds import biased_judges
 from benchmarks.public import print_table
 
 TRIALS, PASS_MARK, BASE = 100, 4, "M22"
+DESIGNS: dict[str, dict[str, Any]] = {
+    "40 tasks, 60 votes each": {},
+    "the same, quality varies by task": {"task_sd": 1.0},
+    "400 tasks, 6 votes each": {"n_tasks": 400, "share": 0.05},
+    "the same, quality varies": {"n_tasks": 400, "share": 0.05, "task_sd": 1.0},
+}
 Z = norm.ppf(0.95)
 
 
@@ -92,8 +99,73 @@ def rates(model: str = "ds", n_trials: int = TRIALS) -> None:
     print_table(pd.DataFrame(rows).T.round(2), "judges, gold, quantity")
 
 
+def audits() -> None:
+    rows = {}
+    for name, design in DESIGNS.items():
+        held = []
+        for seed in range(TRIALS):
+            votes, planted = biased_judges(seed, **design)
+            table = bc.audit(bc.rank(votes, "bt", covariates=["length"]))
+            held.append({x: planted[x].between(table[f"{x}_low"], table[f"{x}_high"]).mean() for x in planted})
+        rows[name] = 100 * pd.DataFrame(held).mean()
+    print_table(pd.DataFrame(rows).T.round(), "planted biases held, %")
+    print_table(bc.audit(bc.rank(_vicuna()[0])).round(2), "vicuna80")
+
+
+def _vicuna() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the judges' votes and the people's."""
+    rows = read("vicuna80", "pairs")
+    return rows[rows["worker"] != "human"], rows[rows["worker"] == "human"]
+
+
+def _losses(fit: bc.RankFit, votes: pd.DataFrame) -> pd.DataFrame:
+    """Return each vote's log loss: over the three outcomes, and with a tie as half a win each way."""
+    chances, outcomes = (
+        fit.predict(votes).iloc[:, 2:].to_numpy(),
+        votes["winner"].map({"left": 0, "right": 1, "tie": 2}),
+    )
+    expected, points = chances[:, 0] + chances[:, 2] / 2, np.array([1, 0, 0.5])[outcomes]
+    halved = -points * np.log(expected) - (1 - points) * np.log1p(-expected)
+    return pd.DataFrame({"three outcomes": -np.log(chances[np.arange(len(votes)), outcomes] + 1e-3), "halves": halved})
+
+
+def gold() -> None:
+    judges, people = _vicuna()
+    pairs, rows = bc.Comparisons.from_frame(judges), []
+    of_judges = bc.rank(pairs)
+    for seed in range(TRIALS):
+        known = people.sample(100, random_state=seed)
+        fits = {
+            "both": bc.rank(pairs.with_gold(known)),
+            "the gold alone": bc.rank(known),
+            "the judges alone": of_judges,
+        }
+        rows.append(pd.concat({name: _losses(fit, people.drop(known.index)).mean() for name, fit in fits.items()}))
+    table = pd.DataFrame(rows)
+    is_worse = table.gt(table["both"], level=1).mean().unstack().add_prefix("worse than both, ")
+    print_table(table.mean().unstack().join(is_worse).round(4), "log loss on the other human votes")
+
+
+def categories() -> None:
+    judges, people = _vicuna()
+    sets = {"vicuna80, judges": judges, "vicuna80, people": people}
+    sets["alpacaeval"], rows = read("alpacaeval", "pairs").drop(columns="p_left"), {}
+    for (name, votes), unit in product(sets.items(), ("votes", "tasks")):
+        keys = np.arange(len(votes)) if unit == "votes" else votes["task"].to_numpy()
+        folds, parts = np.random.default_rng(0).permutation(keys.max() + 1)[keys] % 5, []
+        for kept, out in ((votes[folds != fold], votes[folds == fold]) for fold in range(5)):
+            own = {category: bc.rank(some) for category, some in kept.groupby("category")}
+            pooled = bc.rank(kept)
+            losses = {"by category": _losses(bc.rank(kept, by="category"), out), "pooled": _losses(pooled, out)}
+            losses["separate"] = pd.concat([_losses(own.get(key, pooled), x) for key, x in out.groupby("category")])
+            parts.append(pd.concat({method: loss.sum() for method, loss in losses.items()}))
+        rows[f"{name}, {unit} held out"] = (sum(parts) / len(votes)).swaplevel().sort_index()
+    table = pd.DataFrame(rows).T
+    print_table(table.set_axis([", ".join(column) for column in table.columns], axis=1).round(4), "log loss")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for table in (rates,):
+    for table in (rates, audits, gold, categories):
         if table.__name__ in (sys.argv[1:] or [table.__name__]):
             table()

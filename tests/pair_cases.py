@@ -52,6 +52,9 @@ PAIR_CASES = {
     "noisy-bt-everything": PairCase(bc.NoisyBradleyTerry(prior_reliability={1: 0.5}, **EXTRAS), ties=True, n_tasks=4),
     "noisy-bt-drop": PairCase(bc.NoisyBradleyTerry(ties="drop"), ties=True),
     "noisy-bt-no-sides": PairCase(bc.NoisyBradleyTerry(), sided=False),
+    "noisy-bt-judges": PairCase(
+        bc.NoisyBradleyTerry(position_effect=True, position_sd=0.8, by="topic", category_sd=0.6), ties=True, n_tasks=4
+    ),
     "bt-thin": PairCase(bc.BradleyTerry(link_sd={0: 0.5, 10: 2}, **BY_GROUP), ties=True, n_tasks=2, thin=True),
     "noisy-bt-thin": PairCase(bc.NoisyBradleyTerry(link_sd=1, ties_by_group=True), ties=True, thin=True),
 }
@@ -92,6 +95,10 @@ def chances(values, row):
     values = values | {name: effects[group_in_thin_schedule(left)] for name, effects in of_group.items()}
     advantage = values["score"][left] - values["score"][right] + values.get("position_effect", 0)
     advantage += sum(coefficient * row[name] for name, coefficient in values.get("coefficient", {}).items())
+    if by_category := values.get("category_effect"):
+        advantage += by_category[row["topic"], left] - by_category[row["topic"], right]
+        advantage += values["worker_position"][row["worker"]]
+        values["tie_effect"] += values["category_tie"][row["topic"]]
     if offsets := values.get("task_offset"):
         advantage += values["task_sd"] * (offsets[f"{row['task']}|{left}"] - offsets[f"{row['task']}|{right}"])
     if offsets := values.get("pair_offset"):

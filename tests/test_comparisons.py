@@ -152,7 +152,8 @@ def test_files_are_typed_together_and_keep_their_numbers(tmp_path):
     (tmp_path / "two.tsv").write_text("right\tleft\twinner\tlength\tcount\n1\t10\t10\t7\t4\n")
     pairs = bc.read_comparisons([tmp_path / "one.csv", tmp_path / "two.tsv"])
     expected = games([1, 2, 10], [2, 10, 1], ["right", "tie", "left"], count=[1, 1, 4], length=[0.5, -3, 7])
-    pd.testing.assert_frame_equal(pairs.to_frame(), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(pairs.to_frame().drop(columns="note"), expected, check_dtype=False)
+    assert pairs.to_frame()["note"].dropna().tolist() == ["hi"]
     assert pairs.items.dtype == np.int64
 
 

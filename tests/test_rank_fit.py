@@ -138,7 +138,7 @@ def test_a_terminal_gets_a_summary(rows, tmp_path, capsys):
     out = capsys.readouterr().out
     best = pd.read_csv(tmp_path / "out.csv").iloc[0]
     assert f"{best['score']:.2f} ({best['score_low']:.2f} to {best['score_high']:.2f})" in out
-    assert "one unit of length" in out
+    assert " length " in out.partition("What else favours")[2]
     assert "Least reliable workers" in out
 
 

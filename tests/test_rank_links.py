@@ -170,7 +170,8 @@ def unlinked_groups():
 def test_unlinked_groups_are_fitted_as_they_are_alone(n_workers):
     parts = unlinked_groups()
     if n_workers:
-        parts = [rows.assign(worker=n * n_workers + np.arange(len(rows)) % n_workers) for n, rows in enumerate(parts)]
+        workers = np.arange(len(parts) * n_workers).reshape(-1, n_workers)
+        parts = [pd.concat([rows.assign(worker=w) for w in own]) for rows, own in zip(parts, workers, strict=True)]
     together = bc.rank(pd.concat(parts))
     for alone in map(bc.rank, parts):
         scores = together.scores[alone.data.items]
@@ -197,7 +198,7 @@ def test_a_home_advantage_stays_in_its_own_group(tmp_path, capsys):
     pd.concat([at_home, neutral]).to_csv(tmp_path / "games.csv", index=False)
     with pytest.raises(SystemExit, match="0"):
         main(["rank", str(tmp_path / "games.csv"), "-o", str(tmp_path / "out.csv")])
-    assert "being on the left in group 1" in capsys.readouterr().out
+    assert "position: group 1" in capsys.readouterr().out
 
 
 def test_groups_that_are_too_small_to_show_a_position_effect_share_one():

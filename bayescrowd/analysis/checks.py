@@ -1,13 +1,16 @@
 """Posterior predictive checks: whether votes drawn from a fit agree with each other as the real ones do."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import as_questions, as_voices, task_agreement
+from bayescrowd.analysis.rank_checks import STATISTICS, RankCheck
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.fit import interval
 from bayescrowd.core.options import Options
@@ -16,7 +19,7 @@ from bayescrowd.labels.dependence import worth
 from bayescrowd.labels.fit import FittedCrowd, LabelFit
 from bayescrowd.labels.pairs import WorkerPairs
 from bayescrowd.rankings.fit import RankFit
-from bayescrowd.support.arrays import Floats, generator
+from bayescrowd.support.arrays import Codes, Floats, generator
 from bayescrowd.support.errors import DataError, check_count, show
 from bayescrowd.support.progress import Progress, showing
 
@@ -25,7 +28,7 @@ _TUNE = 150
 _MOST_Z = 3.0
 _ORDINARY_Z = 2.0
 _LEEWAY = 0.15  # Of the expected disagreement.
-_ONE_SIDED = ("pair_misfit", "closest_pair")  # A fit is rightly closer to its own votes than to others.
+_ONE_SIDED = ("pair_misfit", "closest_pair", *STATISTICS)  # A fit is rightly closer to its own votes than to others.
 _LEAST_VARIANCE = 0.01
 _SPECK = 1e-6
 _BINS = 10  # And one more for full agreement.
@@ -47,12 +50,17 @@ class PredictiveCheck(Viewable):
         By pair of workers, most surprising first: ``n_shared``, the ``observed`` and ``expected`` agreement, ``z``.
     problems : tuple of str
         What failed, and what that suggests.
+    matchups, tastes : pandas.DataFrame or None
+        For a ranking, by item and opponent and by worker and item, most surprising first: ``n_votes``, the item's
+        ``observed`` and ``expected`` share of the points, ``z``.
     """
 
     summary: pd.DataFrame
     agreement: pd.DataFrame
     pairs: pd.DataFrame
     problems: tuple[str, ...]
+    matchups: pd.DataFrame | None = None
+    tastes: pd.DataFrame | None = None
 
     @property
     def passed(self) -> bool:
@@ -79,7 +87,9 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
 
     Of votes that the model counts as one voice, such as copies, only one is checked.
     For a point estimate, the replicates come from a short posterior of its model, which is sampled first. For a
-    ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``.
+    ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``. It also has
+    ``circular_triads``, the share of triples of items that beat each other in a circle, and the root mean square of the
+    z-scores of the items' points: by opponent in ``matchup_misfit``, and by worker in ``worker_disagreement``.
 
     Examples
     --------
@@ -92,16 +102,37 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     fit = fit.written_out()
     check_count("draws", draws, least=_LEAST_DRAWS)
     votes, as_labels = as_voices(fit) if isinstance(fit, LabelFit) else as_questions(fit)
-    if not len(task_agreement(votes, votes.label_codes)):
+    if not (have_met := len(task_agreement(votes, votes.label_codes))) and isinstance(fit, LabelFit):
         raise DataError("no task has two votes, so there is no agreement to check; give some tasks to several workers.")
 
     if not fit.is_posterior:  # A mode fits too closely and shrinks its tasks' effects, so it fails even when right.
         with showing(progress):  # These short chains need not pass a fit's checks.
             options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
             fit = fit.model.estimate(fit.data, options)
+    with showing(progress):
+        found = _of_agreement(fit, votes, as_labels, draws, generator(seed)) if have_met else None
+        return _of_ranking(fit, found, draws, generator(seed)) if isinstance(fit, RankFit) else cast(Any, found)
+
+
+def _of_ranking(fit: RankFit, found: PredictiveCheck | None, draws: int, rng: np.random.Generator) -> PredictiveCheck:
+    """Return any check of the agreement together with that of the ranking."""
+    with Progress("Replicating the comparisons"):
+        own = RankCheck(fit, draws, rng)
+    if (summary := _summary(own.statistics())).empty and found is None:
+        raise DataError("no items meet twice or in a triple, so there is nothing to check; add more comparisons.")
+    failed = summary[~summary["passed"]]
+    problems = tuple(own.problem(str(name), row["observed"], row["expected"]) for name, row in failed.iterrows())
+    found = found or PredictiveCheck(summary[:0], summary.iloc[:0, :4], summary.iloc[:0, :0], ())
+    summary, problems = pd.concat([found.summary, summary]), (*found.problems, *problems)
+    return replace(found, summary=summary, problems=problems, matchups=own.matchups(), tastes=own.tastes())
+
+
+def _of_agreement(
+    fit: LabelFit | RankFit, votes: Votes, as_labels: Callable[[Codes], Codes], draws: int, rng: np.random.Generator
+) -> PredictiveCheck:
     worker_pairs, rows, by_pair, by_bin = WorkerPairs(votes), [], [], []
-    with showing(progress), Progress("Replicating the votes", 1 + draws) as counter:
-        for labels in chain([votes.label_codes], map(as_labels, fit.replicates(draws, generator(seed)))):
+    with Progress("Replicating the votes", 1 + draws) as counter:
+        for labels in chain([votes.label_codes], map(as_labels, fit.replicates(draws, rng))):
             agreement = task_agreement(votes, labels)
             rows.append((agreement.mean(), agreement.std()))
             by_bin.append(np.bincount((agreement * _BINS + 1e-9).astype(int), minlength=_BINS + 1) / len(agreement))
@@ -165,8 +196,8 @@ def _summary(statistics: pd.DataFrame) -> pd.DataFrame:
     z = (table["observed"] - table["expected"]) / (values[1:].std(axis=0) + 1e-9)
     smaller_tail = np.minimum((values <= values[0]).mean(axis=0), (values >= values[0]).mean(axis=0))
     passed = z.where(z.index.isin(_ONE_SIDED), z.abs()) <= _MOST_Z
-    observed, expected = table.loc["task_agreement"].to_numpy()[:2]
-    passed["task_agreement"] |= abs(observed - expected) <= _LEEWAY * (1 - expected)
+    is_near = (table["observed"] - table["expected"]).abs() <= _LEEWAY * (1 - table["expected"])
+    passed |= (z.index == "task_agreement") & is_near
     return table.assign(z=z, p_value=np.minimum(2 * smaller_tail, 1), passed=passed)
 
 

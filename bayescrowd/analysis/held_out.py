@@ -45,7 +45,9 @@ class PairFolds:
     """Comparisons dealt into folds. Densities have the shape (fold, row), and count once for each vote held out."""
 
     def __init__(self, pairs: Comparisons, models: list[RankModel], n_folds: int, seed: int) -> None:
-        drops = {model.drops_ties(pairs) for model in models} if pairs.n_ties else {False}
+        """Where there is gold, that is what is held out and predicted."""
+        self._whole, pairs = pairs, pairs.modelled
+        drops = {model.drops_ties(self._whole) for model in models} if pairs.n_ties else {False}
         self._pairs, self.index = pairs, pd.RangeIndex(len(pairs.counts), name="row")
         self._counted = (pairs.outcome_codes != TIE) | (True not in drops)
         if len(drops) > 1:
@@ -56,7 +58,8 @@ class PairFolds:
         self.counts.T[order] = generator(seed).multinomial(pairs.counts[order], np.full(n_folds, 1 / n_folds))
 
     def kept(self, fold: int) -> Comparisons:
-        return replace(self._pairs, counts=self._pairs.counts - self.counts[fold])
+        kept = replace(self._pairs, counts=self._pairs.counts - self.counts[fold])
+        return kept if self._whole.gold is None else replace(self._whole, gold=kept)
 
     def log_densities(self, predictions: Floats) -> Floats:
         """Return by model, fold and row the log probability of one vote, from those of each outcome.
@@ -64,7 +67,7 @@ class PairFolds:
         Unless every model predicts ties, a tie is half a win each way for all, so that they score the same events.
         """
         shares = SHARES["model" if predictions[..., TIE].any(axis=(1, 2)).all() else "half"]
-        weights = shares[self._pairs.outcome_codes] * (self._counted & (self.counts > 0))[..., None]
+        weights = self._pairs.shares() @ shares * (self._counted & (self.counts > 0))[..., None]
         return (weights * logs(np.where(weights > 0, predictions @ shares, 1))).sum(axis=-1)
 
     def standard_error(self, densities: Floats) -> float:

@@ -46,7 +46,8 @@ def as_voices(fit: LabelFit) -> tuple[Votes, Callable[[Codes], Codes]]:
 
 def as_questions(fit: RankFit) -> tuple[Votes, Callable[[Codes], Codes]]:
     """Return comparisons as votes on which of two items is better, and the map from their outcomes to such labels."""
-    pairs, rows = fit.data, fit.data.row_of_vote
+    pairs = fit.data.modelled.hardened()
+    rows = pairs.row_of_vote
     used = (pairs.outcome_codes[rows] != TIE) | (fit.route.ties == "model")  # Other models never replicate a tie.
     left, right, rows = pairs.left_codes[rows[used]], pairs.right_codes[rows[used]], rows[used]
     if not len(rows):

@@ -13,7 +13,7 @@ from bayescrowd.rankings.task_effects import SCALES
 from bayescrowd.rankings.winners import TIE
 from bayescrowd.support.arrays import Codes, Floats
 
-_HORIZONS = np.array([1, 2, 5, 10, 20, 50, 100])
+_HORIZONS = np.outer(10 ** np.arange(7), [1, 2, 5]).ravel()
 _NEIGHBOURS = 50  # The places in the ranking within which pairs are considered.
 _MOST_INVERTED = 3000  # Items. Beyond that, each one's uncertainty is judged by its own comparisons alone.
 _MOST_DRAWS = 1000
@@ -22,7 +22,10 @@ _VAGUE = 1e-2  # The precision that stands in where the scores have no prior.
 
 
 def of_pairs(fit: RankFit) -> pd.DataFrame:
-    """Return pairs that are near each other in the ranking, by how fast votes should settle their order."""
+    """Return pairs that are near each other in the ranking, by how fast votes should settle their order.
+
+    ``worth`` is the number of votes on the pair itself that would tell as much of its order as is known now.
+    """
     scores = fit.scores.to_numpy()
     if not (fit.is_posterior or fit.route.has_free_scores):  # Only draws then show how the scores can vary.
         fit = fit.model.estimate(fit.data, SHORT_POSTERIOR)
@@ -31,7 +34,8 @@ def of_pairs(fit: RankFit) -> pd.DataFrame:
     left, right = np.concatenate([order[:-n] for n in steps]), np.concatenate([order[n:] for n in steps])
     lead, variance = scores[left] - scores[right], _variances(fit, left, right)
 
-    z, shrinking = lead / np.sqrt(variance), np.outer(variance * _information(fit, left, right), _HORIZONS)
+    of_vote = variance * _information(fit, left, right)
+    z, shrinking = lead / np.sqrt(variance), np.outer(of_vote, _HORIZONS)
     # The chance that the order will still be wrong once the votes are in, whatever they say.
     later = 2 * owens_t(z[:, None], 1 / np.sqrt(shrinking.clip(1e-300)))
     by_vote = ((ndtr(-z)[:, None] - later) / _HORIZONS).round(12).clip(0)
@@ -40,6 +44,7 @@ def of_pairs(fit: RankFit) -> pd.DataFrame:
         "n_votes": _n_votes(fit, left, right),
         "more_votes": _HORIZONS[by_vote.argmax(axis=1)],
         "gain": by_vote.max(axis=1),
+        "worth": (1 / of_vote.clip(1e-12)).clip(1),
     }
     index = pd.MultiIndex.from_arrays([fit.data.items[left], fit.data.items[right]], names=["left", "right"])
     return pd.DataFrame(columns, index).sort_values(["gain", "p_swapped"], ascending=False, kind="stable")
@@ -77,7 +82,7 @@ def _variances(fit: RankFit, left: Codes, right: Codes) -> Floats:
         draws = draws[:: -(-len(draws) // _MOST_DRAWS)]
         squares = sum(np.square(draw[left] - draw[right]) for draw in draws - draws.mean(axis=0))
         return np.asarray(squares / len(draws)).clip(1e-12)
-    scores, pairs, means = draws[0], fit.data, fit.means()
+    scores, pairs, means = draws[0], fit.data.modelled, fit.means()
     matches = collapse(pairs, np.empty((len(pairs.counts), 0)), by_worker=False, by_task=False)
     weights = np.bincount(matches.of_row, pairs.counts * ((pairs.outcome_codes != TIE) | (fit.route.ties != "drop")))
     weights *= _information(fit, matches.left, matches.right)
@@ -96,6 +101,6 @@ def _variances(fit: RankFit, left: Codes, right: Codes) -> Floats:
 
 
 def _n_votes(fit: RankFit, left: Codes, right: Codes) -> Codes:
-    pairs = fit.data
+    pairs = fit.data.modelled
     of_votes = laplacian(pairs.left_codes, pairs.right_codes, pairs.counts.astype(float), pairs.n_items)
     return -of_votes[left, right].astype(np.int64)

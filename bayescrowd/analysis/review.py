@@ -20,7 +20,7 @@ _FUTURES = 2000
 _SETTLED = 1e-6  # A probability of error too small to be worth looking ahead for.
 
 
-def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: float = MIN_GAIN) -> pd.DataFrame:
+def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: float | None = None) -> pd.DataFrame:
     """Return the ``n`` tasks on which further votes should prevent most errors, best first. Gold is left out.
 
     A model with ``features`` also considers the tasks of its table that have no votes yet.
@@ -37,7 +37,9 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
     n
         The number of rows, or None for all.
     min_gain
-        The cost of a vote divided by the cost of an error. The default pays up to 100 votes to prevent one.
+        The cost of a vote divided by the cost of an error. The default pays up to 100 votes to prevent one wrong
+        label. An order rests on many votes, so for a pair the default asks only that as many again lower its
+        ``p_swapped`` at a rate of 0.01.
 
     Examples
     --------
@@ -48,11 +50,15 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
     """
     check_fit("review_queue", fit, rankings=True)
     fit = fit.written_out()
-    check_amount("min_gain", min_gain)
+    if min_gain is not None:
+        check_amount("min_gain", min_gain)
     if n is not None:
         check_count("n", n, least=0)
     table = _of_tasks(fit) if isinstance(fit, LabelFit) else pair_review.of_pairs(fit)
-    return table.assign(worth_it=(table["gain"] >= min_gain) & (table["gain"] > 0)).iloc[:n]
+    usual = MIN_GAIN / (table.pop("worth") if isinstance(fit, RankFit) else 1)
+    return table.assign(
+        worth_it=(table["gain"] >= (usual if min_gain is None else min_gain)) & (table["gain"] > 0)
+    ).iloc[:n]
 
 
 def _of_tasks(fit: LabelFit) -> pd.DataFrame:

@@ -87,17 +87,22 @@ def with_pseudo_counts(counts: Floats) -> Floats:
 
 
 def kind_probabilities(
-    groups: Codes, n_groups: int, labels: Codes, opinions: Floats, counts: Codes | int = 1
+    groups: Codes,
+    n_groups: int,
+    labels: Codes,
+    opinions: Floats,
+    counts: Codes | int = 1,
+    contrary: Floats | None = None,
 ) -> Floats:
     """Return the probabilities that each group only guesses, is honest or is adversarial, shape (3, n_groups).
 
     All three are `MACE` workers: one without competence, one who gives the answers they know, and one who gives
     another label instead. EM learns how common each kind is, with one pseudo-count for each. docs/workers.md has
-    the PyMC graph.
+    the PyMC graph. ``contrary`` is each vote's probability from an adversary, if not all other labels are as likely.
     """
     n_classes, right = opinions.shape[1], opinions[np.arange(len(labels)), labels]
     cells, shape = groups.astype(np.int64) * n_classes + labels, (n_groups, n_classes)
-    wrong = (1 - right) / (n_classes - 1)
+    wrong = (1 - right) / (n_classes - 1) if contrary is None else contrary
     (guessing, honest), (_, adversarial) = (mace_log_evidence(cells, shape, x, counts) for x in (right, wrong))
     log_evidence, shares = np.column_stack([guessing, honest, adversarial]), np.ones(3)
     for _ in range(_MIXTURE_STEPS):

@@ -17,8 +17,10 @@ from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.rankings.fit import RankFit
+from bayescrowd.rankings.models.auto import AutoRanking
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.rankings.models.readers import WithReaders
+from bayescrowd.rankings.terms import POSITION
 from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Floats, normalise, sums
 from bayescrowd.support.errors import DataError, DataWarning, check_share, warn
@@ -181,7 +183,7 @@ def _of_comparisons(fit: RankFit) -> _Findings:
     if not fit.data.n_workers:
         raise DataError("verdicts needs to know who voted; name the column with worker= (--worker).")
     # A task's own effects were fitted to these very votes, so the second opinion comes from a fit without them.
-    pairs, plain = fit.data, _by_noisy_bt(fit)
+    pairs = (plain := _by_noisy_bt(fit)).data
     fit = fit if "reliability" in fit.model.NEUTRAL and fit.has("reliability", "worker") else plain
     route, params, has_ties = plain.route, plain.means(), plain.route.ties == "model"
     counts = pairs.counts * ((pairs.outcome_codes != TIE) | has_ties)
@@ -191,9 +193,16 @@ def _of_comparisons(fit: RankFit) -> _Findings:
     counts, turned = both[turned, rows], turned == 1
     matches, workers, outcomes = route.matches.of_row[rows], pairs.worker_codes[rows], pairs.outcome_codes[rows]
     read = route.e_step(params).probabilities[matches, outcomes]
-    opinions = route.of_readers(params)[matches, : 2 + has_ties]
     outcomes = np.where(turned, RIGHT - outcomes, outcomes)
-    opinions[turned, LEFT], opinions[turned, RIGHT] = opinions[turned, RIGHT], opinions[turned, LEFT]
+
+    def of_readers(*without: str) -> Floats:
+        zeros = {name: 0 * params[name] for name in without if name in params}
+        chances = route.of_readers(params | zeros)[matches, : 2 + has_ties]
+        chances[turned, LEFT], chances[turned, RIGHT] = chances[turned, RIGHT], chances[turned, LEFT]
+        return chances
+
+    # A bias is held against the crowd's. Whether a worker tells the items apart has nothing to do with the sides.
+    opinions, on_merit = of_readers(POSITION), of_readers(POSITION, "position_effect")
 
     n_checked = np.bincount(workers, counts, pairs.n_workers).astype(np.int64)
     excess, variance = (
@@ -205,16 +214,20 @@ def _of_comparisons(fit: RankFit) -> _Findings:
         excess[:, :TIE] = 0
     biased = excess.max(axis=1) > _MAX_OUTCOME_BIAS * n_checked
     reliability = _accuracy(fit, "reliability", Rate.of(fit.mean("reliability"), read, workers, counts))
-    kinds = kind_probabilities(workers, pairs.n_workers, outcomes, opinions, counts)
+    contrary = on_merit[np.arange(len(outcomes)), np.where(outcomes == TIE, TIE, RIGHT - outcomes)]
+    kinds = kind_probabilities(workers, pairs.n_workers, outcomes, on_merit, counts, contrary)
     habits = {"favours": _named(OUTCOMES, excess.argmax(axis=1), biased)}
     return _Findings(pairs.votes_by_worker(), n_checked, reliability, kinds, habits)
 
 
 def _by_noisy_bt(fit: RankFit) -> RankFit:
     """Return a rough fit of NoisyBT, with any of its settings that the fit's model has too."""
-    settings = fit.model.settings() if isinstance(fit.model, WithReaders) else {}
+    pairs, model = fit.data.without_gold().hardened(), fit.model
+    if fit.data.gold is not None:  # The fit's own model is that of the gold.
+        model = AutoRanking(covariates=model.covariates).settled(pairs)[0]
+    settings = model.settings() if isinstance(model, WithReaders) else {}
     shared = {name: settings[name] for name in settings.keys() & NoisyBradleyTerry().settings().keys()}
-    return NoisyBradleyTerry(**shared).estimate(fit.data, ROUGH)
+    return NoisyBradleyTerry(**shared).estimate(pairs, ROUGH)
 
 
 def _named(names: Iterable[object], codes: Codes, known: np.ndarray) -> np.ndarray:

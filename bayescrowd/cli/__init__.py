@@ -14,6 +14,7 @@ from bayescrowd.cli.compare import compare
 from bayescrowd.cli.decisions import drift, effects, opinions, plan, prevalence, report, review, workers
 from bayescrowd.cli.demo import demo
 from bayescrowd.cli.inspection import inspect
+from bayescrowd.cli.judges import audit, evaluate
 from bayescrowd.cli.options import Command
 from bayescrowd.cli.output import tell
 from bayescrowd.cli.rank import rank
@@ -25,6 +26,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     aggregate,
     rank,
+    evaluate,
+    audit,
     inspect,
     compare,
     review,

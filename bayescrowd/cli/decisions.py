@@ -13,7 +13,7 @@ from bayescrowd.analysis import alpha, class_shares
 from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.drift import clear_changes
 from bayescrowd.analysis.drift import drift as drift_table
-from bayescrowd.analysis.review import MIN_GAIN, review_queue
+from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, verdicts
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import load_kind
@@ -34,7 +34,7 @@ _FOR_INTERVALS = "For intervals, fit with --method posterior."
 def review(
     file: options.Fit,
     n: Annotated[int, Option("-n", metavar="N", help="The length of the queue.")] = 100,
-    min_gain: Annotated[float, Option(metavar="X", help="The cost of a vote over the cost of an error.")] = MIN_GAIN,
+    min_gain: Annotated[float | None, Option(metavar="X", help="The cost of a vote over the cost of an error.")] = None,
     output: options.Output = None,
 ) -> None:
     """List the tasks, or the pairs of items, most worth more votes."""
@@ -44,7 +44,7 @@ def review(
     noun, n_worth = "task" if isinstance(fit, LabelFit) else "pair", int(queue["worth_it"].sum())
     advice = f"More votes are worth their cost on {plural(n_worth, noun)}. Add some with --update, and ask again."
     if not n_worth:
-        advice = f"Stop: on no {noun} is a vote expected to prevent {min_gain:g} of an error."
+        advice = f"Stop: on no {noun} are more votes expected to prevent enough errors to be worth their cost."
     table = with_carried(queue.head(n), fit.data) if isinstance(fit, LabelFit) else queue.head(n)
     outputs.answer(table, tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
 
@@ -73,11 +73,11 @@ def workers(
 
 
 def effects(file: options.Fit, output: options.Output = None) -> None:
-    """Say what workers' groups and tasks' features do.
+    """Say what groups, features or covariates do.
 
-    The fit must have been made with --groups or --features.
+    The fit must have been made with --groups, --features or --covariate, or have a position effect.
     """
-    outputs, fit = Outputs.checked([file], output), load_kind(file, LabelFit)
+    outputs, fit = Outputs.checked([file], output), load(file)
     with showing(True):
         table = fit.effects()
     n_clear, n_tested = ((table["low"] > 0) | (table["high"] < 0)).sum(), table["low"].count()

@@ -1,13 +1,16 @@
 """The options that say how files of comparisons are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
 
 from bayescrowd.cli.file_options import FileOptions, option
+from bayescrowd.core.columns import as_names, columns_named
 from bayescrowd.io import comparison_reader
 from bayescrowd.io.formats import File
 from bayescrowd.rankings.choices import PairChoices
+from bayescrowd.rankings.data import Comparisons
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,13 @@ class PairOptions(FileOptions):
         )  # fmt: skip
         reading = comparison_reader.read(files, choices, self.keep_rejected)
         return reading._replace(pairs=reading.pairs.keeping(self.kept))
+
+    def read_gold(self, path: Path) -> Comparisons:
+        """Return the gold comparisons. Options that name a column apply only if their file has it."""
+        [file] = replace(self, sheet=None).open([path], *self.named)
+        roles = ("left", "right", "winner", "loser", "count", "wins", "scores", "task", "worker")
+        lacking = [
+            x for x in roles if not all(columns_named(file.tables[0].rows, n) for n in as_names(getattr(self, x)))
+        ]
+        own: dict[str, Any] = dict.fromkeys(lacking)
+        return replace(self, **own, repeats=None).read([file]).pairs

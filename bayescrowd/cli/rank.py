@@ -1,6 +1,7 @@
 """``bayescrowd rank``."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated, cast
 
 import pandas as pd
@@ -33,6 +34,9 @@ def rank(
     ] = None,
     position_effect: Annotated[bool, Option("--position-effect", help="Learn the left side's advantage.")] = False,
     covariate: Annotated[list[str] | None, Option(metavar="COL", help="A column to control for; repeatable.")] = None,
+    by: Annotated[str | None, Option(metavar="COL", help="A column of categories, each with its own ranking.")] = None,
+    gold: Annotated[Path | None, Option(metavar="FILE", help="Trusted comparisons, whose ranking is wanted.")] = None,
+    gold_worker: Annotated[list[str] | None, Option(metavar="NAME", help="A worker whose votes are the gold.")] = None,
     anchor: Annotated[str | None, Option(metavar="ITEM", help="Measure scores from this item.")] = None,
     elo: Annotated[bool, Option("--elo", help="Give scores on the Elo scale.")] = False,
     draws: options.Draws = None,
@@ -50,16 +54,19 @@ def rank(
     column, give its option an empty name, as in --task ''.
     """
     if update is not None:
-        settings = {"model": model, "ties": ties, "position_effect": position_effect, "covariate": covariate}
+        settings = {"model": model, "ties": ties, "position_effect": position_effect, "covariate": covariate, "by": by}
         options.refuse_beside("--update", "keeps the fit's model", **settings)
     model = "auto" if model is None else model
     check_choice("--model", model, RANK_MODELS)
-    outputs = Outputs.checked(files, output, workers_out, save, report, update, mask_workers)
+    if gold is not None:
+        options.refuse_beside("--gold", "names the gold", gold_worker=gold_worker)
+    outputs = Outputs.checked([*files, gold], output, workers_out, save, report, update, mask_workers)
     reading = source.read(source.open(files, *source.named))
     outputs.refuse_batches(reading.tables)
     with outputs.turn_to_update(update):
         earlier = None if update is None else load_kind(update, RankFit)
-        pairs = masked(reading.pairs, mask_workers, earlier)
+        pairs = reading.pairs.with_gold(workers=gold_worker) if gold_worker else reading.pairs
+        pairs = masked(pairs if gold is None else pairs.with_gold(source.read_gold(gold)), mask_workers, earlier)
         if earlier is not None:
             pairs = add_comparisons(earlier.data, pairs, cast(Repeats | None, source.repeats))
         outputs.check_room(pd.DataFrame(index=pairs.items), pairs.workers)
@@ -73,12 +80,16 @@ def rank(
         how = cast(Method | None, method)
         if earlier is None:
             chosen = RANK_MODELS[model](
-                ties=ties or "model", covariates=covariate or (), position_effect=position_effect
+                ties=ties or "model", covariates=covariate or (), position_effect=position_effect, by=by
             )
             fit = api.rank(pairs, chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
         else:
             with showing(True):
                 fit = earlier.refit(pairs, how, draws, seed)
-        ranking = fit.ranking(anchor=anchor, scale="elo" if elo else "logit")
+        ranked = partial(fit.ranking, anchor=anchor, scale="elo" if elo else "logit")
+        ranking = table = ranked()
+        if len(fit.categories):
+            by_category = {name: ranked(category=name) for name in fit.categories}
+            table = pd.concat({"(overall)": ranking} | by_category, names=["category"]).swaplevel()
         summarise = partial(summary.of_ranking, fit, ranking, 0 if elo else 2)
-        outputs.deliver(fit, ranking, "ranking", summarise, "the scores and ranks")
+        outputs.deliver(fit, table, "ranking", summarise, "the scores and ranks")

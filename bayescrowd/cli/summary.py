@@ -4,10 +4,10 @@ import pandas as pd
 
 from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.cli.terminal import show
-from bayescrowd.core.fit import interval
 from bayescrowd.display import tables
 from bayescrowd.display.pages import Table, counts, with_range
 from bayescrowd.labels.fit import SURE, LabelFit
+from bayescrowd.rankings.effects import weights_of
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import plural
 
@@ -41,9 +41,8 @@ def of_ranking(fit: RankFit, ranking: pd.DataFrame, digits: int) -> None:
     note = " (90% interval)" if fit.is_posterior else ""
     show(f"Ranking{note}", tables.ranking(ranking, _MOST_ITEMS, digits))
 
-    if len(effects := _effects(fit)):
-        cells = with_range(effects, "logits", "{:z.3g}".format)
-        show("What else favours the left item", Table({"effect": effects.index, f"logits{note}": cells}))
+    if weights_of(fit):
+        show("What else favours the left item, in logits", tables.effects(fit.effects(), _MOST_ITEMS))
 
     workers = fit.workers().dropna(subset="reliability").nsmallest(_FEW, "reliability")
     if len(workers):
@@ -53,13 +52,3 @@ def of_ranking(fit: RankFit, ranking: pd.DataFrame, digits: int) -> None:
             if name in workers and workers[name].notna().all():
                 columns[heading] = [f"{share:.0%}" for share in workers[name]]
         show("Least reliable workers", Table(columns))
-
-
-def _effects(fit: RankFit) -> pd.DataFrame:
-    draws = {"being on the left": fit.draws("position_effect")} if fit.has("position_effect") else {}
-    if fit.has("position_effect", "group"):
-        groups = fit.model.leaning_groups(fit.data).nonzero()[0]
-        draws = {f"being on the left in group {n + 1}": fit.draws("position_effect")[:, n] for n in groups}
-    draws |= {f"one unit of {name}": fit.draws("coefficient")[:, n] for n, name in enumerate(fit.model.covariates)}
-    rows = {name: [values.mean(), *interval(values, 0.9)] for name, values in draws.items()}
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["logits", "logits_low", "logits_high"])

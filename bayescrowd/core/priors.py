@@ -81,7 +81,7 @@ class ZeroSumNormal(Normal):
     """A Normal vector less its own mean. A vector that does not sum to zero has the density of one that does."""
 
     def log_density(self, value: Floats) -> float:
-        return self._log_density(value.mean() - value, value.size - 1)
+        return self._log_density(self.mean + value.mean() - value, value.size - 1)
 
     def draw(self, rng: np.random.Generator) -> Floats:
         value = super().draw(rng)

@@ -9,14 +9,15 @@ from bayescrowd.display.canvas import Axes
 from bayescrowd.display.lettering import lettering
 from bayescrowd.display.tables import clearest
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import check_count
 
 
-def effects(fit: LabelFit | pd.DataFrame, *, top: int = 25, ax: Axes | None = None) -> Axes:
+def effects(fit: LabelFit | RankFit | pd.DataFrame, *, top: int = 25, ax: Axes | None = None) -> Axes:
     """Plot a fit's effects, or their table, with intervals. Of more than ``top`` terms, it shows the clearest."""
     check_count("top", top)
     if not isinstance(fit, pd.DataFrame):
-        check_fit("plot.effects", fit)
+        check_fit("plot.effects", fit, rankings=True)
     table = fit if isinstance(fit, pd.DataFrame) else fit.effects()
     canvas.check_table("effects", table, "fit.effects", ["estimate", "low", "high", "p_positive"])
     rows = clearest(table, top)

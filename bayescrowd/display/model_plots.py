@@ -37,7 +37,9 @@ def check(result: PredictiveCheck, *, ax: Axes | None = None) -> Axes:
     """Plot how much a task's votes agree, in the real votes and in the replicates of `bayescrowd.check`."""
     if not isinstance(result, PredictiveCheck):
         raise DataError(f"plot.check takes the result of bayescrowd.check, not a {type(result).__name__}.")
-    ax, table = canvas.axes(ax), result.agreement
+    if (table := result.agreement).empty:
+        raise DataError("no question has two votes, so there is no agreement to plot; see the check's matchups.")
+    ax = canvas.axes(ax)
     bars = ax.bar(table.index, table["observed"], 0.085, color=canvas.SKY)
     ax.vlines(table.index, table["low"], table["high"], "black")
     points = ax.scatter(table.index, table["expected"], 16, "black", zorder=3)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.analysis.audit import audit
 from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.drift import clear_changes, drift
@@ -22,7 +23,7 @@ from bayescrowd.support.progress import showing
 from bayescrowd.support.version import __version__
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
-_PLOTTED_ITEMS = 30
+_PLOTTED_ITEMS, _AUDITED_ITEMS = 30, 500
 
 
 def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
@@ -39,7 +40,7 @@ def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7
     target = check_report_path(path)
     sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)
     points = trust.points(fit, progress)
-    for part in (_queue, _shares, _budget, _effects) if isinstance(fit, LabelFit) else (_queue,):
+    for part in (_queue, _shares, _budget, _effects) if isinstance(fit, LabelFit) else (_queue, _effects, _judges):
         try:
             sections |= part(fit, progress)
         except DataError as reason:  # As for a model of the user's that the saved fit does not hold.
@@ -77,15 +78,26 @@ def _budget(fit: Any, progress: bool) -> dict[str, Any]:
 
 
 def _effects(fit: Any, progress: bool) -> dict[str, Any]:
-    if fit.predicted or not fit.has("group_skill", "group_term"):
+    if fit.predicted or not (fit.has("group_skill", "group_term") or fit.has("coefficient", "covariate")):
         return {}
     with showing(progress):
         table = fit.effects()
+    if isinstance(fit, RankFit):  # Its effects have different units.
+        return {"effects": tables.effects(table, _SHOWN)}
     size = 8.0, canvas.size_for_rows(min(len(table), _SHOWN))[1]
     return {
         "effects": tables.effects(table, _SHOWN),
         "effects_plot": picture(effect_plots.effects, table, size, top=_SHOWN),
     }
+
+
+def _judges(fit: Any, progress: bool) -> dict[str, Any]:
+    """An audit is for a few judges with many votes each."""
+    pairs = fit.data
+    if not (pairs.sided and 0 < pairs.n_workers <= _SHOWN and pairs.n_items <= _AUDITED_ITEMS):
+        return {}
+    table = tables.audit(audit(fit), _SHOWN)
+    return {"audit": table} if len(table.columns) > 2 else {}
 
 
 def _of_labels(fit: LabelFit) -> dict[str, Any]:
@@ -112,7 +124,7 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
     scale: Any = "elo" if (elo := fit.model.has_standard_story()) else "logit"
     pairs, ranking, digits = fit.data, fit.ranking(scale=scale), 0 if elo else 2
     sizes = {"Comparisons": pairs.n_votes, "Ties among them": pairs.n_ties, "Items": pairs.n_items}
-    sizes |= {"Workers": pairs.n_workers, "Tasks": pairs.n_tasks}
+    sizes |= {"Workers": pairs.n_workers, "Tasks": pairs.n_tasks, "Gold": pairs.gold and pairs.gold.n_votes}
     size = canvas.size_for_rows(min(pairs.n_items, _PLOTTED_ITEMS))
     return {
         "facts": {name: f"{n:,}" for name, n in sizes.items() if n},
@@ -122,6 +134,9 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
         "whole_ranking": tables.ranking(ranking, _FOLDED, digits),
         "plot": picture(rank_plots.ranking, fit, size, top=_PLOTTED_ITEMS, scale=scale),
         "elo": elo,
+        "categories": picture(rank_plots.categories, fit, (8.0, 1.8 + 0.36 * min(pairs.n_items, 20)))
+        if len(fit.categories)
+        else None,
     }
 
 

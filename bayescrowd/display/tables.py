@@ -14,6 +14,7 @@ FLAG_MEANINGS = {
     "too few votes": "has given under 10 votes",
     "reliable": "follows the task, and is very probably above the bar",
 }
+_AUDITED = {"position": "prefers the left", "swap_agreement": "same when swapped", "self_preference": "prefers itself"}
 
 
 def shares(prevalence: pd.DataFrame, most: int) -> Table:
@@ -78,9 +79,34 @@ def clearest(effects: pd.DataFrame, most: int) -> pd.DataFrame:
     return effects.iloc[np.sort(order[:most])]
 
 
+def logits(value: float) -> str:
+    """Return an effect, which is tiny if it is that of one character of length."""
+    return f"{value:z.2f}" if abs(value) >= 0.005 else f"{value:z.2g}"
+
+
+def audit(table: pd.DataFrame, most: int) -> Table:
+    """Return the busiest judges of an audit, without the columns that the votes could not fill."""
+    rows = table if len(table) <= most else table.nlargest(most, "n_votes")
+    columns = {"judge": rows.index, "votes": counts(rows["n_votes"])}
+    for name in (name for name in rows.columns[1::3] if rows[name].notna().any()):
+        style = share if name == "swap_agreement" else "{:z.2f}".format if name in _AUDITED else logits
+        cells = list(with_range(rows, name, style))
+        columns[_AUDITED.get(name, f"a unit of {name}")] = np.where(rows[name].notna(), cells, "")
+    return Table(columns, ("judge",), len(table) - len(rows))
+
+
+def systems(table: pd.DataFrame, most: int, is_rate: bool) -> Table:
+    """Return the first rows of a table of mean scores, rates or differences."""
+    rows, name = table.head(most), str(table.columns[1])
+    names = {str(level): rows.index.get_level_values(str(level)) for level in rows.index.names}
+    cells = with_range(rows, name, ("{:z.1%}" if is_rate else "{:z.2f}").format)
+    columns = {"tasks": counts(rows["n_tasks"]), f"{name} (90% interval)": cells}
+    return Table(names | columns, tuple(names), len(table) - len(rows))
+
+
 def effects(table: pd.DataFrame, most: int) -> Table:
     rows = clearest(table, most).rename(columns={"low": "estimate_low", "high": "estimate_high"})
-    columns = {"term": rows.index, "effect (90% interval)": with_range(rows, "estimate", "{:z.2f}".format)}
+    columns = {"term": rows.index, "effect (90% interval)": with_range(rows, "estimate", logits)}
     return Table(columns | {"is positive": map(chance, rows["p_positive"])}, ("term",), len(table) - len(rows))
 
 

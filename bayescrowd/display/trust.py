@@ -10,6 +10,7 @@ import numpy as np
 from bayescrowd.analysis.alpha import agreement
 from bayescrowd.analysis.checks import check
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
+from bayescrowd.analysis.rank_checks import STATISTICS
 from bayescrowd.core.fit import Fit
 from bayescrowd.display.pages import share
 from bayescrowd.labels.fit import LabelFit
@@ -25,6 +26,8 @@ _ROUTINE = (
     "Labelled with ",
     "Left out ",
     "The sides are unknown",
+    "The scores are those of ",
+    "The features ",
 )
 _CHANCE_ALPHA, _LOW_ALPHA = 0.05, 0.4
 _FEW_COMPARISONS = 10
@@ -44,7 +47,10 @@ def routine_notices(fit: Fit) -> list[str]:
 
 def points(fit: LabelFit | RankFit, progress: bool) -> list[Point]:
     """Return the findings, the gravest first."""
-    found = [_computation(fit), *(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit))]
+    found = [
+        _computation(fit),
+        *(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit, progress)),
+    ]
     found += [_caveat(notice) for notice in fit.notices if not notice.startswith(_ROUTINE)]
     return sorted(found, key=lambda point: ("problem", "care", "good", "note").index(point.status))
 
@@ -100,7 +106,7 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
             yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")
 
 
-def _of_ranking(fit: RankFit) -> Iterator[Point]:
+def _of_ranking(fit: RankFit, progress: bool) -> Iterator[Point]:
     pairs = fit.data
     n_met = np.bincount(np.append(pairs.left_codes, pairs.right_codes), np.tile(pairs.counts, 2))
     if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
@@ -112,6 +118,14 @@ def _of_ranking(fit: RankFit) -> Iterator[Point]:
         detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
         yield Point("care", "This ranking does not show how sure it is.", detail)
     yield from _agreement(fit)
+    with suppress(DataError):  # No items meet twice, or the saved fit lacks the model's code.
+        if fit.is_posterior:
+            result = check(fit, progress=progress)
+            failed = result.summary.index[~result.summary["passed"]]
+            if problems := [text for name, text in zip(failed, result.problems, strict=True) if name in STATISTICS]:
+                yield Point("care", "One ranking does not tell the whole story.", " ".join(problems))
+            elif result.summary.index.isin(STATISTICS).any():
+                yield Point("good", "One ranking suits these votes.", "No pair or worker clearly goes against it.")
 
 
 def _agreement(fit: LabelFit | RankFit) -> Iterator[Point]:

@@ -27,7 +27,7 @@ from bayescrowd.support.errors import DataError, listing, plural, show
 from bayescrowd.support.files import PathLike
 
 _GROUPED = r"-?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?"
-_OPTIONAL = {"count", "tie", "ties", "criterion"}  # Roles that only some of the files may have.
+_OPTIONAL = {"count", "tie", "ties", "criterion", "p_left"}  # Roles that only some of the files may have.
 
 
 def read_comparisons(
@@ -179,7 +179,10 @@ def _part(table: Table, picked: Picked, layout: str | None = None) -> Part:
 
 
 def _with_points(cells: pd.DataFrame) -> dict[str, pd.Series]:
-    return {str(name): column.astype(TEXT).str.replace(",", ".") for name, column in cells.items()}
+    return {
+        str(name): column.astype(TEXT).str.replace(r"([0-9]),([0-9])", r"\1.\2", regex=True)
+        for name, column in cells.items()
+    }
 
 
 def _is_bare_matrix(table: Table) -> bool:

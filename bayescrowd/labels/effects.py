@@ -1,27 +1,22 @@
 """What the groups of workers and the features of tasks do, each with an interval."""
 
 from collections.abc import Iterator
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from bayescrowd.core import terms
-from bayescrowd.core.fit import interval
-from bayescrowd.inference.laplace import Hessian
+from bayescrowd.core.effects import table_of
 from bayescrowd.labels import features
 from bayescrowd.labels.logits import leanings
-from bayescrowd.support.arrays import Floats, flatten, flatten_as
+from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, check_share
-from bayescrowd.support.progress import Progress
 
 # A variable, and the weights on its entries.
 Effect = tuple[str, Floats]
 
-_MOST_SOLVED = 60  # Effects of features that get intervals from a point estimate. Each costs about as much as a fit.
-_TOL, _MAX_ITER = 1e-3, 1000
+_MOST_SOLVED = 60  # Effects of features that get intervals from a point estimate.
 
 
 def effects(fit: Any, ci_prob: float) -> pd.DataFrame:
@@ -35,17 +30,8 @@ def effects(fit: Any, ci_prob: float) -> pd.DataFrame:
             "this fit has no effects; fit a model with groups= (--groups) or features= (--features), on columns "
             "that are not constant."
         )
-    estimate = np.array([np.vdot(fit.mean(name), weights) for name, weights in every.values()])
-    if fit.is_posterior:
-        draws = [np.tensordot(fit.draws(name), weights, weights.ndim) for name, weights in every.values()]
-        (low, high), p_positive = np.transpose([interval(x, ci_prob) for x in draws]), [(x > 0).mean() for x in draws]
-    else:
-        solved = list((every if len(of_features) <= _MOST_SOLVED else of_groups).values())
-        sd = np.append(_laplace_sds(fit, solved), np.full(len(every) - len(solved), np.nan))
-        low, high = estimate + np.outer([-1, 1], sd) * NormalDist().inv_cdf((1 + ci_prob) / 2)
-        p_positive = ndtr(estimate / sd)
-    columns = {"estimate": estimate, "low": low, "high": high, "p_positive": p_positive}
-    return pd.DataFrame(columns, pd.Index(list(every), name="term"))
+    n_solved = len(every if len(of_features) <= _MOST_SOLVED else of_groups)
+    return table_of(fit, {term: dict([effect]) for term, effect in every.items()}, ci_prob, n_solved, None)
 
 
 def _of_groups(fit: Any) -> Iterator[tuple[str, Effect]]:
@@ -70,21 +56,3 @@ def _of_features(fit: Any) -> Iterator[tuple[str, Effect]]:
                 f"class {way}: {name}",
                 (features.NAME, np.outer(weights, of_way / of_way.max() if len(ways) == 1 else of_way)),
             )
-
-
-def _laplace_sds(fit: Any, wanted: list[Effect]) -> Floats:
-    """Return the sds under the Normal that curves as the posterior does at its mode. All else is integrated out."""
-    if not wanted:
-        return np.empty(0)
-    density, information = fit.route.local_density(params := fit.means())
-    hessian = Hessian(density, point := flatten(density.unconstrain(params)), flatten_as(information, density.shapes))
-    nothing, variances = {name: np.zeros(shape) for name, shape in density.shapes.items()}, []
-    with Progress("Finding the effects' intervals", len(wanted)) as counter:
-        for name, weights in wanted:
-            force = flatten(nothing | {name: weights})
-            is_free = name in nothing  # A replaced prior may work it out from other variables.
-            variances.append(
-                force @ hessian.solve(force, np.arange(len(point)), _TOL, _MAX_ITER) if is_free else np.nan
-            )
-            counter.advance()
-    return np.sqrt([variance if variance > 0 else np.nan for variance in map(float, variances)])

@@ -29,19 +29,16 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
     imagined, n_draws = _IMAGINED * shares, DRAWS if fit.has_intervals else 1
     n_steps = _GIBBS_ROUNDS if fit.is_posterior else min(n_draws - 1, 1)  # A point estimate's draws form one chain.
     errors, draws = _GroupErrors(fit, groups) if fit.model.shared_errors and groups.any() else None, list[Floats]()
+    route = fit.route.for_votes(votes.without_gold()) if errors and votes.is_gold.any() else fit.route
     with Progress("Estimating the class shares", n_draws) as counter:
         for params in fit.plausible(n_draws, rng):
             if fit.is_posterior or not draws:
-                overall, fitted = (
-                    fit.route.overall_shares(params),
-                    params[NAME] if fit.is_posterior and errors else None,
-                )
-                likelihoods = fit.route.e_step(params).probabilities / overall.clip(1e-300)
+                likelihoods = route.e_step(params).probabilities / route.overall_shares(params).clip(1e-300)
             for _ in range(0 if draws else _EM_ROUNDS):
                 shares = normalise(sums(votes.over_tasks(normalise(likelihoods * shares[groups])), groups) + imagined)
             for _ in range(n_steps):
                 weights = likelihoods * shares[groups]
-                classes = votes.draw_classes(normalise(errors.informed(weights, fitted) if errors else weights), rng)
+                classes = votes.draw_classes(normalise(errors.informed(weights) if errors else weights), rng)
                 if prompts is None:
                     shares = draw_dirichlet(sums(votes.over_tasks(classes), groups) + imagined, rng)
                 else:  # The same Dirichlet, from a weight for each prompt.
@@ -59,18 +56,17 @@ class _GroupErrors:
     """Each group's own shared errors: a Dirichlet around the overall ones, updated by the group's own gold."""
 
     def __init__(self, fit: LabelFit, groups: Codes) -> None:
-        self._gold, self._usual = fit.route.layer.gold, fit.mean(NAME)
+        self._gold, usual = fit.route.layer.gold, fit.mean(NAME)
         self._groups, self._known = groups[self._gold], fit.data.gold_codes[self._gold]
-        self.matrices = np.tile(self._usual, (groups.max() + 1, 1, 1))
+        self.matrices = np.tile(usual, (groups.max() + 1, 1, 1))
         # Gold of a class that was picked more often than others counts for less.
-        odds = np.array(fit.model.gold_odds or np.ones(len(self._usual)))[self._known]
+        odds = np.array(fit.model.gold_odds or np.ones(len(usual)))[self._known]
         odds[fit.data.is_random_gold[self._gold]] = 1
         self._weights = len(odds) * normalise(1 / odds) if len(odds) else odds
 
-    def informed(self, weights: Floats, fitted: Floats | None) -> Floats:
-        """Return the weights of the perceived classes, with the gold seen through these errors and not the fitted."""
-        overall = (self._usual if fitted is None else fitted).T[self._known]
-        weights[self._gold] *= (self.matrices[self._groups, :, self._known] + _EPSILON) / overall
+    def informed(self, weights: Floats) -> Floats:
+        """Return the weights of the perceived classes in the light of the gold."""
+        weights[self._gold] *= self.matrices[self._groups, :, self._known] + _EPSILON
         return weights
 
     def redraw(self, classes: Floats, overall: Floats, rng: np.random.Generator) -> None:

@@ -12,12 +12,19 @@ from bayescrowd.core.masks import require_same_masks
 from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.encoding import arranged_by_winners
+from bayescrowd.rankings.gold import on_shared_items
 from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT
 from bayescrowd.support.errors import DataError, listing, note, plural
 
 
 def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:
     """Return old and new comparisons together. Equal ids mean the same item, worker or task."""
+    golds = [part.gold for part in (old, batch) if part.gold is not None]
+    pairs = _added(old.without_gold(), batch.without_gold(), repeats)
+    return on_shared_items(pairs, _added(*golds, None) if len(golds) > 1 else golds[0]) if golds else pairs
+
+
+def _added(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:
     old, batch = _with_like_sides(old, batch)
     if _known(old) != _known(batch):
         raise DataError(
@@ -37,6 +44,11 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | Non
     covariates = pd.concat([pd.DataFrame(part.covariate_values, columns=part.covariates) for part in (old, batch)])
     fields["covariates"] = ids.as_index(covariates.columns).rename(old.covariates.name)
     fields["covariate_values"] = covariates.to_numpy(float)
+    texts = pd.concat([pd.DataFrame(part.text_columns, range(len(part.counts)), dtype=object) for part in (old, batch)])
+    fields["text_columns"] = {name: ids.as_categorical(column.astype(ids.TEXT)) for name, column in texts.items()}
+    if old.p_left is not None or batch.p_left is not None:
+        soft = [np.full(len(part.counts), np.nan) if part.p_left is None else part.p_left for part in (old, batch)]
+        fields["p_left"] = np.concatenate(soft)
     pairs = replace(old, **fields, reading_notices=(*old.reading_notices, *batch.reading_notices))
     if repeats is None:
         return _without_resent(pairs, len(old.counts))
@@ -71,6 +83,7 @@ def _without_resent(pairs: Comparisons, n_old: int) -> Comparisons:
     """Return the comparisons without the rows, after the first ``n_old``, that were only sent again."""
     questions, notices = pairs.questions(), list(pairs.reading_notices)
     columns = [pairs.counts, *(column for column in pairs.covariate_values.T if not np.isnan(column).any())]
+    columns += [] if pairs.p_left is None else [np.nan_to_num(pairs.p_left)]
     winners = np.choose(pairs.outcome_codes, [pairs.left_codes, pairs.right_codes, pairs.n_items])
     rows, _ = ids.number_rows(questions, winners, *(pd.factorize(column)[0] for column in columns))
     if pairs.n_workers and pairs.n_tasks:

@@ -1,10 +1,12 @@
 """Counts, scores and covariates from a table's cells, and the marks that stand for no value."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
-from bayescrowd.core.encoding import check_total, first_row
+from bayescrowd.core import ids, numerals
+from bayescrowd.core.encoding import check_total, first_row, is_blank
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, listing, show
 
@@ -13,7 +15,7 @@ NO_NUMBER = (*NO_VALUE, "", "N/A", "n/a", "NaN", "nan", "null", "NULL", "-", "--
 
 _TRUTH_VALUES = dict.fromkeys(("True", "true", "TRUE"), "1") | dict.fromkeys(("False", "false", "FALSE"), "0")
 _THOUSANDS = r"[1-9][0-9]{0,2}\.[0-9]{3}"
-_SAMPLE = 100
+_SAMPLE, _LONGEST_CATEGORY = 100, 80
 
 
 def as_numbers(column: pd.Series) -> Floats | None:
@@ -40,6 +42,32 @@ def covariates(others: pd.DataFrame, notices: list[str]) -> dict[str, Floats]:
     return found
 
 
+def text_columns(others: pd.DataFrame, numeric: Collection[str]) -> dict[str, pd.Categorical]:
+    """Return the other columns whose cells are short enough to be categories."""
+
+    def is_short(column: pd.Series) -> bool:
+        cells = column.iloc[:_SAMPLE].dropna()
+        return all(isinstance(cell, str) and len(cell) <= _LONGEST_CATEGORY for cell in cells)
+
+    return {
+        str(name): ids.as_categorical((text := column.astype(ids.TEXT).str.strip()).mask(text == ""))
+        for name, column in others.items()
+        if str(name) not in numeric and is_short(column)
+    }
+
+
+def probabilities(column: pd.Series) -> Floats:
+    """Return soft preferences, with NaN for none."""
+    numbers, units, _ = numerals.parse(column) if column.dtype.kind == "O" else (column.astype(float), "", None)
+    shares = np.where(units == "%", numbers / 100, np.where(units == "", numbers, np.inf))
+    if (bad := ~((shares >= 0) & (shares <= 1)) & ~is_blank(column) & ~column.isin(NO_NUMBER).to_numpy()).any():
+        raise DataError(
+            f"the chance that the left item wins must be from 0 to 1, not {show(column.iloc[bad.argmax()])} "
+            f"({first_row(column, bad)}); divide percentages by 100, or name a column of winners (--winner)."
+        )
+    return shares
+
+
 def scores(column: pd.Series) -> Floats:
     numbers = _parsed(column)
     if (bad := ~np.isfinite(numbers)).any():
@@ -55,7 +83,7 @@ def counts(column: pd.Series, remedy: str = "") -> Codes:
     numbers = _parsed(column)
     bad, cause = ~((numbers >= 0) & (numbers == np.round(numbers))), "correct it."
     if bad.any() and numbers[bad.argmax()] > 0:
-        cause = "shares of a win cannot be ranked, so give the numbers of wins and of ties."
+        cause = "give whole numbers of wins and of ties, or the left item's chance in a column 'p_left'."
     if column.dtype.kind == "O" and (text := pd.Series(column.unique(), dtype=ids.TEXT)).str.contains(r"\.").any():
         # Among whole numbers, 1.000 is a thousand to some and one to others.
         grouped = text[text.str.fullmatch(_THOUSANDS)]

@@ -47,6 +47,7 @@ ROLES = {
 
 # What the names of the two items' columns usually share.
 _ITEMS = re.compile(r"(item|model|system|player|team|option|candidate|object|stimulus|)(id|name)?")
+_SOFT = ("pleft", "probleft", "pleftwins")
 _NOUNS = {"left": "left item", "right": "right item", "tie": "mark of a tie"}
 _OTHER_READING = {
     "count": " If it is no number of votes, set count=False (--count '').",
@@ -80,6 +81,7 @@ def pick_comparisons(frame: pd.DataFrame, choices: PairChoices, source: str) -> 
         items = _require_items(frame, choices, source)
         frame = _with_one_winner(frame, items, source) if choices.winner is None else frame
         found |= {"left": items.left, "right": items.right, "winner": _column(frame, "winner", choices), "loser": None}
+        found |= _soft_column(frame, found["winner"], choices, source, notices)
     found |= outcome_columns(frame, found, items, choices, source, notices)
     if found["count"] is None and choices.count is None and WINS[0] not in found:
         found["count"] = count_column(frame, [*found.values(), *choices.named], source)
@@ -96,8 +98,16 @@ def pick_comparisons(frame: pd.DataFrame, choices: PairChoices, source: str) -> 
         raise DataError(f"column {show(used[used.duplicated()][0])} of {source} would play two roles; name another.")
     roles = pd.DataFrame({role: ids.join_columns(pd.concat(columns, axis=1)) for role, columns in parts.items()})
     others = frame.loc[:, ~frame.columns.isin([*used, *ROLES, ""]) & ~frame.columns.duplicated(keep=False)]
+    if "criterion" in found:  # It may serve as a category too.
+        others = others.assign(**{str(found["criterion"]): roles["criterion"]})
     for role, name in found.items():
-        if role in ROLES and name not in choices.named and str(name).casefold() != role and name in frame:
+        if (
+            role in ROLES
+            and name not in choices.named
+            and not names_chances(name)
+            and str(name).casefold() != role
+            and name in frame
+        ):
             other_reading = _OTHER_READING.get("question" if folded(name) == "question" else role, "")
             notices.append(f"Read column {show(name)} of {source} as the {_NOUNS.get(role, role)}.{other_reading}")
     if choices.count is None:
@@ -115,7 +125,7 @@ def has_comparisons(frame: pd.DataFrame) -> bool:
     if usual["loser"] is not None or (items := find_items(frame, PairChoices())) is None:
         return usual["loser"] is not None
     wins, scores = number_pairs(frame, items)
-    has_winner = any(plain(name).startswith("winner") for name in frame.columns)
+    has_winner = any(plain(name).startswith(("winner", *_SOFT)) for name in frame.columns)
     if has_winner or wins or not _ITEMS.fullmatch(items.stem):
         return has_winner or bool(wins)
     are_placed = not (items.only_numbers_sides or are_numbers(frame, items.left) or columns_like(frame, "label"))
@@ -169,6 +179,28 @@ def _require_items(frame: pd.DataFrame, choices: PairChoices, source: str) -> Pa
         f"{listing(frame.columns, most=20)}); rename them, or name the two items' columns with left= and right= "
         "(--left and --right), or with winner= and loser= (--winner and --loser) if the first always won."
     )
+
+
+def names_chances(name: object) -> bool:
+    """Return whether a column's name says that it holds soft preferences."""
+    return plain(name) in _SOFT
+
+
+def _soft_column(frame: pd.DataFrame, winner: Any, choices: PairChoices, source: str, notices: list[str]) -> Any:
+    """Return the roles of a column of soft preferences, which stands in for any winners that only round it off."""
+    soft = next((name for name in frame.columns if names_chances(name)), None)
+    if soft is None or choices.winner is not None or choices.wins or choices.scores or frame[soft].ndim > 1:
+        return {}
+    if winner is not None:
+        chances = pd.to_numeric(frame[soft].astype(ids.TEXT).str.replace(",", "."), errors="coerce")
+        sides = (cells := frame[winner].astype(ids.TEXT)).str.lower()
+        for side, name in zip(("left", "right"), _require_items(frame, choices, source), strict=False):
+            sides = sides.mask(cells.eq(frame[name].astype(ids.TEXT)).fillna(False), side)
+        if (sides.groupby(np.sign(chances - 0.5)).nunique().drop(0, errors="ignore") > 1).any():
+            notices.append(f"The winners of {source} do not follow {show(soft)}, so that column is not used.")
+            return {}
+    notices.append(f"Read {show(soft)} of {source} as the chance that the left item wins.")
+    return {"winner": soft} if winner is None else {"p_left": soft}
 
 
 def _with_one_winner(frame: pd.DataFrame, items: Pair, source: str) -> pd.DataFrame:

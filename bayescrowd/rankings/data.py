@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import Column, TaskColumns
+from bayescrowd.core.columns import Column, TaskColumns, columns_named
 from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.rankings.choices import PairChoices, WinnerIs
 from bayescrowd.rankings.columns import pick_comparisons
 from bayescrowd.rankings.encoding import encode
+from bayescrowd.rankings.gold import attached, split_off
 from bayescrowd.rankings.links import Links
 from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE
 from bayescrowd.support import memory
-from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, check_choice, listing, plural
+from bayescrowd.support.arrays import Codes, Floats, draw_categorical
+from bayescrowd.support.errors import DataError, check_choice, listing, plural, show
 
 _BYTES_A_VOTE = 200
 
@@ -38,6 +39,8 @@ class Comparisons(Answers):
         The names of the table's other numeric columns, which a model uses only if told to.
     sided : bool
         Whether it is known which item was shown on the left.
+    gold : Comparisons or None
+        What `with_gold` added.
 
     Examples
     --------
@@ -55,6 +58,9 @@ class Comparisons(Answers):
     counts: Codes
     covariate_values: Floats  # (n_rows, n_covariates)
     why_no_sides: str = ""  # The notice, if a table had sides that were taken to mean nothing.
+    p_left: Floats | None = None  # Each row's soft preference, or NaN. Its outcome is then the likelier side.
+    text_columns: dict[str, pd.Categorical] = field(default_factory=dict)  # Other columns of short text, by row.
+    gold: Comparisons | None = None
 
     @classmethod
     def from_frame(
@@ -83,7 +89,8 @@ class Comparisons(Answers):
         Parameters
         ----------
         left, right, winner, loser
-            Column names, if they are not the usual ones. A winner is an item, a side or a tie.
+            Column names, if they are not the usual ones. A winner is an item, a side, a tie, or the probability that
+            the left item wins, as in a column ``p_left``.
         worker, task, count
             The names of optional columns: who voted, on which prompt, and how many votes the row stands for.
             ``False`` ignores a column that has a usual name.
@@ -123,8 +130,9 @@ class Comparisons(Answers):
         left_codes, right_codes, outcomes = self._games()
         left, right = self.items[left_codes], self.items[right_codes]
         columns: dict[str, Any] = {"winner": left, "loser": right}
-        if self.sided or (outcomes == RIGHT).any():
+        if self.sided or (outcomes == RIGHT).any() or self.p_left is not None:
             columns = {"left": left, "right": right, "winner": np.array(OUTCOMES)[outcomes]}
+            columns |= {} if self.p_left is None else {"p_left": self.p_left}
         elif self.n_ties:
             columns["tie"] = outcomes == TIE
         if self.n_workers:
@@ -133,7 +141,60 @@ class Comparisons(Answers):
             columns["task"] = self.tasks[self.task_codes]
         if (self.counts != 1).any():
             columns["count"] = self.counts
-        return pd.DataFrame(columns | dict(zip(self.covariates, self.covariate_values.T, strict=True)))
+        columns |= dict(zip(self.covariates, self.covariate_values.T, strict=True))
+        return pd.DataFrame(columns | {name: column.astype(ids.TEXT) for name, column in self.text_columns.items()})
+
+    def with_gold(
+        self, gold: Comparisons | pd.DataFrame | None = None, *, workers: Hashable | Sequence[Hashable] = None
+    ) -> Comparisons:
+        """Return these comparisons with trusted ones, such as people's beside those of LLM judges.
+
+        A ranking's scores are then those of the gold, and the others help only as far as they predict it. The gold
+        replaces any earlier one; ``fit.update`` adds to it.
+
+        Parameters
+        ----------
+        workers
+            Instead of ``gold``: one or more of these comparisons' own workers, whose votes become the gold.
+        """
+        if (gold is None) == (workers is None):
+            raise DataError("with_gold takes either the gold comparisons, or workers= for those who gave them here.")
+        return attached(*split_off(self, workers)) if gold is None else attached(self, as_comparisons(gold))
+
+    def without_gold(self) -> Comparisons:
+        """Return the judges' comparisons alone."""
+        return self if self.gold is None else replace(self, gold=None)
+
+    @property
+    def modelled(self) -> Comparisons:
+        """The comparisons that a fit's scores describe: the gold, if there is any."""
+        return self if self.gold is None else self.gold
+
+    def column(self, name: str) -> pd.Series:
+        """Return one of the table's other columns, or the workers."""
+        columns = {**dict(zip(self.covariates, self.covariate_values.T, strict=True)), **self.text_columns}
+        if self.n_workers:
+            columns["worker"] = pd.Categorical.from_codes(self.worker_codes, self.workers)
+        if not (found := columns_named(pd.DataFrame(columns=list(columns)), name)):
+            raise DataError(
+                f"the comparisons, or their gold, have no column {show(name)}; they have "
+                f"{listing(list(columns)) or 'none beside their items and winners'}."
+            )
+        return pd.Series(columns[str(found[0])], name=name)
+
+    def shares(self) -> Floats:
+        """Return the share of each row that goes to the left item, to the right one and to a tie."""
+        shares = np.eye(len(OUTCOMES))[self.outcome_codes]
+        if self.p_left is not None:
+            is_soft = ~np.isnan(self.p_left)
+            shares[is_soft, :TIE] = np.column_stack([self.p_left, 1 - self.p_left])[is_soft]
+        return shares
+
+    def hardened(self) -> Comparisons:
+        """Return the comparisons with a winner drawn for each soft preference, for work that needs whole votes."""
+        if self.p_left is None:
+            return self
+        return replace(self, p_left=None, outcome_codes=draw_categorical(self.shares(), np.random.default_rng(0)))
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -190,7 +251,8 @@ class Comparisons(Answers):
         ties = f" ({plural(self.n_ties, 'tie')})" if self.n_ties else ""
         workers = f" by {plural(self.n_workers, 'worker')}" if self.n_workers else ""
         tasks = f" on {plural(self.n_tasks, 'task')}" if self.n_tasks else ""
-        return f"{plural(self.n_votes, 'comparison')}{ties} of {plural(self.n_items, 'item')}{workers}{tasks}"
+        gold = "" if self.gold is None else f", and {self.gold.n_votes:,} gold"
+        return f"{plural(self.n_votes, 'comparison')}{ties} of {plural(self.n_items, 'item')}{workers}{tasks}{gold}"
 
     def describe_sizes(self) -> str:
         return plural(self.n_items, "item")
@@ -218,7 +280,9 @@ class Comparisons(Answers):
     def subset(self, chosen: np.ndarray) -> Comparisons:
         """Return some of the rows, with all the items, workers and tasks."""
         codes = ("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in (*codes, "counts", "covariate_values")})
+        names = (*codes, "counts", "covariate_values", *["p_left"] * (self.p_left is not None))
+        texts = {name: column[chosen] for name, column in self.text_columns.items()}
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names}, text_columns=texts)
 
     @cached_property
     def _links(self) -> dict[bool, Links]:
@@ -227,14 +291,14 @@ class Comparisons(Answers):
     def _games(self) -> tuple[Codes, Codes, Codes]:
         """Return the items and outcomes, with the winner first unless sides or covariates keep the items in place."""
         left, right, outcomes = self.left_codes, self.right_codes, self.outcome_codes
-        if self.sided or len(self.covariates):
+        if self.sided or len(self.covariates) or self.p_left is not None:
             return left, right, outcomes
         swapped = outcomes == RIGHT
         return np.where(swapped, right, left), np.where(swapped, left, right), np.where(swapped, LEFT, outcomes)
 
     def _sorted_rows(self) -> Floats:
         codes = *self._games(), self.worker_codes, self.task_codes
-        columns = np.vstack([*codes, self.counts, self.covariate_values.T])
+        columns = np.vstack([*codes, self.counts, self.covariate_values.T, *[self.p_left] * (self.p_left is not None)])
         return columns[:, np.lexsort(columns)]
 
     def __eq__(self, other: object) -> bool:
@@ -242,7 +306,7 @@ class Comparisons(Answers):
             return NotImplemented
         names = ("items", "workers", "tasks", "covariates")
         return (
-            self.sided == other.sided
+            (self.sided, self.gold) == (other.sided, other.gold)
             and all(getattr(self, name).equals(getattr(other, name)) for name in names)
             and np.array_equal(self._sorted_rows(), other._sorted_rows(), equal_nan=True)
         )

@@ -10,11 +10,11 @@ from bayescrowd.core import ids
 from bayescrowd.core.encoding import encode_ids
 from bayescrowd.rankings import cells, tallies
 from bayescrowd.rankings.choices import PairChoices
-from bayescrowd.rankings.columns import Picked
+from bayescrowd.rankings.columns import Picked, names_chances
 from bayescrowd.rankings.number_columns import SCORES, WINS
 from bayescrowd.rankings.usable import both_items, of_one_criterion, usable_rows, without_marks
 from bayescrowd.rankings.winners import LEFT, OUTCOMES, TIE, read_marks, read_outcomes, tie_words
-from bayescrowd.support.arrays import Codes
+from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, DataWarning, listing, note, warn
 
 # If one side wins this share of at least this many votes, the table lists its winners first, or last.
@@ -29,11 +29,13 @@ def encode(table: Picked, choices: PairChoices) -> dict[str, Any]:
     chosen = of_one_criterion(rows, choices.question, notices)
     if sided and "tie" in rows and (tied := read_marks(rows["tie"])).any():
         rows = rows.assign(winner=rows["winner"].astype(object).mask(tied, "tie"))
+    rows, p_left = _soft_preferences(rows, table.columns.get("winner"), choices) if sided else (rows, None)
     sides = ["left", "right"] if sided else ["winner", "loser"]
     rows = without_marks(_hashed_once(rows, sides), sides, choices.missing, notices)
     kept, counts = usable_rows(rows, chosen, sides, "count" in table.columns, notices)
     covariates = cells.covariates(table.others, notices)
     values = np.column_stack([np.empty((len(rows), 0)), *covariates.values()])
+    texts, row = cells.text_columns(table.others, covariates), np.flatnonzero(kept)
     if not kept.all():
         rows, counts, values = rows[kept], counts[kept], values[kept]
 
@@ -45,10 +47,10 @@ def encode(table: Picked, choices: PairChoices) -> dict[str, Any]:
         tallies.note_mirrored(left, right, counts, notices)
         if not (table.has_places or tallies.has_both_orders(left, right)):
             why_no_sides = "Each pair of items has its wins in one order only, so the sides are taken to mean nothing."
-        row, outcomes = counts.nonzero()
-        counts = counts[row, outcomes]
-        left, right, worker_codes, task_codes, values = (
-            x[row] for x in (left, right, worker_codes, task_codes, values)
+        used, outcomes = counts.nonzero()
+        counts = counts[used, outcomes]
+        left, right, worker_codes, task_codes, values, row = (
+            x[used] for x in (left, right, worker_codes, task_codes, values, row)
         )
     elif SCORES[0] in rows:
         outcomes = tallies.of_scores(rows[list(SCORES)], choices.winner_is == "lower")
@@ -74,6 +76,8 @@ def encode(table: Picked, choices: PairChoices) -> dict[str, Any]:
         "task_codes": task_codes,
         "counts": counts,
         "covariate_values": values,
+        "p_left": None if p_left is None else p_left[row],
+        "text_columns": {name: column[row] for name, column in texts.items()},
         "reading_notices": tuple(notices),
     }
 
@@ -90,6 +94,21 @@ def arranged_by_winners(outcomes: Codes, counts: Codes) -> str:
     if wins.min():
         warn(notice, DataWarning)
     return notice
+
+
+def _soft_preferences(rows: pd.DataFrame, name: Any, choices: PairChoices) -> tuple[pd.DataFrame, Floats | None]:
+    """Return the rows with the likelier side as the winner wherever there is a soft preference, and those."""
+    if "winner" not in rows or not ("p_left" in rows or names_chances(name) or _are_chances(rows["winner"], choices)):
+        return rows, None
+    p_left = cells.probabilities(rows.get("p_left", rows["winner"]))
+    hard = rows["winner"].astype(object) if "p_left" in rows else None
+    return rows.assign(winner=np.where(np.isnan(p_left), hard, np.where(p_left >= 0.5, "left", "right"))), p_left
+
+
+def _are_chances(winner: pd.Series, choices: PairChoices) -> bool:
+    """A column that the user named holds them if it has fractions, other than a tie's half."""
+    numbers = None if choices.winner is None or choices.words else cells.as_numbers(winner)
+    return numbers is not None and bool((numbers % 0.5 > 0).any())
 
 
 def _hashed_once(rows: pd.DataFrame, sides: list[str]) -> pd.DataFrame:

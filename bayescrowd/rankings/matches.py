@@ -8,8 +8,9 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.rankings.data import Comparisons
+from bayescrowd.rankings.sides import pairs_among, plain
 from bayescrowd.rankings.winners import OUTCOMES
-from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.arrays import Codes, Floats, sums
 from bayescrowd.support.errors import DataError, listing, plural, show
 
 Ties = Literal["model", "half", "drop"]
@@ -41,23 +42,43 @@ def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task
     keys = [pairs.worker_codes if by_worker else unused, pairs.task_codes if by_task else unused]
     keys += [pairs.left_codes, pairs.right_codes]
     of_row, row = ids.number_rows(*keys, *(pd.factorize(column, sort=True)[0] + 1 for column in covariates.T))
-    cells = of_row * np.int64(len(OUTCOMES))
-    cells += pairs.outcome_codes
-    counts = np.zeros(len(row) * len(OUTCOMES), np.int64)
-    np.add.at(counts, cells, pairs.counts)
+    if pairs.p_left is None:
+        cells = of_row * np.int64(len(OUTCOMES))
+        cells += pairs.outcome_codes
+        counts = np.zeros(len(row) * len(OUTCOMES), np.int64)
+        np.add.at(counts, cells, pairs.counts)
+    else:
+        counts = sums(pairs.shares() * pairs.counts[:, None], of_row)
     worker, task, left, right = (key[row].astype(np.int32) for key in keys)
     return Matches(left, right, worker, task, counts.reshape(-1, len(OUTCOMES)).astype(float), row, of_row)
 
 
+def has_covariate(pairs: Comparisons, name: str) -> bool:
+    return _covariate(pairs, name) is not None
+
+
 def covariate_values(pairs: Comparisons, covariates: Sequence[str]) -> Floats:
     """Return the named covariates by row, refusing any that is not a number in every row."""
-    positions = pairs.covariates.get_indexer(ids.as_index(covariates))
-    for name, position in zip(covariates, positions, strict=True):
-        if position < 0:
+    columns = [np.empty((len(pairs.counts), 0))]
+    for name in covariates:
+        if (values := _covariate(pairs, name)) is None:
             raise DataError(
                 f"the comparisons have no numeric column {show(name)} (found {listing(pairs.covariates) or 'none'}); "
                 "a covariate has a plain number in every cell, such as the left answer's length less the right one's."
             )
-        if n_gaps := int((~np.isfinite(pairs.covariate_values[:, position])).sum()):
+        if n_gaps := int((~np.isfinite(values)).sum()):
             raise DataError(f"the covariate {show(name)} is empty or infinite in {plural(n_gaps, 'row')}; fill it in.")
-    return pairs.covariate_values[:, positions]
+        columns.append(values)
+    return np.column_stack(columns)
+
+
+def columns_behind(pairs: Comparisons, name: str) -> list[str]:
+    """Return the column of this name, or else two such as ``left_length`` and ``right_length`` for ``length``."""
+    if name in pairs.covariates:
+        return [name]
+    return next(([str(x.left), str(x.right)] for x in pairs_among(pairs.covariates) if x.stem == plain(name)), [])
+
+
+def _covariate(pairs: Comparisons, name: str) -> Floats | None:
+    columns = [pairs.covariate_values[:, pairs.covariates.get_loc(column)] for column in columns_behind(pairs, name)]
+    return np.subtract.reduce(columns) if columns else None

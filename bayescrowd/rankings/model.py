@@ -10,6 +10,8 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.model import Crowd, Kind, Model
+from bayescrowd.core.options import Options
+from bayescrowd.core.route import Notices
 from bayescrowd.rankings.batches import add_comparisons
 from bayescrowd.rankings.data import Comparisons, as_comparisons
 from bayescrowd.rankings.fit import RankFit
@@ -17,7 +19,7 @@ from bayescrowd.rankings.graph import RankGraphRoute
 from bayescrowd.rankings.matches import Matches, collapse
 from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
 from bayescrowd.rankings.winners import LEFT, TIE
-from bayescrowd.support.arrays import Codes, generator
+from bayescrowd.support.arrays import Codes, Floats, generator
 from bayescrowd.support.errors import DataError, DataWarning, check_count, check_flag, listing, warn
 
 
@@ -41,6 +43,7 @@ class RankModel(Model[Comparisons, RankFit]):
 
     KIND = Kind("ranking", Comparisons, as_comparisons, add_comparisons, RankFit, RankGraphRoute)
     NEUTRAL: ClassVar[dict[str, float]] = {}  # The values of any variables at which win probabilities are given.
+    MODELS_GOLD: ClassVar[bool] = False
 
     def simulate(
         self,
@@ -54,12 +57,15 @@ class RankModel(Model[Comparisons, RankFit]):
     ) -> Crowd[Comparisons]:
         """Return comparisons drawn from the prior, with their ``data``, true scores (``truth``) and ``parameters``.
 
-        Items, workers and tasks are numbered from 0 and matched at random. Covariates are standard Normal.
+        Items, workers and tasks are numbered from 0 and matched at random. Covariates are standard Normal, and there
+        are three categories.
         """
         check_flag("ties", ties)
         self.require_priors()
         settings, rng = self.settings(), generator(seed)
         pairs = _random_matches(n_items, n_workers, n_comparisons, n_tasks, settings.get("covariates", ()), rng)
+        if by := settings.get("by"):
+            pairs = replace(pairs, text_columns={by: pd.Categorical(np.resize(["a", "b", "c"], n_comparisons))})
         model = replace(cast(Any, self), ties="model") if self.has_standard_story() else self
         route = model.route(replace(pairs, outcome_codes=np.full_like(pairs.left_codes, TIE if ties else LEFT)), True)
         if ties and route.ties != "model":
@@ -70,6 +76,20 @@ class RankModel(Model[Comparisons, RankFit]):
             truth=pd.Series(variables["score"] - variables["score"].mean(), pairs.items, name="score"),
             parameters=trees.dataset(variables, route.dims, route.coords),
         )
+
+    def settled(self, data: Comparisons) -> tuple[Model[Comparisons, RankFit], Notices]:
+        from bayescrowd.rankings.models.with_gold import WithGold  # It is itself such a model.
+
+        return super().settled(data) if data.gold is None else WithGold.after(self, data)
+
+    def estimate(self, data: Comparisons, options: Options, warm: Floats | None = None) -> RankFit:
+        return replace(super().estimate(data, options, warm), data=data)
+
+    def fast_route(self, data: Comparisons, posterior: bool = False) -> Any:
+        return super().fast_route(data.modelled if self.MODELS_GOLD else data.without_gold(), posterior)
+
+    def graph_route(self, data: Comparisons, posterior: bool = False) -> Any:
+        return super().graph_route(data.modelled if self.MODELS_GOLD else data.without_gold(), posterior)
 
     def review(self, fit: RankFit) -> RankFit:
         if (n_groups := int(fit.groups.max()) + 1) == 1:

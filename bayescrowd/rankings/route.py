@@ -61,7 +61,7 @@ class RankRoute(Route):
         return winners.assign_coords({side: ("vote", items[at[pairs.row_of_vote]]) for side, at in sides.items()})
 
     def log_likelihood(self, params: Params) -> Floats:
-        counts = SHARES[self.ties][self.data.outcome_codes] * self.data.counts[:, None]
+        counts = self.data.shares() @ SHARES[self.ties] * self.data.counts[:, None]
         return (counts * logs(np.where(counts > 0, self.outcomes(params)[self.matches.of_row], 1))).sum(axis=1)
 
     def predictive(self, data: Comparisons, draws: Sequence[Params]) -> Floats:

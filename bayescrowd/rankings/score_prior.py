@@ -14,6 +14,8 @@ from bayescrowd.rankings.stretch import NO_STRETCH, Stretch, stretched
 from bayescrowd.support.arrays import Floats, Tensor
 from bayescrowd.support.compat import import_pymc
 
+_MEAN = 3  # Its place among the parameters that follow the drift's.
+
 
 def widening(drifts: Mapping[int, Drift], ratios: Floats) -> Stretch:
     """Return the stretch that adds drift to independent scores. ``ratios`` is ``link_sd / score_sd`` by group."""
@@ -30,7 +32,10 @@ def widening(drifts: Mapping[int, Drift], ratios: Floats) -> Stretch:
 
 @dataclass(frozen=True)
 class StretchedNormal(ZeroSumNormal):
-    """A `ZeroSumNormal` that is stretched along orthonormal directions, each of which sums to zero."""
+    """A `ZeroSumNormal` that is stretched along orthonormal directions, each of which sums to zero.
+
+    Its ``mean`` is that before the stretch.
+    """
 
     stretch: Stretch
 
@@ -42,7 +47,7 @@ class StretchedNormal(ZeroSumNormal):
         return stretched(super().draw(rng), self.stretch)
 
 
-def define_scores(sd: float | None, stretch: Stretch, links: Links) -> Tensor:
+def define_scores(sd: float | None, stretch: Stretch, links: Links, mean: Floats) -> Tensor:
     """Add the variable ``score`` to the PyMC model. If ``sd`` is None, it has no prior."""
     pm = import_pymc()
     if sd is None:
@@ -62,10 +67,11 @@ def define_scores(sd: float | None, stretch: Stretch, links: Links) -> Tensor:
     arrays = {
         "drift_part": part, "drift_directions": by_item(stretch.directions), "drift_factors": stretch.factors,
         "pace_directions": by_item(paced.directions), "pace_duals": by_item(paced.duals), "pace_factors": paced.factors,
+        "narrowed_mean": stretched(mean, stretch.inverse),
     }  # fmt: skip
     return pm.CustomDist(
         "score", scale, *starmap(pm.Data, arrays.items()), dist=_draw, logp=_log_density, support_point=_zeros,
-        signature="(),(i),(i,d),(p,d),(i,d),(i,d),(p,d)->(i)", default_transform=_transform(), dims="item",
+        signature="(),(i),(i,d),(p,d),(i,d),(i,d),(p,d),(i)->(i)", default_transform=_transform(), dims="item",
     )  # fmt: skip
 
 
@@ -74,15 +80,15 @@ def _stretched(score: Tensor, part: Tensor, directions: Tensor, duals: Tensor, f
     return score + (directions * (along * (factors - 1))[part]).sum(axis=-1)
 
 
-def _draw(sd: Tensor, part: Tensor, directions: Tensor, factors: Tensor, *_: Tensor) -> Tensor:
-    independent = import_pymc().Normal.dist(0, sd, shape=part.shape)
+def _draw(sd: Tensor, part: Tensor, directions: Tensor, factors: Tensor, *rest: Tensor) -> Tensor:
+    independent = import_pymc().Normal.dist(rest[_MEAN], sd, shape=part.shape)
     return _stretched(independent - independent.mean(), part, directions, directions, factors)
 
 
-def _log_density(score: Tensor, sd: Tensor, part: Tensor, directions: Tensor, factors: Tensor, *_: Tensor) -> Tensor:
+def _log_density(score: Tensor, sd: Tensor, part: Tensor, directions: Tensor, factors: Tensor, *rest: Tensor) -> Tensor:
     math, narrowed = import_pymc().math, _stretched(score - score.mean(), part, directions, directions, 1 / factors)
     volume = (score.shape[0] - 1) * math.log(sd * np.sqrt(2 * np.pi)) + math.log(factors).sum()
-    return -((narrowed / sd) ** 2).sum() / 2 - volume
+    return -(((narrowed - rest[_MEAN]) / sd) ** 2).sum() / 2 - volume
 
 
 def _zeros(score: Tensor, *_: Tensor) -> Tensor:

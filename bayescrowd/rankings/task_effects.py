@@ -1,13 +1,12 @@
 """Where votes share the effect of a task on an item, or on a pair of items."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.matches import Matches
+from bayescrowd.rankings.terms import Term
 from bayescrowd.support.arrays import Codes, Floats
 
 # Each effect of a task is a standard Normal offset times a learned scale.
@@ -18,15 +17,6 @@ DIMS = {"task_offset": "task_item", "pair_offset": "task_pair"}
 MOST_SCALE = 3.0
 # If a vote shares its cell with fewer other votes on average, correlation adds under 5% to any interval.
 _FEW_COMPANIONS = 0.1
-
-
-class Term(NamedTuple):
-    """A parameter's part in each match's advantage: the sum over a row of ``weights * parameter[positions]``."""
-
-    positions: Codes
-    weights: Floats
-    size: int
-    names: Any = None  # The ids of a task effect's entries.
 
 
 def task_terms(pairs: Comparisons, matches: Matches) -> dict[str, Term]:

@@ -146,8 +146,8 @@ def _neither_item(
     numbers = pd.to_numeric(strangers.astype(str).str.replace(",", "."), errors="coerce")
     if (shares := strangers[numbers % 0.5 > 0]).size:
         return DataError(
-            f"the winners are probabilities or shares, such as {show(shares.iloc[0])}, but only whole wins and ties "
-            "can be ranked; give each row its winner, or each item its number of wins in wins= (--wins)."
+            f"the winners are probabilities or shares, such as {show(shares.iloc[0])}; if they are the left item's, "
+            "call the column 'p_left', or name it with winner= (--winner)."
         )
     allowed = [*pair] * (winner_is != "side") + ["left", "right"] * (winner_is != "item")
     remedy = (

@@ -24,6 +24,7 @@ from bayescrowd.io.saved import codec, stored_data, stored_model
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
+from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError
@@ -33,7 +34,7 @@ from bayescrowd.support.version import __version__
 FORMAT_VERSION = 4
 
 _HEADER = "bayescrowd"
-_VOTES, _FIT = "bayescrowd_votes", "bayescrowd_fit"
+_VOTES, _GOLD, _FIT = "bayescrowd_votes", "bayescrowd_gold", "bayescrowd_fit"
 _PLAIN = ("method", "log_density", "predicted")  # The fields that JSON holds as they are.
 _BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
 _MARK = b"\nbayescrowd crc32 "
@@ -62,7 +63,9 @@ def save(fit: Fit, path: PathLike, columns: Sequence[str] = ()) -> None:
     if isinstance(fit, LabelFit):
         groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
     groups = {name: _spelled(group) for name, group in groups.items()}
-    groups[_VOTES], of_data = stored_data.write(fit.data_to_save(columns))
+    groups[_VOTES], of_data = stored_data.write(data := fit.data_to_save(columns))
+    if isinstance(data, Comparisons) and data.gold is not None:
+        groups[_GOLD], of_data["gold"] = stored_data.write(data.gold)
     header: dict[str, Any] = {"format_version": FORMAT_VERSION, "package_version": __version__}
     header |= {"kind": fit.model.KIND.name, "votes": of_data, "fit": of_fit}
     groups["/"] = xr.Dataset(attrs={_HEADER: json.dumps(header)})
@@ -139,8 +142,10 @@ def _with_stated_strength(fit: LabelFit) -> LabelFit:
 def _read_fit(tree: xr.DataTree, header: dict[str, Any]) -> Any:
     base, of_fit = _BASES[header["kind"]], header["fit"]
     data = stored_data.read(base.KIND.data, tree[_VOTES].to_dataset(), header["votes"])
+    if _GOLD in tree.children:
+        data = replace(data, gold=stored_data.read(Comparisons, tree[_GOLD].to_dataset(), header["votes"]["gold"]))
     known = data.coords | {"threshold": data.coords.get("label", pd.Index([]))[1:]}
-    groups = {name: _exact(node.to_dataset(), known) for name, node in tree.children.items() if name != _VOTES}
+    groups = {name: _exact(x.to_dataset(), known) for name, x in tree.children.items() if name not in (_VOTES, _GOLD)}
     own = {}
     if _FIT in groups:
         own = {"probabilities": groups.pop(_FIT)["probabilities"]}

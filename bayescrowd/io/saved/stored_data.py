@@ -45,6 +45,10 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
         _write_json(group, "carried", _cells(data.carried))
     if isinstance(data, Votes):
         group.update({name: (d, x) for name, d in _COUNTS.items() if (x := getattr(data, name)) is not None})
+    else:
+        group.update({} if data.p_left is None else {"p_left": ("vote", data.p_left)})
+        if data.text_columns:
+            _write_json(group, "text_columns", _cells(pd.DataFrame(data.text_columns)))
     lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
     return group, {flag: getattr(data, flag), "notices": data.reading_notices, **lists}
 
@@ -60,6 +64,10 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
     if kind is Votes:
         fields |= {name: tuple(header[name]) for name in _OF_VOTES}
         fields |= {name: group[name].to_numpy() for name in _COUNTS if name in group}
+    if "p_left" in group:
+        fields["p_left"] = group["p_left"].to_numpy()
+    for name, cells in _read_json(group, "text_columns").items() if "text_columns_json" in group else ():
+        fields.setdefault("text_columns", {})[name] = ids.as_categorical(pd.Series(cells, dtype=ids.TEXT))
     return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))
 
 

@@ -50,7 +50,8 @@ def write(model: Model[Any, Any]) -> dict[str, Any]:
     if isinstance(model, Absent):
         return model.header
     if type(model) in CLASSES.values() and not model.replaced_priors:
-        return {"model": model.describe(), "settings": {name: codec.encode(x) for name, x in model.settings().items()}}
+        settings = {name: codec.encode(x) for name, x in model.settings().items()}
+        return {"model": type(model).__name__, "settings": settings}
     settings = {name: x if x is None or type(x) in _PLAIN else show(x) for name, x in model.settings().items()}
     return {"model": model.describe(), "settings": settings, "own": True}
 

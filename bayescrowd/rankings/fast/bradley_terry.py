@@ -22,7 +22,8 @@ from bayescrowd.rankings.pace import pace
 from bayescrowd.rankings.route import RankRoute
 from bayescrowd.rankings.score_prior import StretchedNormal
 from bayescrowd.rankings.stretch import Stretch, stretched
-from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term
+from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES
+from bayescrowd.rankings.terms import CATEGORY_TIE, TERM_DIMS, Term
 from bayescrowd.rankings.winners import LEFT, RIGHT, TIE
 from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, split
 
@@ -56,28 +57,29 @@ class BradleyTerryRoute(RankRoute):
         if size := len(self.model.covariates):
             scaled = self._covariates / matches.root_mean_square(self._covariates)
             terms["covariate_effect"] = Term(np.tile(np.arange(size), ones.shape), scaled, size)
-        return terms | self.model.task_terms(pairs, matches, self.posterior)
+        return terms | self.model.effect_terms(pairs, matches, self.posterior)
 
     @cached_property
     def priors(self) -> dict[str, Prior]:
         score_sd, unit = self.model.score_sd or np.inf, 1.0 if self.model.score_sd else np.inf
-        priors: dict[str, Prior] = {"score": StretchedNormal(np.zeros(self.data.n_items), score_sd, self._stretch)}
+        narrowed = stretched(self.model.expected_scores(self.data), self._stretch.inverse)
+        priors: dict[str, Prior] = {"score": StretchedNormal(narrowed, score_sd, self._stretch)}
         for name, term in self.terms.items():
             if name in SCALES:
                 priors |= {name: Normal(np.zeros(term.size), 1.0), SCALES[name]: Ramp(MOST_SCALE)}
-            elif name != "score":
+            elif name not in ("score", *TERM_DIMS):
                 is_one = name == "position_effect" and self.model.leaning_groups(self.data) is None
                 priors[name] = Normal(np.zeros(() if is_one else term.size), unit)
         if self.ties == "model":
             priors["tie_effect"] = Normal(self.model.expected_ties(self.data), TIE_SD * unit)
-        return priors | self._worker_priors()
+        return priors | self.model.effect_priors(self.data, self.matches, self.posterior) | self._worker_priors()
 
     @property
     def dims(self) -> Dims:
         along = {"score": "item", "covariate_effect": "covariate", **DIMS}
         along |= dict.fromkeys(WORKER_LOGITS.values(), "worker")
         along |= {name: "group" for name in self.priors.keys() & _BY_GROUP if self.priors[name].mean.ndim}
-        dims: Dims = {name: (along[name],) if name in along else () for name in self.priors}
+        dims: Dims = {name: (along[name],) if name in along else TERM_DIMS.get(name, ()) for name in self.priors}
         sources = WORKER_LOGITS | {"coefficient": "covariate_effect"}
         return dims | {name: dims[source] for name, source in sources.items() if source in dims}
 
@@ -87,6 +89,8 @@ class BradleyTerryRoute(RankRoute):
         coords = self.data.coords | {"covariate": ids.as_index(self.model.covariates)} | of_tasks
         if self.model.has_groups:
             coords["group"] = ids.as_index(range(1, self.model.links(self.data).n_groups + 1))
+        if self.model.by:
+            coords["category"] = ids.as_index(self.model.categories_in(self.data))
         return coords
 
     def start(self) -> Floats:
@@ -101,7 +105,9 @@ class BradleyTerryRoute(RankRoute):
             np.vstack([places[name] + term.positions.T for name, term in terms.items()]).astype(np.uint32, order="C"),
             np.ascontiguousarray(np.vstack([term.weights.T for term in terms.values()])),
             places.get("tie_effect", kernels.ABSENT),
-            self._group if self._ties_by_group else np.empty(0, np.int64),
+            np.array([places[name] + at for name, at in self._tie_places.items()], np.int64).reshape(
+                -1, len(self.counts)
+            ),
             np.append(0, np.bincount(self.matches.worker).cumsum()),
             *of_workers,
         )
@@ -110,7 +116,10 @@ class BradleyTerryRoute(RankRoute):
         """Return the probability of each match's outcomes for a reader, with ``shift`` added to the advantages."""
         effects = {name: params[name] * params.get(SCALES.get(name, ""), 1.0) for name in self.read_priors}
         advantages = kernels.advantages(flatten(effects), self._read_layout.positions, self._read_layout.weights)
-        return kernels.outcomes(advantages + shift, self._tie_weights(params)[self.matches.left])
+        tie_weights = self._tie_weights(params)[self.matches.left]
+        if CATEGORY_TIE in self.priors:
+            tie_weights = tie_weights * np.exp(params[CATEGORY_TIE])[self._tie_places[CATEGORY_TIE]]
+        return kernels.outcomes(advantages + shift, tie_weights)
 
     def answers(self, params: Params, of_readers: Floats) -> tuple[Floats, Floats]:
         """Return each outcome's probability, and the chance that a vote for it was read."""
@@ -147,6 +156,9 @@ class BradleyTerryRoute(RankRoute):
         layout = self.layout(self.priors)
         density = PairDensity(self.priors, self.terms, self.counts, layout, self._stretch.inverse, self._pace)
         return density, self.information(self.e_step(params).probabilities)
+
+    def local_density(self, params: Params) -> tuple[Target, Params]:
+        return self.nuts_target(params)
 
     def outcomes(self, params: Params) -> Floats:
         return self.answers(params, self.of_readers(params))[0]
@@ -225,6 +237,8 @@ class BradleyTerryRoute(RankRoute):
             name: np.bincount(positions.ravel(), (totals * weights**2).ravel() * n_terms / 4, size)
             for name, (positions, weights, size, _) in terms.items()
         }
+        for name, at in self._tie_places.items():
+            bounds[name] = np.bincount(at, totals[:, 0], self.priors[name].mean.size) * len(self._tie_places) / 3
         return {
             name: np.reshape(bounds[name] + (prior.precision or 1.0), prior.mean.shape)
             for name, prior in self.read_priors.items()
@@ -259,6 +273,15 @@ class BradleyTerryRoute(RankRoute):
         return self.ties == "model" and self.model.ties_by_group
 
     @cached_property
+    def _tie_places(self) -> dict[str, Codes]:
+        """Which entries add up to each match's tie effect, unless all matches share one."""
+        places = {"tie_effect": self._group} if self._ties_by_group else {}
+        if CATEGORY_TIE in self.priors:
+            category = self.model.category_codes(self.data)[self.matches.row]
+            places = {"tie_effect": 0 * category} | places | {CATEGORY_TIE: category}
+        return places
+
+    @cached_property
     def _group(self) -> Codes:
         return self.model.links(self.data).groups[self.matches.left]
 
@@ -275,7 +298,7 @@ class BradleyTerryRoute(RankRoute):
     @cached_property
     def read_priors(self) -> dict[str, Prior]:
         """The priors of what a reader's vote depends on, but for the scales."""
-        return {name: prior for name, prior in self.priors.items() if name in {*self.terms, "tie_effect"}}
+        return {name: prior for name, prior in self.priors.items() if name in {*self.terms, "tie_effect", CATEGORY_TIE}}
 
     @cached_property
     def _read_layout(self) -> kernels.Layout:

@@ -9,7 +9,8 @@ from bayescrowd.core.priors import Prior
 from bayescrowd.rankings.fast import kernels
 from bayescrowd.rankings.pace import OF_A_VOTE
 from bayescrowd.rankings.stretch import Stretch, stretched
-from bayescrowd.rankings.task_effects import MOST_SCALE, SCALES, Term
+from bayescrowd.rankings.task_effects import MOST_SCALE, SCALES
+from bayescrowd.rankings.terms import Term
 from bayescrowd.support.arrays import Floats, Params, flatten, split
 
 

@@ -19,7 +19,7 @@ class Layout(NamedTuple):
     positions: Codes  # (n_terms, n_matches). A match's advantage is the sum of weights * vector[positions].
     weights: Floats
     tie_effect: int
-    tie_group: Codes  # How far past that place each match finds its own. It is empty if they share one.
+    tie_positions: Codes  # (n_terms, n_matches): what adds up to each match's own. It is empty if they share one.
     offsets: Codes  # Worker w has the matches offsets[w] up to offsets[w + 1].
     reliability: int  # The place of the first worker's logit, and likewise below.
     left_bias: int
@@ -77,15 +77,16 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
 
     Here ``counts`` has a row an outcome, so that lanes can hold several of a worker's matches.
     """
-    positions, weights, tie_effect, tie_group, offsets, reliability, left_bias, tie_bias = layout
+    positions, weights, tie_effect, tie_positions, offsets, reliability, left_bias, tie_bias = layout
     n_workers, has_ties = len(offsets) - 1, tie_effect != ABSENT
     reads, skips = _chances(vector, reliability, n_workers, np.inf)
     lefts, rights = _chances(vector, left_bias, n_workers, 0.0)
     ties, picks = _chances(vector, tie_bias, n_workers, -np.inf)
-    shared_weight, by_group = spread(np.exp(vector[tie_effect]) if has_ties else 0.0), len(tie_group) > 0
-    own_effect, by_own_effect = np.empty(len(tie_group)), np.empty(len(tie_group))
-    for match in range(len(tie_group)):
-        own_effect[match] = vector[tie_effect + tie_group[match]]
+    shared_weight, by_group = spread(np.exp(vector[tie_effect]) if has_ties else 0.0), len(tie_positions) > 0
+    own_effect, by_own_effect = np.zeros(by_group * counts.shape[1]), np.empty(by_group * counts.shape[1])
+    for term in range(len(tie_positions)):
+        for match in range(len(own_effect)):
+            own_effect[match] += vector[tie_positions[term, match]]
     advantage, by_advantage = advantages(vector, positions, weights), np.empty(counts.shape[1])
     value, by_tie, gradient = spread(0.0), spread(0.0), np.zeros(len(vector))
 
@@ -116,8 +117,9 @@ def likelihood(vector: Floats, counts: Floats, layout: Layout) -> tuple[float, F
     for term in range(len(positions)):
         for match in range(len(by_advantage)):
             gradient[positions[term, match]] += weights[term, match] * by_advantage[match]
-    for match in range(len(tie_group)):
-        gradient[tie_effect + tie_group[match]] += by_own_effect[match]
+    for term in range(len(tie_positions)):
+        for match in range(len(own_effect)):
+            gradient[tie_positions[term, match]] += by_own_effect[match]
     if has_ties and not by_group:
         gradient[tie_effect] = total(by_tie)
     return total(value), gradient

@@ -33,7 +33,8 @@ class BradleyTerry(WithReaders):
         Whether to learn an advantage of being on the left, such as that of a home team. A list of items gives each of
         their unlinked groups its own, and the other groups none.
     covariates
-        Numeric columns of the comparisons, each a difference of left less right, such as in answer length.
+        Numeric columns of the comparisons, each a difference of left less right, such as in answer length. A name
+        such as ``length`` also stands for the difference of two columns ``left_length`` and ``right_length``.
     task_effects
         Whether a posterior lets items do better or worse on each task, where the comparisons name their tasks.
         Votes on one task are then not counted as independent.
@@ -44,6 +45,14 @@ class BradleyTerry(WithReaders):
         each unlinked group to a number gives the groups their own.
     ties_by_group
         Whether each unlinked group has its own ``tie_effect``. One without ties then has no chance of a tie.
+    position_sd
+        How far workers differ in their preference for the left: each adds ``worker_position ~ Normal(0, position_sd)``.
+    by
+        A column of the comparisons. In each of its categories an item's score gains ``category_effect ~ Normal(0,
+        category_sd)``, and the tie effect gains ``category_tie ~ Normal(0, 0.5)``. See ``fit.ranking(category=...)``.
+    category_sd, clustering, categories
+        The data decide these. ``clustering`` is how many votes are worth one, since those on a task go together. A fit
+        without task effects divides the variances by it, so that a category's few tasks do not count many times over.
 
     References
     ----------

@@ -60,6 +60,19 @@ def log_evidence(model: BradleyTerry, pairs: Comparisons) -> Floats:
     return evidence
 
 
+def of_scores(model: BradleyTerry, pairs: Comparisons) -> float:
+    """Return the log probability of all the votes under a prior of one part, as `log_evidence` does."""
+    route, stretch, variance = model.route(pairs), model.score_stretch(pairs), (model.score_sd or np.inf) ** 2
+    information = _information(route, params := _mode(route, None))
+    own = stretched(params["score"] - model.expected_scores(pairs), stretch.inverse)
+    [(_, _, along)] = stretch.parts(information)
+    wide, narrow = (np.eye(len(along)) + along * variance * factors**2 for factors in (stretch.factors[0], 1))
+    volume = (
+        np.linalg.slogdet(wide)[1] - np.linalg.slogdet(narrow)[1] + np.log1p(variance * information.diagonal()).sum()
+    )
+    return float(route.e_step(params).log_likelihood.sum() - (own @ own / variance + volume) / 2)
+
+
 def heights(model: BradleyTerry, pairs: Comparisons) -> Floats:
     """Return by group the log density of its votes and scores at the mode, less the prior's constant."""
     return _heights(route := model.route(pairs), _mode(route, None))

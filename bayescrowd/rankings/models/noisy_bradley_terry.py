@@ -42,7 +42,7 @@ class NoisyBradleyTerry(WithReaders):
         How often you expect a worker to read: a number, or a Series or dict by worker.
     reliability_sd, bias_sd
         How much workers may differ, in logits. ``None`` means no prior, and so no posterior.
-    score_sd, ties, position_effect, covariates, task_effects, link_sd, ties_by_group
+    score_sd, ties, position_effect, covariates, task_effects, link_sd, ties_by_group, position_sd, by, category_sd
         As for `BradleyTerry`. They describe the readers, who tell items apart more sharply than a crowd does as a
         whole; so ``score_sd`` is 2.
 

@@ -1,14 +1,17 @@
 """A worker who reads: the part of the story that Bradley-Terry and NoisyBT share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.graph import normal
+from bayescrowd.core.priors import Normal
+from bayescrowd.core.route import Notices
+from bayescrowd.core.terms import check_column
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.graph import RankGraph
@@ -16,8 +19,20 @@ from bayescrowd.rankings.links import Links
 from bayescrowd.rankings.matches import Matches, Ties, collapse, covariate_values
 from bayescrowd.rankings.model import RankModel
 from bayescrowd.rankings.score_prior import define_scores, widening
+from bayescrowd.rankings.spread import spread_of
 from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
-from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, Term, task_terms
+from bayescrowd.rankings.task_effects import DIMS, MOST_SCALE, SCALES, task_terms
+from bayescrowd.rankings.terms import (
+    CATEGORY,
+    CATEGORY_TIE,
+    POSITION,
+    TERM_DIMS,
+    Term,
+    categories_of,
+    category_codes,
+    of_categories,
+    of_workers,
+)
 from bayescrowd.rankings.winners import TIE
 from bayescrowd.support.arrays import Codes, Floats, Tensor
 from bayescrowd.support.errors import (
@@ -32,6 +47,7 @@ from bayescrowd.support.errors import (
 )
 
 TIE_SD = 2.0
+_CATEGORY_SD = 0.5  # Of the tie effect, and of the scores before any votes have been seen, as in a simulation.
 NEVER = -30.0  # The prior mean of the log odds of a tie, in a group that has none.
 
 
@@ -46,9 +62,16 @@ class WithReaders(RankModel):
     task_effects: bool = True
     link_sd: float | Mapping[Any, float] = 0.0
     ties_by_group: bool = False
+    position_sd: float = 0.0
+    by: str | None = None
+    category_sd: float | Literal["auto"] = field(default="auto", repr=False)
+    clustering: float = field(default=1.0, repr=False)
+    categories: tuple[str, ...] | None = field(default=None, repr=False)
 
     HAS_WORKERS: ClassVar[bool] = False
-    NEUTRAL: ClassVar[dict[str, float]] = {"reliability": 1.0, "position_effect": 0.0, "coefficient": 0.0}
+    NEUTRAL: ClassVar[dict[str, float]] = {"reliability": 1.0} | dict.fromkeys(
+        ("position_effect", "coefficient", *TERM_DIMS), 0.0
+    )
 
     def __post_init__(self) -> None:
         if self.score_sd is not None:
@@ -67,10 +90,32 @@ class WithReaders(RankModel):
         sds: Any = self.link_sd if by_item else {None: self.link_sd}
         for sd in sds.values():
             check_amount("link_sd", sd)
-        if self.score_sd is None and (self.has_groups or any(sds.values())):
-            raise DataError("link_sd and effects by group need priors; give score_sd a number, or leave them out.")
+        check_amount("position_sd", self.position_sd)
+        check_positive("clustering", self.clustering)
+        check_column("by", self.by)
+        if self.category_sd != "auto":
+            check_positive("category_sd, unless 'auto',", self.category_sd)
+        if self.score_sd is None and (self.has_groups or any(sds.values()) or self.position_sd or self.by):
+            raise DataError(
+                "link_sd and effects by group or worker need priors; give score_sd a number, or leave them out."
+            )
         link_sd = {item: float(sd) for item, sd in sds.items()} if by_item else float(sds[None])
         self._keep(covariates=tuple(dict.fromkeys(names)), link_sd=link_sd)
+
+    def settle(self, data: Comparisons) -> tuple[RankModel, Notices]:
+        return self.with_categories(data), ()
+
+    def with_categories(self, pairs: Comparisons) -> Self:
+        """Return the model with the categories of these comparisons, and with how far scores differ between them."""
+        if not self.by:
+            return self
+        model = self._with(categories=self.categories_in(pairs))
+        if self.category_sd != "auto":
+            return model
+        route, shape = self._with(by=None).route(pairs), (len(model.categories or ()), pairs.n_items)
+        term = of_categories(model.category_codes(pairs), pairs.left_codes, pairs.right_codes, *shape)
+        spread = spread_of(term, route, route.rough_fit(), shape[0])
+        return model._with(category_sd=spread.sd, clustering=spread.clustering)  # noqa: SLF001
 
     def define_readers(self, graph: RankGraph) -> Tensor:
         """Add the scores and all else that sways a reader, and return the log probability of each match's outcomes."""
@@ -81,7 +126,8 @@ class WithReaders(RankModel):
             links = self.links(graph.pairs)
             graph.add_dim("group", range(1, links.n_groups + 1))
             group = pm.Data("group_of_item", links.groups, dims="item")[graph.left_index]
-        score = define_scores(self.score_sd, self.score_stretch(graph.pairs), self.links(graph.pairs))
+        stretch, expected = self.score_stretch(graph.pairs), self.expected_scores(graph.pairs)
+        score = define_scores(self.score_sd, stretch, self.links(graph.pairs), expected)
         advantage = score[graph.left_index] - score[graph.right_index]
         if self.position_effect and graph.pairs.sided:
             if (leaning := self.leaning_groups(graph.pairs)) is not None:
@@ -94,18 +140,27 @@ class WithReaders(RankModel):
             scale = pm.Data("covariate_scale", graph.matches.root_mean_square(values.get_value()), dims="covariate")
             effect = normal("covariate_effect", 0, unit, dims="covariate")
             advantage += (values * pm.Deterministic("coefficient", effect / scale, dims="covariate")).sum(axis=-1)
-        for name, term in self.task_terms(graph.pairs, graph.matches, graph.posterior).items():
-            graph.add_dim(DIMS[name], term.names)
-            effect = pm.Normal(name, dims=DIMS[name]) * pm.Triangular(SCALES[name], lower=0, c=0, upper=MOST_SCALE)
+        if self.by:
+            graph.add_dim("category", self.categories_in(graph.pairs))
+        priors = self.effect_priors(graph.pairs, graph.matches, graph.posterior)
+        effects = {name: normal(name, prior.mean, prior.sd, TERM_DIMS[name]) for name, prior in priors.items()}
+        for name, term in self.effect_terms(graph.pairs, graph.matches, graph.posterior).items():
+            if name in SCALES:
+                graph.add_dim(DIMS[name], term.names)
+                offsets = pm.Normal(name, dims=DIMS[name])
+                effects[name] = offsets * pm.Triangular(SCALES[name], lower=0, c=0, upper=MOST_SCALE)
             for side, (cells, signs) in enumerate(zip(term.positions.T.copy(), term.weights.T.copy(), strict=True)):
                 cells = pm.Data(f"{name}_index_{side}", cells, dims="match")
-                advantage += effect[cells] * pm.Data(f"{name}_sign_{side}", signs, dims="match")
+                advantage += effects[name].flatten()[cells] * pm.Data(f"{name}_sign_{side}", signs, dims="match")
         logits = [advantage / 2, -advantage / 2]
         if self.tie_rule(graph.pairs) == "model":
             if self.ties_by_group:
                 logits.append(normal("tie_effect", self.expected_ties(graph.pairs), TIE_SD, dims="group")[group])
             else:
                 logits.append(normal("tie_effect", 0, unit and TIE_SD) * pm.math.ones_like(advantage))
+        if CATEGORY_TIE in effects:
+            category = pm.Data("category_index", self.category_codes(graph.pairs)[graph.matches.row], dims="match")
+            logits[TIE] += effects[CATEGORY_TIE][category]
         return pm.math.log_softmax(pm.math.stack(logits, axis=-1), axis=-1)
 
     @property
@@ -137,6 +192,19 @@ class WithReaders(RankModel):
             return NO_STRETCH
         return widening(self.links(pairs).drifts, self.link_sds(pairs) / self.score_sd)
 
+    def expected_scores(self, pairs: Comparisons) -> Floats:
+        """Return the prior mean of the scores. Only one that is stretched can be other than 0."""
+        return np.zeros(pairs.n_items)
+
+    def expected_by_category(self, pairs: Comparisons) -> Floats:
+        return np.zeros((len(self.categories_in(pairs)), pairs.n_items))
+
+    def categories_in(self, pairs: Comparisons) -> tuple[str, ...]:
+        return self.categories or categories_of(pairs, str(self.by))
+
+    def category_codes(self, pairs: Comparisons) -> Codes:
+        return category_codes(pairs, str(self.by), self.categories_in(pairs))
+
     def expected_ties(self, pairs: Comparisons) -> Floats:
         """Return the prior mean of the tie effect. By group, one without ties is fitted as it would be alone."""
         if not self.ties_by_group:
@@ -150,15 +218,37 @@ class WithReaders(RankModel):
             raise DataError("every comparison is a tie, so ties='drop' leaves none; use ties='model'.")
         return "half" if self.ties == "model" and TIE not in pairs.outcome_codes else self.ties
 
-    def task_terms(self, pairs: Comparisons, matches: Matches, posterior: bool) -> dict[str, Term]:
-        """A learned scale has no usable mode, so only a posterior has task effects."""
-        return task_terms(pairs, matches) if posterior and self.task_effects else {}
+    def effect_terms(self, pairs: Comparisons, matches: Matches, posterior: bool) -> dict[str, Term]:
+        """Return the effects of workers, categories and tasks."""
+        found = {}
+        if self._leans_by_worker(pairs):
+            found[POSITION] = of_workers(matches.worker, pairs.n_workers)
+        if self.by:
+            category, shape = self.category_codes(pairs)[matches.row], self.expected_by_category(pairs).shape
+            found[CATEGORY] = of_categories(category, matches.left, matches.right, *shape)
+        return found | self._task_terms(pairs, matches, posterior)
+
+    def effect_priors(self, pairs: Comparisons, matches: Matches, posterior: bool) -> dict[str, Normal]:
+        """Return the priors of the effects of workers and categories.
+
+        Without task effects, the likelihood counts a category's few tasks many times over, and so must its prior.
+        """
+        priors = {POSITION: Normal(np.zeros(pairs.n_workers), self.position_sd)} if self._leans_by_worker(pairs) else {}
+        if self.by:
+            factor = 1.0 if self._task_terms(pairs, matches, posterior) else self.clustering**-0.5
+            sd = _CATEGORY_SD if self.category_sd == "auto" else self.category_sd
+            priors[CATEGORY] = Normal(means := self.expected_by_category(pairs), factor * sd)
+            if self.tie_rule(pairs) == "model":
+                priors[CATEGORY_TIE] = Normal(np.zeros(len(means)), factor * _CATEGORY_SD)
+        return priors
 
     def matches(self, pairs: Comparisons, posterior: bool) -> Matches:
-        if not self.has_standard_story():
-            return super().matches(pairs, posterior)
-        covariates = covariate_values(pairs, self.covariates)
-        return collapse(pairs, covariates, by_worker=self.HAS_WORKERS, by_task=posterior and self.task_effects)
+        is_own, categories = not self.has_standard_story(), [self.category_codes(pairs)] if self.by else []
+        keys = pairs.covariate_values if is_own else covariate_values(pairs, self.covariates)
+        by_worker, by_task = self.HAS_WORKERS or self._leans_by_worker(pairs), posterior and self.task_effects
+        return collapse(
+            pairs, np.column_stack([keys, *categories]), by_worker=by_worker or is_own, by_task=by_task or is_own
+        )
 
     def require_priors(self) -> None:
         if any(value is None for name, value in self.settings().items() if name.endswith("_sd")):
@@ -166,7 +256,7 @@ class WithReaders(RankModel):
             raise DataError(f"{name} without priors has no posterior and nothing to simulate from; use {name}().")
 
     def review(self, fit: RankFit) -> RankFit:
-        pairs, notices = fit.data, []
+        pairs, notices = fit.data.modelled, []
         if any(fit.has(scale) and 0.9 * MOST_SCALE < fit.mean(scale) < MOST_SCALE for scale in SCALES.values()):
             notices.append(
                 f"The items vary from task to task as much as the model allows ({MOST_SCALE:g} logits), so the "
@@ -184,6 +274,13 @@ class WithReaders(RankModel):
             )
         return super().review(fit.noting(*notices))
 
+    def _leans_by_worker(self, pairs: Comparisons) -> bool:
+        return bool(self.position_sd and pairs.sided and pairs.n_workers)
+
+    def _task_terms(self, pairs: Comparisons, matches: Matches, posterior: bool) -> dict[str, Term]:
+        """A learned scale has no usable mode, so only a posterior has task effects."""
+        return task_terms(pairs, matches) if posterior and self.task_effects else {}
+
     def _groups_of(self, setting: str, items: Sequence[Any], pairs: Comparisons) -> Codes:
         if ((codes := ids.locate(ids.as_index(items), pairs.items)) < 0).any():
             unknown = show(items[int(codes.argmin())])
@@ -196,8 +293,8 @@ def _confounded(fit: RankFit, covariates: Sequence[str]) -> list[str]:
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import lsqr
 
-    values = covariate_values(fit.data, covariates)
-    matches = collapse(fit.data, values, by_worker=False, by_task=False)
+    values = covariate_values(fit.data.modelled, covariates)
+    matches = collapse(fit.data.modelled, values, by_worker=False, by_task=False)
     sides, values = np.stack([matches.left, matches.right], axis=1), values[matches.row]
     effects = {"the position effect": np.ones(len(sides))} if fit.has("position_effect") else {}
     columns = (values / matches.root_mean_square(values)).T

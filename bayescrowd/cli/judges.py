@@ -1,0 +1,136 @@
+"""``bayescrowd evaluate`` and ``bayescrowd audit``: systems as judges see them, and the judges themselves."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Option
+
+from bayescrowd import api
+from bayescrowd.analysis.audit import audit as audit_table
+from bayescrowd.analysis.class_shares import mean_scores, prevalence
+from bayescrowd.catalog import MODELS
+from bayescrowd.cli import options
+from bayescrowd.cli.inputs import Files, load_kind
+from bayescrowd.cli.output import Outputs, tell
+from bayescrowd.cli.vote_options import VoteOptions
+from bayescrowd.core import facts
+from bayescrowd.core.columns import columns_like, columns_named
+from bayescrowd.display import tables
+from bayescrowd.labels.data import Votes
+from bayescrowd.rankings.fit import RankFit
+from bayescrowd.support.errors import DataError, DataWarning, check_choice, listing, show
+
+_SYSTEMS = ("system", "model", "system_id", "model_id", "model_name", "generator")
+_PROMPTS = ("prompt", "prompt_id", "question_id", "question", "document", "doc_id")
+_VERDICTS = ("score", "verdict", "grade", "pass", "passed", "correct")
+_SHOWN = 40
+
+
+@options.grouped
+def evaluate(
+    files: Files,
+    source: VoteOptions,
+    by: Annotated[str | None, Option(metavar="COL", help="The system's column, if not 'system' or 'model'.")] = None,
+    paired: Annotated[str | None, Option(metavar="COL", help="The prompt's column, or '' for none.")] = None,
+    versus: Annotated[str | None, Option(metavar="SYSTEM", help="Give each system's lead over this one.")] = None,
+    at_least: Annotated[str | None, Option(metavar="LABEL", help="Give the share of tasks that reach this.")] = None,
+    task_table: Annotated[Path | None, Option(metavar="FILE", help="Each task's system and prompt.")] = None,
+    model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")] = "auto",
+    seed: options.Seed = 0,
+    output: options.Output = None,
+) -> None:
+    """Rate systems from their judges' verdicts, with intervals.
+
+    A row has a prompt, a system, a judge and a score or label. A scale gives mean scores, and other labels their rates.
+    Add people's labels on random tasks with --gold FILE --random-gold, and the intervals hold whatever the judges do.
+    """
+    check_choice("--model", model, MODELS)
+    outputs = Outputs.checked([*files, source.gold, task_table], output)
+    opened = source.open(files, source.label, by, paired)
+    source = _with_columns(source, opened[0].tables[0].rows, by, paired)
+    reading = source.read(opened)
+    outputs.refuse_batches(reading.tables)
+    votes = source.with_gold(source.reader.with_tasks(reading.votes, task_table, reading.layouts), reading)
+    system, prompt = _system_and_prompt(votes, by, paired)
+    for notice in votes.notices:
+        tell(notice)
+
+    is_scale = at_least is not None or (votes.ordered and votes.n_classes > 2)
+    # Without gold, mean scores come from the ratings themselves.
+    fit = api.aggregate(votes, "mv" if is_scale and not votes.is_gold.any() else model)
+    grouping: dict[str, Any] = {"by": system, "paired": prompt, "versus": versus, "seed": seed}
+    with warnings.catch_warnings(action="always", category=DataWarning):
+        table = mean_scores(fit, at_least=at_least, **grouping) if is_scale else prevalence(fit, **grouping)
+    table = table.rename_axis(index={"group": "system"})
+    table = table.sort_values(table.columns[1], ascending=False, kind="stable") if is_scale else table
+    title = "Rates" if not is_scale else "Mean scores" if at_least is None else f"Shares with at least {at_least}"
+    shown = tables.systems(table, _SHOWN, is_rate=not is_scale or at_least is not None)
+    lines = [_basis(votes, is_scale), *([] if prompt is None else [f"Paired by {show(prompt.name)}."])]
+    lines += [f"Warning: {problem}" for problem in fit.diagnostics.problems]
+    outputs.answer(table, shown, title + f", less that of {versus}" * (versus is not None), *lines)
+
+
+def _named(table: pd.DataFrame, given: str | None, usual: tuple[str, ...]) -> str | None:
+    names = usual if given is None else [given] if given else []
+    return next((str(column) for name in names for column in columns_named(table, name)), None)
+
+
+def _with_columns(source: VoteOptions, rows: pd.DataFrame, by: str | None, paired: str | None) -> VoteOptions:
+    """Return options under which a task is one system's answer to one prompt, and carries both."""
+    if source.label is None and not columns_like(rows, "label"):
+        source = replace(source, label=_named(rows, None, _VERDICTS))
+    if (system := _named(rows, by, _SYSTEMS)) is None:
+        return source
+    prompt, task = _named(rows, paired, _PROMPTS), source.task or [str(x) for x in columns_like(rows, "task")[:1]]
+    if not (task := task or [name for name in [prompt or _named(rows, None, _PROMPTS)] if name]):
+        raise DataError(f"cannot tell the prompt among {listing(rows.columns, 20)}; name it with --paired.")
+    if set(task) <= set(rows.columns) and rows.groupby(task)[system].nunique().max() > 1:  # These ids are prompts.
+        prompt, task = prompt or (task[0] if paired is None and len(task) == 1 else None), [*task, system]
+    return replace(source, task=task, carry=[system, *filter(None, [prompt])])
+
+
+def _system_and_prompt(votes: Votes, by: str | None, paired: str | None) -> tuple[pd.Series, pd.Series | None]:
+    known = facts.rows_for(facts.merged([votes.task_table, votes.carried]), votes.tasks)
+    if (system := _named(known, by, _SYSTEMS)) is None:
+        raise DataError(
+            f"there is no column {show(by or 'system')}; name the systems' column with --by, in the file or in a "
+            "--task-table."
+        )
+    carried = [] if votes.carried is None or paired == "" else list(votes.carried.columns.drop(system, errors="ignore"))
+    if (prompt := _named(known, paired, (*_PROMPTS, *carried))) is None and paired:
+        raise DataError(f"there is no column {show(paired)} for --paired, in the file or in a --task-table.")
+    return known[system], None if prompt is None else known[prompt]
+
+
+def _basis(votes: Votes, is_scale: bool) -> str:
+    if votes.random_gold:
+        return "For each system that has random gold, the intervals hold whatever the judges do."
+    remedy = "Add people's labels on random tasks with --gold FILE --random-gold."
+    if is_scale and not votes.is_gold.any():
+        return f"These are an average judge's scores, and nothing shows whether the judges are right. {remedy}"
+    return f"The intervals rest on an assumption of how far the judges err together. {remedy}"
+
+
+def audit(
+    file: options.Fit,
+    own: Annotated[
+        list[str] | None, Option(metavar="JUDGE=ITEM", help="A judge's own item, if not of its name; repeatable.")
+    ] = None,
+    covariate: Annotated[list[str] | None, Option(metavar="COL", help="By default those of the fit.")] = None,
+    output: options.Output = None,
+) -> None:
+    """Measure each judge's biases: for a side, for itself, and for length or the like."""
+    outputs, fit, items = Outputs.checked([file], output), load_kind(file, RankFit), dict[Any, Any]()
+    for judge, sign, item in (text.partition("=") for text in own or ()):
+        if not sign:
+            raise DataError(f"--own takes a judge and its item, as in --own gpt-4=gpt4, not {show(judge)}.")
+        items.setdefault(judge.strip(), []).append(item.strip())
+    with warnings.catch_warnings(action="always", category=DataWarning):
+        table = audit_table(fit, items or None, covariates=covariate)
+    lines = ["Preferences are in log odds: 0 is none, and 0.7 doubles the odds of a win."]
+    if table["self_preference"].isna().all():
+        lines.append("No judge's own item was judged by another too. If their names differ, add --own JUDGE=ITEM.")
+    outputs.answer(table, tables.audit(table, _SHOWN), "What sways each judge (90% interval)", *lines)

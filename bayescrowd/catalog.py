@@ -47,7 +47,7 @@ MODELS: dict[str, Callable[[], LabelModel]] = {
 RANK_MODELS: dict[str, Any] = {"auto": AutoRanking, "bt": BradleyTerry, "noisy-bt": NoisyBradleyTerry}
 # The names under which saved fits refer to the models.
 CLASSES: dict[str, Any] = {c.__name__: c for c in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(c, type)}
-CLASSES[WithGold.__name__] = WithGold
+CLASSES[WithGold.__name__] = RankModel.OF_GOLD = WithGold
 
 _LABEL_ROUTES: dict[type, Any] = {
     OneCoin: OneCoinRoute, MACE: MaceRoute, DawidSkene: DawidSkeneRoute, GLAD: GladRoute, MMCE: MmceRoute,

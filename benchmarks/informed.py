@@ -83,7 +83,7 @@ def _peers(votes: bc.Votes, train: pd.DataFrame, test: pd.DataFrame) -> dict[str
 def speed() -> None:
     rows = {}
     for n_tasks, n_features in ((1000, 100), (10_000, 100), (1000, 1000)):
-        (votes, truth, _), row = with_features(0, n_tasks, n_features, per_task=3, gap=3), {}
+        (votes, truth, _), row = with_features(0, n_tasks, n_features, per_task=3, gap=3), dict[str, float]()
         for name, model in [("without", bc.Auto()), ("with", bc.Auto(features="all"))] * 2:  # The first run compiles.
             started = time.process_time()
             fit = model.fit(votes, progress=False)

@@ -34,22 +34,25 @@ def _trial(model: str, judges: list[str] | None, n_gold: int, seed: int) -> list
     """Return the intervals for one draw of gold. Odd seeds put it on the same prompts for all systems."""
     warnings.simplefilter("ignore")
     rows, tasks = read("summeval", "label"), read("summeval", "tasks").set_index("task")
-    tasks = tasks.assign(prompt=tasks["document"] + tasks["aspect"], truth=read("summeval", "truth").set_index("task"))
+    tasks = tasks.assign(
+        prompt=tasks["document"] + tasks["aspect"], truth=read("summeval", "truth").set_index("task")["truth"]
+    )
     rows, rng = rows if judges is None else rows[rows["worker"].isin(judges)], np.random.default_rng(seed)
     if seed % 2:
         tasks["is_gold"] = tasks["prompt"].isin(rng.choice(tasks["prompt"].unique(), n_gold, replace=False))
     else:
         tasks["is_gold"] = tasks.index.isin(tasks.groupby("system").sample(n_gold, random_state=rng).index)
     found = []
-    for name, score in {"pass rate": lambda x: (x >= PASS_MARK).astype(int), "mean score": lambda x: x}.items():
-        votes, truth = rows.assign(label=score(rows["label"])), score(tasks["truth"])
+    for name in ("pass rate", "mean score"):
+        labels, truth = (x if name == "mean score" else 1 * (x >= PASS_MARK) for x in (rows["label"], tasks["truth"]))
+        votes = rows.assign(label=labels)
         fit = bc.aggregate(bc.Votes.from_frame(votes).with_gold(truth[tasks["is_gold"]], random=True), model)
         table = tasks.assign(truth=truth, judged=votes.groupby("task")["label"].mean())
-        by_system = {system: own.set_index("prompt").sort_index() for system, own in table.groupby("system")}
+        by_system = {str(system): own.set_index("prompt").sort_index() for system, own in table.groupby("system")}
         for versus in (None, BASE):
             ours = bc.mean_scores(fit, by=tasks["system"], paired=tasks["prompt"], versus=versus, progress=False)
             for system, ends in ours.iloc[:, 2:].iterrows():
-                parts = [by_system[x] for x in (system, versus) if x]
+                parts = [by_system[str(x)] for x in (system, versus) if x]
                 target = parts[0]["truth"].mean() - sum(part["truth"].mean() for part in parts[1:])
                 for method, (low, high) in {"ours": tuple(ends), **dict(_peers(parts))}.items():
                     quantity = f"{name}, difference" if versus else name
@@ -159,7 +162,7 @@ def categories() -> None:
             losses = {"by category": _losses(bc.rank(kept, by="category"), out), "pooled": _losses(pooled, out)}
             losses["separate"] = pd.concat([_losses(own.get(key, pooled), x) for key, x in out.groupby("category")])
             parts.append(pd.concat({method: loss.sum() for method, loss in losses.items()}))
-        rows[f"{name}, {unit} held out"] = (sum(parts) / len(votes)).swaplevel().sort_index()
+        rows[f"{name}, {unit} held out"] = (pd.DataFrame(parts).sum() / len(votes)).swaplevel().sort_index()
     table = pd.DataFrame(rows).T
     print_table(table.set_axis([", ".join(column) for column in table.columns], axis=1).round(4), "log loss")
 

@@ -74,12 +74,18 @@ def test_the_origins_layouts_become_the_tidy_tables(tmp_path, sets):
         "music_genre_test.csv": "id,feature0,class\njazz.2.mp3,0.25,jazz",
         "offensiveness/raw_data.csv": "instance_id,user_id,text,offensiveness,gender,race,age,occupation,education\n"
         '5,0,"a, b",1.0,Man,White,35-39,x,y\n6,0,c,3.0,Man,White,35-39,x,y',
+        "data/vicuna80/prompts/vicuna_questions.jsonl": '{"question_id": 7, "category": "math"}',
+        "data/vicuna80/generations/answer_bard.jsonl": '{"question_id": 7, "text": "ab"}',
+        "data/vicuna80/generations/answer_vicuna-13b.jsonl": '{"question_id": 7, "text": "abc"}',
+        "data/vicuna80/ratings-gpt4/answer_bard-vs-answer_vicuna-13b-gpt4-reviewer_threeclass.jsonl": (
+            '{"question_id": 7, "score": 2}\n{"question_id": 7, "score": 3}'
+        ),
     }
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     origins = runpy.run_path(str(FOLDER / "origins.py"))
-    found = {name: origins[name](str(tmp_path)) for name in ("music", "popquorn")}
+    found = {name: origins[name](str(tmp_path)) for name in ("music", "popquorn", "vicuna80")}
     for name, tables in found.items():
         tidy = origins["load"](name)
         assert {key: table.columns[0] for key, table in tables.items()} == {
@@ -88,6 +94,7 @@ def test_the_origins_layouts_become_the_tidy_tables(tmp_path, sets):
     assert found["music"]["truth"].to_numpy().tolist() == [["pop.1.mp3", "pop"]]
     assert found["music"]["features_test"].to_numpy().tolist() == [["jazz.2.mp3", 0.25]]
     assert found["popquorn"]["label"].to_numpy().tolist() == [[5, 0, 1], [6, 0, 3]]
+    assert found["vicuna80"]["pairs"].iloc[0].tolist() == [7, "right", "math", "gpt4", "bard", 2, "vicuna-13b", 3]
     assert len(found["popquorn"]["workers"]) == 1
 
 

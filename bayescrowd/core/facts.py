@@ -104,7 +104,7 @@ def identifying(table: pd.DataFrame) -> list[str]:
             return False
         return bool((~values.duplicated(keep=False)).mean() > 0.5)
 
-    return [name for name in table if is_personal(table[name])]
+    return [str(name) for name in table if is_personal(table[name])]
 
 
 def as_levels(column: pd.Series) -> pd.Series:
@@ -130,7 +130,7 @@ def typed(column: pd.Series, notices: list[str], decimal_comma: bool = False) ->
 
 def _entries_of(table: pd.DataFrame, name: str) -> list[Any]:
     """Return the columns that a vector of this name became."""
-    return [column for column in table if re.fullmatch(rf"{re.escape(name)}_[0-9]+", column)]
+    return [column for column in table if re.fullmatch(rf"{re.escape(name)}_[0-9]+", str(column))]
 
 
 def _refuse_strangers(table: pd.DataFrame, known: pd.Index, earlier: pd.DataFrame | None) -> None:

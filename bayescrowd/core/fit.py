@@ -174,7 +174,7 @@ class Fit(Viewable):
     def save(self, path: PathLike, *, columns: Sequence[str] = ()) -> None:
         """Write the whole fit to a netCDF file that `bayescrowd.load` opens. It replaces only another fit.
 
-        Of a ranking's other numeric columns, it holds those that the model uses, and any that ``columns`` names.
+        Of a ranking's other columns, it holds those that the model uses, and any that ``columns`` names.
         """
         from bayescrowd.io.saved.storage import save
 

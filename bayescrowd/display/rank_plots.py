@@ -98,7 +98,7 @@ def categories(fit: RankFit, *, top: int = 20, ax: Axes | None = None) -> Axes:
     image = ax.imshow(scores, cmap="Blues", aspect="auto")
     for column, table in enumerate(columns):
         for row, text in enumerate(with_range(table, "rank", "{:.0f}".format)):
-            colour = "white" if image.norm(scores[row, column]) > 0.55 else "black"
+            colour = "white" if scores[row, column] > scores.min() + 0.55 * np.ptp(scores) else "black"
             ax.text(column, row, text.replace(" (", "\n("), ha="center", va="center", color=colour, fontsize="x-small")
     ax.axvline(0.5, color="white", linewidth=4)
     canvas.name_ticks(ax.yaxis, items)

@@ -124,7 +124,11 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
     scale: Any = "elo" if (elo := fit.model.has_standard_story()) else "logit"
     pairs, ranking, digits = fit.data, fit.ranking(scale=scale), 0 if elo else 2
     sizes = {"Comparisons": pairs.n_votes, "Ties among them": pairs.n_ties, "Items": pairs.n_items}
-    sizes |= {"Workers": pairs.n_workers, "Tasks": pairs.n_tasks, "Gold": pairs.gold and pairs.gold.n_votes}
+    sizes |= {
+        "Workers": pairs.n_workers,
+        "Tasks": pairs.n_tasks,
+        "Gold": 0 if pairs.gold is None else pairs.gold.n_votes,
+    }
     size = canvas.size_for_rows(min(pairs.n_items, _PLOTTED_ITEMS))
     return {
         "facts": {name: f"{n:,}" for name, n in sizes.items() if n},

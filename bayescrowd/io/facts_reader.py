@@ -33,8 +33,8 @@ def _by_id(table: Table, known: pd.Index, named: Sequence[str]) -> tuple[Table, 
     own = [column for name in named for column in columns_named(rows, name)[:1]]
     choices = [own] * (len(own) == len(named) > 0) + [[name] for name in columns_like(rows, role)]
 
-    def n_found(columns: list[Column]) -> int:
-        return int((ids.locate(pd.Index(ids.join_filled(rows[columns]).dropna().unique()), known) >= 0).sum())
+    def n_found(columns: Sequence[Column]) -> int:
+        return int((ids.locate(pd.Index(ids.join_filled(rows[list(columns)]).dropna().unique()), known) >= 0).sum())
 
     if rows.columns.has_duplicates:
         twice = listing(rows.columns[rows.columns.duplicated()].unique())

@@ -66,7 +66,11 @@ def scale_values(votes: Votes) -> Floats:
         raise DataError(
             f"the labels {listing(votes.classes)} form no scale; list them from low to high with order= (--order)."
         )
-    return votes.classes.to_numpy(float) if ids.is_numeric(votes.classes) else 1.0 + np.arange(votes.n_classes)
+    return (
+        votes.classes.to_numpy(float)
+        if ids.is_numeric(votes.classes)
+        else np.arange(1, votes.n_classes + 1, dtype=float)
+    )
 
 
 class Opinions:

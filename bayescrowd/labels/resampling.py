@@ -23,13 +23,17 @@ class Grouping(NamedTuple):
     def n_groups(self) -> int:
         return int(self.groups.max()) + 1
 
+    @property
+    def units(self) -> Codes:
+        """Each task's prompt, or else the task itself."""
+        return np.arange(len(self.groups)) if self.prompts is None else self.prompts
+
 
 class Bootstrap:
     """A random weight for each prompt in each draw, which all the tasks on that prompt share."""
 
     def __init__(self, grouping: Grouping, rng: np.random.Generator) -> None:
-        self._grouping, prompts = grouping, grouping.prompts
-        prompts = np.arange(len(grouping.groups)) if prompts is None else prompts
+        self._grouping, prompts = grouping, grouping.units
         self._units = rng.permutation(prompts.max() + 1)[prompts] % _MOST_UNITS
         self._weights = rng.standard_exponential((self._units.max() + 1, DRAWS))
 

@@ -7,7 +7,7 @@ from bayescrowd.core.priors import log_polya
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.resampling import Grouping
 from bayescrowd.labels.shared_errors import NAME
-from bayescrowd.support.arrays import Codes, Floats, draw_dirichlet, normalise, sums
+from bayescrowd.support.arrays import Codes, Floats, normalise, sums
 from bayescrowd.support.progress import Progress
 
 DRAWS = 400
@@ -23,8 +23,8 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
     The shares that the crowd perceives are found by EM, and for intervals then by a few Gibbs steps at each draw.
     """
     # The tasks without a group form one more, which is dropped at the end.
-    votes, n_groups, prompts = fit.data, grouping.n_groups, grouping.prompts
-    groups = grouping.groups % (n_groups + 1)
+    votes, n_groups = fit.data, grouping.n_groups
+    groups, prompts = grouping.groups % (n_groups + 1), grouping.units
     shares = np.full((groups.max() + 1, votes.n_classes), 1 / votes.n_classes)
     imagined, n_draws = _IMAGINED * shares, DRAWS if fit.has_intervals else 1
     n_steps = _GIBBS_ROUNDS if fit.is_posterior else min(n_draws - 1, 1)  # A point estimate's draws form one chain.
@@ -37,15 +37,14 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
             for _ in range(0 if draws else _EM_ROUNDS):
                 shares = normalise(sums(votes.over_tasks(normalise(likelihoods * shares[groups])), groups) + imagined)
             for _ in range(n_steps):
-                weights = likelihoods * shares[groups]
-                classes = votes.draw_classes(normalise(errors.informed(weights) if errors else weights), rng)
-                if prompts is None:
-                    shares = draw_dirichlet(sums(votes.over_tasks(classes), groups) + imagined, rng)
-                else:  # The same Dirichlet, from a weight for each prompt.
-                    weighted = classes * rng.standard_exponential(prompts.max() + 1)[prompts, None]
-                    shares = normalise(sums(weighted, groups) + rng.standard_gamma(imagined))
+                classes = votes.draw_classes(normalise(likelihoods * shares[groups]), rng)
+                # A sum of such weights is a Gamma draw, so the shares are Dirichlet, and go together by their prompts.
+                weights = rng.standard_exponential(prompts.max() + 1)[prompts]
+                counted = votes.task_counts is not None
+                drawn = rng.standard_gamma(votes.over_tasks(classes)) if counted else classes * weights[:, None]
+                shares = normalise(sums(drawn, groups) + rng.standard_gamma(imagined))
                 if errors:
-                    errors.redraw(classes, params[NAME], rng)
+                    errors.redraw(classes, weights, params[NAME], rng)
             to_truth = errors.matrices if errors else params.get(NAME, np.eye(votes.n_classes))
             draws.append((shares[:, None] @ to_truth)[:, 0])
             counter.advance()
@@ -53,25 +52,26 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
 
 
 class _GroupErrors:
-    """Each group's own shared errors: a Dirichlet around the overall ones, updated by the group's own gold."""
+    """Each group's own shared errors: a Dirichlet around the overall ones, updated by the group's own gold.
+
+    The gold tasks' perceived classes are drawn by their votes alone, as the others' are. So the matrices also make up
+    for workers who answer differently in a group than the model thinks.
+    """
 
     def __init__(self, fit: LabelFit, groups: Codes) -> None:
         self._gold, usual = fit.route.layer.gold, fit.mean(NAME)
         self._groups, self._known = groups[self._gold], fit.data.gold_codes[self._gold]
-        self.matrices = np.tile(usual, (groups.max() + 1, 1, 1))
+        self.matrices = np.tile(usual, (int(groups.max()) + 1, 1, 1))
         # Gold of a class that was picked more often than others counts for less.
         odds = np.array(fit.model.gold_odds or np.ones(len(usual)))[self._known]
         odds[fit.data.is_random_gold[self._gold]] = 1
         self._weights = len(odds) * normalise(1 / odds) if len(odds) else odds
 
-    def informed(self, weights: Floats) -> Floats:
-        """Return the weights of the perceived classes in the light of the gold."""
-        weights[self._gold] *= self.matrices[self._groups, :, self._known] + _EPSILON
-        return weights
-
-    def redraw(self, classes: Floats, overall: Floats, rng: np.random.Generator) -> None:
-        counts = np.zeros(self.matrices.shape)
-        np.add.at(counts, (self._groups, classes[self._gold].argmax(axis=1), self._known), self._weights)
+    def redraw(self, classes: Floats, weights: Floats, overall: Floats, rng: np.random.Generator) -> None:
+        counts, drawn = np.zeros((2, *self.matrices.shape))
+        cells = self._groups, classes[self._gold].argmax(axis=1), self._known
+        np.add.at(counts, cells, self._weights)
+        np.add.at(drawn, cells, self._weights * weights[self._gold])
         rows, centres = counts.reshape(-1, len(overall)), np.tile(overall + _EPSILON, (len(counts), 1))
         likeness = rng.choice(_LIKENESS, p=softmax([log_polya(rows, size * centres).sum() for size in _LIKENESS]))
-        self.matrices = normalise(rng.standard_gamma(likeness * overall + counts))
+        self.matrices = normalise(rng.standard_gamma(likeness * overall, drawn.shape) + drawn)

@@ -21,7 +21,7 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | Non
     """Return old and new comparisons together. Equal ids mean the same item, worker or task."""
     golds = [part.gold for part in (old, batch) if part.gold is not None]
     pairs = _added(old.without_gold(), batch.without_gold(), repeats)
-    return on_shared_items(pairs, _added(*golds, None) if len(golds) > 1 else golds[0]) if golds else pairs
+    return on_shared_items(pairs, _added(golds[0], golds[1], None) if len(golds) > 1 else golds[0]) if golds else pairs
 
 
 def _added(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:

@@ -297,8 +297,10 @@ class Comparisons(Answers):
         return np.where(swapped, right, left), np.where(swapped, left, right), np.where(swapped, LEFT, outcomes)
 
     def _sorted_rows(self) -> Floats:
-        codes = *self._games(), self.worker_codes, self.task_codes
-        columns = np.vstack([*codes, self.counts, self.covariate_values.T, *[self.p_left] * (self.p_left is not None)])
+        codes: Any = *self._games(), self.worker_codes, self.task_codes
+        columns = np.vstack(
+            [*codes, self.counts, self.covariate_values.T, *([] if self.p_left is None else [self.p_left])]
+        )
         return columns[:, np.lexsort(columns)]
 
     def __eq__(self, other: object) -> bool:

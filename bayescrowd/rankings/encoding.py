@@ -101,7 +101,7 @@ def _soft_preferences(rows: pd.DataFrame, name: Any, choices: PairChoices) -> tu
     if "winner" not in rows or not ("p_left" in rows or names_chances(name) or _are_chances(rows["winner"], choices)):
         return rows, None
     p_left = cells.probabilities(rows.get("p_left", rows["winner"]))
-    hard = rows["winner"].astype(object) if "p_left" in rows else None
+    hard: Any = rows["winner"].astype(object) if "p_left" in rows else None
     return rows.assign(winner=np.where(np.isnan(p_left), hard, np.where(p_left >= 0.5, "left", "right"))), p_left
 
 

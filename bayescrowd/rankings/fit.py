@@ -144,7 +144,8 @@ class RankFit(Fit):
         for name in columns_named(new_pairs, self.model.settings().get("by"))[:1] if len(self.categories) else ():
             places = locate_categories(new_pairs[name], tuple(self.categories))
         for place in np.unique(places):
-            chances[places == place] = self._chances(*codes.reshape(2, -1)[:, places == place], place)
+            left, right = codes.reshape(2, -1)[:, places == place]
+            chances[places == place] = self._chances(left, right, place)
         return table.assign(**{f"p_{outcome}": column for outcome, column in zip(OUTCOMES, chances.T, strict=True)})
 
     def data_to_save(self, columns: Sequence[str]) -> Comparisons:
@@ -178,8 +179,8 @@ class RankFit(Fit):
     def groups(self) -> Codes:
         """For each item, its set of items that are linked by comparisons; 0 is the largest."""
         if (gold := self.data.gold) is not None:
-            sides = (np.append(getattr(self.data, x), getattr(gold, x)) for x in ("left_codes", "right_codes"))
-            return components(*sides, gold.n_items, "weak")
+            left, right = (np.append(getattr(self.data, x), getattr(gold, x)) for x in ("left_codes", "right_codes"))
+            return components(left, right, gold.n_items, "weak")
         with_ties, without = (self.data.links(drop_ties).groups for drop_ties in (False, True))
         if np.array_equal(with_ties, without):  # Then there is no need to build a graph.
             return with_ties

@@ -1,7 +1,7 @@
 """Comparisons collapsed to counts."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task
     if pairs.p_left is None:
         cells = of_row * np.int64(len(OUTCOMES))
         cells += pairs.outcome_codes
-        counts = np.zeros(len(row) * len(OUTCOMES), np.int64)
+        counts: Any = np.zeros(len(row) * len(OUTCOMES), np.int64)
         np.add.at(counts, cells, pairs.counts)
     else:
         counts = sums(pairs.shares() * pairs.counts[:, None], of_row)

@@ -43,7 +43,7 @@ class RankModel(Model[Comparisons, RankFit]):
 
     KIND = Kind("ranking", Comparisons, as_comparisons, add_comparisons, RankFit, RankGraphRoute)
     NEUTRAL: ClassVar[dict[str, float]] = {}  # The values of any variables at which win probabilities are given.
-    MODELS_GOLD: ClassVar[bool] = False
+    OF_GOLD: ClassVar[Any]  # The class that any model becomes on comparisons with gold. The catalog sets it.
 
     def simulate(
         self,
@@ -78,18 +78,16 @@ class RankModel(Model[Comparisons, RankFit]):
         )
 
     def settled(self, data: Comparisons) -> tuple[Model[Comparisons, RankFit], Notices]:
-        from bayescrowd.rankings.models.with_gold import WithGold  # It is itself such a model.
-
-        return super().settled(data) if data.gold is None else WithGold.after(self, data)
+        return super().settled(data) if data.gold is None else RankModel.OF_GOLD.after(self, data)
 
     def estimate(self, data: Comparisons, options: Options, warm: Floats | None = None) -> RankFit:
         return replace(super().estimate(data, options, warm), data=data)
 
     def fast_route(self, data: Comparisons, posterior: bool = False) -> Any:
-        return super().fast_route(data.modelled if self.MODELS_GOLD else data.without_gold(), posterior)
+        return super().fast_route(self._own(data), posterior)
 
     def graph_route(self, data: Comparisons, posterior: bool = False) -> Any:
-        return super().graph_route(data.modelled if self.MODELS_GOLD else data.without_gold(), posterior)
+        return super().graph_route(self._own(data), posterior)
 
     def review(self, fit: RankFit) -> RankFit:
         if (n_groups := int(fit.groups.max()) + 1) == 1:
@@ -115,6 +113,9 @@ class RankModel(Model[Comparisons, RankFit]):
     def score_stretch(self, pairs: Comparisons) -> Stretch:
         """Return the map from independent scores to those of the prior, as far as it is known without the graph."""
         return NO_STRETCH
+
+    def _own(self, pairs: Comparisons) -> Comparisons:
+        return pairs.modelled if isinstance(self, RankModel.OF_GOLD) else pairs.without_gold()
 
 
 def _random_matches(

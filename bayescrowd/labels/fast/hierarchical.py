@@ -257,7 +257,8 @@ def _n_determined(route: EffectRoute, params: Params, names: Collection[str]) ->
     hessian = Hessian(density, point := flatten(density.unconstrain(params)), flatten_as(information, density.shapes))
     entries, signs = np.arange(len(point)), np.random.default_rng(0).choice([-1.0, 1.0], len(point))
     probes = (signs * (entries % _PROBES == n) for n in range(_PROBES))
-    variances = split(sum(x * hessian.solve(x, entries, _PROBE_TOL, _PROBE_STEPS) for x in probes), density.shapes)
+    diagonal = np.sum([x * hessian.solve(x, entries, _PROBE_TOL, _PROBE_STEPS) for x in probes], axis=0)
+    variances = split(diagonal, density.shapes)
     return {name: max(float((1 - route.priors[name].precision * variances[name]).sum()), 0.0) for name in names}
 
 

@@ -45,8 +45,6 @@ class WithGold(BradleyTerry):
     judged: Mapping[Any, tuple[float, ...]] = field(default_factory=dict, repr=False)
     judged_by_category: Mapping[Any, tuple[float, ...]] = field(default_factory=dict, repr=False)
 
-    MODELS_GOLD = True
-
     @classmethod
     def after(cls, judges: RankModel, pairs: Comparisons) -> tuple["WithGold", Notices]:
         """Return the model of the gold, given a model of the judges."""

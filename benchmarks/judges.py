@@ -87,7 +87,7 @@ def rates(model: str = "ds", n_trials: int = TRIALS) -> None:
     """The default takes too long for so many draws of gold, and the intervals owe little to the model."""
     rows = {}
     for judges, n_gold in product((["gpt-4o"], None), (50, 100)):
-        with ProcessPoolExecutor() as pool:
+        with ProcessPoolExecutor(2) as pool:
             found = pd.DataFrame(
                 [x for each in pool.map(partial(_trial, model, judges, n_gold), range(n_trials)) for x in each]
             )

@@ -43,6 +43,21 @@ def test_the_audit_holds_planted_biases():
     assert 0.82 < np.mean(held) < 0.97
 
 
+def test_a_sharper_judge_of_two_systems_is_not_said_to_favour_itself():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        [
+            (task, judge, *sides, "big" if rng.random() < chance else "small")
+            for task in range(300)
+            for judge, chance in [("big", 0.88), ("other", 0.67)]
+            for sides in [("big", "small"), ("small", "big")]
+        ],
+        columns=["task", "worker", "left", "right", "winner"],
+    )
+    row = bc.audit(bc.rank(rows, "bt")).loc["big"]
+    assert row["self_preference_low"] < 0 < logit(0.88) - logit(0.67) < row["self_preference_high"]
+
+
 def test_the_audit_finds_vicuna80s_biases(vicuna):
     fit = bc.rank(vicuna)
     table = bc.audit(fit)
@@ -143,6 +158,29 @@ def test_gold_is_saved_updated_compared_and_queued(with_gold, tmp_path):
     assert len(bc.compare(["bt"], loaded.data, folds=2, pointwise=True)[1]) == 120
 
 
+@pytest.mark.parametrize("masked", [False, True])
+def test_gold_workers_stay_gold_in_later_batches(masked, tmp_path):
+    def batch(seed, worker):
+        return played(np.arange(4.0), 50, seed, worker=worker)
+
+    pairs = bc.Comparisons.from_frame(pd.concat([batch(0, "judge"), batch(1, "Ann")])).with_gold(workers="Ann")
+    later = bc.Comparisons.from_frame(batch(2, "Ann"))
+    if masked:
+        pairs, key = pairs.mask_workers()
+        later, _ = later.mask_workers(key)
+    bc.rank(pairs, "bt").save(tmp_path / "fit.nc")
+    data = bc.load(tmp_path / "fit.nc").update(later).data
+    assert (data.n_votes, data.gold.n_votes, "Ann" in data.gold_workers) == (50, 100, not masked)
+
+
+def test_gold_may_have_an_item_that_no_judge_saw(vicuna, sets):
+    people = pd.read_csv(sets / "vicuna80/pairs.csv").query("worker == 'human'").sample(150, random_state=0)
+    pairs = bc.Comparisons.from_frame(vicuna.query("left != 'gpt4' and right != 'gpt4'"))
+    with pytest.warns(bc.DataWarning, match="Only the gold has 1 item"):
+        pairs = pairs.with_gold(people)
+    assert "gpt4" in bc.rank(pairs).scores.nlargest(2)
+
+
 def test_categories_share_a_scale_and_a_thin_one_follows_the_rest():
     turned = PEOPLE[[11, *range(1, 11), 0]]
     parts = {"big": (PEOPLE, 4000), "other": (PEOPLE, 4000), "turned": (turned, 4000), "thin": (PEOPLE, 10)}
@@ -151,10 +189,11 @@ def test_categories_share_a_scale_and_a_thin_one_follows_the_rest():
     scores = {name: fit.ranking(category=name.upper())["score"].sort_index() for name in parts}
     assert_allclose(scores["turned"], turned, atol=0.3)
     assert scores["thin"].corr(fit.scores) > 0.85
-    chances = fit.predict(games([0, 0, 0], 11, "", topic=["big", "turned", "new"]))["p_left"]
+    with pytest.warns(bc.DataWarning, match="no category 'new'"):
+        chances = fit.predict(games([0, 0, 0], 11, "", topic=["big", "turned", "new"]))["p_left"]
     expected = [each[0] - each[11] for each in (scores["big"], scores["turned"], fit.scores)]
     assert_allclose(logit(chances), expected, atol=1e-9)
-    with pytest.raises(bc.DataError, match="empty or new in 1 row"):
+    with pytest.raises(bc.DataError, match="empty in 1 row"):
         bc.rank(votes.assign(topic=[None, *votes["topic"][1:]]), by="topic")
 
 
@@ -173,6 +212,12 @@ def test_a_soft_preference_is_that_share_of_a_win(write):
 def test_winners_that_do_not_follow_p_left_prevail():
     pairs = bc.Comparisons.from_frame(games(list("ppq"), list("qqp"), ["p", "q", "q"], p_left=0.7))
     assert (pairs.p_left, "is not used" in pairs.notices[0]) == (None, True)
+
+
+def test_a_p_left_that_contradicts_every_winner_is_not_used():
+    pairs = bc.Comparisons.from_frame(games([0, 0], [1, 1], ["left", "right"], p_left=[0.1, 0.8]))
+    assert pairs.p_left is None
+    assert "do not follow" in pairs.notices[0]
 
 
 def test_soft_win_rates_are_alpacaevals(sets):

@@ -125,6 +125,48 @@ def test_the_command_goes_from_judgements_to_the_table(run):
     assert "name the systems' column with --by" in run("evaluate", "votes.csv")[2]
 
 
+def evaluated(run, rows, *options):
+    rows.to_csv("scores.csv", index=False)
+    code, out, told = run("evaluate", "scores.csv", "--model", "one-coin", *options)
+    assert code == 0, told
+    return pd.read_csv(io.StringIO(out), index_col="system"), told
+
+
+@pytest.mark.parametrize("column", [{"task": "summaries"}, {"id": range(800)}])
+def test_a_benchmarks_name_or_a_row_number_is_not_the_task(run, column):
+    rows = pd.concat([ratings(0).assign(judge="one"), ratings(1).assign(judge="two")])
+    assert_allclose(evaluated(run, rows.assign(**column))[0], evaluated(run, rows)[0])
+
+
+@pytest.mark.parametrize("form", ["several", "averages", "among the judges"])
+def test_peoples_labels_may_differ_be_averaged_or_lie_below_every_judges(run, form):
+    rows = ratings(0).assign(score=lambda x: x["score"].clip(3))
+    some = rows[rows["prompt"] < 60]
+    people = pd.concat([some.assign(judge=f"h{n}", score=n + (some["system"] == "b")) for n in (1, 2, 4)])
+    if form == "averages":
+        people = people.groupby(["prompt", "system"], as_index=False)["score"].mean()
+    people.to_csv("people.csv", index=False)
+    options = ["--gold", "people.csv"]
+    if form == "among the judges":
+        rows, options = pd.concat([rows, people]), [f"--gold-worker=h{n}" for n in (1, 2, 4)]
+    table, _ = evaluated(run, rows, *options, "--random-gold")
+    assert_allclose(table["score"][["a", "b"]], [7 / 3, 10 / 3], atol=0.1)
+
+
+def test_a_system_without_gold_is_named(run):
+    (rows := ratings(0)).query("system == 'b' and prompt < 50").to_csv("people.csv", index=False)
+    told = evaluated(run, rows, "--gold", "people.csv", "--random-gold")[1]
+    assert "no random gold for 'a'" in told
+    assert "except for 'a'" in told
+
+
+def test_gold_of_ones_and_zeros_fits_verdicts_of_true_and_false(run):
+    rows = ratings(0).assign(score=lambda x: x["score"] > 5)
+    rows.assign(score=1 * rows["score"]).to_csv("people.csv", index=False)
+    table, _ = evaluated(run, rows, "--gold", "people.csv", "--random-gold")
+    assert_allclose(table[table["label"]]["prevalence"], rows.groupby("system")["score"].mean(), atol=0.01)
+
+
 @pytest.mark.slow
 def test_m20_and_m23_get_their_own_rates_on_summeval(sets):
     tasks = pd.read_csv(sets / "summeval/tasks.csv", index_col="task").query("system in ('M20', 'M23')")

@@ -76,20 +76,24 @@ class _Regression:
     def mode(self) -> tuple[Floats, Any, Any]:
         """Return the mode by Fisher scoring, the factors of the information there, and each row's gradient.
 
-        The offsets' sd follows by MacKay's rule.
+        The offsets' sd follows by MacKay's rule. Each sharpness pays for the doubt about the offsets, as if they were
+        integrated out. Otherwise the mode would give one judge all the sharpness, and fit the offsets to its noise.
         """
         from scipy.sparse.linalg import splu
 
         rows, vector, offsets = self._rows, self._mean, slice(self._n_fixed, None)
         held = (shares := scipy.sparse.csr_array(self._shares[None])).T @ shares * _HOLD
         for _ in range(_MOST_STEPS):
-            height, logits, jacobian = self._at(vector)
+            logits, jacobian = self._at(vector)
             expected = (rows.wins + rows.losses) * expit(logits)
-            residuals, of_votes = rows.wins - expected, jacobian.T @ (jacobian * (expected * expit(-logits))[:, None])
+            weights, residuals = expected * expit(-logits), rows.wins - expected
+            of_votes = jacobian.T @ (jacobian * weights[:, None])
+            doubt = (self._signs**2 / (of_votes.diagonal() + self._precision)[self._places])[:, 2:].sum(axis=1)
+            cost = np.bincount(self.of_judges[rows.judge, 0], weights * doubt, len(vector))
             factors = splu((of_votes + held + scipy.sparse.diags_array(self._precision)).tocsc())
-            pull = self._precision * (vector - self._mean) + held @ (vector - self._mean)
-            step = factors.solve(jacobian.T @ residuals - pull)
-            while (rise := self._at(vector + step)[0] - height) < -_LEAST_RISE:
+            pull = self._precision * (vector - self._mean) + held @ (vector - self._mean) + cost * vector
+            step, height = factors.solve(jacobian.T @ residuals - pull), self._height(vector, cost)
+            while (rise := self._height(vector + step, cost) - height) < -_LEAST_RISE:
                 step /= 2
             vector, before, known = vector + step, self._precision[offsets].copy(), of_votes.diagonal()[offsets]
             self._precision[offsets] = (1 + (known / (known + before)).sum()) / (0.1 + (vector[offsets] ** 2).sum())
@@ -97,13 +101,15 @@ class _Regression:
                 break
         return vector, factors, jacobian * residuals[:, None]
 
-    def _at(self, vector: Floats) -> tuple[float, Floats, Any]:
-        """Return the log density, each row's log odds, and their derivatives."""
-        rows, own, deviations = self._rows, self.of_judges[self._rows.judge], vector - self._mean
-        by_own = np.column_stack([(self._signs * vector[self._places]).sum(axis=1), rows.predictors])
-        logits = (by_own * vector[own]).sum(axis=1)
-        penalty = self._precision @ deviations**2 + _HOLD * (self._shares @ deviations) ** 2
-        height = rows.wins @ log_expit(logits) + rows.losses @ log_expit(-logits) - penalty / 2
+    def _height(self, vector: Floats, cost: Floats) -> float:
+        rows, logits, deviations = self._rows, self._at(vector)[0], vector - self._mean
+        penalty = self._precision @ deviations**2 + _HOLD * (self._shares @ deviations) ** 2 + cost @ vector**2
+        return float(rows.wins @ log_expit(logits) + rows.losses @ log_expit(-logits) - penalty / 2)
+
+    def _at(self, vector: Floats) -> tuple[Floats, Any]:
+        """Return each row's log odds, and their derivatives."""
+        own = self.of_judges[self._rows.judge]
+        by_own = np.column_stack([(self._signs * vector[self._places]).sum(axis=1), self._rows.predictors])
         slopes, places = np.hstack([self._signs * vector[own[:, :1]], by_own]), np.hstack([self._places, own])
         entries = slopes.ravel(), places.ravel(), np.arange(0, places.size + 1, places.shape[1])
-        return float(height), logits, scipy.sparse.csr_array(entries, (len(logits), len(vector)))
+        return (by_own * vector[own]).sum(axis=1), scipy.sparse.csr_array(entries, (len(own), len(vector)))

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.analysis.arguments import Groups, check_fit, group_tasks
 from bayescrowd.core import ids
 from bayescrowd.core.fit import interval, ranged
-from bayescrowd.core.known import match_known
+from bayescrowd.core.known import Known, match_known
 from bayescrowd.inference.assisted import assisted_interval
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
@@ -17,8 +17,9 @@ from bayescrowd.labels.harshness import by_ratings
 from bayescrowd.labels.opinions import scale_values
 from bayescrowd.labels.rectified import by_random_gold
 from bayescrowd.labels.resampling import DRAWS, Grouping
+from bayescrowd.labels.sample import Sample, of_gold, of_people
 from bayescrowd.support.arrays import Floats, generator, most_probable, normalise, sums
-from bayescrowd.support.errors import DataError, check_share
+from bayescrowd.support.errors import DataError, DataWarning, check_share, listing, warn
 from bayescrowd.support.progress import showing
 
 
@@ -34,6 +35,7 @@ def prevalence(
     by: Groups | None = None,
     versus: Hashable = None,
     paired: Groups | None = None,
+    gold: Known | None = None,
     ci_prob: float = 0.9,
     seed: int | None = 0,
     progress: bool = True,
@@ -56,6 +58,8 @@ def prevalence(
         A group. The table then has each other group's ``difference`` from it, with its interval.
     paired
         As ``by``, from task to prompt. Tasks on one prompt are not counted as independent, which narrows a difference.
+    gold
+        People's labels on random tasks, in place of the fit's random gold. A task may have several, and counts once.
 
     Examples
     --------
@@ -67,9 +71,11 @@ def prevalence(
     check_fit("prevalence", fit)
     fit, grouping, names, base = _grouped(fit, by, versus, paired, ci_prob)
     votes, groups = fit.data, grouping.groups
+    values = np.eye(votes.n_classes)
+    sample = of_gold(votes, values) if gold is None else of_people(votes, gold, values)
     with showing(progress):
-        means = _of_truth(fit, grouping, np.eye(votes.n_classes), generator(seed))
-    labels = np.eye(votes.n_classes)[most_probable(fit.probabilities.to_numpy()).argmax(axis=1)]
+        means = _of_truth(fit, grouping, values, sample, names, generator(seed))
+    labels = values[most_probable(fit.probabilities.to_numpy()).argmax(axis=1)]
     n_tasks = sums(votes.over_tasks(labels)[groups >= 0], groups[groups >= 0]).astype(np.int64)
     index = votes.classes if by is None else pd.MultiIndex.from_product([names, votes.classes])
     return _table("prevalence", normalise(means.draws.mean(axis=0)), means, n_tasks, index, base, ci_prob)
@@ -81,6 +87,7 @@ def mean_scores(
     by: Groups | None = None,
     versus: Hashable = None,
     paired: Groups | None = None,
+    gold: Known | None = None,
     at_least: Hashable = None,
     ci_prob: float = 0.9,
     seed: int | None = 0,
@@ -94,8 +101,8 @@ def mean_scores(
 
     Parameters
     ----------
-    by, versus, paired
-        As for `prevalence`.
+    by, versus, paired, gold
+        As for `prevalence`. Here the gold may also be averages, such as 3.33.
     at_least
         A label. The score is then a pass rate: the share of tasks that reach it.
 
@@ -111,9 +118,11 @@ def mean_scores(
     votes, values, rng = fit.data, scale_values(fit.data), generator(seed)
     if at_least is not None:
         values = (np.arange(len(values)) >= ids.position("at_least=", at_least, votes.classes, "a label")).astype(float)
+    column = values[:, None]
+    sample = of_gold(votes, column) if gold is None else of_people(votes, gold, column, is_score=at_least is None)
     with showing(progress):
-        if votes.is_gold.any():
-            means = _of_truth(fit, grouping, values[:, None], rng)
+        if votes.is_gold.any() or len(sample.tasks):
+            means = _of_truth(fit, grouping, column, sample, names, rng)
         else:
             draws = by_ratings(votes, grouping, values, rng)[..., None]
             means = _Means(draws, np.ones(len(names), bool), np.full((len(names), 1), np.nan))
@@ -141,12 +150,20 @@ def _grouped(
     return fit, Grouping(groups, prompts), names.rename("group"), base
 
 
-def _of_truth(fit: LabelFit, grouping: Grouping, values: Floats, rng: np.random.Generator) -> _Means:
+def _of_truth(
+    fit: LabelFit, grouping: Grouping, values: Floats, sample: Sample, names: pd.Index, rng: np.random.Generator
+) -> _Means:
     """Return the means of some values of the true class. Random gold speaks only for its own group and batch."""
     groups, shape = grouping.groups, (grouping.n_groups, values.shape[1])
-    sampled, guides, has_interval = _sampled(fit.data, groups), np.full(shape, np.nan), np.ones(shape[0], bool)
+    sampled, guides, has_interval = _sampled(fit.data, groups, sample), np.full(shape, np.nan), np.ones(shape[0], bool)
     if not sampled.any():
         return _Means(fit.model.class_shares(fit, grouping, rng) @ values, has_interval, guides)
+    if len(bare := names.delete(np.unique(groups[sampled]))):
+        warn(
+            f"There is no random gold for {listing(bare)}. Such an estimate assumes that the judges err there much as "
+            "they do elsewhere, and may be far off if they favour it. Add some gold for each.",
+            DataWarning,
+        )
     totals = np.zeros((DRAWS, *shape))
     for by_gold in (True, False):
         if (used := (sampled == by_gold) & (groups >= 0)).any():
@@ -154,7 +171,7 @@ def _of_truth(fit: LabelFit, grouping: Grouping, values: Floats, rng: np.random.
             own = grouping._replace(groups=np.full(len(groups), -1))
             own.groups[used] = codes
             if by_gold:
-                draws, guides[present] = by_random_gold(fit, own, values, rng)
+                draws, guides[present] = by_random_gold(fit, own, values, sample, rng)
             else:
                 draws, guides[present] = fit.model.class_shares(fit, own, rng) @ values, np.nan
             totals[:, present] += sizes[:, None] * np.resize(draws, (DRAWS, *draws.shape[1:]))
@@ -162,14 +179,14 @@ def _of_truth(fit: LabelFit, grouping: Grouping, values: Floats, rng: np.random.
     return _Means(totals / np.bincount(groups[groups >= 0])[:, None], has_interval, guides)
 
 
-def _sampled(votes: Votes, groups: np.ndarray) -> np.ndarray:
+def _sampled(votes: Votes, groups: np.ndarray, sample: Sample) -> np.ndarray:
     """Return which tasks have random gold in their own group and batch of votes."""
-    if not votes.random_gold:
+    if not len(sample.tasks):
         return np.zeros(len(groups), bool)
     first_batch = np.full(votes.n_tasks, len(votes.batch_sizes))
     np.minimum.at(first_batch, votes.task_codes, votes.batch_codes)
     cells, _ = ids.number_rows(groups + 1, first_batch)
-    return np.isin(cells, cells[votes.is_random_gold]) & (groups >= 0)
+    return np.isin(cells, cells[sample.tasks]) & (groups >= 0)
 
 
 def _table(

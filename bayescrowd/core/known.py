@@ -11,10 +11,11 @@ from bayescrowd.support.errors import DataError, listing, plural, show
 Known = pd.Series | Mapping[Any, Any]
 
 
-def match_known(known: Known, tasks: pd.Index, name: str) -> tuple[pd.Series, pd.Index]:
+def match_known(known: Known, tasks: pd.Index, name: str, several: bool = False) -> tuple[pd.Series, pd.Index]:
     """Return the known labels indexed by position in ``tasks``, and the known tasks that are not there.
 
-    A missing value means that the label is not known. ``name`` is what messages call the labels.
+    A missing value means that the label is not known. ``name`` is what messages call the labels. A task may have
+    more than one label only if ``several``.
     """
     if not isinstance(known, pd.Series | Mapping):
         raise DataError(
@@ -36,7 +37,7 @@ def match_known(known: Known, tasks: pd.Index, name: str) -> tuple[pd.Series, pd
             f"({listing(tasks, most=3)}); use the same task ids in both.{zeros_hint(keys, tasks)}"
         )
     matched = pd.Series(ids.as_index(series[found]), index=positions[found])
-    return one_label_a_task(matched, tasks, name), keys[~found].unique()
+    return matched if several else one_label_a_task(matched, tasks, name), keys[~found].unique()
 
 
 def zeros_hint(strangers: pd.Index, tasks: pd.Index) -> str:

@@ -107,13 +107,13 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
 
 
 def _of_ranking(fit: RankFit, progress: bool) -> Iterator[Point]:
-    pairs = fit.data
-    n_met = np.bincount(np.append(pairs.left_codes, pairs.right_codes), np.tile(pairs.counts, 2))
+    pairs, unit = fit.data.modelled, "comparisons" if fit.data.gold is None else "gold comparisons"
+    n_met = np.bincount(np.append(pairs.left_codes, pairs.right_codes), np.tile(pairs.counts, 2), pairs.n_items)
     if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
-        detail = f"{n_thin:,} of {plural(pairs.n_items, 'item')} had under {_FEW_COMPARISONS} comparisons."
+        detail = f"{n_thin:,} of {plural(pairs.n_items, 'item')} had under {_FEW_COMPARISONS} {unit}."
         yield Point("care", "Some places in the ranking rest on little.", detail)
     else:
-        yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} comparisons.")
+        yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} {unit}.")
     if not fit.is_posterior:
         detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
         yield Point("care", "This ranking does not show how sure it is.", detail)

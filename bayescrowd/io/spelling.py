@@ -24,6 +24,7 @@ _ROUNDED = r"[1-9](?:[.,][0-9]+)?[eE]\+[1-9][0-9]"
 _REGION = r'^\[?\{.*"(?:start|startOffset|x|points|rle|ranges)": ?[-"\[0-9]'
 _STRUCTURED = r'^(?:\[(?:["{]|[0-9]+, ).*\]|\{".*\})$'
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_TRUTH_VALUES = {"true": 1, "1": 1, "false": 0, "0": 0}
 _MOST_MERGED = 100_000  # More spellings than this are free text, which is refused later.
 
 
@@ -99,12 +100,21 @@ def as_classes(
     text: pd.Series, classes: pd.Index, notices: list[str], *, merge: bool, decimal_comma: bool
 ) -> pd.Series:
     """Return known labels spelled as the votes' classes are. Any that is no class stays as it is."""
+    text = _as_truth_values(text, classes)
     if ids.is_numeric(classes):
         return parse_labels(text, [], merge=False, decimal_comma=decimal_comma)
     spellings = {cell: cell if cell in classes else cell.strip(SPACES) for cell in text.unique()}
     strangers = {cell: 1 for cell in spellings.values() if cell not in classes}
     merged = _merged(strangers, _loose if merge else _strict, list(classes), notices)
     return text.map({cell: merged.get(spelling, spelling) for cell, spelling in spellings.items()})
+
+
+def _as_truth_values(text: pd.Series, classes: pd.Index) -> pd.Series:
+    """Return 1 and 0 for true and false or the reverse, if that is how the classes are written."""
+    own = {_TRUTH_VALUES.get(name.lower()): name for name in map(ids.as_text, classes)}
+    values = text.str.strip().str.lower().map(_TRUTH_VALUES)
+    is_all_known = None not in own and len(own) == len(classes) and values.isin(own).all()
+    return values.map(own).astype(TEXT) if is_all_known else text
 
 
 def parse_labels(

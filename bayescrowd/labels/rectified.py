@@ -15,6 +15,7 @@ import numpy as np
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.resampling import DRAWS, Bootstrap, Grouping
+from bayescrowd.labels.sample import Sample
 from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.support.arrays import Codes, Floats, normalise, sums
 
@@ -25,18 +26,18 @@ _IMAGINED, _FADING = 0.5, 1.0
 
 
 def by_random_gold(
-    fit: LabelFit, grouping: Grouping, values: Floats, rng: np.random.Generator
+    fit: LabelFit, grouping: Grouping, values: Floats, sample: Sample, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return means by draw, group and column of ``values``, and the means of the predictions alone.
 
     ``values`` has a row for each class, and every group has some random gold.
     """
-    votes, groups, blind, bootstrap = fit.data, grouping.groups, _blind(fit), Bootstrap(grouping, rng)
-    tasks, gold = np.flatnonzero(groups >= 0), np.flatnonzero(votes.is_random_gold & (groups >= 0))
+    votes, groups, blind, bootstrap = fit.data, grouping.groups, _blind(fit, sample), Bootstrap(grouping, rng)
+    tasks, gold = np.flatnonzero(groups >= 0), sample.tasks[used := groups[sample.tasks] >= 0]
     n_tasks, n_gold = (bootstrap.totals(np.ones(len(some)), some) for some in (tasks, gold))
     draws, guides = [], []
-    for column in values.T:
-        known, prior, ends = column[votes.gold_codes[gold]], blind @ column, (column.min(), column.max())
+    for column, known in zip(values.T, sample.values[used].T, strict=True):
+        prior, ends = blind @ column, (min(*column, known.min()), max(*column, known.max()))
         moves, offsets, residuals = _ridge(_clues(votes, prior, column, groups), known - prior[gold], gold, groups)
         predicted = prior + moves + offsets[groups]
         weights, sizes = _imagined_errors(predicted[tasks], groups[tasks], residuals, groups[gold], ends)
@@ -48,13 +49,14 @@ def by_random_gold(
     return np.stack(draws, axis=-1), np.stack(guides, axis=-1)
 
 
-def _blind(fit: LabelFit) -> Floats:
+def _blind(fit: LabelFit, sample: Sample) -> Floats:
     """Return class probabilities that owe nothing to the random gold, or gold tasks would seem easier than the rest.
 
     Only the start does, so that the classes keep any names that the gold gave them.
     """
     votes, fitted = fit.data, fit.explained
-    others = np.where(votes.is_random_gold, NO_GOLD, votes.gold_codes).astype(np.int32)
+    others = votes.gold_codes.copy()
+    others[sample.tasks] = NO_GOLD
     route = fitted.route.for_votes(replace(votes, gold_codes=others, random_gold=()))
     return route.layer.perceived(route.e_step(route.climb(fitted.perceived()).params).probabilities)
 

@@ -13,7 +13,7 @@ from bayescrowd.support.progress import Progress
 DRAWS = 400
 _EM_ROUNDS, _GIBBS_ROUNDS = 200, 10
 _IMAGINED = 1.0  # Tasks in each group, shared out evenly among the classes.
-_LIKENESS = 2.0 ** np.arange(2, 9)  # How many gold tasks the overall errors may be worth in one group.
+_LIKENESS = 2.0 ** np.arange(7)  # How many gold tasks the overall errors may be worth in one group.
 _EPSILON = 1e-12
 
 
@@ -73,5 +73,10 @@ class _GroupErrors:
         np.add.at(counts, cells, self._weights)
         np.add.at(drawn, cells, self._weights * weights[self._gold])
         rows, centres = counts.reshape(-1, len(overall)), np.tile(overall + _EPSILON, (len(counts), 1))
-        likeness = rng.choice(_LIKENESS, p=softmax([log_polya(rows, size * centres).sum() for size in _LIKENESS]))
+        # The overall errors were fitted to this gold. That uses up one group's evidence of how alike the groups are,
+        # and puts those errors that much farther from a group without gold.
+        has_gold = counts.any(axis=(1, 2), keepdims=True)
+        used = 1 / has_gold.sum() if has_gold.any() else 0
+        evidence = np.array([log_polya(rows, size * centres).sum() for size in _LIKENESS])
+        likeness = rng.choice(_LIKENESS, p=softmax((1 - used) * evidence)) / np.where(has_gold, 1, 1 + used)
         self.matrices = normalise(rng.standard_gamma(likeness * overall, drawn.shape) + drawn)

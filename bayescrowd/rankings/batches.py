@@ -1,6 +1,7 @@
 """A new batch of comparisons added to the earlier ones."""
 
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,12 @@ def add_comparisons(old: Comparisons, batch: Comparisons, repeats: Repeats | Non
     """Return old and new comparisons together. Equal ids mean the same item, worker or task."""
     golds = [part.gold for part in (old, batch) if part.gold is not None]
     pairs = _added(old.without_gold(), batch.without_gold(), repeats)
-    return on_shared_items(pairs, _added(golds[0], golds[1], None) if len(golds) > 1 else golds[0]) if golds else pairs
+    trusted = tuple(dict.fromkeys((*old.gold_workers, *batch.gold_workers)))
+    if old.gold_workers and len(back := pairs.workers[ids.locate(pairs.workers, ids.as_index(old.gold_workers)) >= 0]):
+        pairs = pairs.with_gold(workers=list(back))
+        golds.append(pairs.modelled)
+    pairs = replace(pairs, gold_workers=trusted)
+    return on_shared_items(pairs, reduce(partial(_added, repeats=None), golds)) if golds else pairs
 
 
 def _added(old: Comparisons, batch: Comparisons, repeats: Repeats | None) -> Comparisons:

@@ -30,7 +30,7 @@ from bayescrowd.rankings.number_columns import (
     says_who_won,
 )
 from bayescrowd.rankings.sides import Pair, as_pair, pairs_among, plain
-from bayescrowd.rankings.winners import read_marks, side_words
+from bayescrowd.rankings.winners import read_marks, side_of, side_words
 from bayescrowd.support.errors import DataError, listing, show
 
 # The first name that a table has wins.
@@ -196,7 +196,9 @@ def _soft_column(frame: pd.DataFrame, winner: Any, choices: PairChoices, source:
         sides = (cells := frame[winner].astype(ids.TEXT)).str.lower()
         for side, name in zip(("left", "right"), _require_items(frame, choices, source), strict=False):
             sides = sides.mask(cells.eq(frame[name].astype(ids.TEXT)).fillna(False), side)
-        if (sides.groupby(np.sign(chances - 0.5)).nunique().drop(0, errors="ignore") > 1).any():
+        leans = np.sign(chances - 0.5)
+        is_reversed = (sides.map({word: side_of(word) for word in sides.dropna().unique()[:10]}) * leans < 0).any()
+        if is_reversed or (sides.groupby(leans).nunique().drop(0, errors="ignore") > 1).any():
             notices.append(f"The winners of {source} do not follow {show(soft)}, so that column is not used.")
             return {}
     notices.append(f"Read {show(soft)} of {source} as the chance that the left item wins.")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
+from bayescrowd.core import ids, masks
 from bayescrowd.core.columns import Column, TaskColumns, columns_named
 from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats
@@ -61,6 +61,7 @@ class Comparisons(Answers):
     p_left: Floats | None = None  # Each row's soft preference, or NaN. Its outcome is then the likelier side.
     text_columns: dict[str, pd.Categorical] = field(default_factory=dict)  # Other columns of short text, by row.
     gold: Comparisons | None = None
+    gold_workers: tuple[Hashable, ...] = ()  # Whose votes in a later batch are gold too.
 
     @classmethod
     def from_frame(
@@ -155,11 +156,21 @@ class Comparisons(Answers):
         Parameters
         ----------
         workers
-            Instead of ``gold``: one or more of these comparisons' own workers, whose votes become the gold.
+            Instead of ``gold``: one or more of these comparisons' own workers, whose votes become the gold. So do their
+            votes in any later batch.
         """
         if (gold is None) == (workers is None):
             raise DataError("with_gold takes either the gold comparisons, or workers= for those who gave them here.")
-        return attached(*split_off(self, workers)) if gold is None else attached(self, as_comparisons(gold))
+        if gold is not None:
+            return attached(replace(self, gold_workers=()), as_comparisons(gold))
+        return attached(*split_off(self, workers))
+
+    def mask_workers(self, key: pd.Series | None = None) -> tuple[Comparisons, pd.Series]:
+        pairs, key = super().mask_workers(key)
+        if not self.gold_workers:
+            return pairs, key
+        key = masks.extended(key, named := ids.as_index(self.gold_workers))
+        return replace(pairs, gold_workers=tuple(key.iloc[ids.locate(named, key.index)])), key
 
     def without_gold(self) -> Comparisons:
         """Return the judges' comparisons alone."""

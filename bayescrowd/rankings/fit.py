@@ -22,7 +22,7 @@ from bayescrowd.rankings.terms import CATEGORY, CATEGORY_TIE, POSITION, TERM_DIM
 from bayescrowd.rankings.winners import OUTCOMES
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, check_choice, check_share, listing
+from bayescrowd.support.errors import DataError, DataWarning, check_choice, check_share, listing, warn
 
 _SCALES = {"logit": (1.0, 0.0), "elo": (400 / np.log(10), 1000.0)}  # The unit, and the place of zero.
 
@@ -143,6 +143,8 @@ class RankFit(Fit):
         places, chances = np.full(len(table), -1), np.empty((len(table), len(OUTCOMES)))
         for name in columns_named(new_pairs, self.model.settings().get("by"))[:1] if len(self.categories) else ():
             places = locate_categories(new_pairs[name], tuple(self.categories))
+            if len(new := new_pairs[name][places < 0].dropna().unique()):
+                warn(f"The fit has no category {listing(list(new))}, so it predicts an average one.", DataWarning)
         for place in np.unique(places):
             left, right = codes.reshape(2, -1)[:, places == place]
             chances[places == place] = self._chances(left, right, place)

@@ -13,13 +13,14 @@ from bayescrowd.support.errors import DataError, listing, note, plural
 def split_off(pairs: Any, workers: Any) -> tuple[Any, Any]:
     """Return the comparisons of all but some workers, and theirs."""
     named = workers if isinstance(workers, list | tuple) else [workers]
-    is_gold = np.isin(pairs.worker_codes, [ids.position("workers=", x, pairs.workers, "a worker") for x in named])
-    if is_gold.all():
+    places = [ids.position("workers=", x, pairs.workers, "a worker") for x in named]
+    if (is_gold := np.isin(pairs.worker_codes, places)).all():
         raise DataError("every comparison would be gold; rank them as they are, without gold.")
     judges = pairs.subset(~is_gold)
     kept, codes = np.unique(judges.worker_codes, return_inverse=True)
-    gold = replace(pairs.subset(is_gold), gold=None, reading_notices=())
-    return replace(judges, workers=pairs.workers[kept], worker_codes=codes.astype(np.int32)), gold
+    gold = replace(pairs.subset(is_gold), gold=None, gold_workers=(), reading_notices=())
+    judges = replace(judges, workers=pairs.workers[kept], worker_codes=codes.astype(np.int32))
+    return replace(judges, gold_workers=tuple(pairs.workers[places].tolist())), gold
 
 
 def attached(pairs: Any, gold: Any) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 from bayescrowd.core import facts
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, plural, show
+from bayescrowd.support.errors import DataError, listing, plural, show
 
 POSITION, CATEGORY, CATEGORY_TIE = "worker_position", "category_effect", "category_tie"
 TERM_DIMS = {POSITION: ("worker",), CATEGORY: ("category", "item"), CATEGORY_TIE: ("category",)}
@@ -52,8 +52,12 @@ def locate_categories(column: pd.Series, categories: tuple[str, ...]) -> Codes:
 
 def category_codes(pairs: Comparisons, by: str, categories: tuple[str, ...]) -> Codes:
     """Return each row's category, refusing rows that have none."""
-    if n_gaps := int(((codes := locate_categories(pairs.column(by), categories)) < 0).sum()):
+    codes = locate_categories(column := pairs.column(by), categories)
+    if len(strangers := column[codes < 0].dropna().unique()):
         raise DataError(
-            f"{show(by)} is empty or new in {plural(n_gaps, 'row')}; give each a category, such as 'other'."
+            f"{show(by)} has {listing(list(strangers))} in the gold or the new rows, but the judges' categories are "
+            f"{listing(categories)}; spell them alike."
         )
+    if n_gaps := int((codes < 0).sum()):
+        raise DataError(f"{show(by)} is empty in {plural(n_gaps, 'row')}; give each a category, such as 'other'.")
     return codes

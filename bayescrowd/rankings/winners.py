@@ -107,6 +107,11 @@ def read_marks(column: pd.Series) -> np.ndarray:
     return marks == 1
 
 
+def side_of(value: object) -> int:
+    """Return 1 for a word for the left side, -1 for one for the right, and else 0."""
+    return {LEFT: 1, RIGHT: -1}.get(_WORDS.get(_folded(_respelled(value, _WORDS)), TIE), 0)
+
+
 def is_outcome(value: object) -> bool:
     """Return whether a value is a word for a side or a tie."""
     return _folded(_respelled(value, _WORDS)) in _WORDS

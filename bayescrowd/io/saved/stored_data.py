@@ -47,6 +47,8 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
         group.update({name: (d, x) for name, d in _COUNTS.items() if (x := getattr(data, name)) is not None})
     else:
         group.update({} if data.p_left is None else {"p_left": ("vote", data.p_left)})
+        if data.gold_workers:
+            _write_json(group, "gold_workers", codec.encode(list(data.gold_workers)))
         if data.text_columns:
             _write_json(group, "text_columns", _cells(pd.DataFrame(data.text_columns)))
     lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
@@ -64,6 +66,8 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
     if kind is Votes:
         fields |= {name: tuple(header[name]) for name in _OF_VOTES}
         fields |= {name: group[name].to_numpy() for name in _COUNTS if name in group}
+    if "gold_workers_json" in group:
+        fields["gold_workers"] = tuple(codec.decode(_read_json(group, "gold_workers")))
     if "p_left" in group:
         fields["p_left"] = group["p_left"].to_numpy()
     for name, cells in _read_json(group, "text_columns").items() if "text_columns_json" in group else ():

@@ -259,7 +259,9 @@ class BradleyTerryRoute(RankRoute):
 
     def _by_tie_effect(self, of_matches: Floats) -> Floats:
         """Return the sum over the matches of each tie effect."""
-        return np.bincount(self._group, of_matches) if self._ties_by_group else np.asarray(of_matches.sum())
+        if self._ties_by_group:
+            return np.bincount(self._group, of_matches, self.model.links(self.data).n_groups)
+        return np.asarray(of_matches.sum())
 
     def _tie_weights(self, params: Params) -> Floats:
         """Return the weight of a tie in each item's matches."""

@@ -209,8 +209,9 @@ class WithReaders(RankModel):
         """Return the prior mean of the tie effect. By group, one without ties is fitted as it would be alone."""
         if not self.ties_by_group:
             return np.zeros(())
-        groups = self.links(pairs).groups
-        return np.where(np.bincount(groups[pairs.left_codes], pairs.outcome_codes == TIE) > 0, 0.0, NEVER)
+        links = self.links(pairs)
+        n_ties = np.bincount(links.groups[pairs.left_codes], pairs.outcome_codes == TIE, links.n_groups)
+        return np.where(n_ties > 0, 0.0, NEVER)
 
     def tie_rule(self, pairs: Comparisons) -> Ties:
         """Return what becomes of ties. They are an outcome of the likelihood only if the comparisons have some."""

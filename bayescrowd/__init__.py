@@ -19,10 +19,13 @@ from bayescrowd.analysis.effective_votes import effective_votes
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.scoring import score
 from bayescrowd.analysis.verdicts import verdicts
-from bayescrowd.api import aggregate, rank
+from bayescrowd.api import aggregate, estimate, rank, tag
 from bayescrowd.display.report import report
 from bayescrowd.io.comparison_reader import read_comparisons
+from bayescrowd.io.number_reader import read_numbers
+from bayescrowd.io.ranking_reader import read_rankings
 from bayescrowd.io.saved.storage import load
+from bayescrowd.io.tag_reader import read_tags
 from bayescrowd.io.vote_reader import read_votes
 from bayescrowd.labels.auto.model import Auto
 from bayescrowd.labels.data import Votes
@@ -36,6 +39,15 @@ from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.majority_vote import MajorityVote
 from bayescrowd.labels.models.mmce import MMCE
 from bayescrowd.labels.models.one_coin import OneCoin
+from bayescrowd.numbers.data import Numbers
+from bayescrowd.numbers.fit import NumberFit
+from bayescrowd.numbers.model import NumberModel
+from bayescrowd.numbers.models.baselines import Mean, Median
+from bayescrowd.numbers.models.noisy_numbers import NoisyNumbers
+from bayescrowd.orders.data import Rankings
+from bayescrowd.orders.fit import OrderFit
+from bayescrowd.orders.model import OrderModel
+from bayescrowd.orders.models.plackett_luce import NoisyPlackettLuce, PlackettLuce
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.model import RankModel
@@ -43,11 +55,19 @@ from bayescrowd.rankings.models.bradley_terry import BradleyTerry
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.support.errors import ConvergenceWarning, DataError, DataWarning
 from bayescrowd.support.version import __version__
+from bayescrowd.tags.data import Tags
+from bayescrowd.tags.fit import TagFit
+from bayescrowd.tags.model import TagModel
+from bayescrowd.tags.models.per_tag import PerTag
+from bayescrowd.tags.models.pooled_tags import PooledTags
 
 __all__ = [
     "GLAD", "MACE", "MMCE", "Auto", "BradleyTerry", "Comparisons", "ConvergenceWarning", "DataError", "DataWarning",
-    "DawidSkene", "Hierarchical", "LabelFit", "LabelModel", "LatentTrait", "MajorityVote", "NoisyBradleyTerry",
-    "OneCoin", "RankFit", "RankModel", "Votes", "__version__", "aggregate", "agreement", "audit", "check",
-    "compare", "datasets", "drift", "effective_votes", "load", "mean_scores", "plan_budget", "plot", "prevalence",
-    "rank", "read_comparisons", "read_votes", "report", "review_queue", "score", "verdicts",
+    "DawidSkene", "Hierarchical", "LabelFit", "LabelModel", "LatentTrait", "MajorityVote", "Mean", "Median",
+    "NoisyBradleyTerry", "NoisyNumbers", "NoisyPlackettLuce", "NumberFit", "NumberModel", "Numbers", "OneCoin",
+    "OrderFit", "OrderModel", "PerTag", "PlackettLuce", "PooledTags", "RankFit", "RankModel", "Rankings", "TagFit",
+    "TagModel", "Tags", "Votes", "__version__", "aggregate", "agreement", "audit", "check", "compare", "datasets",
+    "drift", "effective_votes", "estimate", "load", "mean_scores", "plan_budget", "plot", "prevalence", "rank",
+    "read_comparisons", "read_numbers", "read_rankings", "read_tags", "read_votes", "report", "review_queue", "score",
+    "tag", "verdicts",
 ]  # fmt: skip

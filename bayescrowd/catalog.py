@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from bayescrowd.core.model import FAST_ROUTES
+import pandas as pd
+
+from bayescrowd.core.model import FAST_ROUTES, Model
 from bayescrowd.labels.auto.model import Auto
 from bayescrowd.labels.fast.dawid_skene import DawidSkeneRoute
 from bayescrowd.labels.fast.glad import GladRoute
@@ -23,6 +25,16 @@ from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.models.majority_vote import MajorityVote
 from bayescrowd.labels.models.mmce import MMCE
 from bayescrowd.labels.models.one_coin import OneCoin
+from bayescrowd.numbers.fast.noisy_numbers import NoisyNumbersRoute
+from bayescrowd.numbers.model import NumberModel
+from bayescrowd.numbers.models.baselines import Mean, Median
+from bayescrowd.numbers.models.noisy_numbers import NoisyNumbers
+from bayescrowd.orders.data import Rankings
+from bayescrowd.orders.fast.plackett_luce import PlackettLuceRoute
+from bayescrowd.orders.forms import has_rankings
+from bayescrowd.orders.model import OrderModel
+from bayescrowd.orders.models.plackett_luce import AutoOrders, NoisyPlackettLuce, PlackettLuce
+from bayescrowd.rankings.columns import has_comparisons
 from bayescrowd.rankings.fast.bradley_terry import BradleyTerryRoute
 from bayescrowd.rankings.fast.noisy_bradley_terry import NoisyRoute
 from bayescrowd.rankings.model import RankModel
@@ -31,6 +43,10 @@ from bayescrowd.rankings.models.bradley_terry import BradleyTerry
 from bayescrowd.rankings.models.noisy_bradley_terry import NoisyBradleyTerry
 from bayescrowd.rankings.models.with_gold import WithGold
 from bayescrowd.support.errors import DataError, check_choice
+from bayescrowd.tags.fast.pooled_tags import PooledTagsRoute
+from bayescrowd.tags.model import TagModel
+from bayescrowd.tags.models.per_tag import PerTag
+from bayescrowd.tags.models.pooled_tags import PooledTags
 
 MODELS: dict[str, Callable[[], LabelModel]] = {
     "auto": Auto,
@@ -45,8 +61,18 @@ MODELS: dict[str, Callable[[], LabelModel]] = {
     "hierarchical": Hierarchical,
 }
 RANK_MODELS: dict[str, Any] = {"auto": AutoRanking, "bt": BradleyTerry, "noisy-bt": NoisyBradleyTerry}
+NUMBER_MODELS: dict[str, Any] = {"auto": NoisyNumbers, "noisy": NoisyNumbers, "mean": Mean, "median": Median}
+TAG_MODELS: dict[str, Any] = {name: lambda make=make: PerTag(make()) for name, make in MODELS.items()}
+TAG_MODELS = {"auto": PooledTags, "pooled": PooledTags} | {n: x for n, x in TAG_MODELS.items() if n != "auto"}
+ORDER_MODELS: dict[str, Any] = {"auto": AutoOrders, "pl": PlackettLuce, "noisy-pl": NoisyPlackettLuce}
+# For each kind of answer, the base of its models and their names.
+KINDS: dict[Any, Mapping[str, Any]] = {
+    LabelModel: MODELS, RankModel: RANK_MODELS, NumberModel: NUMBER_MODELS, TagModel: TAG_MODELS,
+    OrderModel: ORDER_MODELS,
+}  # fmt: skip
 # The names under which saved fits refer to the models.
-CLASSES: dict[str, Any] = {c.__name__: c for c in [*MODELS.values(), *RANK_MODELS.values()] if isinstance(c, type)}
+CLASSES: dict[str, Any] = {c.__name__: c for names in KINDS.values() for c in names.values() if isinstance(c, type)}
+CLASSES[PerTag.__name__] = PerTag
 CLASSES[WithGold.__name__] = RankModel.OF_GOLD = WithGold
 
 _LABEL_ROUTES: dict[type, Any] = {
@@ -55,20 +81,30 @@ _LABEL_ROUTES: dict[type, Any] = {
 }  # fmt: skip
 FAST_ROUTES.update({model: partial(with_layers, route) for model, route in _LABEL_ROUTES.items()})
 FAST_ROUTES.update({BradleyTerry: BradleyTerryRoute, NoisyBradleyTerry: NoisyRoute, WithGold: BradleyTerryRoute})
+FAST_ROUTES.update({NoisyNumbers: NoisyNumbersRoute, PooledTags: PooledTagsRoute})
+FAST_ROUTES.update(dict.fromkeys((PlackettLuce, NoisyPlackettLuce), PlackettLuceRoute))
+
+
+def model_for(base: Any, model: Any) -> Any:
+    """Return a model for the same kind of answer as a base, or the one that a name stands for."""
+    if base is TagModel and isinstance(model, LabelModel):
+        return PerTag(model)
+    if isinstance(model, Model) and model.KIND is base.KIND:
+        return model
+    if isinstance(model, type):
+        raise DataError(f"model must be a model, not its class; write {model.__name__}().")
+    check_choice("model", model, KINDS[base])
+    return KINDS[base][model]()
+
+
+def are_whole(data: object, model: object) -> bool:
+    """Return whether data or a table to rank hold whole rankings, and not comparisons."""
+    if not isinstance(data, pd.DataFrame):
+        return isinstance(data, Rankings)
+    if model != "auto":
+        return isinstance(model, OrderModel) or (isinstance(model, str) and model in ORDER_MODELS)
+    return has_rankings(data, has_comparisons(data))
 
 
 def label_model(model: str | LabelModel) -> LabelModel:
-    """Return a label model as it is, or the one that a name stands for."""
-    return model if isinstance(model, LabelModel) else _named(model, MODELS)
-
-
-def rank_model(model: str | RankModel) -> RankModel:
-    """Return a pairwise model as it is, or the one that a name stands for."""
-    return model if isinstance(model, RankModel) else _named(model, RANK_MODELS)
-
-
-def _named(name: str, models: Mapping[str, Callable[[], Any]]) -> Any:
-    if isinstance(name, type):
-        raise DataError(f"model must be a model, not its class; write {name.__name__}().")
-    check_choice("model", name, models)
-    return models[name]()
+    return model_for(LabelModel, model)

@@ -45,7 +45,7 @@ def reference():
 @pytest.fixture
 def unchecked_chains(monkeypatch):
     """Leave out R-hat and ESS, which take a third of the time of a tiny fit and change none of its draws."""
-    monkeypatch.setattr("bayescrowd.inference.diagnostics._check_chains", lambda *_: Diagnostics())
+    monkeypatch.setattr("bayescrowd.inference.diagnostics.check_chains", lambda *_: Diagnostics())
 
 
 @pytest.fixture(scope="session")

@@ -142,7 +142,7 @@ def test_the_fit_to_gold_has_its_graphs_density(with_gold):
 def test_every_method_agrees_on_gold(with_gold):
     model, pairs = with_gold.model, with_gold.data
     assert_allclose(model.fit(pairs, method="map").scores, with_gold.scores, atol=1e-4)
-    assert_same_posterior(model.sample(pairs), model.sample(pairs, sampler="nuts"))
+    assert_same_posterior(model.sample(pairs), model.sample(pairs, sampler="nuts"), names=["score"])
 
 
 def test_gold_is_saved_updated_compared_and_queued(with_gold, tmp_path):

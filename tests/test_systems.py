@@ -168,6 +168,7 @@ def test_gold_of_ones_and_zeros_fits_verdicts_of_true_and_false(run):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The fit overrules the only worker")
 def test_m20_and_m23_get_their_own_rates_on_summeval(sets):
     tasks = pd.read_csv(sets / "summeval/tasks.csv", index_col="task").query("system in ('M20', 'M23')")
     truth = 1 * (pd.read_csv(sets / "summeval/truth.csv", index_col="task")["truth"][tasks.index] >= 4)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core.ids import number_rows
+from bayescrowd.core.rows import Rows
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.arrays import Floats
@@ -30,6 +31,8 @@ def agreement(votes: Votes | Comparisons | pd.DataFrame) -> dict[str, float]:
     >>> round(agreement(Votes.from_wide(table))["alpha_nominal"], 3)
     0.533
     """
+    if isinstance(votes, Rows):
+        raise DataError(f"agreement is for labels and comparisons, not for {type(votes).__name__.lower()}.")
     if isinstance(votes, Comparisons):
         tallies, ordered = _by_pair(votes), votes.n_ties > 0
         sizes = np.ones(len(tallies))

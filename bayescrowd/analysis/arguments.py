@@ -8,24 +8,22 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
+from bayescrowd.core.fit import Fit
 from bayescrowd.core.known import match_known
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, DataWarning, listing, plural, warn
 
 Groups = pd.Series | Mapping[Any, Any] | str
 
 
-def check_fit(name: str, fit: object, *, labels: bool = True, rankings: bool = False) -> None:
-    """Refuse anything but a fit of a kind that the function ``name`` takes."""
-    if isinstance(fit, LabelFit | RankFit):
-        if not (labels if isinstance(fit, LabelFit) else rankings):
-            wanted, given = ("labels", "a ranking") if labels else ("a ranking", "labels")
-            raise DataError(f"{name} is for a fit of {wanted}, but this one is of {given}.")
-        return
-    raise DataError(f"{name} takes a fit, not a {type(fit).__name__}; get one from aggregate, rank or load.")
+def check_fit(name: str, fit: object, *kinds: type[Fit]) -> None:
+    """Refuse anything but a fit of one of the kinds that the function ``name`` takes: by default, of labels."""
+    if not isinstance(fit, Fit):
+        raise DataError(f"{name} takes a fit, not a {type(fit).__name__}; get one from aggregate, rank or load.")
+    if not isinstance(fit, kinds := kinds or (LabelFit,)):
+        raise DataError(f"{name} is for a fit of {' or '.join(x.NOUN for x in kinds)}, but this one is of {fit.NOUN}.")
 
 
 def group_tasks(by: Groups, votes: Votes) -> tuple[Codes, pd.Index]:

@@ -50,7 +50,7 @@ def audit(
     >>> bool((abs(table["position"] - crowd.parameters["worker_position"]) < 0.3).all())
     True
     """
-    check_fit("audit", fit, labels=False, rankings=True)
+    check_fit("audit", fit, RankFit)
     check_share("ci_prob", ci_prob)
     pairs, asked = fit.data, (fit.requested or fit.model).settings().get("covariates", ())
     names = as_names(asked if covariates is None else covariates if isinstance(covariates, str) else list(covariates))

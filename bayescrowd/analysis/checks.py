@@ -12,8 +12,9 @@ from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import as_questions, as_voices, task_agreement
 from bayescrowd.analysis.rank_checks import STATISTICS, RankCheck
 from bayescrowd.core.data import Viewable
-from bayescrowd.core.fit import interval
+from bayescrowd.core.fit import Fit, interval
 from bayescrowd.core.options import Options
+from bayescrowd.core.row_fit import RowFit
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import worth
 from bayescrowd.labels.fit import FittedCrowd, LabelFit
@@ -77,7 +78,7 @@ class PredictiveCheck(Viewable):
         return "\n".join([f"<Predictive check: {'passed' if self.passed else 'FAILED'}>", table, *self.problems])
 
 
-def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
+def check(fit: Any, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
     """Return whether the real votes agree with each other as votes replicated from the fit do.
 
     The statistics are the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
@@ -90,6 +91,7 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``. It also has
     ``circular_triads``, the share of triples of items that beat each other in a circle, and the root mean square of the
     z-scores of the items' points: by opponent in ``matchup_misfit``, and by worker in ``worker_disagreement``.
+    Numbers, tags and whole rankings have statistics of their own, which their guides describe.
 
     Examples
     --------
@@ -98,20 +100,39 @@ def check(fit: LabelFit | RankFit, *, draws: int = 200, seed: int | None = 0, pr
     >>> check(DawidSkene().fit(votes)).passed, check(OneCoin().fit(votes)).passed
     (True, False)
     """
-    check_fit("check", fit, rankings=True)
+    check_fit("check", fit, Fit)
     fit = fit.written_out()
     check_count("draws", draws, least=_LEAST_DRAWS)
+    if isinstance(fit, RowFit):
+        with showing(progress):
+            return _of_rows(_sampled(fit, draws, seed), draws, generator(seed))
     votes, as_labels = as_voices(fit) if isinstance(fit, LabelFit) else as_questions(fit)
     if not (have_met := len(task_agreement(votes, votes.label_codes))) and isinstance(fit, LabelFit):
         raise DataError("no task has two votes, so there is no agreement to check; give some tasks to several workers.")
 
-    if not fit.is_posterior:  # A mode fits too closely and shrinks its tasks' effects, so it fails even when right.
-        with showing(progress):  # These short chains need not pass a fit's checks.
-            options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
-            fit = fit.model.estimate(fit.data, options)
     with showing(progress):
+        fit = _sampled(fit, draws, seed)
         found = _of_agreement(fit, votes, as_labels, draws, generator(seed)) if have_met else None
         return _of_ranking(fit, found, draws, generator(seed)) if isinstance(fit, RankFit) else cast(Any, found)
+
+
+def _sampled(fit: Any, draws: int, seed: int | None) -> Any:
+    """A mode fits too closely and shrinks its tasks' effects, so it fails even when right."""
+    options = Options(method="posterior", draws=-(-draws // 2), tune=_TUNE, chains=2, seed=seed)
+    return fit if fit.is_posterior else fit.model.estimate(fit.data, options)  # Its short chains need pass no checks.
+
+
+def _of_rows(fit: RowFit, draws: int, rng: np.random.Generator) -> PredictiveCheck:
+    with Progress("Replicating the answers"):
+        rows = [fit.route.statistics(x) for x in chain([fit.data.codes["votes"]], fit.replicates(draws, rng))]
+    if not rows[0]:
+        raise DataError("no task has two answers that differ, so there is nothing to check; add more answers.")
+    summary = _summary(pd.DataFrame(rows).dropna())
+    problems = tuple(
+        f"{fit.MISFITS[str(name)]} is {row['observed']:z.2g}, but the model expects {row['expected']:z.2g}."
+        for name, row in summary[~summary["passed"]].iterrows()
+    )
+    return PredictiveCheck(summary, summary.iloc[:0, :4], summary.iloc[:0, :0], problems)
 
 
 def _of_ranking(fit: RankFit, found: PredictiveCheck | None, draws: int, rng: np.random.Generator) -> PredictiveCheck:

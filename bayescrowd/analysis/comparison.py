@@ -10,25 +10,27 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from bayescrowd.analysis.held_out import LabelFolds, PairFolds
-from bayescrowd.analysis.scoring import accuracy_with_error
-from bayescrowd.catalog import MODELS, RANK_MODELS, label_model, rank_model
+from bayescrowd.analysis.held_out import PairFolds, TaskFolds
+from bayescrowd.analysis.scoring import headline
+from bayescrowd.catalog import KINDS, model_for
 from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.known import Known, match_known
 from bayescrowd.core.model import Model
 from bayescrowd.core.options import SHORT_POSTERIOR, Options
 from bayescrowd.inference import jobs
-from bayescrowd.labels.data import Votes, as_votes
+from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.rankings.data import Comparisons, as_comparisons
-from bayescrowd.rankings.model import RankModel
+from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.arrays import Floats, generator, normalise
 from bayescrowd.support.errors import DataError, NoModeError, check_count, check_flag, listing, plural, show
 from bayescrowd.support.progress import Progress
+from bayescrowd.tags.model import TagModel
 
-Choice = str | LabelModel | RankModel | Fit
+Choice = str | Model[Any, Any] | Fit
 Result = TypeVar("Result")
+
+_QUICKEST = ("mv", "bt", "mean", "pl")
 
 
 def compare(
@@ -50,12 +52,13 @@ def compare(
     Parameters
     ----------
     models
-        Label models or pairwise models, their command-line names, or their fits: a dict by name, or a list. A fold
+        Models for one kind of answer, their command-line names, or their fits: a dict by name, or a list. A fold
         is predicted by a point estimate or, for a posterior or a model that has no mode, by a short posterior.
     data
-        Votes, comparisons or a table of either; by default those of the fits.
+        Answers of that kind, or a table of them; by default those of the fits.
     truth
-        True labels by task or, for comparisons, true scores by item. It only adds ``accuracy`` and ``accuracy_se``.
+        True labels by task or, for comparisons, true scores by item. It only adds ``accuracy`` and ``accuracy_se``,
+        or for numbers ``rmse`` and ``mae``, or for tags ``micro_f1`` and ``macro_f1``.
     seed
         Of the folds, and of any posteriors.
     pointwise
@@ -92,10 +95,11 @@ def compare(
     if data.n_votes < folds:
         raise DataError(f"{plural(data.n_votes, 'vote')} cannot fill {folds} folds; use more votes, or fewer folds.")
     if truth is not None:  # Before the work, not after it.
-        match_known(truth, data.tasks if isinstance(data, Votes) else data.items, "truth")
+        keys = truth if isinstance(data, Votes | Comparisons) else pd.Series(0, pd.Series(truth).index)
+        match_known(keys, data.coords.get("item", data.tasks), "truth")
     for model in named.values():
         model.fast_route(data)  # Refuses what is too large.
-    dealt: Any = (LabelFolds if isinstance(data, Votes) else PairFolds)(data, list(named.values()), folds, seed)
+    dealt: Any = (PairFolds if isinstance(data, Comparisons) else TaskFolds)(data, list(named.values()), folds, seed)
 
     posterior = replace(SHORT_POSTERIOR, seed=seed)
     methods = {name: posterior if name in fits and fits[name].is_posterior else Options() for name in named}
@@ -109,7 +113,8 @@ def compare(
     densities = dealt.log_densities(predictions.reshape(len(named), folds, *predictions.shape[1:]))
     with jobs.running(None, progress), Progress("Timing each model"):
         # A first fit loads libraries, which no model should be charged for.
-        (label_model("mv") if isinstance(data, Votes) else rank_model("bt")).estimate(data, Options())
+        base = next(base for base in KINDS if isinstance(data, base.KIND.data))
+        model_for(base, next(name for name in _QUICKEST if name in KINDS[base])).estimate(data, Options())
         of_fits = [_timed_fit(fits.get(name), model, data, truth, seed) for name, model in named.items()]
 
     by_unit = (densities * dealt.counts).sum(axis=1)
@@ -162,7 +167,7 @@ def _timed_fit(fit: Any, model: Any, data: Any, truth: Known | None, seed: int) 
         fit = _or_posterior(partial(model.infer, data), Options(), Options(method="posterior", seed=seed))
         columns["seconds"] = time.perf_counter() - started
     if truth is not None:
-        columns["accuracy"], columns["accuracy_se"] = accuracy_with_error(fit, truth)
+        columns |= headline(fit, truth)
     return columns
 
 
@@ -194,21 +199,24 @@ def _named(models: Mapping[str, Choice] | Sequence[Choice]) -> dict[str, Choice]
 
 def _resolved(named: dict[str, Any], data: Any) -> tuple[dict[str, Any], Any]:
     """Return models in place of their names, and the data as those models take it."""
-    for_pairs = [name for name, model in named.items() if _is_only(model, RankModel, RANK_MODELS, MODELS)]
-    for_labels = [name for name, model in named.items() if _is_only(model, LabelModel, MODELS, RANK_MODELS)]
-    if for_pairs and (for_labels or isinstance(data, Votes)):
-        raise DataError(f"{listing(for_pairs)} ranks items, so it needs comparisons and only other pairwise models.")
-    if for_labels and isinstance(data, Comparisons):
-        raise DataError(f"{listing(for_labels)} labels tasks; for comparisons, choose among {listing(RANK_MODELS)}.")
-    if not for_pairs and not isinstance(data, Comparisons):
-        return {name: label_model(model) for name, model in named.items()}, as_votes(data).written_out()
-    return {name: rank_model(model) for name, model in named.items()}, as_comparisons(data)
+    bases = [base for base in KINDS if isinstance(data, base.KIND.data)] or list(KINDS)
+    for name, model in named.items():
+        own = [base for base in KINDS if _suits(model, base)]
+        if own and not set(own) & set(bases):
+            raise DataError(
+                f"{show(name)} is a model of {own[0].KIND.fit.NOUN}, but the data or the other models are for "
+                f"{bases[0].KIND.fit.NOUN}; choose among {listing(KINDS[bases[0]])}."
+            )
+        bases = [base for base in bases if base in own] or bases
+    return {name: model_for(bases[0], model) for name, model in named.items()}, bases[0].KIND.coerce(data).written_out()
+
+
+def _suits(model: object, base: Any) -> bool:
+    if isinstance(model, Model):
+        return model.KIND is base.KIND or (base is TagModel and isinstance(model, LabelModel))
+    return isinstance(model, str) and model in KINDS[base]
 
 
 def _name_of(choice: Any) -> str:
     model = (choice.requested or choice.model) if isinstance(choice, Fit) else choice
     return model if isinstance(model, str) else model.describe() if isinstance(model, Model) else type(model).__name__
-
-
-def _is_only(model: object, kind: type, names: Mapping[str, Any], other_names: Mapping[str, Any]) -> bool:
-    return isinstance(model, kind) or (isinstance(model, str) and model in names and model not in other_names)

@@ -1,6 +1,7 @@
 """Votes dealt into folds, and the scores of what models predict for each."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,18 +19,24 @@ from bayescrowd.support.errors import DataError
 _ENOUGH_TASKS = 10
 
 
-class LabelFolds:
-    """Votes dealt into folds. Densities have the shape (fold, task), and each counts once."""
+class TaskFolds:
+    """Answers to tasks, dealt into folds. Densities have the shape (fold, task), and each counts once."""
 
-    def __init__(self, votes: Votes, models: object, n_folds: int, seed: int) -> None:
+    def __init__(self, votes: Any, models: object, n_folds: int, seed: int) -> None:
         # A worker's repeats on a task stay together, or they would predict each other.
-        cell, _ = number_rows(votes.task_codes, votes.worker_codes)
-        by_cell = np.lexsort((votes.label_codes, cell))
-        first = by_cell[np.unique(cell[by_cell], return_index=True)[1]]
-        self._votes, self._fold = votes, selection.assign_folds(votes.subset(first), n_folds, seed)[cell]
+        cell, first = number_rows(votes.task_codes, votes.worker_codes)
+        if isinstance(votes, Votes):
+            by_cell = np.lexsort((votes.label_codes, cell))
+            first = by_cell[np.unique(cell[by_cell], return_index=True)[1]]
+            folds = selection.assign_folds(votes.subset(first), n_folds, seed)
+        else:  # Dealt in turn, task after task, so that each fold takes few of a task's answers.
+            rng = generator(seed)
+            folds = np.lexsort((rng.random(len(first)), rng.permutation(votes.n_tasks)[votes.task_codes[first]]))
+            folds = folds.argsort() % n_folds
+        self._votes, self._fold = votes, folds[cell]
         self.counts, self.index = np.ones((n_folds, votes.n_tasks)), votes.tasks
 
-    def kept(self, fold: int) -> Votes:
+    def kept(self, fold: int) -> Any:
         return self._votes.subset(self._fold != fold)
 
     def log_densities(self, predictions: Floats) -> Floats:

@@ -48,7 +48,7 @@ def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: floa
     >>> list(review_queue(fit, n=10))
     ['label', 'probability', 'n_votes', 'more_votes', 'gain', 'worth_it']
     """
-    check_fit("review_queue", fit, rankings=True)
+    check_fit("review_queue", fit, LabelFit, RankFit)
     fit = fit.written_out()
     if min_gain is not None:
         check_amount("min_gain", min_gain)

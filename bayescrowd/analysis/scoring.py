@@ -1,22 +1,27 @@
 """Scoring a fit against true labels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
+from bayescrowd.core.fit import Fit
+from bayescrowd.core.item_fit import ItemFit
 from bayescrowd.core.known import Known, match_known
 from bayescrowd.labels.counts import require_single
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.fit import RankFit
+from bayescrowd.numbers.fit import NumberFit
 from bayescrowd.support.arrays import Floats, most_probable
 from bayescrowd.support.errors import DataError, DataWarning, listing, warn
+from bayescrowd.tags.fit import TagFit
 
 _LEAST_PROBABILITY = 1e-6
 _CALIBRATION_BINS = 10
 _MOST_ITEMS = 1000  # Whose shares of rightly ordered pairs give a standard error.
 
 
-def score(fit: LabelFit | RankFit, truth: Known) -> dict[str, float]:
+def score(fit: Fit, truth: Known) -> dict[str, float]:
     """Return how well a fit's labels and probabilities match the truth, a Series from task to label.
 
     Only tasks with both votes and truth count, and gold tasks are left out since the fit was told their
@@ -32,9 +37,14 @@ def score(fit: LabelFit | RankFit, truth: Known) -> dict[str, float]:
 
         For a ranking, the truth is a number by item, highest for the best. ``accuracy`` is then the share of item
         pairs in the right order, ``spearman`` the rank correlation, and ``n_items`` the number of items scored.
+
+        For numbers: ``rmse``, ``mae``, and the ``coverage`` of the 90% intervals. For tags: ``micro_f1``, ``macro_f1``,
+        ``accuracy``, the share of tasks whose whole set is right, and the ``log_loss`` of a tag.
     """
-    if isinstance(fit, RankFit):
+    if isinstance(fit, ItemFit):
         return _of_ranking(*_scored_items(fit, truth))
+    if isinstance(fit, NumberFit | TagFit):
+        return fit.scored(truth)
     if not isinstance(fit, LabelFit):
         raise DataError(f"score takes the fit itself, not a {type(fit).__name__}.")
     votes = fit.data
@@ -68,15 +78,19 @@ def calibration_table(fit: LabelFit, truth: Known) -> pd.DataFrame:
     return bins.mean().assign(n_tasks=bins.size())
 
 
-def accuracy_with_error(fit: LabelFit | RankFit, truth: Known) -> tuple[float, float]:
-    """Return the accuracy, and its standard error over tasks or over items."""
-    accuracy = (scores := score(fit, truth))["accuracy"]
+def headline(fit: Any, truth: Known) -> dict[str, float]:
+    """Return the accuracy and its standard error over tasks or over items, or a kind's own first two measures."""
+    scores = score(fit, truth)
+    if isinstance(fit, NumberFit | TagFit):
+        return dict(list(scores.items())[:2])
+    accuracy = scores["accuracy"]
     if isinstance(fit, LabelFit):
-        return accuracy, float(np.sqrt(accuracy * (1 - accuracy) / scores["n_tasks"]))
+        return {"accuracy": accuracy, "accuracy_se": float(np.sqrt(accuracy * (1 - accuracy) / scores["n_tasks"]))}
     found, true = _scored_items(fit, truth)
     some = np.lexsort((found, true))[:: -(-len(true) // _MOST_ITEMS)]
     leads = [np.mean((np.sign(found - found[n]) * np.sign(true - true[n]))[true != true[n]]) for n in some]
-    return accuracy, float(np.std(leads, ddof=1) / np.sqrt(len(true)))  # Hoeffding's, for a mean over pairs.
+    error = np.std(leads, ddof=1) / np.sqrt(len(true))  # Hoeffding's, for a mean over pairs.
+    return {"accuracy": accuracy, "accuracy_se": float(error)}
 
 
 def _of_ranking(found: Floats, true: Floats) -> dict[str, float]:
@@ -89,7 +103,7 @@ def _of_ranking(found: Floats, true: Floats) -> dict[str, float]:
     return {"accuracy": float(1 + lead) / 2, "spearman": float(spearman), "n_items": len(true)}
 
 
-def _scored_items(fit: RankFit, truth: Known) -> tuple[Floats, Floats]:
+def _scored_items(fit: ItemFit, truth: Known) -> tuple[Floats, Floats]:
     known, _ = match_known(truth, fit.data.items, "truth")
     true = pd.to_numeric(known, errors="coerce").to_numpy(float)
     if np.isnan(true).any() or len(set(true)) < 2:

@@ -11,6 +11,7 @@ import scipy  # Its submodules load on first use.
 from scipy.special import softmax
 
 from bayescrowd.core.priors import log_polya
+from bayescrowd.core.row_fit import SecondOpinions
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.one_sided import find_rules, log_presence
@@ -18,6 +19,7 @@ from bayescrowd.support.arrays import Codes, Floats, normalise, sums, symmetric_
 
 _PSEUDO_COUNTS = 2.0  # In each row of a confusion matrix, so that a row with few votes stays like the others.
 _STRATEGY_CONCENTRATION = 2.0  # As in MACE, which has no setting for it.
+_KIND_PRIOR, _LEAST_Z = (0.1, 0.88, 0.02), 0.3
 _EM_STEPS, _MIXTURE_STEPS, _N_NODES, _EPSILON = 15, 100, 32, 1e-6  # Numerical settings, not part of any model.
 
 
@@ -132,3 +134,19 @@ def mace_log_evidence(
         correction = log_polya(guesses, concentration) - (guesses * np.log(strategy)).sum(axis=1)
         bounds.append(np.bincount(groups, counts * np.log(likelihood), shape[0]) + correction)
     return without, scipy.special.logsumexp(bounds, axis=0, b=normalise(weights)[:, None])
+
+
+def kinds_by_correlation(opinions: SecondOpinions) -> Floats:
+    """Return the probabilities of guessing, honest and adversarial, from how answers go with their second opinions.
+
+    Fisher's z of that correlation is 0 for a guesser. Honest workers' lie around the typical one, and adversaries'
+    around its negative.
+    """
+    own, others, n_workers = opinions.own, opinions.others, len(opinions.n_checked)
+    products, *squares = (np.bincount(opinions.workers, x, n_workers) for x in (own * others, own**2, others**2))
+    z = np.arctanh((products / np.sqrt(np.prod(squares, axis=0) + _EPSILON**2)).clip(-0.99, 0.99))
+    sizes = (opinions.n_independent - 3).clip(_EPSILON) * (squares[1] > _EPSILON)
+    typical = max(np.quantile(z, 0.5, weights=np.sqrt(sizes) + _EPSILON, method="inverted_cdf"), _LEAST_Z)
+    means, spreads = typical * np.array([[[0], [1], [-1]], [[0.1], [0.35], [0.35]]])
+    variances = spreads**2 + 1 / (sizes + _EPSILON)
+    return softmax(np.log(_KIND_PRIOR)[:, None] - ((z - means) ** 2 / variances + np.log(variances)) / 2, axis=0)

@@ -9,10 +9,18 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
-from bayescrowd.analysis.track_record import Rate, kind_probabilities, second_opinions, track_record, with_pseudo_counts
+from bayescrowd.analysis.track_record import (
+    Rate,
+    kind_probabilities,
+    kinds_by_correlation,
+    second_opinions,
+    track_record,
+    with_pseudo_counts,
+)
 from bayescrowd.core import ids
-from bayescrowd.core.fit import interval, p_better, ranged
+from bayescrowd.core.fit import Fit, interval, p_better, ranged
 from bayescrowd.core.route import ROUGH
+from bayescrowd.core.row_fit import RowFit
 from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules
@@ -60,7 +68,7 @@ class _Findings(NamedTuple):
     habits: dict[str, Any]
 
 
-def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hashable | None = None) -> pd.DataFrame:
+def verdicts(fit: Any, min_accuracy: float = 0.7, *, versus: Hashable | None = None) -> pd.DataFrame:
     """Return a flag for each worker and the probabilities behind it, with the worst workers first.
 
     The columns are ``flag``, ``n_votes``, ``n_checked`` (those that could be held against gold or another worker),
@@ -68,7 +76,8 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     the answers ignore the task), ``p_adversarial`` (that they are wrong on purpose) and ``favours`` (any answer that
     the worker overuses). The worker's commonest mistake is to answer ``given_label`` for ``true_label``, with
     probability ``confusion``. For a ranking, ``reliability`` takes the place of accuracy. For any other model than
-    NoisyBT, that one is fitted to judge the workers.
+    NoisyBT, that one is fitted to judge the workers. Numbers, tags and whole rankings have the ``reliability`` of
+    ``fit.workers()``.
 
     Each flag follows from its own row. The first that applies is given: ``too few votes`` (under 10), ``adversarial``,
     ``spammer``, ``biased``, ``inaccurate`` (``p_below`` is at least 0.9) or ``reliable`` (it is at most 0.1). If none
@@ -87,10 +96,11 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     >>> verdicts(DawidSkene().fit(story.simulate(n_workers=9).data))["flag"].head(3).tolist()
     ['adversarial', 'spammer', 'reliable']
     """
-    check_fit("verdicts", fit, rankings=True)
+    check_fit("verdicts", fit, Fit)
     fit = fit.written_out()
     check_share("min_accuracy", min_accuracy)
-    name, found = ("accuracy", _of_labels(fit)) if isinstance(fit, LabelFit) else ("reliability", _of_comparisons(fit))
+    judge: Any = _of_labels if isinstance(fit, LabelFit) else _of_rows if isinstance(fit, RowFit) else _of_comparisons
+    name, found = "accuracy" if isinstance(fit, LabelFit) else "reliability", judge(fit)
     accuracy, (guessing, _, adversarial) = found.accuracy, found.kinds
     columns = {"n_votes": found.n_votes, "n_checked": found.n_checked}
     columns |= ranged(name, accuracy.value, *accuracy.interval(_SURE)) | {"p_below": accuracy.below(min_accuracy)}
@@ -102,7 +112,7 @@ def verdicts(fit: LabelFit | RankFit, min_accuracy: float = 0.7, *, versus: Hash
     return table.iloc[np.lexsort((table[name], pd.Index(FLAGS).get_indexer(pd.Index(table["flag"]))))]
 
 
-def _accuracy(fit: LabelFit | RankFit, name: str, record: Rate) -> _Draws | Rate:
+def _accuracy(fit: Fit, name: str, record: Rate) -> _Draws | Rate:
     """Return the one distribution per worker that gives the estimate, the interval, ``p_below`` and ``p_better``.
 
     A point estimate without shared errors takes its width from the worker's ``record``.
@@ -176,6 +186,17 @@ def _favoured_label(counts: Floats, n_checked: np.ndarray) -> tuple[Codes, np.nd
     z = NormalDist().inv_cdf(1 - (1 - _SURE) / counts.shape[-1])  # Of many labels, one stands out by luck.
     favoured = (excess > _MAX_LABEL_BIAS) & (excess - z * error > _MAX_LABEL_BIAS / 2)
     return (excess * favoured).argmax(axis=1), favoured.any(axis=1)
+
+
+def _of_rows(fit: RowFit) -> _Findings:
+    if fit.data.is_anonymous.all():
+        raise DataError("verdicts needs to know who answered; name the column with worker= (--worker).")
+    opinions = (fit := fit.explained).second_opinions()
+    if not fit.has("reliability", "worker"):
+        raise DataError(f"{fit.model.describe()} learns nothing of the workers; give it a variable 'reliability'.")
+    reliability = _accuracy(fit, "reliability", Rate(fit.mean("reliability"), opinions.n_independent))
+    kinds, habits = kinds_by_correlation(opinions), {"favours": opinions.favours}
+    return _Findings(fit.data.votes_by_worker(), opinions.n_checked, reliability, kinds, habits)
 
 
 def _of_comparisons(fit: RankFit) -> _Findings:

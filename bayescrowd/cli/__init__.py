@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from bayescrowd.cli.aggregate import aggregate
+from bayescrowd.cli.answers import estimate, tag
 from bayescrowd.cli.compare import compare
 from bayescrowd.cli.decisions import drift, effects, opinions, plan, prevalence, report, review, workers
 from bayescrowd.cli.demo import demo
@@ -26,6 +27,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (
     aggregate,
     rank,
+    estimate,
+    tag,
     evaluate,
     audit,
     inspect,

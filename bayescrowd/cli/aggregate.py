@@ -6,16 +6,15 @@ from typing import Annotated, cast
 import pandas as pd
 from typer import Option
 
-from bayescrowd import api
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options, summary
 from bayescrowd.cli.fact_options import FactOptions
 from bayescrowd.cli.inputs import SomeFiles, load_kind
 from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell, with_carried
+from bayescrowd.cli.running import Run
 from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.core.encoding import Repeats
-from bayescrowd.core.options import DRAWS, Method
 from bayescrowd.io.facts_reader import read_facts
 from bayescrowd.labels.batches import add_votes, in_classes_of
 from bayescrowd.labels.data import Votes
@@ -28,49 +27,34 @@ from bayescrowd.support.progress import showing
 def aggregate(
     source: VoteOptions,
     known: FactOptions,
+    run: Run,
     files: SomeFiles = None,
     model: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}; auto by default.")] = None,
-    method: options.Method = None,
-    draws: options.Draws = None,
-    seed: options.Seed = 0,
-    output: options.Output = None,
-    workers_out: options.WorkersOut = None,
-    save: options.Save = None,
-    report: options.Report = None,
-    mask_workers: options.MaskWorkers = None,
-    update: options.Update = None,
     predict: Annotated[Path | None, Option(metavar="FIT", help="Label the files by what a saved fit knows.")] = None,
 ) -> None:
     """Infer each task's label, with probabilities, from crowd votes.
 
     Without -o, a pipe gets the labels as CSV and a terminal gets a summary.
     """
+    update = run.update
     if predict is not None:
-        options.refuse_beside(
-            "--predict", "fits nothing", model=model, method=method, draws=draws, update=update, **known.settings
-        )
+        of_fit = {"model": model, "method": run.method, "draws": run.draws, "update": update}
+        options.refuse_beside("--predict", "fits nothing", **of_fit, **known.settings)
     if update is not None:
         options.refuse_beside("--update", "keeps the fit's model", model=model, **known.settings)
     model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
     if not files and (predict is None or source.gold):
         raise DataError("name the files of votes. Only --predict can do without them, for a fit with --features.")
-    inputs = [*(files or ()), source.gold, known.task_table, known.worker_table, predict]
-    outputs, chosen = (
-        Outputs.checked(inputs, output, workers_out, save, report, update, mask_workers),
-        known.model(model),
-    )
+    outputs = run.outputs(*(files or ()), source.gold, known.task_table, known.worker_table, predict)
+    chosen = known.model(model)
     with outputs.turn_to_update(update):
         earlier = None if (path := update or predict) is None else load_kind(path, LabelFit)
-        votes = _votes(files, source, known, outputs, mask_workers, earlier, bool(update)) if files else None
-        how = cast(Method | None, method)
-        with showing(True):
-            if earlier is None:
-                fit = api.aggregate(cast(Votes, votes), chosen, how, draws=DRAWS if draws is None else draws, seed=seed)
-                fit = fit.noting(*known.idle())
-            elif update:
-                fit = earlier.refit(votes, how, draws, seed)
-            else:
+        votes = _votes(files, source, known, outputs, run.mask_workers, earlier, bool(update)) if files else None
+        if earlier is None or update:
+            fit = run.fit(chosen, votes, earlier).noting(*known.idle() if earlier is None else ())
+        else:
+            with showing(True):
                 fit = _predicted(earlier, votes, known.task_table, source)
         outputs.deliver(fit, _label_table(fit), "labels", lambda: summary.of_labels(fit), "the workers' accuracy")
 

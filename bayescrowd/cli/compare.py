@@ -8,15 +8,18 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis import comparison
-from bayescrowd.catalog import MODELS, RANK_MODELS
+from bayescrowd.catalog import MODELS, NUMBER_MODELS, ORDER_MODELS, RANK_MODELS, TAG_MODELS
 from bayescrowd.cli import options
+from bayescrowd.cli.answer_options import OrderOptions, choices_of
 from bayescrowd.cli.fact_options import FactOptions
 from bayescrowd.cli.inputs import Files, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
 from bayescrowd.cli.pair_options import PairOptions
 from bayescrowd.cli.terminal import print_line, show
 from bayescrowd.cli.vote_options import VoteOptions
+from bayescrowd.core.rows import Rows
 from bayescrowd.display.pages import Table
+from bayescrowd.io import number_reader, tag_reader
 from bayescrowd.io.known_reader import read_scores
 from bayescrowd.io.vote_reader import Reading
 from bayescrowd.labels.data import Votes
@@ -25,6 +28,11 @@ from bayescrowd.support.errors import check_choice
 
 _USUAL = ["mv", "one-coin", "mace", "ds", "glad", "mmce", "hierarchical"]
 _FOR_SCALES = ["mmce-ordinal", "latent-trait"]
+_KINDS = {  # The models of each, and those that are tried by default.
+    "numbers": (NUMBER_MODELS, ["mean", "median", "noisy"]),
+    "tags": (TAG_MODELS, ["mv", "ds", "pooled"]),
+    "rankings": (ORDER_MODELS, ["pl", "noisy-pl"]),
+}
 _FORMATS = {
     **dict.fromkeys(("elpd", "se", "elpd_diff", "dse", "seconds"), "{:,.1f}"),
     "weight": "{:.2f}",
@@ -39,6 +47,9 @@ def compare(
     of_votes: VoteOptions,
     of_pairs: PairOptions,
     facts: FactOptions,
+    kind: Annotated[
+        str | None, Option(metavar="numbers|tags|rankings", help="What the answers are, if not labels or comparisons.")
+    ] = None,
     models: Annotated[str | None, Option(metavar="A,B,...", help="The models; by default all that suit.")] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="True labels or scores, only to add accuracy.")] = None,
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
@@ -51,9 +62,16 @@ def compare(
     Without -o, a pipe gets the table as CSV and a terminal gets a summary.
     """
     names = [] if models is None else [name.strip() for name in models.split(",")]
+    if kind is not None:
+        check_choice("--kind", kind, _KINDS)
     for name in names:
-        check_choice("--models", name, MODELS | RANK_MODELS)
+        check_choice("--models", name, MODELS | RANK_MODELS if kind is None else _KINDS[kind][0])
     outputs = Outputs.checked([*files, of_votes.gold, facts.task_table, facts.worker_table, truth], output)
+    if kind is not None:
+        options.refuse_beside("--kind", "is for answers without tables", **vars(facts))
+        rows, true = _read_kind(kind, files, of_votes, of_pairs, truth, outputs)
+        _deliver(comparison.compare(names or _KINDS[kind][1], rows, truth=true, folds=folds, seed=seed), rows, outputs)
+        return
     is_of_labels = not set(names) <= set(RANK_MODELS) or facts != FactOptions()
     reading = read_either(files, of_votes, of_pairs, is_of_labels, not set(names) <= set(MODELS))
     outputs.refuse_batches(reading.tables)
@@ -72,14 +90,35 @@ def compare(
     if suffix := "+".join(facts.settings):
         pairs = (((name, name), (f"{name}+{suffix}", facts.model(name))) for name in names or ["auto"])
         choices = dict(chain.from_iterable(pairs))
-    table = comparison.compare(choices, data, truth=known, folds=folds, seed=seed)
+    _deliver(comparison.compare(choices, data, truth=known, folds=folds, seed=seed), data, outputs)
+
+
+def _read_kind(
+    kind: str, paths: list[Path], source: VoteOptions, of_pairs: PairOptions, truth: Path | None, outputs: Outputs
+) -> tuple[Rows, Any]:
+    files, notices = source.open(paths, source.label), list[str]()
+    outputs.refuse_batches([table for file in files for table in file.tables])
+    arguments, task = (files, choices_of(source), source.missing, source.gold), source.task or ()
+    rows: Rows
+    if kind == "rankings":
+        rows, true = OrderOptions(label=source.label).read(files, of_pairs), truth and read_scores(truth)
+    elif kind == "tags":
+        rows, true = tag_reader.read(*arguments, None), truth and tag_reader.read_sets(truth, task, notices)
+    else:
+        rows, true = number_reader.read(*arguments), truth and number_reader.read_values(truth, task, notices)
+    for notice in (*(rows := rows.keeping(source.kept)).notices, *notices):
+        tell(notice)
+    return rows, true
+
+
+def _deliver(table: pd.DataFrame, data: Any, outputs: Outputs) -> None:
     if (path := outputs.table) is not None:
         write_table(table, path)
     if path == STDOUT:
         tell(f"{data.describe()}\n{_verdict(table)}")
         return
     print_line(data.describe())
-    cells = {name: table[name].map(_FORMATS[name].format) for name in table.columns}
+    cells = {name: table[name].map(_FORMATS.get(name, "{:.4g}").format) for name in table.columns}
     show("Log predictive density of held-out votes, best first", Table({"model": table.index, **cells}))
     print_line(f"\n{_verdict(table)}" + (f"\nWrote {path}." if path else ""))
 

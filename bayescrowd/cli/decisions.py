@@ -10,6 +10,7 @@ import pandas as pd
 from typer import Option
 
 from bayescrowd.analysis import alpha, class_shares
+from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.budget import plan_budget
 from bayescrowd.analysis.drift import clear_changes
 from bayescrowd.analysis.drift import drift as drift_table
@@ -18,6 +19,7 @@ from bayescrowd.analysis.verdicts import FLAGS, verdicts
 from bayescrowd.cli import options
 from bayescrowd.cli.inputs import load_kind
 from bayescrowd.cli.output import Outputs, tell, with_carried
+from bayescrowd.core.fit import Fit
 from bayescrowd.display import tables
 from bayescrowd.display.report import report as write_report
 from bayescrowd.io.known_reader import read_groups
@@ -66,7 +68,7 @@ def workers(
         table = verdicts(fit, min_accuracy, versus=versus)
     sizes = table["flag"].value_counts()
     lines = ["Flags: " + ", ".join(f"{sizes[flag]:,} {flag}" for flag in FLAGS if flag in sizes) + "."]
-    with suppress(DataError):  # No two votes meet.
+    with suppress(DataError):  # No two votes meet, or they are of a kind that has no such measure.
         alphas = [f"{value:z.2f} {name[6:]}" for name, value in alpha.agreement(fit.data).items() if "alpha" in name]
         lines.append(f"Krippendorff's alpha: {', '.join(alphas)}.")
     outputs.answer(table, tables.workers(table, min_accuracy, _SHOWN), "Workers, worst first", *lines, *_doubts(fit))
@@ -78,6 +80,7 @@ def effects(file: options.Fit, output: options.Output = None) -> None:
     The fit must have been made with --groups, --features or --covariate, or have a position effect.
     """
     outputs, fit = Outputs.checked([file], output), load(file)
+    check_fit("effects", fit, LabelFit, RankFit)
     with showing(True):
         table = fit.effects()
     n_clear, n_tested = ((table["low"] > 0) | (table["high"] < 0)).sum(), table["low"].count()
@@ -169,7 +172,7 @@ def report(
     tell(f"Wrote {page}.")
 
 
-def _doubts(fit: LabelFit | RankFit) -> list[str]:
+def _doubts(fit: Fit) -> list[str]:
     return [f"Warning: {problem}" for problem in fit.diagnostics.problems]
 
 

@@ -10,17 +10,16 @@ from typer import Argument
 from bayescrowd.cli.file_options import FileOptions
 from bayescrowd.cli.pair_options import PairOptions
 from bayescrowd.cli.vote_options import VoteOptions
+from bayescrowd.core.fit import Fit
 from bayescrowd.io import comparison_reader
 from bayescrowd.io.saved.storage import load
 from bayescrowd.io.vote_reader import Reading
-from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError
 
 _FILES = Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
 Files = Annotated[list[Path], _FILES]
 SomeFiles = Annotated[list[Path] | None, _FILES]
-Kind = TypeVar("Kind", LabelFit, RankFit)
+Kind = TypeVar("Kind", bound=Fit)
 
 
 def read_either(
@@ -44,9 +43,10 @@ def _has_own(options: FileOptions, others: FileOptions) -> bool:
 
 
 def load_kind(path: Path, kind: type[Kind]) -> Kind:
-    """Return a saved fit, refusing one of the other kind."""
+    """Return a saved fit, refusing one of another kind."""
     fit = load(path)
     if not isinstance(fit, kind):
-        holds, command = ("a ranking", "aggregate") if kind is LabelFit else ("labels", "rank")
-        raise DataError(f"{path} holds {holds}; this needs a fit that {command} wrote with --save.")
+        if fit.COMMAND == kind.COMMAND:
+            raise DataError(f"{path} holds {fit.NOUN}, and comparisons and whole rankings do not mix; fit each alone.")
+        raise DataError(f"{path} holds {fit.NOUN}; this needs a fit that {kind.COMMAND} wrote with --save.")
     return fit

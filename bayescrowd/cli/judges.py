@@ -110,7 +110,7 @@ def _task_columns(rows: pd.DataFrame, prompt: str | None, system: str) -> list[s
     by_answer, task = rows.groupby([prompt, system]), usual[0]
     if rows.groupby(task)[prompt].nunique().max() > 1:
         return [prompt, *usual * bool(by_answer[task].nunique().max() > 1)]
-    has_panel = any(by_answer[judge].nunique().max() > 1 for judge in columns_like(rows, "worker")[:1])
+    has_panel = any(by_answer[str(judge)].nunique().max() > 1 for judge in columns_like(rows, "worker")[:1])
     return [prompt] if has_panel and rows[task].is_unique else usual
 
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from bayescrowd.cli.output import tell, write_table
 from bayescrowd.core.fit import Fit
+from bayescrowd.core.rows import Rows
 from bayescrowd.io.formats import formulas, open_file
 from bayescrowd.labels.data import Votes
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.support.errors import DataError
 
-Data = TypeVar("Data", Votes, Comparisons)
+Data = TypeVar("Data", Votes, Comparisons, Rows)
 
 
 def masked(data: Data, path: Path | None, earlier: Fit | None) -> Data:

@@ -7,20 +7,19 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
 from bayescrowd.cli.terminal import print_line, show
 from bayescrowd.core.columns import USUAL_NAMES, folded
+from bayescrowd.core.row_fit import RowFit
 from bayescrowd.display.pages import Table
 from bayescrowd.display.report import check_report_path, report
 from bayescrowd.io.formats import open_file, writing
 from bayescrowd.io.formats.table import Table as InputTable
 from bayescrowd.io.saved.storage import check_fit_path
 from bayescrowd.labels.data import Votes
-from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, plural
 from bayescrowd.support.files import as_path, check_writable, taking_turns, write_whole
 
@@ -100,9 +99,7 @@ class Outputs:
         ending = "To keep the whole table, add -o and a file name." if self.table is None else f"Wrote {self.table}."
         print_line("\n".join(["", *lines, ending]))
 
-    def deliver(
-        self, fit: LabelFit | RankFit, table: pd.DataFrame, noun: str, summarise: Callable[[], None], gain: str
-    ) -> None:
+    def deliver(self, fit: Any, table: pd.DataFrame, noun: str, summarise: Callable[[], None], gain: str) -> None:
         """Write the results, and say what was done. ``gain`` is what a posterior would put intervals on."""
         for notice in fit.notices:
             tell(notice)
@@ -113,7 +110,8 @@ class Outputs:
         if not fit.has_intervals and fit.log_density is not None:  # Counts and predictions have no density.
             hints.append(f"For intervals on {gain}, add --method posterior.")
         if self.report is None and fit.data.n_votes:
-            hints.append("For a page on the workers and on what to review, add --report report.html.")
+            more = "" if isinstance(fit, RowFit) else " and on what to review"
+            hints.append(f"For a page on the workers{more}, add --report report.html.")
         if STDOUT in (self.table, self.workers):
             tell("\n".join([fit.data.describe(), fit.describe(), *hints]))
         else:
@@ -121,7 +119,7 @@ class Outputs:
             summarise()
             print_line("\n".join(["", *hints]))
 
-    def _write(self, fit: LabelFit | RankFit, table: pd.DataFrame) -> None:
+    def _write(self, fit: Any, table: pd.DataFrame) -> None:
         """Write every output that can be written, and then raise what went wrong with the others."""
         writers: list[tuple[Path | None, Callable[[Path], object]]] = [
             (self.fit, fit.save),

@@ -30,6 +30,11 @@ CRITERIA = ("criterion", "aspect", "dimension")
 MAY_BE_CRITERIA = ("metric", "attribute", "axis", "facet", "trait", "category")  # If a worker answers once for each.
 REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 CONTENTS = ("text", "sentence", "title", "prompt", "image", "audio", "video", "html", "url", "file", "filename")
+_OTHER_KINDS = {
+    ("numbers", "estimate"): ("value", "estimate", "guess", "price"),
+    ("sets of tags", "tag"): ("tag", "tags", "labels"),
+    ("whole rankings", "rank"): ("ranking", "position", "rank", "place", "order", "worst", "rank1"),
+}
 
 _NUMBERED_WORKER = re.compile(r"((worker|annotator|rater|coder|judge)(id)?|r)\d+")
 _TASK_NAME = re.compile(
@@ -84,11 +89,19 @@ def pick(frame: pd.DataFrame, role: str, named: Column | None, source: str) -> p
         raise DataError(
             f"{source} has no column {show(role if named is None else named)} "
             f"(found {listing(frame.columns, most=20) or 'none'}); rename one, or name it with {option}."
+            + (_other_commands(frame) if named is None else "")
         )
     if len(found) > 1:
         remedy = f"name one with {option}" if len(set(found)) > 1 else "give each its own name"
         raise DataError(f"{source} has several columns that could be the {role} ({listing(found)}); {remedy}.")
     return frame[found[0]]
+
+
+def _other_commands(frame: pd.DataFrame) -> str:
+    """Return a sentence for each other kind of answer that a column's name suggests."""
+    names = [] if columns_like(frame, "label") else list(map(folded, frame.columns))
+    hints = [(what, command) for (what, command), usual in _OTHER_KINDS.items() if not set(usual).isdisjoint(names)]
+    return "".join(f" For {what}, use bc.{command} (bayescrowd {command})." for what, command in hints)
 
 
 def as_names(given: object) -> tuple[str, ...]:

@@ -160,7 +160,8 @@ def refuse_free_text(codes: Codes, classes: pd.Index) -> None:
             f"the labels look like free text or measurements, not classes: {plural(len(codes), 'vote')} have "
             f"{len(classes):,} different ones ({listing(classes, 3)}), of which {n_unique:,} occur once. Name the "
             "column of classes with label= (--label), or group the answers first. If they are classes, list them "
-            "all with order= (--order), or pass a Categorical."
+            "all with order= (--order), or pass a Categorical. For measurements use bc.estimate "
+            "(bayescrowd estimate), and for sets of tags bc.tag (bayescrowd tag)."
         )
 
 

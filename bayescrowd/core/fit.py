@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,9 @@ class Fit(Viewable):
     predicted : bool
         Whether it came from ``predict``, so that its parameters were learned from other data than these.
     """
+
+    NOUN: ClassVar[str]  # What it is a fit of, and the command that makes one.
+    COMMAND: ClassVar[str]
 
     model: Any
     data: Any

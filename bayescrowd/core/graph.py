@@ -75,9 +75,13 @@ class Graph(ABC):
         """Return a variable's shape on these data."""
         return tuple(variable.shape.eval(mode="FAST_COMPILE").tolist())
 
-    @abstractmethod
     def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log-likelihood's derivative in each term, and the log-likelihood of each row of terms."""
+        """Return the log-likelihood's derivative in each term, and that of each row of terms: here their mixture."""
+        import pytensor.tensor as pt
+
+        peak = log_terms.max(axis=-1, keepdims=True)
+        total = (odds := pt.exp(log_terms - peak)).sum(axis=-1, keepdims=True)
+        return odds / total, (peak + pt.log(total))[:, 0]
 
     @abstractmethod
     def _add_data(self) -> None:

@@ -43,8 +43,8 @@ class GraphRoute(Route):
     def coords(self) -> dict[str, pd.Index]:
         coords = {dim: as_index(ids) for dim, ids in self.graph.model.coords.items() if ids is not None}
         coords |= self.graph.coords
-        for name, dims in self.dims.items():
-            for dim, size in zip(dims, self._example[name].shape, strict=True):
+        for name, example in self._example.items():
+            for dim, size in zip(self.dims[name], example.shape, strict=True):
                 if len(coords.setdefault(dim, pd.RangeIndex(size))) != size:
                     raise DataError(
                         f"{type(self.model).__name__}.define gives {name!r} {size} entries along {dim!r}, which has "

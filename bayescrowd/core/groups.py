@@ -19,7 +19,7 @@ _PRIOR_DRAWS = 500
 
 def extended(tree: xr.DataTree, route: Route, wanted: list[str], rng: np.random.Generator) -> dict[str, xr.Dataset]:
     """Return a tree's groups and the wanted ones, all at the draws that have every variable."""
-    draws, by_vote = trees.complete_draws(tree), Dims(votes=("vote",))
+    draws, by_vote = trees.complete_draws(tree), Dims(votes=trees.ANSWER_DIMS[: tree["observed_data"]["votes"].ndim])
     groups = {name: group.to_dataset() for name, group in tree.children.items() if not name.startswith(trees.THINNED)}
     groups["posterior"] = draws
     if "sample_stats" in groups:

@@ -248,6 +248,10 @@ class Model(Generic[Data, Result]):
         """Return the fit with notices on what a reader should know beyond its convergence."""
         return fit
 
+    def explain(self, fit: Result) -> Result:
+        """Return a fit of the same answers that says how likely they are, and how good the workers."""
+        return fit
+
     def held_out(self, data: Data, kept: Data, options: Options) -> Floats:
         """Return what a fit to ``kept`` predicts of the rest of ``data``, as the route's ``predictive`` gives it."""
         if not options.posterior:

@@ -13,7 +13,7 @@ from bayescrowd.support.arrays import Codes, Dims, Params
 
 Coords = Mapping[str, Any]
 
-SAMPLE_DIMS = ("chain", "draw")
+SAMPLE_DIMS, ANSWER_DIMS = ("chain", "draw"), ("vote", "tag")
 THINNED = "thinned_"
 SUMMARY = "running_summary"
 
@@ -53,7 +53,7 @@ def for_arviz(group: xr.Dataset) -> xr.Dataset:
 def tree_of(groups: Mapping[str, xr.Dataset], data: Any) -> xr.DataTree:
     """Return groups of draws as a tree, together with the data."""
     # Copies, so that editing the tree cannot change the data.
-    observed, *design = ((name, ("vote", codes.copy())) for name, codes in data.codes.items())
+    observed, *design = ((name, (ANSWER_DIMS[: codes.ndim], codes.copy())) for name, codes in data.codes.items())
     groups = {**groups, "observed_data": xr.Dataset(dict([observed])), "constant_data": xr.Dataset(dict(design))}
     # from_dict would copy every array.
     return xr.DataTree(children={name: xr.DataTree(for_arviz(group)) for name, group in groups.items()})

@@ -17,7 +17,7 @@ def effects(fit: LabelFit | RankFit | pd.DataFrame, *, top: int = 25, ax: Axes |
     """Plot a fit's effects, or their table, with intervals. Of more than ``top`` terms, it shows the clearest."""
     check_count("top", top)
     if not isinstance(fit, pd.DataFrame):
-        check_fit("plot.effects", fit, rankings=True)
+        check_fit("plot.effects", fit, LabelFit, RankFit)
     table = fit if isinstance(fit, pd.DataFrame) else fit.effects()
     canvas.check_table("effects", table, "fit.effects", ["estimate", "low", "high", "p_positive"])
     rows = clearest(table, top)

@@ -34,11 +34,19 @@ def calibration(fit: LabelFit, truth: Known, *, ax: Axes | None = None) -> Axes:
 
 
 def check(result: PredictiveCheck, *, ax: Axes | None = None) -> Axes:
-    """Plot how much a task's votes agree, in the real votes and in the replicates of `bayescrowd.check`."""
+    """Plot how much a task's votes agree, in the real votes and in the replicates of `bayescrowd.check`.
+
+    For a check without that table, plot how far each statistic lies from its replicates.
+    """
     if not isinstance(result, PredictiveCheck):
         raise DataError(f"plot.check takes the result of bayescrowd.check, not a {type(result).__name__}.")
     if (table := result.agreement).empty:
-        raise DataError("no question has two votes, so there is no agreement to plot; see the check's matchups.")
+        ax, summary = canvas.axes(ax, canvas.size_for_rows(len(result.summary) + 2)), result.summary
+        ax.axvspan(-3, 3, color=canvas.SKY, alpha=0.2, linewidth=0)
+        ax.scatter(summary["z"], np.arange(len(summary)), c=np.where(summary["passed"], canvas.BLUE, canvas.RED))
+        canvas.name_ticks(ax.yaxis, summary.index)
+        ax.set(ylim=(len(summary) - 0.5, -0.5), xlabel="real less replicated, in standard deviations; the band passes")
+        return ax
     ax = canvas.axes(ax)
     bars = ax.bar(table.index, table["observed"], 0.085, color=canvas.SKY)
     ax.vlines(table.index, table["low"], table["high"], "black")

@@ -8,6 +8,8 @@ import pandas as pd
 from bayescrowd.analysis.budget import BudgetPlan
 from bayescrowd.analysis.checks import PredictiveCheck
 from bayescrowd.core.fit import Fit
+from bayescrowd.core.row_fit import RowFit
+from bayescrowd.core.rows import Rows
 from bayescrowd.display import tables
 from bayescrowd.display.pages import Table, counts, render, with_range
 from bayescrowd.labels.data import Votes
@@ -53,6 +55,17 @@ def _of_labels(fit: LabelFit) -> str:
 @view.register
 def _of_ranking(fit: RankFit) -> str:
     return _fit_page(fit, tables.ranking(fit.ranking(), _MOST_ROWS))
+
+
+@view.register
+def _of_rows(rows: Rows) -> str:
+    spreads = [_spread("Votes a task", rows.votes_by_task), _spread("Votes a worker", rows.votes_by_worker())]
+    return _page(type(rows).__name__, [rows.describe(), *spreads, *rows.notices])
+
+
+@view.register
+def _of_row_fit(fit: RowFit) -> str:
+    return _fit_page(fit, tables.result(fit, _MOST_ROWS), *tables.least_reliable(fit, _WORST))
 
 
 @view.register

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
+from bayescrowd.core.item_fit import ItemFit
 from bayescrowd.display import canvas
 from bayescrowd.display.canvas import Axes
 from bayescrowd.display.lettering import lettering
@@ -21,7 +22,7 @@ _POINTS_A_LETTER = 4.8
 
 
 def ranking(
-    fit: RankFit,
+    fit: ItemFit,
     *,
     top: int | None = 30,
     category: Hashable = None,
@@ -30,7 +31,7 @@ def ranking(
     ax: Axes | None = None,
 ) -> Axes:
     """Plot a leaderboard of the ``top`` items, or of all for None, with 90% intervals. A colour marks a group."""
-    check_fit("plot.ranking", fit, labels=False, rankings=True)
+    check_fit("plot.ranking", fit, ItemFit)
     if top is not None:
         check_count("top", top)
     table = fit.ranking(category=category, anchor=anchor, scale=scale).iloc[:top]
@@ -87,7 +88,7 @@ def _board(table: pd.DataFrame, name: str, colours: list[str], margin: dict[str,
 
 def categories(fit: RankFit, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """Plot the ranks of the ``top`` items in each category, with any 90% intervals. Darker cells have higher scores."""
-    check_fit("plot.categories", fit, labels=False, rankings=True)
+    check_fit("plot.categories", fit, RankFit)
     check_count("top", top)
     if not len(fit.categories):
         raise DataError("this fit has no categories; name their column with by= (--by) when you rank.")
@@ -110,7 +111,7 @@ def categories(fit: RankFit, *, top: int = 20, ax: Axes | None = None) -> Axes:
 
 def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
     """Plot each NoisyBT worker's reliability against the side that they pick when they do not read."""
-    check_fit("plot.bias", fit, labels=False, rankings=True)
+    check_fit("plot.bias", fit, RankFit)
     if not fit.data.sided:
         raise DataError("the comparisons do not say which item was on the left, so there is no bias; use plot.workers.")
     if not (fit.has("reliability", "worker") and fit.has("left_bias", "worker")):

@@ -12,41 +12,46 @@ from bayescrowd.analysis.class_shares import prevalence
 from bayescrowd.analysis.drift import clear_changes, drift
 from bayescrowd.analysis.review import review_queue
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS, verdicts
+from bayescrowd.core.fit import Fit
 from bayescrowd.core.ids import UNKNOWN
-from bayescrowd.display import canvas, effect_plots, rank_plots, tables, task_plots, trust, worker_plots
+from bayescrowd.core.item_fit import ItemFit
+from bayescrowd.display import answer_plots, canvas, effect_plots, rank_plots, tables, task_plots, trust, worker_plots
 from bayescrowd.display.pages import Table, counts, picture, render
 from bayescrowd.labels.fit import LabelFit
+from bayescrowd.numbers.fit import NumberFit
+from bayescrowd.orders.fit import OrderFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.errors import DataError, check_share, plural
 from bayescrowd.support.files import PathLike, as_path, check_writable, write_whole
 from bayescrowd.support.progress import showing
 from bayescrowd.support.version import __version__
+from bayescrowd.tags.fit import TagFit
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
 _PLOTTED_ITEMS, _AUDITED_ITEMS = 30, 500
 
 
-def report(fit: LabelFit | RankFit, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
+def report(fit: Any, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
     """Write one HTML page that needs no other file, no script and no network, and return its path.
 
-    It says what was read, whether to trust the fit, the labels or the ranking, which workers fall short of
+    It says what was read, whether to trust the fit, its result, which workers fall short of
     ``min_accuracy``, and where more votes would help.
     """
-    check_fit("report", fit, rankings=True)
+    check_fit("report", fit, Fit)
     fit = fit.written_out()
     check_share("min_accuracy", min_accuracy)
     if not fit.data.n_votes:
         raise DataError("a report is about votes and workers, but these tasks have none; report on the fit itself.")
     target = check_report_path(path)
-    sections = _of_labels(fit) if isinstance(fit, LabelFit) else _of_ranking(fit)
-    points = trust.points(fit, progress)
-    for part in (_queue, _shares, _budget, _effects) if isinstance(fit, LabelFit) else (_queue, _effects, _judges):
+    template, main, parts = next(page for kind, page in _PAGES.items() if isinstance(fit, kind))
+    sections, points = main(fit), trust.points(fit, progress)
+    for part in parts:
         try:
             sections |= part(fit, progress)
         except DataError as reason:  # As for a model of the user's that the saved fit does not hold.
             points.append(trust.Point("note", "Part of this report is missing.", f"That is because {reason}"))
     page = render(
-        "labels.html" if isinstance(fit, LabelFit) else "ranking.html", fit=fit, version=__version__,
+        template, fit=fit, version=__version__,
         points=list(dict.fromkeys(points)), routine=trust.routine_notices(fit), workers=_workers(fit, min_accuracy),
         **sections,
     )  # fmt: skip
@@ -103,12 +108,8 @@ def _judges(fit: Any, progress: bool) -> dict[str, Any]:
 def _of_labels(fit: LabelFit) -> dict[str, Any]:
     votes, tasks = fit.data, fit.tasks()
     inferred = tasks["probability"][~votes.is_gold]
-    n_gold, height = votes.is_gold.sum(), 4.8 if votes.n_classes > 4 else 3.4
-    facts = {"Votes": f"{votes.n_votes:,}"}
-    facts["Tasks"] = f"{votes.n_tasks:,}" + f", {n_gold:,} with a known answer" * bool(n_gold)
-    facts["Workers"] = "not known" if votes.is_anonymous.all() else f"{votes.n_workers:,}"
-    facts |= {"Votes a task": _spread(tasks["n_votes"].to_numpy())}
-    sections: dict[str, Any] = {"facts": facts, "drift": None}
+    height = 4.8 if votes.n_classes > 4 else 3.4
+    sections: dict[str, Any] = {"facts": _facts(votes), "drift": None}
     sections["expected"] = inferred.mean() if len(inferred) and fit.explained is fit else None
     sections["confusion"] = picture(worker_plots.confusion, fit, (5.6, height)) if votes.n_classes > 1 else None
     if len(votes.batch_sizes) > 1:
@@ -119,17 +120,53 @@ def _of_labels(fit: LabelFit) -> dict[str, Any]:
     return sections
 
 
-def _of_ranking(fit: RankFit) -> dict[str, Any]:
-    # Elo points stand for logits, which the scores of a user's model need not be.
-    scale: Any = "elo" if (elo := fit.model.has_standard_story()) else "logit"
-    pairs, ranking, digits = fit.data, fit.ranking(scale=scale), 0 if elo else 2
+def _of_numbers(fit: NumberFit) -> dict[str, Any]:
+    plot = picture(answer_plots.values, fit, canvas.size_for_rows(min(fit.data.n_tasks, _PLOTTED_ITEMS)))
+    return _of_tasks(fit) | {"plot": plot}
+
+
+def _of_tags(fit: TagFit) -> dict[str, Any]:
+    plot = picture(answer_plots.tags, fit, canvas.size_for_rows(2 + min(len(fit.data.tags), _PLOTTED_ITEMS)))
+    return _of_tasks(fit) | {"plot": plot}
+
+
+def _of_tasks(fit: NumberFit | TagFit) -> dict[str, Any]:
+    data = fit.data
+    return {"facts": _facts(data), "result": tables.result(fit, _SHOWN), "whole": tables.result(fit, _FOLDED)}
+
+
+def _facts(data: Any) -> dict[str, str]:
+    facts, n_gold = {"Votes": f"{data.n_votes:,}"}, data.is_gold.sum()
+    facts["Tasks"] = f"{data.n_tasks:,}" + f", {n_gold:,} with a known answer" * bool(n_gold)
+    facts["Workers"] = "not known" if data.is_anonymous.all() else f"{data.n_workers:,}"
+    return facts | {"Votes a task": _spread(data.votes_by_task)}
+
+
+def _of_orders(fit: OrderFit) -> dict[str, Any]:
+    data = fit.data
+    sizes = {"Rankings": data.n_votes, "Items": data.n_items, "Workers": data.n_workers * (not data.is_anonymous.all())}
+    return _of_items(fit, sizes) | {"categories": None}
+
+
+def _of_pairs(fit: RankFit) -> dict[str, Any]:
+    pairs = fit.data
     sizes = {"Comparisons": pairs.n_votes, "Ties among them": pairs.n_ties, "Items": pairs.n_items}
     sizes |= {
         "Workers": pairs.n_workers,
         "Tasks": pairs.n_tasks,
         "Gold": 0 if pairs.gold is None else pairs.gold.n_votes,
     }
-    size = canvas.size_for_rows(min(pairs.n_items, _PLOTTED_ITEMS))
+    size = 8.0, 1.8 + 0.36 * min(pairs.n_items, 20)
+    return _of_items(fit, sizes) | {
+        "categories": picture(rank_plots.categories, fit, size) if len(fit.categories) else None
+    }
+
+
+def _of_items(fit: ItemFit, sizes: dict[str, int]) -> dict[str, Any]:
+    # Elo points stand for logits, which the scores of a user's model need not be.
+    scale: Any = "elo" if (elo := fit.model.has_standard_story()) else "logit"
+    ranking, digits = fit.ranking(scale=scale), 0 if elo else 2
+    size = canvas.size_for_rows(min(fit.data.n_items, _PLOTTED_ITEMS))
     return {
         "facts": {name: f"{n:,}" for name, n in sizes.items() if n},
         "best": ranking.index[ranking["rank"] == 1][:3],
@@ -138,13 +175,10 @@ def _of_ranking(fit: RankFit) -> dict[str, Any]:
         "whole_ranking": tables.ranking(ranking, _FOLDED, digits),
         "plot": picture(rank_plots.ranking, fit, size, top=_PLOTTED_ITEMS, scale=scale),
         "elo": elo,
-        "categories": picture(rank_plots.categories, fit, (8.0, 1.8 + 0.36 * min(pairs.n_items, 20)))
-        if len(fit.categories)
-        else None,
     }
 
 
-def _workers(fit: LabelFit | RankFit, min_accuracy: float) -> dict[str, Any] | None:
+def _workers(fit: Fit, min_accuracy: float) -> dict[str, Any] | None:
     if list(fit.data.workers[:2]) == [UNKNOWN]:
         return None
     try:
@@ -170,3 +204,13 @@ def _spread(n_votes: np.ndarray) -> str:
     if n_votes.min() == n_votes.max():
         return f"{n_votes[0]:,}"
     return f"{n_votes.mean():,.1f} on average, from {n_votes.min():,} to {plural(n_votes.max(), 'vote')}"
+
+
+# For each kind of fit: its template, its main part, and the parts that may be missing.
+_PAGES: dict[type, tuple[str, Any, tuple[Any, ...]]] = {
+    LabelFit: ("labels.html", _of_labels, (_queue, _shares, _budget, _effects)),
+    RankFit: ("ranking.html", _of_pairs, (_queue, _effects, _judges)),
+    OrderFit: ("ranking.html", _of_orders, ()),
+    NumberFit: ("numbers.html", _of_numbers, ()),
+    TagFit: ("tags.html", _of_tags, ()),
+}

@@ -1,9 +1,14 @@
 """The results as tables in plain words, for the report, notebooks and the terminal alike."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from bayescrowd.core.item_fit import ItemFit
+from bayescrowd.core.row_fit import RowFit
 from bayescrowd.display.pages import Table, chance, counts, share, with_range
+from bayescrowd.tags.fit import TagFit
 
 FLAG_MEANINGS = {
     "adversarial": "is wrong more often than guessing would be; may have the labels mixed up",
@@ -141,3 +146,29 @@ def ranking(table: pd.DataFrame, most: int, digits: int = 2) -> Table:
     if table["group"].max() > 1:
         columns["group"] = rows["group"]
     return Table(columns, ("item",), len(table) - len(rows))
+
+
+def result(fit: Any, most: int) -> Table:
+    """Return the first rows of what a fit of numbers, tags or items found."""
+    if isinstance(fit, ItemFit):
+        return ranking(fit.ranking(), most)
+    if isinstance(fit, TagFit):
+        rows = fit.tags().nlargest(most, "n_tasks")
+        headings = {"estimated share": "prevalence", "ticked if it applies": "recall", "if not": "false_rate"}
+        columns = {heading: with_range(rows, name) for heading, name in headings.items()}
+        return Table(
+            {"tag": rows.index, "tasks": counts(rows["n_tasks"]), **columns}, ("tag",), len(fit.data.tags) - len(rows)
+        )
+    rows = (table := fit.tasks()).head(most)
+    digits = int(np.clip(2 - np.floor(np.log10(np.ptp(table["value"].quantile([0.1, 0.9])) or 1)), 0, 12))
+    cells = with_range(rows, "value", lambda value: f"{value:z,.{digits + (digits < 2 and abs(value) < 10)}f}")
+    return Table(
+        {"task": rows.index, "value": cells, "votes": counts(rows["n_votes"])}, ("task",), len(table) - len(rows)
+    )
+
+
+def least_reliable(fit: RowFit, most: int) -> list[Table]:
+    """Return a table of the least reliable workers, if the fit judges any."""
+    rows = fit.workers().dropna(subset="reliability").nsmallest(most, "reliability")
+    columns = {"worker": rows.index, "votes": counts(rows["n_votes"]), "reliability": with_range(rows, "reliability")}
+    return [Table(columns, ("worker",))] * bool(len(rows) and not fit.data.is_anonymous.all())

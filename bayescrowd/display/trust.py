@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from bayescrowd.analysis.checks import check
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
 from bayescrowd.analysis.rank_checks import STATISTICS
 from bayescrowd.core.fit import Fit
+from bayescrowd.core.item_fit import ItemFit
+from bayescrowd.core.row_fit import RowFit
 from bayescrowd.display.pages import share
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.rankings.fit import RankFit
@@ -41,16 +43,21 @@ class Point(NamedTuple):
     detail: str
 
 
+_NO_GOLD = Point(
+    "note",
+    "No task has a known answer.",
+    "If most workers make the same mistake, nothing here can reveal it. A few dozen known answers would.",
+)
+
+
 def routine_notices(fit: Fit) -> list[str]:
     return [notice for notice in fit.notices if notice.startswith(_ROUTINE)]
 
 
-def points(fit: LabelFit | RankFit, progress: bool) -> list[Point]:
+def points(fit: Fit, progress: bool) -> list[Point]:
     """Return the findings, the gravest first."""
-    found = [
-        _computation(fit),
-        *(_of_labels(fit, progress) if isinstance(fit, LabelFit) else _of_ranking(fit, progress)),
-    ]
+    own: Any = _of_labels if isinstance(fit, LabelFit) else _of_ranking if isinstance(fit, RankFit) else _of_rows
+    found = [_computation(fit), *own(fit, progress)]
     found += [_caveat(notice) for notice in fit.notices if not notice.startswith(_ROUTINE)]
     return sorted(found, key=lambda point: ("problem", "care", "good", "note").index(point.status))
 
@@ -70,11 +77,7 @@ def _computation(fit: Fit) -> Point:
 def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     votes = fit.data
     n_checked = len(np.unique(votes.task_codes[votes.is_checked()]))
-    overlap = f"{n_checked:,} of {plural(votes.n_tasks, 'task')} had a second worker or a known answer."
-    if n_checked >= votes.n_tasks / 2:
-        yield Point("good", "Workers can be checked against each other.", overlap)
-    else:
-        yield Point("care" if n_checked else "problem", "Most labels rest on one person's word.", overlap)
+    yield _overlap(n_checked, votes.n_tasks)
     if n_checked and votes.n_classes > 1 and not votes.is_gold.any() and not can_vouch(fit):
         yield Point("problem", "The workers could all be guessing.", CHANCE_NOTICE)
     yield from _agreement(fit)
@@ -94,9 +97,19 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
         else:
             yield Point("care", "Votes on known answers are no better than guesses.", detail)
     else:
-        detail = "If most workers make the same mistake, nothing here can reveal it. A few dozen known answers would."
-        yield Point("note", "No task has a known answer.", detail)
+        yield _NO_GOLD
 
+    yield from _suitability(fit, progress)
+
+
+def _overlap(n_checked: int, n_tasks: int) -> Point:
+    overlap = f"{n_checked:,} of {plural(n_tasks, 'task')} had a second worker or a known answer."
+    if n_checked >= n_tasks / 2:
+        return Point("good", "Workers can be checked against each other.", overlap)
+    return Point("care" if n_checked else "problem", "Most labels rest on one person's word.", overlap)
+
+
+def _suitability(fit: Fit, progress: bool) -> Iterator[Point]:
     with suppress(DataError):  # No two votes meet, or the saved fit lacks the model's code.
         if not fit.is_posterior or fit.predicted:
             return
@@ -106,17 +119,22 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
             yield Point("good", "The model suits these votes.", "Votes that it simulates look like the real ones.")
 
 
+def _of_rows(fit: RowFit, progress: bool) -> Iterator[Point]:
+    data = fit.data
+    if isinstance(fit, ItemFit):
+        n_met = np.bincount(data.item_codes, data.sizes[data.vote_codes] - 1, data.n_items)
+        yield from _of_items(fit, n_met, "comparisons within rankings")
+    else:
+        yield _overlap(int(((data.votes_by_task > 1) | data.is_gold).sum()), data.n_tasks)
+        if not data.is_gold.any():
+            yield _NO_GOLD
+    yield from _suitability(fit, progress)
+
+
 def _of_ranking(fit: RankFit, progress: bool) -> Iterator[Point]:
     pairs, unit = fit.data.modelled, "comparisons" if fit.data.gold is None else "gold comparisons"
     n_met = np.bincount(np.append(pairs.left_codes, pairs.right_codes), np.tile(pairs.counts, 2), pairs.n_items)
-    if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
-        detail = f"{n_thin:,} of {plural(pairs.n_items, 'item')} had under {_FEW_COMPARISONS} {unit}."
-        yield Point("care", "Some places in the ranking rest on little.", detail)
-    else:
-        yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} {unit}.")
-    if not fit.is_posterior:
-        detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
-        yield Point("care", "This ranking does not show how sure it is.", detail)
+    yield from _of_items(fit, n_met, unit)
     yield from _agreement(fit)
     with suppress(DataError):  # No items meet twice, or the saved fit lacks the model's code.
         if fit.is_posterior:
@@ -126,6 +144,17 @@ def _of_ranking(fit: RankFit, progress: bool) -> Iterator[Point]:
                 yield Point("care", "One ranking does not tell the whole story.", " ".join(problems))
             elif result.summary.index.isin(STATISTICS).any():
                 yield Point("good", "One ranking suits these votes.", "No pair or worker clearly goes against it.")
+
+
+def _of_items(fit: Fit, n_met: np.ndarray, unit: str) -> Iterator[Point]:
+    if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
+        detail = f"{n_thin:,} of {plural(len(n_met), 'item')} had under {_FEW_COMPARISONS} {unit}."
+        yield Point("care", "Some places in the ranking rest on little.", detail)
+    else:
+        yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} {unit}.")
+    if not fit.is_posterior:
+        detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
+        yield Point("care", "This ranking does not show how sure it is.", detail)
 
 
 def _agreement(fit: LabelFit | RankFit) -> Iterator[Point]:

@@ -10,11 +10,11 @@ from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.drift import largest_changes
 from bayescrowd.analysis.verdicts import PROBLEMS, verdicts
 from bayescrowd.core import ids
+from bayescrowd.core.fit import Fit
 from bayescrowd.display import canvas
 from bayescrowd.display.canvas import Axes
 from bayescrowd.display.lettering import lettering
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats
 
 _ALL_NAMED, _MOST_NAMED = 15, 6
@@ -22,11 +22,11 @@ _MOST_WRITTEN = 10  # Classes, for a number in each cell.
 _MOST_LINES = 300
 
 
-def workers(fit: LabelFit | RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
-    """Plot each worker's accuracy, or reliability for NoisyBT, against votes given, with its interval and flag."""
+def workers(fit: Fit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
+    """Plot each worker's accuracy, or else reliability, against votes given, with its interval and flag."""
     from matplotlib import ticker
 
-    check_fit("plot.workers", fit, rankings=True)
+    check_fit("plot.workers", fit, Fit)
     table, name = verdicts(fit, min_accuracy), "accuracy" if isinstance(fit, LabelFit) else "reliability"
     ax, n_votes = canvas.axes(ax), table["n_votes"].clip(lower=1)
     ax.set_xscale("log")

@@ -81,7 +81,7 @@ def check_posterior(
                 f"The chains are in a different mode from the one that the votes lead to: they disagree with the point "
                 f"estimate on {plural(astray, 'task')}, perhaps with classes swapped. Pass initvals near that fit."
             )
-    return replace(_check_chains(draws, diverging, problems), disputed_tasks=disputed)
+    return replace(check_chains(draws, diverging, problems), disputed_tasks=disputed)
 
 
 def check_ranking(draws: Mapping[str, Floats], scores: Floats, diverging: np.ndarray | None) -> Diagnostics:
@@ -94,10 +94,10 @@ def check_ranking(draws: Mapping[str, Floats], scores: Floats, diverging: np.nda
             f"The chains settled in different modes: they disagree on the scores of {plural(n_apart, 'item')}, "
             "and more draws are unlikely to help. Use stronger priors, or Bradley-Terry (bt)."
         )
-    return _check_chains(draws, diverging, problems)
+    return check_chains(draws, diverging, problems)
 
 
-def _check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, problems: list[str]) -> Diagnostics:
+def check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, problems: list[str]) -> Diagnostics:
     divergences = None if diverging is None else int(diverging.sum())
     if divergences:
         problems.append(

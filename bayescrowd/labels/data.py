@@ -15,6 +15,7 @@ from bayescrowd.core.columns import Column, TaskColumns, columns_like, pick, pic
 from bayescrowd.core.encoding import Repeats, encode_labels
 from bayescrowd.core.known import Known, match_known, one_label_a_task, zeros_hint
 from bayescrowd.labels import counts
+from bayescrowd.labels.other_kinds import other_kind
 from bayescrowd.labels.stacking import stack, stack_carried
 from bayescrowd.labels.tallies import NO_GOLD, Tallies
 from bayescrowd.support.arrays import Codes
@@ -376,7 +377,7 @@ class Votes(Tallies):
                 notices.append(f"The {index.name} ids {listing(alike)} look alike but count as different.")
         if suspects := [label for label in self.classes if str(label).casefold() in _WORDS_FOR_MISSING]:
             notices.append(f"Counted {listing(suspects)} as a class. If it means no answer, set missing (--missing).")
-        return tuple(notices)
+        return (*notices, *filter(None, [other_kind(self)]))
 
     @property
     def is_random_gold(self) -> np.ndarray:

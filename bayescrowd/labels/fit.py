@@ -69,6 +69,8 @@ class LabelFit(Fit):
     data: Votes
     probabilities: xr.DataArray
 
+    NOUN, COMMAND = "labels", "aggregate"
+
     @classmethod
     def assemble(cls, probabilities: Floats, **fields: Any) -> Self:
         labelled = trees.labelled("probabilities", probabilities, ("task", "label"), fields["data"].coords)

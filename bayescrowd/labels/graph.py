@@ -118,12 +118,7 @@ class LabelGraph(Graph):
 
     def expectation(self, log_terms: Tensor) -> tuple[Tensor, Tensor]:
         """The terms are the log probabilities of each task's votes together with each class."""
-        import pytensor.tensor as pt
-
-        joint = log_terms + self._gold_mask
-        peak = joint.max(axis=-1, keepdims=True)
-        total = (odds := pt.exp(joint - peak)).sum(axis=-1, keepdims=True)
-        return odds / total, (peak + pt.log(total))[:, 0]
+        return super().expectation(log_terms + self._gold_mask)
 
     def _add_data(self) -> None:
         pm, votes = import_pymc(), self.votes

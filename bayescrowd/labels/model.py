@@ -11,6 +11,7 @@ from bayescrowd.core.columns import Names
 from bayescrowd.core.model import Crowd, Kind, Model
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices
+from bayescrowd.core.rows import hire
 from bayescrowd.core.terms import Terms, checked_columns, checked_terms
 from bayescrowd.labels import caveats, features, prediction, shares
 from bayescrowd.labels.batches import add_votes
@@ -23,7 +24,7 @@ from bayescrowd.labels.resampling import Grouping
 from bayescrowd.labels.shared_errors import Matrix, checked_errors, checked_odds
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Floats, generator
-from bayescrowd.support.errors import DataError, check_count, check_flag, check_positive
+from bayescrowd.support.errors import check_count, check_flag, check_positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,10 +154,6 @@ class LabelModel(Model[Votes, LabelFit]):
 
     # What a model's likelihood answers. The majority vote, which has none, answers by counting.
 
-    def explain(self, fit: LabelFit) -> LabelFit:
-        """Return a fit of the same votes that has a likelihood."""
-        return fit
-
     def predict(self, fit: LabelFit, batch: Votes) -> LabelFit:
         """Return a fit to a new batch in which nothing was learned but its tasks."""
         batch = batch if self.weighs_counts(fit.data) else batch.written_out()
@@ -173,15 +170,7 @@ class LabelModel(Model[Votes, LabelFit]):
 
 def _random_design(n_tasks: int, n_workers: int, n_classes: int, per_task: int, rng: np.random.Generator) -> Votes:
     """Return who votes on what."""
-    sizes = {"n_tasks": n_tasks, "n_workers": n_workers, "n_classes": n_classes, "votes_per_task": per_task}
-    for name, size in sizes.items():
-        check_count(name, size)
-    if per_task > n_workers:
-        raise DataError(f"votes_per_task is {per_task}, but n_workers only {n_workers}; raise n_workers.")
-    # Floyd's algorithm picks distinct workers without a table of tasks by workers.
-    chosen = np.empty((n_tasks, per_task), np.int32)
-    for slot, last in enumerate(range(n_workers - per_task, n_workers)):
-        candidate = rng.integers(last + 1, size=n_tasks)
-        chosen[:, slot] = np.where((chosen[:, :slot] == candidate[:, None]).any(axis=1), last, candidate)
+    check_count("n_classes", n_classes)
+    chosen = hire(n_tasks, n_workers, per_task, rng)
     workers, classes = pd.Index(np.arange(n_workers), name="worker"), pd.Index(np.arange(n_classes), name="label")
     return Votes.unlabelled(chosen, workers, classes, ordered=True)

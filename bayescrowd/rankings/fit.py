@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,72 +12,29 @@ import xarray as xr
 from bayescrowd.core import ids
 from bayescrowd.core import tree as trees
 from bayescrowd.core.columns import as_names, columns_named, folded
-from bayescrowd.core.fit import Fit, interval, ranged, rank_columns
+from bayescrowd.core.fit import interval, ranged
+from bayescrowd.core.item_fit import ItemFit, components
 from bayescrowd.rankings import effects
 from bayescrowd.rankings.columns import pick_side
 from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.links import components
 from bayescrowd.rankings.matches import columns_behind
 from bayescrowd.rankings.terms import CATEGORY, CATEGORY_TIE, POSITION, TERM_DIMS, locate_categories
 from bayescrowd.rankings.winners import OUTCOMES
 from bayescrowd.support import memory
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.errors import DataError, DataWarning, check_choice, check_share, listing, warn
-
-_SCALES = {"logit": (1.0, 0.0), "elo": (400 / np.log(10), 1000.0)}  # The unit, and the place of zero.
+from bayescrowd.support.errors import DataError, DataWarning, check_share, listing, warn
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RankFit(Fit):
+class RankFit(ItemFit):
     """Scores, ranks and what was learned of the workers, by any pairwise model and method."""
 
     data: Comparisons
 
-    @property
-    def scores(self) -> pd.Series:
-        """Each item's score, with mean zero: in logits for the built-in models. For a posterior, the mean."""
-        return pd.Series((means := self.mean("score")) - means.mean(), self.data.items, name="score")
-
-    def ranking(
-        self,
-        *,
-        category: Hashable = None,
-        anchor: Hashable | None = None,
-        scale: Literal["logit", "elo"] = "logit",
-        ci_prob: float = 0.9,
-    ) -> pd.DataFrame:
-        """Return the items from best to worst, with intervals on their scores and ranks.
-
-        ``p_best`` is the probability of having the highest score. It and the intervals are NaN for a point estimate.
-        Items with different ``group`` numbers were never compared, not even through others.
-
-        Parameters
-        ----------
-        category
-            For a model with ``by``: one of that column's values. All share one scale. The default is an average one.
-        anchor
-            The item to measure from, instead of the mean. The intervals are then on the differences from it.
-        scale
-            ``"elo"`` has 400 points for odds of ten to one, and puts the mean or the anchor at 1000. It takes the
-            scores for logits, as the built-in models have them.
-        ci_prob
-            The probability in each equal-tailed interval.
-        """
-        check_choice("scale", scale, _SCALES)
-        means, draws = self.scores.to_numpy(), self.draws("score")
-        if category is not None:
-            place, kept = self._category(category), trees.complete_draws(self.tree)
-            means = means + (effect := self.mean(CATEGORY)[place]) - effect.mean()
-            draws = (kept["score"] + kept[CATEGORY][:, :, place]).to_numpy().reshape(-1, len(means))
-        ranks, draws = rank_columns(means, draws, ci_prob), draws - draws.mean(axis=1, keepdims=True)
-        if anchor is not None:
-            position = ids.position("the anchor ", anchor, self.data.items, "an item")
-            means, draws = means - means[position], draws - draws[:, [position]]
-        unit, origin = _SCALES[scale]
-        scores = origin + unit * np.column_stack([means, *interval(draws, ci_prob)])
-        table = ranks[["rank"]].join(pd.DataFrame(scores, columns=["score", "score_low", "score_high"]))
-        table = table.join(ranks.drop(columns="rank")).assign(group=self.groups + 1)
-        return table.set_axis(self.data.items).sort_values("rank", kind="stable")
+    RELIABILITY = (
+        "A worker's reliability is the share of comparisons that they seem to judge with care, and not by habit or at "
+        "random."
+    )
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
         """Return, by worker, the probability of reading, and of picking the left when picking without reading.
@@ -179,7 +136,6 @@ class RankFit(Fit):
 
     @cached_property
     def groups(self) -> Codes:
-        """For each item, its set of items that are linked by comparisons; 0 is the largest."""
         if (gold := self.data.gold) is not None:
             left, right = (np.append(getattr(self.data, x), getattr(gold, x)) for x in ("left_codes", "right_codes"))
             return components(left, right, gold.n_items, "weak")
@@ -203,8 +159,10 @@ class RankFit(Fit):
         whose = " by group" * by_group + " by worker" * self.has(POSITION, "worker")
         return super()._model_name + f" with a position effect{whose}" * leans
 
-    def _outcome(self) -> str:
-        return f"Best first: {listing(self.scores.sort_values(ascending=False, kind='stable').index, most=3)}."
+    def _scores_in(self, category: Hashable) -> tuple[Floats, Floats]:
+        place, kept = self._category(category), trees.complete_draws(self.tree)
+        means = self.scores.to_numpy() + (effect := self.mean(CATEGORY)[place]) - effect.mean()
+        return means, (kept["score"] + kept[CATEGORY][:, :, place]).to_numpy().reshape(-1, len(means))
 
     def _category(self, category: Hashable) -> int:
         if not len(self.categories):

@@ -1,11 +1,12 @@
 """Who met whom: the groups of items that comparisons link, and the ways in which each is only thinly linked."""
 
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bayescrowd.core.item_fit import components
 from bayescrowd.rankings.spectrum import may_have_eigenvalue_under, smallest_eigenpairs
 from bayescrowd.support.arrays import Codes, Floats
 
@@ -87,13 +88,3 @@ def laplacian(left: Codes, right: Codes, weights: Floats, n_items: int) -> Any:
     one_way = csr_array((weights, (left, right)), shape=(n_items, n_items))
     both_ways = one_way + one_way.T
     return (diags_array(both_ways.sum(axis=1)) - both_ways).tocsr()
-
-
-def components(sources: Codes, targets: Codes, n_items: int, connection: Literal["weak", "strong"]) -> Codes:
-    """Return a number for each item's connected part of a graph: 0 for the largest, and so on."""
-    from scipy.sparse import csgraph, csr_array
-
-    edges = csr_array((np.ones(len(sources), bool), (sources, targets)), shape=(n_items, n_items))
-    parts = csgraph.connected_components(edges, connection=connection)[1]
-    _, first, sizes = np.unique(parts, return_index=True, return_counts=True)
-    return np.lexsort((first, -sizes)).argsort()[parts]

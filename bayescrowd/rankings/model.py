@@ -20,7 +20,7 @@ from bayescrowd.rankings.matches import Matches, collapse
 from bayescrowd.rankings.stretch import NO_STRETCH, Stretch
 from bayescrowd.rankings.winners import LEFT, TIE
 from bayescrowd.support.arrays import Codes, Floats, generator
-from bayescrowd.support.errors import DataError, DataWarning, check_count, check_flag, listing, warn
+from bayescrowd.support.errors import DataError, check_count, check_flag
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,17 +90,7 @@ class RankModel(Model[Comparisons, RankFit]):
         return super().graph_route(self._own(data), posterior)
 
     def review(self, fit: RankFit) -> RankFit:
-        if (n_groups := int(fit.groups.max()) + 1) == 1:
-            return fit
-        shown = range(min(n_groups, 8))
-        members = "; ".join(f"group {n + 1}: {listing(fit.data.items[fit.groups == n])}" for n in shown)
-        notice = (
-            f"The items fall into {n_groups:,} groups that were never compared with each other ({members}"
-            f"{'; and more' if n_groups > len(shown) else ''}). The ranking's column 'group' marks them. The order "
-            "within a group rests on the votes, but ranks across groups only on the prior; compare items across them."
-        )
-        warn(notice, DataWarning)
-        return fit.noting(notice)
+        return fit.noting_groups()
 
     def matches(self, pairs: Comparisons, posterior: bool) -> Matches:
         """Return the comparisons that the graph tells apart: here all that differ in anything but their outcome."""

@@ -65,7 +65,7 @@ def open_files(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> list[File]:
-    """Return the files to read as ``kind``, which is Votes or Comparisons. ``named`` columns help to find a header."""
+    """Return the files to read as ``kind``, such as Votes. ``named`` columns help to find a header."""
     paths: list[Any] = list(path) if isinstance(path, list | tuple) else [path]
     if not paths or not all(isinstance(file, str | os.PathLike) for file in paths):
         raise DataError(f"read_{kind.lower()} takes a path or a list of paths; for a DataFrame, use {kind}.from_frame.")

@@ -15,28 +15,28 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayescrowd.catalog import KINDS
 from bayescrowd.core import ids, settings
 from bayescrowd.core.fit import Fit
+from bayescrowd.core.model import Model
 from bayescrowd.core.tree import coordinate, for_arviz
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.io.formats.damage import explaining
 from bayescrowd.io.saved import codec, stored_data, stored_model
 from bayescrowd.labels.fit import LabelFit
-from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.dawid_skene import DawidSkene
 from bayescrowd.rankings.data import Comparisons
-from bayescrowd.rankings.fit import RankFit
-from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError
 from bayescrowd.support.files import PathLike, as_path, check_writable, write_whole
 from bayescrowd.support.version import __version__
+from bayescrowd.tags.fit import TagFit
 
 FORMAT_VERSION = 4
 
 _HEADER = "bayescrowd"
 _VOTES, _GOLD, _FIT = "bayescrowd_votes", "bayescrowd_gold", "bayescrowd_fit"
 _PLAIN = ("method", "log_density", "predicted")  # The fields that JSON holds as they are.
-_BASES: dict[str, Any] = {base.KIND.name: base for base in (LabelModel, RankModel)}
+_BASES: dict[str, Any] = {base.KIND.name: base for base in KINDS}
 _MARK = b"\nbayescrowd crc32 "
 _LENGTH = len(_MARK) + 8
 _LIBRARIES = ("xarray", "h5netcdf", "h5py", "pandas", "numpy")
@@ -60,7 +60,7 @@ def save(fit: Fit, path: PathLike, columns: Sequence[str] = ()) -> None:
     groups = {name: group.to_dataset() for name, group in fit.tree.children.items()}
     of_fit = stored_model.write(fit.model) | {"requested": fit.requested and stored_model.write(fit.requested)}
     of_fit |= {name: getattr(fit, name) for name in (*_PLAIN, "notices")} | {"diagnostics": asdict(fit.diagnostics)}
-    if isinstance(fit, LabelFit):
+    if isinstance(fit, LabelFit | TagFit):
         groups[_FIT] = fit.probabilities.to_dataset(name="probabilities")
     groups = {name: _spelled(group) for name, group in groups.items()}
     groups[_VOTES], of_data = stored_data.write(data := fit.data_to_save(columns))
@@ -74,7 +74,7 @@ def save(fit: Fit, path: PathLike, columns: Sequence[str] = ()) -> None:
     write_whole(path, content := file.getbuffer(), _seal(content))
 
 
-def load(path: PathLike, *, model: LabelModel | RankModel | None = None) -> LabelFit | RankFit:
+def load(path: PathLike, *, model: Model[Any, Any] | None = None) -> Any:
     """Return the fit that ``fit.save`` wrote, with its data and its model. No code is run from the file.
 
     Parameters

@@ -1,4 +1,4 @@
-"""Votes and comparisons as a group of a saved fit, and the header entries that go with it."""
+"""Data of any kind as a group of a saved fit, and the header entries that go with it."""
 
 import json
 from typing import Any
@@ -10,22 +10,31 @@ import xarray as xr
 from bayescrowd.core import ids
 from bayescrowd.io.saved import codec
 from bayescrowd.labels.data import Votes
+from bayescrowd.numbers.data import Numbers
+from bayescrowd.orders.data import Rankings
 from bayescrowd.rankings.data import Comparisons
+from bayescrowd.tags.data import Tags
 
-Data = Votes | Comparisons
-
-# For each kind of data: its ids with their names, its arrays with their dimensions, and its flag.
-_LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], str]] = {
+_IDS, _WHO = {"tasks": "task", "workers": "worker"}, {"task_codes": "vote", "worker_codes": "vote"}
+# For each kind of data: its ids with their names, its arrays with their dimensions, and its flags.
+_LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], tuple[str, ...]]] = {
     Votes: (
-        {"tasks": "task", "workers": "worker", "classes": "label"},
-        {"task_codes": "vote", "worker_codes": "vote", "label_codes": "vote", "gold_codes": "task"},
-        "ordered",
+        _IDS | {"classes": "label"},
+        _WHO | {"label_codes": "vote", "gold_codes": "task"},
+        ("ordered",),
     ),
     Comparisons: (
         {"items": "item", "workers": "worker", "tasks": "task", "covariates": "covariate"},
         dict.fromkeys(("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes", "counts"), "vote")
         | {"covariate_values": ("vote", "covariate")},
-        "sided",
+        ("sided",),
+    ),
+    Numbers: (_IDS, _WHO | {"values": "vote", "gold_values": "task"}, ()),
+    Tags: (_IDS | {"tags": "tag"}, _WHO | {"ticks": ("vote", "tag"), "gold_codes": ("task", "tag")}, ()),
+    Rankings: (
+        _IDS | {"items": "item"},
+        _WHO | dict.fromkeys(("vote_codes", "item_codes", "level_codes"), "entry"),
+        (),
     ),
 }
 _COUNTS = {"counts": "vote", "task_counts": "task"}  # Of votes, unless all are 1.
@@ -33,8 +42,8 @@ _TABLES = {"task_table": "task", "worker_table": "worker"}
 _OF_VOTES = ("batch_sizes", "random_gold")
 
 
-def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
-    id_fields, arrays, flag = _LAYOUTS[type(data)]
+def write(data: Any) -> tuple[xr.Dataset, dict[str, Any]]:
+    id_fields, arrays, flags = _LAYOUTS[type(data)]
     group = xr.Dataset({name: (dims, getattr(data, name)) for name, dims in arrays.items()})
     for name in id_fields:
         _write_ids(group, name, getattr(data, name))
@@ -45,18 +54,18 @@ def write(data: Data) -> tuple[xr.Dataset, dict[str, Any]]:
         _write_json(group, "carried", _cells(data.carried))
     if isinstance(data, Votes):
         group.update({name: (d, x) for name, d in _COUNTS.items() if (x := getattr(data, name)) is not None})
-    else:
+    if isinstance(data, Comparisons):
         group.update({} if data.p_left is None else {"p_left": ("vote", data.p_left)})
         if data.gold_workers:
             _write_json(group, "gold_workers", codec.encode(list(data.gold_workers)))
         if data.text_columns:
             _write_json(group, "text_columns", _cells(pd.DataFrame(data.text_columns)))
     lists = {name: getattr(data, name) for name in _OF_VOTES} if isinstance(data, Votes) else {}
-    return group, {flag: getattr(data, flag), "notices": data.reading_notices, **lists}
+    return group, {flag: getattr(data, flag) for flag in flags} | {"notices": data.reading_notices, **lists}
 
 
 def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
-    id_fields, arrays, flag = _LAYOUTS[kind]
+    id_fields, arrays, flags = _LAYOUTS[kind]
     fields: dict[str, Any] = {name: _read_ids(group, name, dim) for name, dim in id_fields.items()}
     fields |= {name: _read_table(group, name) for name in _TABLES if f"{name}_numbers" in group}
     if "carried_json" in group:
@@ -72,7 +81,7 @@ def read(kind: type, group: xr.Dataset, header: dict[str, Any]) -> Any:
         fields["p_left"] = group["p_left"].to_numpy()
     for name, cells in _read_json(group, "text_columns").items() if "text_columns_json" in group else ():
         fields.setdefault("text_columns", {})[name] = ids.as_categorical(pd.Series(cells, dtype=ids.TEXT))
-    return kind(**fields, **{flag: header[flag]}, reading_notices=tuple(header["notices"]))
+    return kind(**fields, **{flag: header[flag] for flag in flags}, reading_notices=tuple(header["notices"]))
 
 
 def _write_table(group: xr.Dataset, name: str, table: pd.DataFrame) -> None:

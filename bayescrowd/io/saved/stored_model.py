@@ -5,13 +5,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from bayescrowd.catalog import CLASSES
+from bayescrowd.catalog import CLASSES, KINDS
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.model import Model
 from bayescrowd.io.saved import codec
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.rankings.model import RankModel
 from bayescrowd.support.errors import DataError, listing, show
 
 _CHECKED_DRAWS, _PLAIN = 8, (bool, int, float, str)
@@ -38,19 +37,15 @@ class Absent(Model[Any, Any]):
     graph_route = settle = route
 
 
-class AbsentLabelModel(Absent, LabelModel):
-    pass
-
-
-class AbsentRankModel(Absent, RankModel):
-    pass
+_ABSENT = {base: type(f"Absent{base.__name__}", (Absent, base), {"__module__": __name__}) for base in KINDS}
+globals().update({absent.__name__: absent for absent in _ABSENT.values()})  # So that they can be pickled.
 
 
 def write(model: Model[Any, Any]) -> dict[str, Any]:
     if isinstance(model, Absent):
         return model.header
     if type(model) in CLASSES.values() and not model.replaced_priors:
-        settings = {name: codec.encode(x) for name, x in model.settings().items()}
+        settings = {name: write(x) if isinstance(x, Model) else codec.encode(x) for name, x in model.settings().items()}
         return {"model": type(model).__name__, "settings": settings}
     settings = {name: x if x is None or type(x) in _PLAIN else show(x) for name, x in model.settings().items()}
     return {"model": model.describe(), "settings": settings, "own": True}
@@ -58,11 +53,14 @@ def write(model: Model[Any, Any]) -> dict[str, Any]:
 
 def read(header: dict[str, Any], base: type) -> Any:
     if header.get("own"):
-        absent = AbsentLabelModel if base is LabelModel else AbsentRankModel
-        return absent(header={key: header[key] for key in ("model", "settings", "own")})
+        return _ABSENT[base](header={key: header[key] for key in ("model", "settings", "own")})
     if header["model"] not in CLASSES:
         raise DataError(f"the fit is of the model {header['model']}, which this version lacks; upgrade bayescrowd.")
-    return CLASSES[header["model"]](**{name: codec.decode(value) for name, value in header["settings"].items()})
+    settings = {
+        name: read(value, LabelModel) if isinstance(value, dict) and "settings" in value else codec.decode(value)
+        for name, value in header["settings"].items()
+    }
+    return CLASSES[header["model"]](**settings)
 
 
 def with_model(fit: Fit, requested: Any) -> Any:

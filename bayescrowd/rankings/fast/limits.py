@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from bayescrowd.core.item_fit import components
 from bayescrowd.rankings.fast import kernels
-from bayescrowd.rankings.links import components
 from bayescrowd.rankings.route import RankRoute
 from bayescrowd.rankings.winners import LEFT, RIGHT, TIE
 from bayescrowd.support.arrays import Params

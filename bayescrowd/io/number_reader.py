@@ -1,0 +1,95 @@
+"""Numbers from files."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import pandas as pd
+
+from bayescrowd.core import numerals
+from bayescrowd.core.columns import Names, columns_like, role_of
+from bayescrowd.core.encoding import Repeats
+from bayescrowd.core.known import Known
+from bayescrowd.core.rows import named_like
+from bayescrowd.io import layouts
+from bayescrowd.io.answer_rows import read_by_task, read_rows
+from bayescrowd.io.exports import as_export
+from bayescrowd.io.formats import File, open_files
+from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layout import Choices, Layout, Shape
+from bayescrowd.io.layouts.voters import is_no_worker
+from bayescrowd.numbers.data import VALUES, Numbers, parsed, value_column
+from bayescrowd.support.files import PathLike
+
+_SAMPLE = 200
+
+
+def read_numbers(
+    path: PathLike | Sequence[PathLike],
+    *,
+    task: Names = None,
+    worker: Names | Literal[False] = None,
+    label: str | None = None,
+    gold: PathLike | Known | None = None,
+    repeats: Repeats = "all",
+    question: Names = None,
+    missing: Names = None,
+    layout: Shape = None,
+    keep_rejected: bool = False,
+    sheet: Names = None,
+    encoding: str | None = None,
+) -> Numbers:
+    """Return the numbers in a file, or in several read as one. Files and options are as for `read_votes`.
+
+    A number may have a decimal comma, marks of thousands, and one unit or currency throughout. 45% is read as 45.
+    """
+    choices = Choices.checked(
+        task=task, worker=worker, label=label, question=question, layout=layout, keep_rejected=keep_rejected
+    )
+    files = open_files(path, "Numbers", named=choices.named, sheet=sheet, encoding=encoding)
+    return read(files, choices, missing, gold).keeping(repeats)
+
+
+def read(files: Sequence[File], choices: Choices, missing: Names, gold: PathLike | Known | None) -> Numbers:
+    """Return the numbers in open files."""
+    found = read_rows(files, choices, lambda table: _layout(table, choices), missing)
+    numbers = Numbers.of_rows(found.rows, found.notices, any(x.table.decimal_comma for x in found.layouts))
+    numbers = numbers.with_gold(found.gold) if len(found.gold) else numbers
+    if isinstance(gold, str | os.PathLike):
+        notices = list(numbers.reading_notices)
+        gold = read_values(gold, choices.task or found.layouts[0].task, notices)
+        numbers = replace(numbers, reading_notices=tuple(notices))
+    return numbers if gold is None else numbers.with_gold(gold)
+
+
+def read_values(path: PathLike, task: Sequence[str], notices: list[str]) -> pd.Series:
+    """Return a file's known values, by task."""
+
+    def values(rows: pd.DataFrame) -> pd.Series | None:
+        return rows.get(next(iter(columns_like(rows, "label")), named_like(rows, VALUES)))
+
+    known, table = read_by_task(path, task, values, notices)
+    return pd.Series(parsed(known, notices, table.decimal_comma), known.index)
+
+
+def _layout(table: Table, choices: Choices) -> Layout:
+    """Workers seldom give the very same number, which is how a wide table of labels shows."""
+    rows = table.rows
+    if choices.label is None and not choices.layout and len(choices.worker) < 2 and not as_export(table, choices):
+        if (name := value_column(rows)) is not None:
+            choices = replace(choices, label=str(name))
+        elif not (choices.worker or columns_like(rows, "worker") or columns_like(rows, "label")):
+            keys = choices.task or tuple(map(str, columns_like(rows, "task")[:1]))
+            free = [
+                x for x in table.header if x and x not in keys and not role_of(x) and not is_no_worker(x, table.header)
+            ]
+            voters = tuple(name for name in free if _are_numbers(rows[name].head(_SAMPLE)))
+            if len(voters) > 1 and all(numerals.parse(pd.Series(voters)).numbers.isna()):
+                first = tuple(name for name in table.header[:1] if name and name not in voters)
+                choices = replace(choices, worker=voters, task=keys or first)
+    return layouts.recognise(table, choices)
+
+
+def _are_numbers(cells: pd.Series) -> bool:
+    return cells.ndim == 1 and numerals.parse(cells.dropna()).numbers.notna().mean() > 0.5

@@ -1,0 +1,1 @@
+"""Compiled routes, which give what the graphs do."""

@@ -1,0 +1,1 @@
+"""Whole rankings: each answer puts some items in order."""

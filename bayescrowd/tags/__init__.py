@@ -1,0 +1,1 @@
+"""Sets of tags: each answer ticks any number of them, or none."""

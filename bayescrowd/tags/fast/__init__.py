@@ -1,0 +1,1 @@
+"""Compiled routes for the models of tags."""

@@ -15,6 +15,8 @@ Tables = dict[str, pd.DataFrame]
 GITHUB = "https://raw.githubusercontent.com"
 MUSIC = f"{GITHUB}/shahanaibrahimosu/end-to-end-crowdsourcing/7653680c475ba8faa5d4a7b104b42a2a5204cef9/data/Music"
 POPQUORN = f"{GITHUB}/Jiaxin-Pei/Potato-Prolific-Dataset/dbb118c29b3d9bcce5aa172d8249ded9ece4df84/dataset"
+EMOTION = f"{GITHUB}/zhydhkcws/crowd_truth_infer/8d216471071f09b9e474ee19f8d692447f982f88/datasets/f201_Emotion_FULL"
+SONYC = f"{GITHUB}/bongjun/dcase2019-task5/9b2e251cd59c55c6e2ab001830edde1bccf3840f"
 PRD = "https://github.com/bcdnlp/PRD/archive/35fb99e5d5c7a2f3535811f1edbe417da7563957.zip"
 
 
@@ -22,7 +24,23 @@ def load(name: str) -> Tables:
     """Return a set's tables by name."""
     if folder := os.environ.get("BAYESCROWD_SETS"):
         return {path.stem: pd.read_csv(path) for path in Path(folder, name).glob("*.csv")}
-    return {"music": music, "popquorn": popquorn, "vicuna80": vicuna80}[name]()
+    return {each.__name__: each for each in (emotion, music, popquorn, sonyc, vicuna80)}[name]()
+
+
+def emotion(origin: str = EMOTION) -> Tables:
+    names = {"question": "task", "answer": "label"}
+    files = {"label": "answer", "truth": "truth"}
+    return {table: pd.read_csv(f"{origin}/{file}.csv").rename(columns=names) for table, file in files.items()}
+
+
+def sonyc(origin: str = SONYC) -> Tables:
+    """The verified recordings, with their coarse tags. Annotator 0 is the verdict of the project's team."""
+    rows = pd.read_csv(f"{origin}/annotations.csv").query("split == 'validate'")
+    ticks = rows.filter(regex=r"^\d_.*_presence$").rename(columns=lambda name: name.split("_")[1]) > 0
+    table = pd.DataFrame({"task": rows["audio_filename"], "worker": rows["annotator_id"]})
+    table["label"] = ["|".join(ticks.columns[row]) for row in ticks.to_numpy()]
+    truth = table.query("worker == 0").drop(columns="worker").rename(columns={"label": "truth"})
+    return {"label": table.query("worker > 0"), "truth": truth}
 
 
 def music(origin: str = MUSIC) -> Tables:

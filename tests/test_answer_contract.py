@@ -34,7 +34,7 @@ CASES = {
     "logs-without-shared-errors": Case(
         bc.NoisyNumbers(**FIXED | {"log": True, "spread": 0.5}, shared_errors=False), TASKS, 3
     ),
-    "tags": Case(bc.PooledTags(), TASKS | {"n_tags": 3}, 4),
+    "tags": Case(bc.PooledTags(prior_recall=0.75, prior_false_rate=0.05), TASKS | {"n_tags": 3}, 4),
     "pl": Case(bc.PlackettLuce(score_sd=1.0), ORDERS | {"levels": (1, 1, 1, 1)}),
     "noisy-pl-with-ties": Case(bc.NoisyPlackettLuce(score_sd=1.5), ORDERS | {"levels": (1, 2, 1, 2)}),
 }
@@ -67,9 +67,12 @@ def test_pymc_gives_the_graph_the_same_density_and_can_draw_from_it(case):
     import pymc as pm
 
     fit = case.model.fit(data := case.crowd().data)
+    route, params = fit.model.route(data, posterior=True), fit.means()
     graph = pm.model.transform.conditioning.remove_value_transforms(case.model.to_pymc(data))
     point = {variable.name: fit.mean(variable.name) for variable in graph.free_RVs}
-    assert graph.compile_logp(mode="FAST_COMPILE")(point) == pytest.approx(fit.log_density)
+    assert graph.compile_logp(mode="FAST_COMPILE")(point) == pytest.approx(
+        route.log_density(params, route.e_step(params))
+    )
     assert (
         pm.draw(graph["votes"], random_seed=0, mode="FAST_COMPILE").shape
         == graph.rvs_to_values[graph["votes"]].eval().shape
@@ -82,7 +85,7 @@ def test_pymc_gives_the_graph_the_same_density_and_can_draw_from_it(case):
 def test_the_default_sampler_agrees_with_nuts_on_the_graph(case):
     data = case.crowd().data
     ours, theirs = (case.model.sample(data, sampler=sampler, chains=2, draws=1500) for sampler in ("auto", "nuts"))
-    for name in variables(ours).keys() - {"vote_weight"}:
+    for name in variables(ours).keys() - {"vote_weight", "unit"}:
         (low, high), other = np.quantile(ours.draws(name), [0.16, 0.84], axis=0), theirs.draws(name)
         assert (np.abs(np.quantile(other, [0.16, 0.84], axis=0) - [low, high]) <= 0.25 * (high - low)).all(), name
 
@@ -95,7 +98,7 @@ def test_the_default_sampler_is_calibrated(case):
         for seed in range(200):
             crowd = case.crowd(seed)
             fit = case.model.sample(crowd.data, draws=N_KEPT * THIN, tune=200, chains=1, seed=10**6 + seed)
-            truth = {name: array.values for name, array in crowd.parameters.items() if name != "standard_sd"}
+            truth = {name: array.values for name, array in crowd.parameters.items() if name not in ("value_sd", "unit")}
             draws = [{name: fit.draws(name)[n * THIN] for name in truth} for n in range(N_KEPT)]
             yield [
                 {name: x.flat[-1] for name, x in params.items()} | {"fit": fit.route.log_likelihood(params).sum()}

@@ -70,6 +70,10 @@ def test_committed_notebook_is_a_clean_run(path):
 def test_the_origins_layouts_become_the_tidy_tables(tmp_path, sets):
     """The files have the headers of those at the origins."""
     files = {
+        "answer.csv": "question,worker,answer\n1,a,25",
+        "truth.csv": "question,truth\n1,37",
+        "annotations.csv": "split,audio_filename,annotator_id,1-1_small_presence,1_engine_presence,8_dog_presence\n"
+        "validate,x.wav,0,1,1,0\nvalidate,x.wav,7,1,1,1\nvalidate,x.wav,-1,0,0,1\ntrain,y.wav,7,0,0,0",
         "music_genre_mturk.csv": "id,annotator,feature0,class\npop.1.mp3,a,0.5,rock\npop.1.mp3,b,0.5,pop",
         "music_genre_test.csv": "id,feature0,class\njazz.2.mp3,0.25,jazz",
         "offensiveness/raw_data.csv": "instance_id,user_id,text,offensiveness,gender,race,age,occupation,education\n"
@@ -85,12 +89,15 @@ def test_the_origins_layouts_become_the_tidy_tables(tmp_path, sets):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     origins = runpy.run_path(str(FOLDER / "origins.py"))
-    found = {name: origins[name](str(tmp_path)) for name in ("music", "popquorn", "vicuna80")}
+    found = {name: origins[name](str(tmp_path)) for name in ("emotion", "music", "popquorn", "sonyc", "vicuna80")}
     for name, tables in found.items():
         tidy = origins["load"](name)
-        assert {key: table.columns[0] for key, table in tables.items()} == {
-            key: x.columns[0] for key, x in tidy.items()
-        }
+        assert all(table.columns[0] == tidy[key].columns[0] for key, table in tables.items())
+    assert found["emotion"]["label"].columns.tolist() == ["task", "worker", "label"]
+    assert [x.to_numpy().tolist() for x in found["sonyc"].values()] == [
+        [["x.wav", 7, "engine|dog"]],
+        [["x.wav", "engine"]],
+    ]
     assert found["music"]["truth"].to_numpy().tolist() == [["pop.1.mp3", "pop"]]
     assert found["music"]["features_test"].to_numpy().tolist() == [["jazz.2.mp3", 0.25]]
     assert found["popquorn"]["label"].to_numpy().tolist() == [[5, 0, 1], [6, 0, 3]]

@@ -61,6 +61,25 @@ def test_gold_shows_that_the_whole_crowd_guesses_low():
     assert scores["coverage"] > 0.85
 
 
+@pytest.mark.parametrize(("level", "spread"), [(60, 1), (2, 1), (0, 10), (1000, 100)])
+def test_a_team_with_other_tasks_keeps_its_own_level_and_spread(level, spread):
+    (rows, truth), (more, of_more) = answers(0, 200, 3), answers(1, 200, 3)
+    more = more.assign(task=more["task"] + 200, worker=more["worker"] + 3, label=level + spread * more["label"])
+    fit = bc.estimate(rows).update(more)
+    assert fit.converged
+    assert np.sqrt(((fit.values[:200] - truth) ** 2).mean()) < 0.22
+    assert np.sqrt((((fit.values[200:].to_numpy() - level) / spread - of_more) ** 2).mean()) < 0.22
+
+
+@pytest.mark.parametrize("n_answers", [1, 2, 5])
+def test_an_exceptional_task_is_no_slip(n_answers):
+    rows, _ = answers()
+    rows = rows[(rows["task"] + rows["worker"]) % 10 < n_answers]
+    fit = bc.estimate(rows.assign(label=rows["label"] + 1000 * (rows["task"] == 7)))
+    assert fit.converged
+    assert fit.values[7] == pytest.approx(1000 + rows.query("task == 7")["label"].mean(), abs=0.5)
+
+
 def test_a_slider_stays_in_bounds():
     rows, _ = answers()
     table = bc.estimate(rows.assign(label=(50 + 45 * rows["label"]).clip(0, 100).round())).tasks()
@@ -97,6 +116,7 @@ def test_few_or_equal_answers_give_values_among_them(labels):
         'task,worker,guess\nx,ann,"$1,250.50"\nx,bo,$3\ny,ann,-$0.25\n',
         "task\tworker\tanswer\nx\tann\t1 250,5 kg\nx\tbo\t3kg\ny\tann\t-0,25 KG\n",
         "task,ann,bo\nx,1250.5,3\ny,-0.25,\n",
+        "respondent,x,y\nann,1250.5,-0.25\nbo,3,\n",
         "photo,ann,bo,mean\nx,1250.5,3,626.75\ny,-0.25,,-0.25\n",
     ],
 )
@@ -110,12 +130,23 @@ def test_files_as_people_save_them(text, write):
     [
         (["3 kg", "300 g"], "different units"),
         (["45%", "0.45"], "different units"),
+        (["$5k", "5000"], "different units"),
         (["3", "about 4"], "'about 4' is not"),
     ],
 )
 def test_what_is_no_plain_number_is_refused_by_name(cells, cause):
     with pytest.raises(bc.DataError, match=cause):
         bc.estimate(pd.DataFrame({"task": 1, "worker": ["a", "b"], "label": cells}))
+
+
+def test_doubtful_columns_and_units_are_refused_and_money_has_no_third_decimal():
+    rows = pd.DataFrame({"task": [1, 2], "worker": "a"})
+    with pytest.warns(bc.DataWarning, match="mark of thousands"):
+        assert bc.Numbers.from_frame(rows.assign(price=["1.250 €", "12.000 €"])).values.tolist() == [1250, 12000]
+    with pytest.raises(bc.DataError, match="several columns could hold the answers"):
+        bc.estimate(rows.assign(value=1, guess=2))
+    with pytest.raises(bc.DataError, match="different units"):
+        bc.estimate(rows.assign(label="1 kg")).update(rows.assign(label="2 lb"))
 
 
 def test_the_command_estimates_and_aggregate_points_to_it(run):

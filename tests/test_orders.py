@@ -69,6 +69,8 @@ def test_without_a_prior_an_unbeaten_item_is_refused():
         "worker,ranking\nann,a > b > c\nbo,c>a>b\n",
         "task,worker,label\n1,ann,a>b>c\n2,ann,c>a>b\n",
         "worker,first,second,third\nann,a,b,c\nbo,c,a,b\n",
+        "worker,first,second,third,fourth\nann,a,b,c,N/A\nbo,c,a,b,-\n",
+        "round,worker,item,rank\n1,w,a,1\n1,w,b,2\n1,w,c,3\n2,w,c,1\n2,w,a,2\n2,w,b,3\n",
         "id,Rank 1,Rank 2,Rank 3\n1,a,b,c\n2,c,a,b\n",
         "respondent,a,b,c,age\nann,1,2,3,41\nbo,2,3,1,29\n",
         "worker,item1,item2,item3,best,worst\nann,c,b,a,a,c\nbo,a,b,c,c,b\n",
@@ -93,6 +95,7 @@ def test_the_top_few_are_above_all_the_others_only_if_one_says_so():
     [
         ({"order": ["a>b>a"]}, "'a' is twice in one ranking"),
         ({"ranking": [1, 1], "item": ["a", "b"], "position": ["1", "DNF"]}, "'DNF' is not a position"),
+        ({"text": [1, 2, 1], "audio": [2, 1, 2], "video": [3, 0, 3]}, "0 under 'video' is not a place"),
         ({"best": ["a"], "worst": ["b"]}, "need the items that were shown"),
         ({"items": ["a|b|c"], "best": ["a"], "worst": ["a"]}, "not the same one as best and worst"),
         ({"a": [5, 4], "b": [5, 2], "c": [3, 4]}, "cannot find rankings"),
@@ -113,6 +116,19 @@ def test_the_default_finds_careless_workers_and_does_not_invent_them():
     assert bc.compare(["pl", "noisy-pl"], crowd.data).index[0] == "noisy-pl"
     assert not bc.check(plain).passed
     assert bc.rank(careless(0, 0).data.to_frame()).model.describe() == "PlackettLuce"
+
+
+def test_masks_leave_no_name_in_the_rankings_ids():
+    rows = pd.DataFrame({"worker": ["Ann", "Ann", "Bo", "Bo"], "item": list("xyyx"), "rank": [1, 2] * 2})
+    assert "Ann" not in bc.Rankings.from_frame(rows).mask_workers()[0].to_frame().to_csv()
+
+
+def test_anonymous_ballots_that_are_alike_all_count_and_top_is_not_forgotten():
+    first, second = (pd.DataFrame({"order": ["x>y>z", middle, "y>x>z"]}) for middle in ("x>z>y", "z>y>x"))
+    assert bc.rank(first).update(second).data.n_votes == 6
+    ballots = pd.DataFrame({"order": ["x>y", "z>x"]})
+    with pytest.raises(bc.DataError, match="read each with top=True"):
+        bc.rank(bc.Rankings.from_frame(ballots, top=True)).update(ballots)
 
 
 def test_items_that_never_met_are_told_apart():

@@ -28,6 +28,9 @@ def as_rows(tags):
         "task\tworker\tlabels\nx\tann\t['cat', 'dog']\nx\tbo\t['cat']\ny\tann\t[]\ny\tbo\t['dog']\n",
         "task,worker,tag\nx,ann,cat\nx,bo,cat\ny,ann,\ny,bo,dog\nx,ann,dog\n",
         "task,worker,tag,present\nx,ann,cat,1\nx,ann,dog,1\nx,bo,cat,1\nx,bo,dog,0\ny,ann,cat,0\ny,bo,dog,1\n",
+        "task,worker,label,present,note\nx,ann,cat,1,\nx,ann,dog,1,\nx,bo,cat,1,\nx,bo,dog,0,\ny,ann,cat,0,\ny,bo,dog,1,\n",
+        "task,worker,label,label2\nx,ann,dog,cat\nx,bo,cat,\ny,ann,N/A,\ny,bo,,dog\n",
+        "task,worker,label\nx,ann,['cat' 'dog']\nx,bo,['cat']\ny,ann,[]\ny,bo,['dog']\n",
         "task,worker,cat,dog\nx,ann,1,1\nx,bo,1,0\ny,ann,0,0\ny,bo,0,1\n",
         "task;worker;cat;dog;comment\nx;ann;x;X;\nx;bo;x;;hard\ny;ann;;;\ny;bo;;x;\n",
         "task,ann,bo\nx,cat|dog,cat\ny,none,dog\n",
@@ -85,6 +88,16 @@ def test_crowds_that_miss_or_over_tick_are_read_better_than_by_the_vote(recall, 
     crowd = ticking(0, recall, false_rate)
     ours, vote = (bc.score(bc.tag(crowd.data, model), crowd.truth)["micro_f1"] for model in ("auto", "mv"))
     assert ours > vote + 0.03
+
+
+@pytest.mark.parametrize("n_workers", [1, 20, 200])
+def test_with_one_answer_a_task_the_tags_are_the_answers(n_workers):
+    labels = np.random.default_rng(0).choice(
+        ["cat", "dog", "bird", "cat|dog", "fish"], 200, p=[0.5, 0.1, 0.02, 0.3, 0.08]
+    )
+    fit = bc.tag(pd.DataFrame({"task": range(200), "worker": np.arange(200) % n_workers, "label": labels}))
+    assert fit.labels.tolist() == labels.tolist()
+    assert "workers cannot be judged" in fit.notices[0]
 
 
 def test_a_label_model_is_fitted_to_each_tag_by_itself():

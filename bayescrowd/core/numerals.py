@@ -37,7 +37,10 @@ def parse(column: pd.Series, decimal_comma: bool = False) -> Numerals:
     has_comma, has_point = (pointed & commad & digits.str.contains(mark, regex=False) for mark in ",.")
     is_comma, doubts = bool(shows_comma and not shows_point), []
     if not (shows_point or shows_comma):
-        is_comma = decimal_comma and not has_point[digits != ""].all()
+        is_money = (parts["currency"] + parts["unit"]).str.contains("[$€£¥₹]").any()  # It has no third decimal.
+        is_comma = (decimal_comma and not has_point[digits != ""].all()) or (is_money and has_point.any())
+        if decimal_comma and not is_comma and has_point.any():
+            doubts.append(f"Read {show(cells[has_point][0])} in {show(column.name)} with a decimal point.")
     if len(grouped := cells[has_point if is_comma else has_comma]) and shows_point == shows_comma:
         doubts.append(f"Read {show(grouped[0])} in {show(column.name)} with a mark of thousands, and not of decimals.")
     by_comma = commad & (is_comma | ~pointed)

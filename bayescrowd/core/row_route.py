@@ -78,13 +78,15 @@ class NormalRoute(RowRoute):
     def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
         """Take EM's first step, which picks the mode, and then climb the density itself."""
         density, objective = NormalDensity(self, None), []
+        # The norm is about the distance to the mode in posterior sds, and ``tol`` is a share of that for each vote.
+        goal = max(options.tol, min(options.tol * self.data.n_votes, 10 * _ROUNDING))
         with Progress("Fitting by EM") as counter, np.errstate(all="ignore"):
             for point, value, norm in iterates(density, flatten(self.m_step(start)), self._curvature):  # noqa: B007
                 objective.append(value)
                 counter.advance()
-                if norm <= options.tol or len(objective) == options.max_iter:
+                if norm <= goal or len(objective) == options.max_iter:
                     break
-        return Estimate(density.constrain(point), objective, norm <= max(options.tol, _ROUNDING))
+        return Estimate(density.constrain(point), objective, norm <= max(goal, _ROUNDING))
 
     def log_prior(self, params: Params) -> float:
         return sum(prior.log_density(params[name]) for name, prior in self.priors.items())

@@ -15,9 +15,11 @@ from bayescrowd.core.columns import Column, TaskColumns, columns_named, pick_vot
 from bayescrowd.core.data import Answers
 from bayescrowd.core.encoding import Repeats, encode_ids, require_filled
 from bayescrowd.core.masks import require_same_masks
-from bayescrowd.core.resent import held_before, resent_notice
+from bayescrowd.core.resent import held_as_a_whole, held_before, resent_notice
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, check_choice, check_count, listing, note, plural
+
+PEOPLE = ("respondent", "respondent_id", "voter", "voter_id", "ranker", "participant")  # Further names of workers.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -76,7 +78,14 @@ class Rows(Answers, ABC):
         is_new, notices = np.arange(both.n_votes) >= self.n_votes, list(both.reading_notices)
         questions, kept = both.questions(), np.ones(both.n_votes, bool)
         in_both = np.isin(questions, np.intersect1d(questions[is_new], questions[~is_new]))
-        if repeats is None and in_both.any():
+        if both.is_anonymous.all():  # Two people may well give the same answer, but not a whole run of them.
+            rows, _ = ids.number_rows(questions, pd.factorize(pd.Series(both.spelled()))[0])
+            run, is_sure = held_as_a_whole(rows[~is_new], rows[is_new])
+            if repeats is None and run.any():
+                kept[is_new] = ~(run & is_sure)
+                doubt = f"Added {plural(run.sum(), 'vote')} just like earlier ones. If only sent again, leave them out."
+                note(notices, resent_notice(run.sum()) if is_sure else doubt)
+        elif repeats is None and in_both.any():
             rows, _ = ids.number_rows(questions, pd.factorize(pd.Series(both.spelled()))[0])
             kept[is_new] = ~held_before(rows[~is_new], rows[is_new])
             if not kept.all():
@@ -198,9 +207,10 @@ def as_list(cell: object) -> list[Any] | None:
     if not (isinstance(cell, str) and re.fullmatch(r"\[.*\]|\{[^:]*\}", text := cell.strip(), re.DOTALL)):
         return None
     try:
-        return list(ast.literal_eval(text))
+        # NumPy writes its arrays without commas.
+        return list(ast.literal_eval(text if "," in text else re.sub(r"(?<=')\s+(?=')", ",", text)))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return [entry.strip() for entry in text[1:-1].split(",")]
+        return [entry.strip() for entry in text[1:-1].split("," if "," in text else None)]
 
 
 def merged_codes(parts: Sequence[tuple[pd.Index, Codes]], name: str) -> tuple[Codes, pd.Index]:

@@ -48,9 +48,8 @@ def _extrapolate(steps: Steps, recent: list[Floats], last: Params, log_density: 
         return None
     length = np.sqrt((velocity**2).sum() / (turn**2).sum())
     for _ in range(_MAX_BACKTRACKS):
-        point = first + 2 * length * velocity + length**2 * turn
-        if length > 1 and point.min() > 0 and point.max() < 1:
-            params = split(point, {name: value.shape for name, value in last.items()})
+        params = split(first + 2 * length * velocity + length**2 * turn, {name: x.shape for name, x in last.items()})
+        if length > 1 and steps.allows(params):
             expectation = steps.e_step(params)
             if steps.log_density(params, expectation) >= log_density:
                 return params, expectation.probabilities

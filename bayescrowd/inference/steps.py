@@ -31,7 +31,7 @@ class Steps(ABC):
     Parameters are arrays under the names of the graph's variables, on their natural scale.
     """
 
-    # Whether EM may extrapolate, as all parameters are probabilities that priors hold clear of 0 and 1.
+    # Whether EM may extrapolate, as priors hold all parameters clear of the edges of what `allows` takes.
     may_extrapolate = False
 
     @abstractmethod
@@ -49,6 +49,10 @@ class Steps(ABC):
     @abstractmethod
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         """Return every variable that a fit holds. Any that depends on what is summed out is a mean, or a draw."""
+
+    def allows(self, params: Params) -> bool:
+        """Return whether parameters are possible: here, whether all are probabilities."""
+        return all(value.min(initial=1) > 0 and value.max(initial=0) < 1 for value in params.values())
 
     def conclusion(self, variables: Params, probabilities: Floats) -> Floats:
         """Return the probabilities that a fit reports, given its variables and those of what is summed out."""

@@ -11,15 +11,16 @@ from bayescrowd.core import numerals
 from bayescrowd.core.columns import Names, columns_like, role_of
 from bayescrowd.core.encoding import Repeats
 from bayescrowd.core.known import Known
-from bayescrowd.core.rows import named_like
+from bayescrowd.core.rows import PEOPLE, named_like
 from bayescrowd.io import layouts
 from bayescrowd.io.answer_rows import read_by_task, read_rows
 from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout, Shape
+from bayescrowd.io.layouts import wide
 from bayescrowd.io.layouts.voters import is_no_worker
-from bayescrowd.numbers.data import VALUES, Numbers, parsed, value_column
+from bayescrowd.numbers.data import Numbers, parsed, value_column
 from bayescrowd.support.files import PathLike
 
 _SAMPLE = 200
@@ -58,19 +59,19 @@ def read(files: Sequence[File], choices: Choices, missing: Names, gold: PathLike
     numbers = numbers.with_gold(found.gold) if len(found.gold) else numbers
     if isinstance(gold, str | os.PathLike):
         notices = list(numbers.reading_notices)
-        gold = read_values(gold, choices.task or found.layouts[0].task, notices)
-        numbers = replace(numbers, reading_notices=tuple(notices))
+        known, table = read_by_task(gold, choices.task or found.layouts[0].task, _values, notices)
+        return replace(numbers, reading_notices=tuple(notices)).with_gold(known, table.decimal_comma)
     return numbers if gold is None else numbers.with_gold(gold)
 
 
 def read_values(path: PathLike, task: Sequence[str], notices: list[str]) -> pd.Series:
     """Return a file's known values, by task."""
+    known, table = read_by_task(path, task, _values, notices)
+    return pd.Series(parsed(known, notices, table.decimal_comma)[0], known.index)
 
-    def values(rows: pd.DataFrame) -> pd.Series | None:
-        return rows.get(next(iter(columns_like(rows, "label")), named_like(rows, VALUES)))
 
-    known, table = read_by_task(path, task, values, notices)
-    return pd.Series(parsed(known, notices, table.decimal_comma), known.index)
+def _values(rows: pd.DataFrame) -> pd.Series | None:
+    return rows.get(next(iter(columns_like(rows, "label")), value_column(rows)))
 
 
 def _layout(table: Table, choices: Choices) -> Layout:
@@ -79,6 +80,8 @@ def _layout(table: Table, choices: Choices) -> Layout:
     if choices.label is None and not choices.layout and len(choices.worker) < 2 and not as_export(table, choices):
         if (name := value_column(rows)) is not None:
             choices = replace(choices, label=str(name))
+        elif not (choices.named or columns_like(rows, "task") or columns_like(rows, "label")) and _is_by_worker(rows):
+            return wide.read_transposed(table, replace(choices, worker=tuple(table.header[:1])), every=True)
         elif not (choices.worker or columns_like(rows, "worker") or columns_like(rows, "label")):
             keys = choices.task or tuple(map(str, columns_like(rows, "task")[:1]))
             free = [
@@ -89,6 +92,11 @@ def _layout(table: Table, choices: Choices) -> Layout:
                 first = tuple(name for name in table.header[:1] if name and name not in voters)
                 choices = replace(choices, worker=voters, task=keys or first)
     return layouts.recognise(table, choices)
+
+
+def _is_by_worker(rows: pd.DataFrame) -> bool:
+    first = rows.iloc[:, :1]
+    return rows.shape[1] > 2 and bool(columns_like(first, "worker") or named_like(first, PEOPLE))
 
 
 def _are_numbers(cells: pd.Series) -> bool:

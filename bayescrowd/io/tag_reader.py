@@ -83,14 +83,15 @@ def _layout(table: Table, choices: Choices) -> Layout:
     has_worker = len(choices.worker) == 1 or choices.unknown_workers or columns_like(rows, "worker")
     if not has_worker or choices.layout not in (None, "long") or as_export(table, choices):
         return layouts.recognise(table, choices if has_worker or choices.layout else _with_workers(table, choices))
-    taken = [x for name in choices.named for x in columns_named(rows, name)]
+    taken = [x for name in (*choices.task, *choices.worker) for x in columns_named(rows, name)]
     taken += columns_like(rows, "task") + columns_like(rows, "worker")
-    if choices.label or (answers := answers_in(rows, taken, notices)) is None:
+    if (answers := answers_in(rows, taken, notices, choices.label)) is None:
         return long.read(table, choices)
     column = (
         str(answers.name) if answers.name in rows else next(name for name in table.header[::-1] if name not in taken)
     )
     layout = long.read(table, replace(choices, label=column))
+    answers = answers.rename(column)
     return replace(layout, questions=dict.fromkeys(layout.questions, answers), notices=[*layout.notices, *notices])
 
 

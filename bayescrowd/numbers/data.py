@@ -1,5 +1,6 @@
 """Numbers: who gave which value to which task."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids, numerals
-from bayescrowd.core.columns import Column, TaskColumns, columns_like
+from bayescrowd.core.columns import Column, TaskColumns, columns_like, columns_named
 from bayescrowd.core.encoding import Repeats, first_row, is_blank
 from bayescrowd.core.known import Known, match_known
-from bayescrowd.core.rows import Rows, check_frame, encoded_ids, named_like, picked
+from bayescrowd.core.rows import Rows, check_frame, encoded_ids, picked
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.errors import DataError, listing, note, plural, show
 
 VALUES = ("value", "estimate", "guess", "number", "score", "price")  # Further usual names of the answers' column.
+_MULTIPLE = re.compile(r"\W?(k|m|mm|mn|mio|b|bn|(hundred|thousand|million|billion|trillion|lakh|crore|dozen)s?)\W?")
 _LARGEST = 1e100  # Squares must stay finite.
 
 
@@ -32,6 +34,7 @@ class Numbers(Rows):
 
     values: Floats
     gold_values: Floats  # By task; NaN where none is known.
+    unit: str = ""  # If the answers were written with one.
 
     @classmethod
     def from_frame(
@@ -56,20 +59,21 @@ class Numbers(Rows):
     @classmethod
     def of_rows(cls, rows: pd.DataFrame, notices: list[str], decimal_comma: bool = False) -> Self:
         """Return the answers in the columns task, worker and label."""
-        values = parsed(rows["label"], notices, decimal_comma)
+        values, unit = parsed(rows["label"], notices, decimal_comma)
         if (blank := np.isnan(values)).all():
             raise DataError("there are no numbers: every answer is empty. Check that the right column is the label.")
         if blank.any():
             note(notices, f"Set aside {plural(blank.sum(), 'row')} without a number ({first_row(rows, blank)}).")
         fields = encoded_ids(rows[~blank] if blank.any() else rows)
         gold = np.full(len(fields["tasks"]), np.nan)
-        return cls(**fields, values=values[~blank], gold_values=gold, reading_notices=tuple(notices))
+        return cls(**fields, values=values[~blank], gold_values=gold, unit=unit, reading_notices=tuple(notices))
 
-    def with_gold(self, gold: Known) -> Self:
+    def with_gold(self, gold: Known, decimal_comma: bool = False) -> Self:
         """Return these answers with known values added, from task to number. They show how far the crowd is off."""
         known, strangers = match_known(gold, self.tasks, "gold")
         notices, values = list(self.reading_notices), self.gold_values.copy()
-        given = parsed(known.set_axis(self.tasks[known.index]).rename("gold"), notices)
+        given, unit = parsed(known.set_axis(self.tasks[known.index]).rename("gold"), notices, decimal_comma)
+        _one_unit([self.unit, unit])
         if (clashes := np.abs(values[known.index] - given) > 0).any():
             raise DataError(f"the gold has two values for {listing(self.tasks[known.index[clashes]], 3)}; keep one.")
         values[known.index] = np.where(np.isnan(given), values[known.index], given)
@@ -105,7 +109,7 @@ class Numbers(Rows):
     @classmethod
     def stacked(cls, parts: Sequence[Self], **fields: Any) -> Self:
         values, gold = np.concatenate([part.values for part in parts]), np.full(len(fields["tasks"]), np.nan)
-        whole = cls(**fields, values=values, gold_values=gold)
+        whole = cls(**fields, values=values, gold_values=gold, unit=_one_unit([part.unit for part in parts]))
         for part in parts:
             whole = whole.with_gold(part.gold)
         return whole
@@ -129,11 +133,21 @@ class Numbers(Rows):
 
 def value_column(frame: pd.DataFrame) -> Column | None:
     """Return the column of answers, if it has none of a label's usual names but one of a number's."""
-    return None if columns_like(frame, "label") else named_like(frame, VALUES)
+    found = [] if columns_like(frame, "label") else [x for name in VALUES for x in columns_named(frame, name)]
+    if len(found) > 1:
+        raise DataError(f"several columns could hold the answers ({listing(found)}); name one with label= (--label).")
+    return next(iter(found), None)
 
 
-def parsed(column: pd.Series, notices: list[str], decimal_comma: bool = False) -> Floats:
-    """Return a column as numbers, with NaN for no answer. Anything else is refused, and so are mixed units."""
+def _one_unit(units: list[str]) -> str:
+    if len(named := [unit for unit in dict.fromkeys(units) if unit]) > 1:
+        raise DataError(f"the numbers are in different units, {listing(named)}; convert them all to one.")
+    return "".join(named)
+
+
+def parsed(column: pd.Series, notices: list[str], decimal_comma: bool = False) -> tuple[Floats, str]:
+    """Return a column as numbers, with NaN for no answer, and their unit. Anything else is refused."""
+    unit = ""
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan)
         bad = np.abs(values) > _LARGEST
@@ -144,23 +158,24 @@ def parsed(column: pd.Series, notices: list[str], decimal_comma: bool = False) -
         bad = ~(np.abs(values) <= _LARGEST) & ~is_gap
         for doubt in doubts:
             note(notices, doubt)
-        _require_one_unit(text, values, units[~np.isnan(values)], notices)
+        unit = _unit_of(text, values, units[~np.isnan(values)], notices)
     if bad.any():
         raise DataError(
             f"{show(column.iloc[bad.argmax()])} is not a number ({first_row(column, bad)}); correct it, or name it in "
             "missing= (--missing) if it means no answer. For classes, use aggregate."
         )
-    return values
+    return values, unit
 
 
-def _require_one_unit(text: pd.Series, values: Floats, units: pd.Series, notices: list[str]) -> None:
+def _unit_of(text: pd.Series, values: Floats, units: pd.Series, notices: list[str]) -> str:
     if not len(named := units[units != ""].unique()):
-        return
+        return ""
     is_bare = (units == "").to_numpy()
     # Beside 45%, a bare 0.45 may be the same or a hundredth of it, and a bare number beside 5k may be in thousands.
     bare = values[~np.isnan(values)][is_bare]
-    is_doubtful = len(bare) and (named[0] in ("k", "m", "bn") or (named[0] == "%" and ((bare > 0) & (bare < 1)).any()))
+    is_doubtful = len(bare) and (_MULTIPLE.fullmatch(named[0]) or (named[0] == "%" and ((bare > 0) & (bare < 1)).any()))
     if len(named) > 1 or is_doubtful:
         examples = text[~np.isnan(values)][~units.duplicated().to_numpy()]
         raise DataError(f"the numbers are in different units, as in {listing(examples, 4)}; convert them all to one.")
     notices.append(f"Read the numbers as they are written, in {show(named[0])}.")
+    return str(named[0])

@@ -35,22 +35,23 @@ class NumberFit(RowFit):
     @property
     def values(self) -> pd.Series:
         """Each task's value: the mean on the model's scale, which on a log scale is the median."""
-        if self.is_posterior and self.model.log:
+        if self.is_posterior and self.model.settings()["log"]:
             return pd.Series(np.median(self.draws("value"), axis=0), self.data.tasks, name="value")
         return pd.Series(self.mean("value"), self.data.tasks, name="value")
 
     @property
     def has_intervals(self) -> bool:
-        return self.has("standard_sd", "task")
+        return self.has("value_sd", "task")
 
     def tasks(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return, by task, the ``value`` with its interval, and the number of votes. A baseline has no intervals."""
         check_share("ci_prob", ci_prob)
         values, ends = self.values.to_numpy(), interval(self.draws("value"), ci_prob)
         if self.has_intervals and not self.is_posterior:
-            margins = np.outer([-1, 1], self.mean("standard_sd")) * NormalDist().inv_cdf((1 + ci_prob) / 2)
-            standard = self.model.scale.forth(np.maximum(values, self.model.least))
-            ends = np.where(self.data.is_gold, values, self.model.natural(standard + margins))
+            margins = np.outer([-1, 1], self.mean("value_sd")) * NormalDist().inv_cdf((1 + ci_prob) / 2)
+            offset = self.model.settings()["offset"]
+            ends = values + margins if offset is None else (values + offset) * np.exp(margins.clip(max=700)) - offset
+            ends = np.where(self.data.is_gold, values, ends.clip(*self.model.ends))
         return pd.DataFrame(ranged("value", values, *ends) | {"n_votes": self.data.votes_by_task}, self.data.tasks)
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
@@ -59,11 +60,9 @@ class NumberFit(RowFit):
         The reliability is the chance of putting two tasks in the right order. The bias is that on a middling task. It
         and the noise are in the answers' units, or in natural logs on a log scale. What a model does not learn is NaN.
         """
-        table, unit = (
-            self._of_workers(("bias", "scale", "noise"), ci_prob, ranks, versus),
-            self.model.settings().get("spread"),
-        )
-        table.loc[:, table.columns.str.startswith(("bias", "noise"))] *= unit if isinstance(unit, float) else 1
+        table = self._of_workers(("bias", "scale", "noise"), ci_prob, ranks, versus)
+        if self.has("unit", "worker"):
+            table.loc[:, table.columns.str.startswith(("bias", "noise"))] *= self.mean("unit")[:, None]
         return table
 
     def second_opinions(self) -> SecondOpinions:
@@ -81,7 +80,7 @@ class NumberFit(RowFit):
         ranks = by_worker[["own", "others"]].rank(pct=True)  # One slip must not hide that a worker follows the tasks.
         ranks -= ranks.groupby(workers).transform("mean")
         gaps = by_worker["gap"].agg(["mean", "sem"]).reindex(range(data.n_workers))
-        leans = gaps["mean"].abs() - _CLEAR * gaps["sem"] > max(self.model.noise, 0.25)
+        leans = gaps["mean"].abs() - _CLEAR * gaps["sem"] > max(self.model.given("noise"), 0.25)
         favours = np.where(leans, np.where(gaps["mean"] > 0, "high", "low").astype(object), None)  # type: ignore[call-overload]
         own, others = ranks.to_numpy().T
         return SecondOpinions(workers, own, others, n_checked, n_checked.astype(float), favours)
@@ -89,7 +88,7 @@ class NumberFit(RowFit):
     def scored(self, truth: Known) -> dict[str, float]:
         """Return the measures of `bayescrowd.score`."""
         known, _ = match_known(truth, self.data.tasks, "truth")
-        true = pd.Series(parsed(known, []), known.index)[~self.data.is_gold[known.index]].dropna()
+        true = pd.Series(parsed(known, [])[0], known.index)[~self.data.is_gold[known.index]].dropna()
         if true.empty:
             raise DataError("there is nothing to score: give the truth of some tasks that are not gold.")
         value, low, high, _ = self.tasks().iloc[true.index].to_numpy().T

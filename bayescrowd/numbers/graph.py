@@ -50,7 +50,9 @@ class NumberGraph(Graph):
         rows = self.habits.bias, self.habits.scale, weights / self.habits.noise**2
         story = [pt.concatenate([x, pt.zeros(gold.shape) + own]) for x, own in zip(rows, of_truth, strict=True)]
         story += [pt.concatenate([self.task_index, gold]), pt.zeros([self.model.dim_lengths["task"]])]
-        values = pm.Data("standard_values", model.standard(numbers))
+        tasks = np.append(numbers.task_codes, np.flatnonzero(numbers.is_gold))
+        given = np.append(numbers.values, numbers.gold_values[numbers.is_gold])
+        values = pm.Data("standard_values", model.scale_by_task(numbers).at(tasks).forth(given))
         self.log_terms = _log_likelihood(values, *story)[:, None]
         signature = "(n),(n),(n),(n),(t)->(n)"
         pm.CustomDist("votes", *story, logp=_log_likelihood, random=_draw, signature=signature, observed=values)

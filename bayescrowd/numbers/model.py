@@ -1,7 +1,7 @@
 """The base of every model of numbers."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from bayescrowd.numbers.fit import NumberFit
 from bayescrowd.numbers.graph import NumberGraphRoute
 from bayescrowd.numbers.scale import Scale
 from bayescrowd.support.arrays import Floats, generator
-from bayescrowd.support.errors import DataError, check_flag, check_positive, show
+from bayescrowd.support.errors import DataError, check_flag, check_positive, plural, show
 
 Learned = float | Literal["auto"]
 
@@ -92,6 +92,11 @@ class NumberModel(Model[Numbers, NumberFit]):
         model, notices = self._with(log=is_log, offset=offset, **undecided).refined(data, {*undecided})
         if is_log and self.log == "auto":
             notices = ("Chose a log scale, since the answers spread in proportion to their size.", *notices)
+        if n_apart := (model.scale_by_task(data).centre != model.scale.centre).sum():
+            notices += (
+                f"Assumed that {plural(n_apart, 'task')} lie at a level of their own, as they or their workers' other "
+                "tasks clearly do. A bias that all of those workers share cannot be seen.",
+            )
         final, own = super(NumberModel, model).settled(data)
         return final, (*notices, *own)
 
@@ -112,14 +117,12 @@ class NumberModel(Model[Numbers, NumberFit]):
         """The least value that the scale can take."""
         return 1e-300 - (self.offset or 0.0) * (1 - 1e-12) if self.log is True else -np.inf
 
-    def standard(self, numbers: Numbers) -> Floats:
-        """Return the answers and then the gold on the standard scale."""
-        return self.scale.forth(np.append(numbers.values, numbers.gold_values[numbers.is_gold]))
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.bounds if isinstance(self.bounds, tuple) else (-np.inf, np.inf)
 
-    def natural(self, standard: Floats) -> Floats:
-        """Return values in the answers' own units, and within their bounds."""
-        values: Any = self.scale.back(standard)
-        return values.clip(*self.bounds) if isinstance(self.bounds, tuple) else values
+    def scale_by_task(self, numbers: Numbers) -> Scale:
+        return scales.by_task(numbers, self.scale)
 
     def weight_prior(self) -> tuple[float, float]:
         """Return the shape and the scale of the Gamma prior under which a weight's mode is that of Student's t."""

@@ -10,11 +10,12 @@ from scipy.special import gammaln, logsumexp
 
 from bayescrowd.core.row_route import RowRoute
 from bayescrowd.numbers.data import Numbers
+from bayescrowd.numbers.scale import Scale
 from bayescrowd.support.arrays import Dims, Floats, Params, log_mean, sums
 
 WEIGHT, OF_TRUTH = "vote_weight", ("truth_bias", "truth_scale", "truth_precision")
 EXACT = dict(zip(OF_TRUTH, (0.0, 1.0, 1e8), strict=True))  # Without shared errors, gold is what the crowd perceives.
-REPORTED: Dims = {"value": ("task",), "standard_sd": ("task",), "reliability": ("worker",)}
+REPORTED: Dims = {"value": ("task",), "value_sd": ("task",), "reliability": ("worker",), "unit": ("worker",)}
 _NODES = np.linspace(-8, 8, 49)
 
 
@@ -49,7 +50,12 @@ class NumberRoute(RowRoute):
     @cached_property
     def values(self) -> Floats:
         """The answers and then the gold."""
-        return self.model.standard(self.data)
+        return self.scale.at(self.tasks).forth(np.append(self.data.values, self.data.gold_values[self.data.is_gold]))
+
+    @cached_property
+    def scale(self) -> Scale:
+        """Each task's standard scale."""
+        return self.model.scale_by_task(self.data)
 
     @cached_property
     def tasks(self) -> np.ndarray:
@@ -64,7 +70,10 @@ class NumberRoute(RowRoute):
         return integrated(self.values, bias, scale, precision, self._by_task, np.log)
 
     def of_truth(self, params: Params, rng: np.random.Generator | None) -> Params:
-        """Return each task's true value, or with a generator a draw of it, and each worker's reliability."""
+        """Return each task's true value, or with a generator a draw of it, and each worker's reliability.
+
+        ``value_sd``, and the ``unit`` of a worker's bias and noise, are in the answers' units or in natural logs.
+        """
         (mean, variance, _), data, given = self.perceived(params), self.data, EXACT | params
         bias, scale, precision = (given[name] for name in OF_TRUTH)
         truth, variance = bias + scale * mean, scale**2 * variance + 1 / precision
@@ -75,15 +84,13 @@ class NumberRoute(RowRoute):
             on_gold = design[data.is_gold].T / variance[data.is_gold] @ design[data.is_gold]
             variance = variance + (design @ np.linalg.inv(np.diag(sds**-2) + on_gold) * design).sum(axis=1)
         _, scales, noises = self.habits(params)
-        concordance = 0.5 + np.arctan(scales / noises) / np.pi
-        n_votes = data.votes_by_worker()
-        reliability = (
-            np.bincount(data.worker_codes, concordance, data.n_workers) + 0.5 * (n_votes == 0)
-        ) / n_votes.clip(1)
+        concordance = np.arctan(scales / noises) / np.pi
+        sizes, values = data.votes_by_worker().clip(1), self.scale.back(truth).clip(*self.model.ends)
         return {
-            "value": np.where(data.is_gold, data.gold_values, self.model.natural(truth)),
-            "standard_sd": np.where(data.is_gold, 0, np.sqrt(variance)),
-            "reliability": reliability,
+            "value": np.where(data.is_gold, data.gold_values, values),
+            "value_sd": np.where(data.is_gold, 0, np.sqrt(variance) * self.scale.spread),
+            "reliability": 0.5 + np.bincount(data.worker_codes, concordance, data.n_workers) / sizes,
+            "unit": self._units,
         }
 
     def simulate(self, params: Params, rng: np.random.Generator) -> tuple[Params, Any]:
@@ -92,8 +99,8 @@ class NumberRoute(RowRoute):
         perceived, weights = rng.standard_normal(data.n_tasks), self.draw_weights(rng)
         answers = rng.normal(bias + scale * perceived[data.task_codes], noise / np.sqrt(weights))
         truth = rng.normal(given["truth_bias"] + given["truth_scale"] * perceived, given["truth_precision"] ** -0.5)
-        variables = self.reported(params | {WEIGHT: weights}, self.start()) | {"value": self.model.scale.back(truth)}
-        return variables, self.model.scale.back(answers)
+        variables = self.reported(params | {WEIGHT: weights}, self.start()) | {"value": self.scale.back(truth)}
+        return variables, self.scale.at(data.task_codes).back(answers)
 
     def draw_weights(self, rng: np.random.Generator) -> Floats:
         shape, size = self.model.weight_prior()
@@ -135,11 +142,18 @@ class NumberRoute(RowRoute):
 
     def _student(self, data: Numbers, habits: Habits, perceived: Floats, variance: Any) -> Floats:
         """Return the log density of the answers as they were given, by vote and value of what is perceived."""
-        (shape, size), standard = self.model.weight_prior(), self.model.scale.forth(data.values)[:, None]
+        (shape, size), scale = self.model.weight_prior(), self.scale.at(data.task_codes)
+        standard = scale.forth(data.values)[:, None]
         widths = 2 * (habits.noise**2 / size + shape * habits.scale**2 * variance)
         squares = (standard - habits.bias - habits.scale * perceived) ** 2 / widths
-        constant = gammaln(shape + 0.5) - gammaln(shape) + self.model.scale.log_slope(data.values)[:, None]
+        constant = gammaln(shape + 0.5) - gammaln(shape) + scale.log_slope(data.values)[:, None]
         return constant - np.log(np.pi * widths) / 2 - (shape + 0.5) * np.log1p(squares)
+
+    @cached_property
+    def _units(self) -> Floats:
+        data = self.data
+        totals = np.bincount(data.worker_codes, self.scale.spread[data.task_codes], data.n_workers)
+        return np.where(totals > 0, totals / data.votes_by_worker().clip(1), self.model.scale.spread)
 
     def _by_task(self, values: Floats) -> Floats:
         return np.bincount(self.tasks, values, self.data.n_tasks)

@@ -1,24 +1,29 @@
 """The scale on which numbers are modelled: plain or log, centred and in units of the tasks' spread."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.numbers.data import Numbers
-from bayescrowd.support.arrays import Floats
+from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError
 
 _STEEP = 0.6  # The power of the level with which the spread of a task's answers must grow, for logs to suit.
 _LEAST_TASKS, _FAR, _TINY = 5, 10.0, 1e-6
+_OTHER_SIZE = 2.0  # A ratio of spreads that the workers' scales could not be trusted to leave alone.
+_CLEAR, _OFTEN = 4.0, 0.02  # In standard errors, and as a share of a worker's answers.
 
 
 class Scale(NamedTuple):
-    """With an ``offset`` it is that of log(value + offset)."""
+    """With an ``offset`` it is that of log(value + offset). Its centre and spread are numbers, or arrays by task."""
 
     offset: float | None
-    centre: float
-    spread: float
+    centre: Any
+    spread: Any
+
+    def at(self, tasks: Codes) -> "Scale":
+        return Scale(self.offset, self.centre[tasks], self.spread[tasks])
 
     def forth(self, values: Floats) -> Floats:
         if self.offset is not None and (values + self.offset <= 0).any():
@@ -76,17 +81,48 @@ def first_scale(numbers: Numbers, offset: float | None) -> tuple[Scale, float]:
     spread = _median(by_worker["std"].fillna(0), by_worker["size"]) or float((values - centre).abs().quantile(0.8))
     scale = Scale(offset, centre, next(x for x in (spread, float(values.std()), size) if x > _TINY**2 * size))
     gaps = np.abs((standard := scale.forth(numbers.values)) - task_medians(numbers, standard)[numbers.task_codes])
-    checked = gaps[(numbers.votes_by_task[numbers.task_codes] > 1) & (np.abs(standard) < _FAR)]
+    checked = gaps[(numbers.votes_by_task[numbers.task_codes] > 1) & (gaps < _FAR)]
     return scale, float(max(np.quantile(checked, 0.75), checked.mean(), _TINY)) if len(checked) else 0.5
 
 
 def task_medians(numbers: Numbers, standard: Floats) -> Floats:
-    """Return each task's median, without the answers that lie far outside all tasks if it has others."""
-    is_near = np.abs(standard) < _FAR
-    medians = pd.Series(np.where(is_near, standard, np.nan)).groupby(numbers.task_codes).median()
-    agreed = pd.Series(standard).groupby(numbers.task_codes).agg(["median", "size"]).query("size > 2")["median"]
-    return medians.fillna(agreed).reindex(range(numbers.n_tasks)).fillna(0).to_numpy(np.float64)
+    """Return each task's median answer, or NaN. One far from all tasks counts only if nothing suggests a slip."""
+    tasks, workers, is_near = numbers.task_codes, numbers.worker_codes, np.abs(standard) < _FAR
+    near = _medians(standard, tasks, numbers.n_tasks, is_near)[tasks]
+    is_slip = ~is_near & (np.abs(standard - near) > _FAR + np.abs(near))
+    slips = np.bincount(workers, is_slip, numbers.n_workers) > _OFTEN * numbers.votes_by_worker()
+    return _medians(standard, tasks, numbers.n_tasks, ~is_slip & (is_near | ~slips[workers]))
 
 
-def _median(values: pd.Series, sizes: pd.Series) -> float:
+def by_task(numbers: Numbers, scale: Scale) -> Scale:
+    """Return a centre and a spread for each task: the usual ones, unless it is clearly of another population.
+
+    One Normal prior for all tasks would take a team's harder batch for that team's bias, and an exceptional task for
+    slips. So a task follows its workers' other tasks where those clearly differ, and its answers if all lie far off.
+    """
+    tasks, workers, n_tasks = numbers.task_codes, numbers.worker_codes, numbers.n_tasks
+    medians = task_medians(numbers, standard := scale.forth(numbers.values))
+    levels = _medians(medians[tasks], workers, numbers.n_workers)
+    spreads = pd.Series(np.abs(medians[tasks] - levels[workers])).groupby(workers).quantile(0.9) / 1.645
+    spreads = spreads.reindex(range(numbers.n_workers)).fillna(0).to_numpy()
+    sizes, levels = numbers.votes_by_worker().clip(1), np.nan_to_num(levels)
+    levels, ratios = levels - _median(levels, sizes), spreads / (usual := _median(spreads, sizes) or 1.0)
+    levels[np.abs(levels) * np.sqrt(sizes) <= _CLEAR * np.maximum(spreads, usual)] = 0
+    is_clear = np.abs(np.log(ratios + _TINY)) > np.log(_OTHER_SIZE) + _CLEAR / np.sqrt(sizes)
+    ratios[(ratios == 0) | (sizes < 2 * _LEAST_TASKS) | ~is_clear] = 1
+    level, ratio = np.nan_to_num(_medians(levels[workers], tasks, n_tasks)), _medians(ratios[workers], tasks, n_tasks)
+    ratio = np.nan_to_num(ratio, nan=1)
+    if (is_far := np.abs(medians - level) > _FAR * usual * ratio).any():
+        scatter = _medians(np.abs(standard - medians[tasks]), tasks, n_tasks)
+        level, ratio = np.where(is_far, medians, level), np.where(is_far, np.fmax(ratio, 2 * scatter), ratio)
+    return Scale(scale.offset, scale.centre + scale.spread * level, scale.spread * ratio)
+
+
+def _medians(values: Floats, groups: Codes, n_groups: int, used: np.ndarray | bool = True) -> Floats:
+    return (
+        pd.Series(np.where(used, values, np.nan)).groupby(groups).median().reindex(range(n_groups)).to_numpy(np.float64)
+    )
+
+
+def _median(values: Any, sizes: Any) -> float:
     return float(np.quantile(values, 0.5, weights=np.sqrt(sizes), method="inverted_cdf"))

@@ -37,6 +37,7 @@ class Rankings(Rows):
     vote_codes: Codes  # By entry, as are the next two.
     item_codes: Codes
     level_codes: Codes  # 0 for the best.
+    top: bool = False  # Whether they were read as the best few of all the items.
 
     @classmethod
     def from_frame(
@@ -89,6 +90,8 @@ class Rankings(Rows):
                 "one, or name the column that tells the rankings apart with ranking= (--ranking)."
             )
         first = np.unique(votes, return_index=True)[1]
+        if (positions == 0).sum() > (positions[first] == 0).sum():
+            note(notices, "Position 0 counts as the best. If it means that an item has no place, leave the cell empty.")
         fields |= {name: fields[name][first] for name in ("task_codes", "worker_codes")}
         if top:
             work = f"{plural(len(first), 'ranking')} of all {len(items):,} items"
@@ -100,7 +103,9 @@ class Rankings(Rows):
         votes, is_lower = votes[order], np.append(False, np.diff(positions[order]) != 0).cumsum()
         levels = is_lower - is_lower[np.searchsorted(votes, votes)]
         arrays = {"vote_codes": votes, "item_codes": item_codes[order], "level_codes": levels}
-        result = cls(**fields, **{name: x.astype(np.int32) for name, x in arrays.items()}, items=items.rename("item"))
+        result = cls(
+            **fields, **{name: x.astype(np.int32) for name, x in arrays.items()}, items=items.rename("item"), top=top
+        )
         if not levels.any():
             raise DataError("no ranking puts one item above another. If they name only the best few, set top (--top).")
         if n_idle := (result.level_codes[result.starts[1:] - 1] == 0).sum():
@@ -153,10 +158,12 @@ class Rankings(Rows):
 
     @classmethod
     def stacked(cls, parts: Sequence[Self], **fields: Any) -> Self:
+        if (top := any(x.top for x in parts)) and any((x.sizes < x.n_items).any() and not x.top for x in parts):
+            raise DataError("only some batches name the best few of all the items; read each with top=True (--top).")
         item_codes, items = merged_codes([(part.items, part.item_codes) for part in parts], "item")
         votes = np.arange(len(fields["task_codes"]), dtype=np.int32).repeat(np.concatenate([x.sizes for x in parts]))
         levels = np.concatenate([part.level_codes for part in parts])
-        return cls(**fields, items=items, vote_codes=votes, item_codes=item_codes, level_codes=levels)
+        return cls(**fields, items=items, vote_codes=votes, item_codes=item_codes, level_codes=levels, top=top)
 
     @property
     def coords(self) -> dict[str, pd.Index]:

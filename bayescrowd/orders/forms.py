@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import CONTENTS, REMARKS, Column, columns_like, folded, pick, role_of
+from bayescrowd.core.columns import Column, columns_like, folded, pick, role_of
 from bayescrowd.core.encoding import first_row, is_blank
-from bayescrowd.core.rows import as_list, named_like
+from bayescrowd.core.rows import PEOPLE, as_list, named_like
 from bayescrowd.support.errors import DataError, listing, note, plural, show
 
 UNRANKED = 1e9  # The position of an item that was on offer, and is below those that have one.
@@ -31,15 +31,18 @@ _ITEMS = (
 )
 _ORDERS = ("ranking", "order", "label", "answer", "response", "preferences")  # Columns in which a list is one.
 _POSITIONS = ("position", "rank", "place", "pos", "finish")
-_RANKINGS = ("ranking", "ranking_id", "task", "task_id", "race", "ballot", "query", "prompt", "question", "set", "id")
-_WORKERS = ("respondent", "respondent_id", "voter", "voter_id", "ranker", "participant")
+_RANKINGS = (
+    *("ranking", "ranking_id", "task", "task_id", "race", "race_id", "ballot", "ballot_id", "query", "query_id"),
+    *("prompt", "question", "set", "round", "trial", "heat", "event", "game", "match", "contest", "id"),
+)
+
 _SHOWN = re.compile(r"(items?|options?|alternatives?|choices|shown)\d*")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _PLACE = re.compile(
     rf"(?:rank|place|position|choice|pick)?(\d+|{'|'.join(_ORDINALS)})(?:st|nd|rd|th)?(?:choice|place)?"
 )
 _POSITION = r"(?i)^[=t#]?\s*([0-9]+(?:[.,][0-9]+)?)\s*(?:st|nd|rd|th|\.|=)?$"
-_SAMPLE, _GAPS = 200, ("", "na", "nan", "null", "-")
+_SAMPLE, _GAPS = 200, ("", "na", "n/a", "nan", "null", "none", "-", "--")
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def entries(frame: pd.DataFrame, names: Names, source: str, notices: list[str]) 
     for role, name in vars(names).items():
         if name is not None and name is not False:
             pick(frame, role, name, source)
-    worker = _role(frame, names.worker, [*map(str, columns_like(frame, "worker")), *_WORKERS])
+    worker = _role(frame, names.worker, [*map(str, columns_like(frame, "worker")), *PEOPLE])
     free = frame.drop(columns=[x for x in (worker, names.item, names.position, names.label) if x in frame.columns])
     ranking = _role(free, names.ranking, [x for x in _RANKINGS if not _are_chains(free.get(named_like(free, [x])))])
     if (rows := _form(frame.reset_index(drop=True), names, [ranking, worker], notices, frame.index)) is None:
@@ -85,7 +88,9 @@ def entries(frame: pd.DataFrame, names: Names, source: str, notices: list[str]) 
             f"cannot tell which rows of {source} are one ranking; name that column with ranking= (--ranking)."
         )
     workers = pd.Series(ids.UNKNOWN, frame.index) if worker is None else frame[worker]
-    numbers = pd.Series(np.arange(1, len(frame) + 1)) if not is_long else workers
+    numbers = pd.Series(
+        pd.factorize(workers)[0] + 1 if is_long else np.arange(1, len(frame) + 1)
+    )  # Never names, which masks hide.
     rankings, at = numbers if ranking is None else frame[ranking], rows.index.to_numpy()
     columns = {"ranking": rankings.array[at], "worker": workers.array[at], "vote": 0 * at if is_long else at}
     if not is_long and (n_empty := len(frame) - len(np.unique(at))):
@@ -200,15 +205,27 @@ def _by_place(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame | None:
 
 def _by_item(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame | None:
     """Every row must hold places from 1 on, which ratings and counts of wins do not."""
-    free = [x for x in frame.columns if not role_of(str(x)) and folded(x) not in (*REMARKS, *CONTENTS, *_RANKINGS)]
+    free = [x for x in frame.columns if not role_of(str(x)) and folded(x) not in _RANKINGS]
     table = pd.DataFrame({name: _positions(frame[name], strict=False) for name in free})
-    table = table.loc[:, ((table >= 1) & (table <= len(free)) | table.isna()).all() & table.notna().any()]
+    is_place = (table >= 1) & (table <= len(free))
+    table = table.loc[:, is_place.sum() > table.count() / 2]
+    odd = table.notna() & ~is_place[table.columns]
+    table = table.mask(odd)
     filled = table.dropna(how="all")
     could_be_places = [filled.eq(filled.rank(axis=1, method=x)) | filled.isna() for x in ("min", "dense", "average")]
-    if table.shape[1] < 3 or not np.any([x.all(axis=1) for x in could_be_places], axis=0).all():
+    if (
+        table.shape[1] < 3
+        or not np.any([x.all(axis=1) for x in could_be_places], axis=0)[~odd.any(axis=1)[filled.index]].all()
+    ):
         return None
     if frame.iloc[:, 0].astype(str).isin(table.columns).all():  # A matrix of wins.
         return None
+    if odd.any(axis=None):
+        name = odd.any().idxmax()
+        raise DataError(
+            f"{show(frame[name][odd[name]].iloc[0])} under {show(name)} is not a place; give a number from 1 on, or "
+            "leave the cell empty if the item was not on offer."
+        )
     others = [name for name in free if name not in table]
     notices.append(
         f"Read {listing(table.columns)} as items, with 1 for the best"
@@ -222,4 +239,4 @@ def _by_item(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame | None:
 def _stacked(frame: pd.DataFrame) -> pd.DataFrame:
     rows = frame.astype(object).melt(var_name="column", value_name="(cell)", ignore_index=False)
     rows = rows.rename(columns={"(cell)": "item"})
-    return rows[~is_blank(rows["item"])].sort_index(kind="stable")
+    return rows[~is_blank(rows["item"]) & ~rows["item"].astype(str).str.lower().isin(_GAPS)].sort_index(kind="stable")

@@ -1,5 +1,6 @@
 """Sets of tags as tables write them: joined in a cell, as a list, or as ticks in rows or columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,28 +9,32 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.columns import CONTENTS, REMARKS, Column, columns_like, folded, role_of
+from bayescrowd.core.columns import CONTENTS, REMARKS, Column, columns_like, columns_named, folded, role_of
 from bayescrowd.core.rows import as_list, named_like
 from bayescrowd.support.arrays import Codes
 from bayescrowd.support.errors import DataError, listing, note, plural, show
 
 JOINER = "|"
 _NAMES = ("labels", "tags", "tag", "answers", "categories", "choices")
-_NOTHING = ("none", "none of the above", "none of these", "no tags", "nothing", "-", "na", "nan", "null")
+_MARKS = ("present", "ticked", "checked", "selected", "applies", "applicable", "value", "answer", "label", "response")
+_NOTHING = ("none", "none of the above", "none of these", "no tags", "nothing", "-", "na", "n/a", "nan", "null")
 _TICKS = dict.fromkeys(("1", "true", "yes", "y", "x", "on", "checked", "\N{CHECK MARK}"), True)
 _TICKS |= dict.fromkeys(("0", "false", "no", "n", "off", "unchecked", ""), False)
 
 
-def answers_in(frame: pd.DataFrame, taken: Sequence[Column], notices: list[str]) -> pd.Series | None:
+def answers_in(
+    frame: pd.DataFrame, taken: Sequence[Column], notices: list[str], label: Column | None = None
+) -> pd.Series | None:
     """Return each row's tags: from their column, from a tag and its tick, or from a column of ticks for each tag."""
     free = frame.loc[:, ~frame.columns.isin(taken) & ~frame.columns.duplicated(keep=False)]
     ticks = {name: found for name, column in free.items() if (found := _as_ticks(column)) is not None}
-    name = named_like(free, _NAMES)
-    if name is not None and folded(name) == "tag" and len(marks := [x for x in ticks if x != name]) == 1:
-        notices.append(f"Read a row as one tag, which {show(marks[0])} ticks or not.")
-        return free[name].where(ticks[marks[0]])
-    if (name := next(iter(columns_like(free, "label")), name)) is not None:
-        return free[name]
+    usual = [named_like(free, ["tag"]), *columns_like(free, "label"), named_like(free, _NAMES)]
+    if (
+        name := next((x for x in (usual if label is None else columns_named(free, label)) if x is not None), None)
+    ) is not None:
+        return _in_a_column(free, name, ticks, notices)
+    if label is not None:
+        return None
     ticks = {x: found for x, found in ticks.items() if not role_of(str(x)) and folded(x) not in (*REMARKS, *CONTENTS)}
     if not ticks:
         return None
@@ -41,6 +46,26 @@ def answers_in(frame: pd.DataFrame, taken: Sequence[Column], notices: list[str])
     return pd.Series(
         joined(patterns, pd.Index(list(ticks)))[codes.ravel()], frame.index, name="(ticks)", dtype=ids.TEXT
     )
+
+
+def _in_a_column(frame: pd.DataFrame, name: Column, ticks: dict[Any, np.ndarray], notices: list[str]) -> pd.Series:
+    """Return the tags of a column, of its numbered twins, and only where any column of marks ticks them."""
+    others = [x for x in frame.columns if x != name and frame[x].notna().any()]
+    marks = [
+        x for x in others if folded(x) in _MARKS and (x in ticks or folded(name) == "tag" or folded(x) in _MARKS[:6])
+    ]
+    if marks := marks or [x for x in others if x in ticks and folded(name) == "tag" and len(others) == 1]:
+        if marks[0] not in ticks:
+            raise DataError(
+                f"{show(marks[0])} seems to say whether each row's tag was ticked, but it holds "
+                f"{listing(frame[marks[0]].dropna().unique())}; use only yes and no, or rename the column."
+            )
+        notices.append(f"Read a row as one tag, which {show(marks[0])} ticks or not.")
+        return frame[name].where(ticks[marks[0]])
+    if twins := [x for x in others if re.fullmatch(rf"{re.escape(folded(name))}\d+", folded(x))]:
+        notices.append(f"Read {listing(twins)} as further tags.")
+        return frame[name].astype(ids.TEXT).str.cat(frame[twins].astype(ids.TEXT), sep=JOINER, na_rep="")
+    return frame[name]
 
 
 def joined(ticks: np.ndarray, tags: pd.Index) -> np.ndarray:
@@ -66,6 +91,9 @@ def parsed(column: pd.Series, separator: str | None, notices: list[str]) -> tupl
         notices.append(f"Read {listing(words)} as no tag.")
     if beside := next((tags for tags in sets if len(tags) > 1 and set(tags) & set(words)), None):
         note(notices, f"Some answers, such as {show(JOINER.join(beside))}, have both tags and none. The tags count.")
+    names = {tag for tags in sets for tag in tags}
+    if several := next((x for x in names if len(parts := re.split(r"[;,/\s]+", x)) > 1 and set(parts) <= names), None):
+        note(notices, f"Counted {show(several)} as one tag. If it is several, join them as the other cells do.")
     return codes, _in_one_case([[x for x in tags if x not in words] for tags in sets], np.bincount(codes), notices)
 
 

@@ -54,8 +54,9 @@ class Tags(Rows):
         """
         check_frame(frame, "tags")
         notices: list[str] = []
-        taken = [*task_columns(task), worker, *columns_like(frame, "task"), *columns_like(frame, "worker")]
-        if label is None and (answers := cells.answers_in(frame, taken, notices)) is not None:
+        usual = [*columns_like(frame, "task"), *columns_like(frame, "worker")]
+        taken = [name for name in (*task_columns(task), worker, *usual) if name != label]
+        if (answers := cells.answers_in(frame, taken, notices, label)) is not None:
             frame = frame.assign(**{(label := "(tags)"): answers.array})
         tags = cls.of_rows(picked(frame, task, worker, label), notices, separator).keeping(repeats)
         return tags if gold is None else tags.with_gold(gold)

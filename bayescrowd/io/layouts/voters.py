@@ -20,7 +20,7 @@ _NOT_WORKERS = {
     *(*SUMMARIES, *CONTENTS, *REMARKS),
     *("majorityvote", "final", "finallabel", "adjudicated", "expected", "correct", "count", "variance"),
     *("prediction", "predicted", "pred", "difficulty", "confidence", "batch", "split", "date", "timestamp"),
-    *("turn", "seed", "temperature", "length", "tokens", "latency", "cost"),
+    *("turn", "seed", "temperature", "length", "tokens", "latency", "cost", "actual", "truevalue", "year", "sd"),
 }
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0"}
 _ENOUGH_CELLS, _MOST_ODD_LABELS, _MOST_LONG_COLUMNS = 5, 3, 8

@@ -53,8 +53,11 @@ def read(table: Table, choices: Choices) -> Layout:
     return melted(table, keys, workers)
 
 
-def read_transposed(table: Table, choices: Choices) -> Layout:
-    """Return the votes in a table with a row a worker, in all the columns that are not known for something else."""
+def read_transposed(table: Table, choices: Choices, every: bool = False) -> Layout:
+    """Return the votes in a table with a row a worker, in all the columns that are not known for something else.
+
+    Unless ``every`` one is wanted, columns that share no labels with the others are left out.
+    """
     if choices.task or len(choices.worker) > 1:
         raise DataError("in a transposed table each column is a task; leave out task, and name one worker column.")
     table = without_totals(table)
@@ -62,7 +65,7 @@ def read_transposed(table: Table, choices: Choices) -> Layout:
     keys = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
     keys = keys or _worker_column(rows, choices) or table.header[:1] * (is_index(rows.columns[0]) or not shared.iloc[0])
     names = [n for n in rows.columns if not (n in (*keys, *choices.carry) or is_index(n) or is_no_worker(n, [n]))]
-    if not (tasks := [name for name in names if shared[name].all()] or names):
+    if not (tasks := [name for name in names if every or shared[name].all()] or names):
         raise DataError(f"{table.source} has no column beside the worker's; give it a column a task.")
     return melted(table, keys, tasks, "worker", "task")
 

@@ -29,12 +29,12 @@ _LAYOUTS: dict[type, tuple[dict[str, str], dict[str, Any], tuple[str, ...]]] = {
         | {"covariate_values": ("vote", "covariate")},
         ("sided",),
     ),
-    Numbers: (_IDS, _WHO | {"values": "vote", "gold_values": "task"}, ()),
+    Numbers: (_IDS, _WHO | {"values": "vote", "gold_values": "task"}, ("unit",)),
     Tags: (_IDS | {"tags": "tag"}, _WHO | {"ticks": ("vote", "tag"), "gold_codes": ("task", "tag")}, ()),
     Rankings: (
         _IDS | {"items": "item"},
         _WHO | dict.fromkeys(("vote_codes", "item_codes", "level_codes"), "entry"),
-        (),
+        ("top",),
     ),
 }
 _COUNTS = {"counts": "vote", "task_counts": "task"}  # Of votes, unless all are 1.

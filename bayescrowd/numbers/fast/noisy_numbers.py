@@ -1,12 +1,13 @@
 """NoisyNumbers by EM and by Gibbs sampling, which take the modes of the same conditionals, or draws from them."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from bayescrowd.core.item_fit import components
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices
 from bayescrowd.inference.gibbs import GibbsSteps, run_gibbs
@@ -35,6 +36,8 @@ class _Priors(NamedTuple):
 class NoisyNumbersRoute(NumberRoute, GibbsSteps):
     """Its probabilities are the mean and the variance of what the crowd perceives, in two columns."""
 
+    may_extrapolate = True
+
     @property
     def dims(self) -> Dims:
         of_truth: Dims = dict.fromkeys(OF_TRUTH * self.model.shared_errors, ())
@@ -46,8 +49,11 @@ class NoisyNumbersRoute(NumberRoute, GibbsSteps):
 
     def start(self) -> Floats:
         data = self.data
-        medians = task_medians(data, self.values[: data.n_votes])
+        medians = np.nan_to_num(task_medians(data, self.values[: data.n_votes]))
         return np.column_stack([medians, 1 / (1 + data.votes_by_task / self.model.given("noise") ** 2)])
+
+    def allows(self, params: Params) -> bool:
+        return all((value > 0).all() for name, value in params.items() if name.endswith(("precision", WEIGHT)))
 
     def habits(self, params: Params) -> Habits:
         bias, scale, noise = params["bias"], params["scale"], params["precision"] ** -0.5
@@ -136,30 +142,37 @@ class NoisyNumbersRoute(NumberRoute, GibbsSteps):
     def _moved_together(
         self, mean: Floats, variance: Floats, bias: Floats, scale: Floats, sds: Floats, rng: Rng
     ) -> Any:
-        """Shift and stretch all the tasks, and all the lines to match, which the steps above do only very slowly.
+        """Shift and stretch each linked set of tasks, and its lines to match, which the steps above do only slowly.
 
         No answer's likelihood changes, so the priors alone decide how far.
         """
-        means = self._priors.means
-        information = len(mean) + ((scale / sds[0]) ** 2).sum()
-        shift = (scale @ ((bias - means[0]) / sds[0] ** 2) - mean.sum()) / information
+        means, (of_task, of_line) = self._priors.means, self._parts
+        n_parts = max(of_task.max(), of_line.max()) + 1
+        by_task, by_line = (partial(np.bincount, parts, minlength=n_parts) for parts in (of_task, of_line))
+        n_tasks = by_task()
+        information = n_tasks + by_line((scale / sds[0]) ** 2)
+        shift = (by_line(scale * (bias - means[0]) / sds[0] ** 2) - by_task(mean)) / information
         shift += rng.normal(0, information**-0.5) if rng else 0
-        squares, count = ((mean + shift) ** 2 + variance).sum(), len(mean) - len(scale) * bool(rng)
+        squares, count = by_task((mean + shift[of_task]) ** 2 + variance), n_tasks - by_line() * bool(rng)
 
-        def height(stretch: float) -> float:
-            return (
-                count * np.log(stretch)
-                - (stretch**2 * squares + (((scale / stretch - means[1]) / sds[1]) ** 2).sum()) / 2
-            )
+        def height(stretch: Floats) -> Floats:
+            of_scales = by_line(((scale / stretch[of_line] - means[1]) / sds[1]) ** 2)
+            return count * np.log(stretch) - (stretch**2 * squares + of_scales) / 2
 
         if rng:  # Metropolis's step, whose size must not depend on where it starts.
-            stretch = np.exp(rng.normal(0, 2 / np.sqrt(2 * len(mean) + (sds[1] ** -2).sum())))
+            stretch = np.exp(rng.normal(0, 2 / np.sqrt(2 * n_tasks + by_line(sds[1] ** -2))))
         else:
-            slope = count - squares + (scale * (scale - means[1]) / sds[1] ** 2).sum()
-            stretch = np.exp(slope / (2 * max(squares, count) + ((scale / sds[1]) ** 2).sum()))
+            slope = count - squares + by_line(scale * (scale - means[1]) / sds[1] ** 2)
+            stretch = np.exp(slope / (2 * np.maximum(squares, count) + by_line((scale / sds[1]) ** 2)))
         # Close to the top, rounding would hide the rise of a step that is sound.
-        is_taken = height(stretch) - height(1) > np.log(rng.random()) if rng else height(stretch) > height(1) - 1e-9
-        return bias - scale * shift, scale / (stretch if is_taken else 1)
+        is_taken = height(stretch) - height(np.ones(n_parts)) > (np.log(rng.random(n_parts)) if rng else -1e-9)
+        return bias - scale * shift[of_line], scale / np.where(is_taken, stretch, 1)[of_line]
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray]:
+        """The linked set of each task, and of each line."""
+        n_tasks, n_lines = self.data.n_tasks, len(self._priors.shape)
+        return np.split(components(self.tasks, n_tasks + self._line_of_row, n_tasks + n_lines, "weak"), [n_tasks])
 
     @cached_property
     def _priors(self) -> _Priors:

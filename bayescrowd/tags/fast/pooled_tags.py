@@ -20,7 +20,8 @@ class PooledTagsRoute(TagRoute, NormalRoute):
     @cached_property
     def priors(self) -> dict[str, Normal]:
         shapes = {name: [len(self.coords[dim]) for dim in dims] for name, dims in DIMS.items()}
-        return {name: Normal(np.full(shapes[name], mean), sd) for name, (mean, sd) in self.model.normals().items()}
+        normals = self.model.normals(self.posterior)
+        return {name: Normal(np.full(shapes[name], mean), sd) for name, (mean, sd) in normals.items()}
 
     def logits(self, params: Params) -> Logits:
         return self.model.logits(params)

@@ -21,7 +21,7 @@ from benchmarks.informed import read
 from benchmarks.public import print_table
 
 TRIALS = 10
-CROWDS = {
+CROWDS: dict[str, tuple[Any, ...]] = {
     "miss half": (0.5, 0.02),
     "even": (0.8, 0.1),
     "over-tick": (0.95, 0.35),
@@ -66,7 +66,7 @@ def _f1_by_method(answers: bc.Tags, truth: pd.Series) -> dict[str, float]:
     from crowdkit.aggregation import BinaryRelevance, DawidSkene
 
     scores = {model: bc.score(bc.tag(answers, model), truth)["micro_f1"] for model in ("mv", "ds", "auto")}
-    table = answers.to_frame().assign(label=[list(answers.tags[row]) for row in answers.ticks])
+    table = answers.to_frame().assign(label=pd.Series([list(answers.tags[row]) for row in answers.ticks]))
     for name, peer in {"BinaryRelevance": BinaryRelevance(), "with its DS": BinaryRelevance(DawidSkene(100))}.items():
         found = peer.fit_predict(table).rename("label").rename_axis("task").reset_index().assign(worker="peer")
         scores[name] = bc.score(bc.tag(found, "mv"), truth)["micro_f1"]
@@ -85,7 +85,7 @@ def nascar() -> None:
     rows = {}
     for name, (prior, peer) in pairs.items():
         model = bc.PlackettLuce(score_sd=prior)
-        (ours, own_time), (theirs, peer_time) = _timed(lambda: model.fit(rankings).scores, 5), _timed(peer, 2)  # noqa: B023
+        (ours, own_time), (theirs, peer_time) = _timed(lambda: model.fit(rankings).scores, 5), _timed(peer, 1)  # noqa: B023
         gap = np.abs(ours - theirs + theirs.mean()).max()
         rows[name] = {"largest difference": f"{gap:.0e}", "times as fast": f"{peer_time / own_time:.0f}"}
     print_table(pd.DataFrame(rows).T, "against choix")

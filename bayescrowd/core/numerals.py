@@ -38,7 +38,7 @@ def parse(column: pd.Series, decimal_comma: bool = False) -> Numerals:
     is_comma, doubts = bool(shows_comma and not shows_point), []
     if not (shows_point or shows_comma):
         is_money = (parts["currency"] + parts["unit"]).str.contains("[$€£¥₹]").any()  # It has no third decimal.
-        is_comma = (decimal_comma and not has_point[digits != ""].all()) or (is_money and has_point.any())
+        is_comma = (decimal_comma and not has_point[digits != ""].all()) or bool(is_money and has_point.any())
         if decimal_comma and not is_comma and has_point.any():
             doubts.append(f"Read {show(cells[has_point][0])} in {show(column.name)} with a decimal point.")
     if len(grouped := cells[has_point if is_comma else has_comma]) and shows_point == shows_comma:

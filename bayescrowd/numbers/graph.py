@@ -1,6 +1,7 @@
 """The graph of a model of numbers: what ``define`` is handed, and the route that needs nothing else."""
 
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from bayescrowd.core.graph import Graph, normal
 from bayescrowd.core.graph_route import GraphRoute
 from bayescrowd.inference.graph import Function
+from bayescrowd.inference.map import learned_scales
 from bayescrowd.numbers.data import Numbers
 from bayescrowd.numbers.route import EXACT, OF_TRUTH, REPORTED, WEIGHT, Habits, NumberRoute, integrated
 from bayescrowd.support.arrays import Dims, Floats, Params, Tensor
@@ -92,8 +94,9 @@ class NumberGraphRoute(GraphRoute, NumberRoute):
 
     @cached_property
     def _scales(self) -> list[str]:
-        """Only the workers' habits can hold a learned scale; the truth's own multiplies nothing that is free."""
-        return [name for name in super()._scales if name not in OF_TRUTH]
+        """Only the habits can hold a learned scale. That a noise multiplies the answers' weights is no such thing."""
+        habits: Any = SimpleNamespace(model=self.graph.model, log_terms=sum(self.graph.habits))
+        return learned_scales(habits, self._initial, self.dims)
 
     @cached_property
     def _habits(self) -> Function:

@@ -77,7 +77,8 @@ class NumberModel(Model[Numbers, NumberFit]):
     ) -> Crowd[Numbers]:
         """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``."""
         fields = dealt_out(n_tasks, n_workers, votes_per_task, rng := generator(seed))
-        design = Numbers(**fields, values=np.ones(n_tasks * votes_per_task), gold_values=np.full(n_tasks, np.nan))
+        middling = self.scale.back(np.zeros(n_tasks * votes_per_task))
+        design = Numbers(**fields, values=middling, gold_values=np.full(n_tasks, np.nan))
         route = self.route(design, posterior=True)
         variables, values = route.simulate(route.draw_prior(rng), rng)
         truth = pd.Series(variables["value"], design.tasks, name="value")

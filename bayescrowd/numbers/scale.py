@@ -103,8 +103,8 @@ def by_task(numbers: Numbers, scale: Scale) -> Scale:
     tasks, workers, n_tasks = numbers.task_codes, numbers.worker_codes, numbers.n_tasks
     medians = task_medians(numbers, standard := scale.forth(numbers.values))
     levels = _medians(medians[tasks], workers, numbers.n_workers)
-    spreads = pd.Series(np.abs(medians[tasks] - levels[workers])).groupby(workers).quantile(0.9) / 1.645
-    spreads = spreads.reindex(range(numbers.n_workers)).fillna(0).to_numpy()
+    by_worker = pd.Series(np.abs(medians[tasks] - levels[workers])).groupby(workers).quantile(0.9) / 1.645
+    spreads: Any = by_worker.reindex(range(numbers.n_workers)).fillna(0).to_numpy()
     sizes, levels = numbers.votes_by_worker().clip(1), np.nan_to_num(levels)
     levels, ratios = levels - _median(levels, sizes), spreads / (usual := _median(spreads, sizes) or 1.0)
     levels[np.abs(levels) * np.sqrt(sizes) <= _CLEAR * np.maximum(spreads, usual)] = 0
@@ -119,9 +119,8 @@ def by_task(numbers: Numbers, scale: Scale) -> Scale:
 
 
 def _medians(values: Floats, groups: Codes, n_groups: int, used: np.ndarray | bool = True) -> Floats:
-    return (
-        pd.Series(np.where(used, values, np.nan)).groupby(groups).median().reindex(range(n_groups)).to_numpy(np.float64)
-    )
+    medians = pd.Series(np.where(used, values, np.nan)).groupby(groups).median()
+    return np.array(medians.reindex(range(n_groups)), float)
 
 
 def _median(values: Any, sizes: Any) -> float:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayescrowd.catalog import are_whole, label_model, model_for
 from bayescrowd.core.model import Model
-from bayescrowd.core.options import DRAWS, Method, Options
+from bayescrowd.core.options import Method, Options
 from bayescrowd.inference import jobs
 from bayescrowd.labels.data import Votes, as_votes
 from bayescrowd.labels.fit import LabelFit
@@ -33,7 +33,7 @@ def aggregate(
     model: str | LabelModel = "auto",
     method: Method | None = None,
     *,
-    draws: int = DRAWS,
+    draws: int | None = None,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: bool = True,
@@ -46,10 +46,11 @@ def aggregate(
         A model, or its command-line name. ``"auto"`` is our best choice without truth, and may improve from
         one release to the next. See `Auto`.
     method
-        ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals. The default is EM, or
-        MAP for a model that has only its graph.
+        ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals, and
+        ``"approximate"`` for rougher ones on large data. The default is EM, or MAP for a model that has only its graph.
     draws, seed
-        For a posterior: the draws kept by each chain, after half as many to warm up, and their seed.
+        For a posterior: the draws kept by each chain, after half as many to warm up, and their seed. There are
+        four chains of 1,000 by default, or two of 100 if it is approximate.
     executor
         Where chains and folds run, if not on this machine's cores: any `concurrent.futures.Executor`.
     progress
@@ -59,7 +60,7 @@ def aggregate(
     if hint := other_kind(votes):
         warn(hint, DataWarning)
     with jobs.running(executor, progress):
-        return chosen.infer(votes, Options(method=method, draws=draws, seed=seed))
+        return chosen.infer(votes, Options.of(method, draws=draws, seed=seed))
 
 
 def estimate(
@@ -67,7 +68,7 @@ def estimate(
     model: str | Model[Numbers, NumberFit] = "auto",
     method: Method | None = None,
     *,
-    draws: int = DRAWS,
+    draws: int | None = None,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: bool = True,
@@ -77,7 +78,7 @@ def estimate(
     ``"auto"`` is `NoisyNumbers`, and the baselines are ``"mean"`` and ``"median"``.
     """
     with jobs.running(executor, progress):
-        return model_for(NumberModel, model).infer(numbers, Options(method=method, draws=draws, seed=seed))
+        return model_for(NumberModel, model).infer(numbers, Options.of(method, draws=draws, seed=seed))
 
 
 def tag(
@@ -85,7 +86,7 @@ def tag(
     model: str | TagModel | LabelModel = "auto",
     method: Method | None = None,
     *,
-    draws: int = DRAWS,
+    draws: int | None = None,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: bool = True,
@@ -95,7 +96,7 @@ def tag(
     ``"auto"`` is `PooledTags`. A label model, or its name, is fitted to each tag by itself.
     """
     with jobs.running(executor, progress):
-        return model_for(TagModel, model).infer(tags, Options(method=method, draws=draws, seed=seed))
+        return model_for(TagModel, model).infer(tags, Options.of(method, draws=draws, seed=seed))
 
 
 def rank(
@@ -105,7 +106,7 @@ def rank(
     *,
     covariates: Sequence[str] | None = None,
     by: str | None = None,
-    draws: int = DRAWS,
+    draws: int | None = None,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: bool = True,
@@ -131,6 +132,4 @@ def rank(
             f"{chosen.describe()} has no setting {listing(lacking)}; leave it out, or use a built-in model."
         )
     with jobs.running(executor, progress):
-        return (replace(chosen, **given) if given else chosen).infer(
-            pairs, Options(method=method, draws=draws, seed=seed)
-        )
+        return (replace(chosen, **given) if given else chosen).infer(pairs, Options.of(method, draws=draws, seed=seed))

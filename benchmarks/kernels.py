@@ -49,7 +49,7 @@ def passes() -> Iterator[Pass]:
         yield Pass(f"{name}, gradient", partial(density, vector), of_votes + 2 * vector.nbytes, n_calls)
 
     of_pairs = bc.NoisyBradleyTerry().route(bc.Comparisons.from_frame(scale.comparisons(N_VOTES)), posterior=True)
-    target = of_pairs.nuts_target(params := of_pairs.draw_prior(rng))[0]
+    target = of_pairs.local_density(params := of_pairs.draw_prior(rng))[0]
     vector = flatten(target.unconstrain(params))
     yield Pass("NoisyBT, gradient", partial(target, vector), 12 * N_VOTES + 2 * vector.nbytes, N_VOTES)
 

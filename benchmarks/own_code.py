@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -19,6 +18,8 @@ import numpy as np
 from scipy import optimize
 
 import bayescrowd as bc
+from bayescrowd.inference.coordinates import Objective, Whitening
+from bayescrowd.inference.lbfgs import Curvature
 from bayescrowd.support.arrays import Floats
 from benchmarks.plain_kernels import TWINS, Swaps, find, swapped, with_callers
 
@@ -60,19 +61,22 @@ def load(name: str) -> Any:
 
 
 def scipy_ascend(
-    function: Callable[[Floats], tuple[float, Floats]], start: Floats, curvature: Floats, reduction: float
+    function: Objective, start: Floats, curvature: Curvature, reduction: float, noise: float = 0
 ) -> Floats:
-    """Climb by L-BFGS-B, with the scaling, memory and stopping rule of `ascend`."""
-    scale, (value, gradient) = curvature**-0.5, function(start)
-    steepness = first = float(np.linalg.norm(gradient * scale))
-    goal, stretch = max(reduction * first, 1e-10), min(first, 1.0)  # SciPy's first step has length 1.
+    """Climb by L-BFGS-B, with the whitening and the stopping rule of `ascend`."""
+    whitening, (value, gradient) = (
+        curvature if isinstance(curvature, Whitening) else Whitening(curvature),
+        function(start),
+    )
+    steepness = first = float(np.linalg.norm(whitening.backward(gradient)))
+    goal, stretch = max(reduction * first, 1e-10, noise), min(first, 1.0)  # SciPy's first step has length 1.
     if first <= goal:
         return start
 
     def loss(move: Floats) -> tuple[float, Floats]:
         nonlocal steepness
-        height, slope = function(start + stretch * scale * move) if move.any() else (value, gradient)
-        steepness = float(np.linalg.norm(slope := slope * scale))
+        height, slope = function(start + stretch * whitening.forward(move)) if move.any() else (value, gradient)
+        steepness = float(np.linalg.norm(slope := whitening.backward(slope)))
         return (value - height) / stretch**2, -slope / stretch
 
     def stop(intermediate_result: Any) -> None:
@@ -82,7 +86,7 @@ def scipy_ascend(
     # Rounding defeats SciPy's line search near the top, so its default of 20 trials would triple some fits' times.
     options: Any = {"maxcor": 6, "maxiter": 200, "maxls": 3, "ftol": 0, "gtol": 0}
     result = optimize.minimize(loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", callback=stop, options=options)
-    return start + stretch * scale * result.x
+    return start + stretch * whitening.forward(result.x)
 
 
 def every_entry(values: Floats) -> Floats:

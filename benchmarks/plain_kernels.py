@@ -16,6 +16,7 @@ import bayescrowd
 from bayescrowd.support.arrays import Codes, Floats
 
 Swaps = dict[Any, Any]  # From our function to the one that takes its place.
+Cells = tuple[Codes, Codes, Floats, int, int]
 VotesByTask = tuple[Codes, Codes, Codes, Codes, int, int]
 
 MODULES = [importlib.import_module(each.name) for each in pkgutil.walk_packages(bayescrowd.__path__, "bayescrowd.")]
@@ -63,45 +64,39 @@ N_LEVELS, ABSENT = find("N_LEVELS", "hierarchical"), find("ABSENT", "rankings")
 transposed, advantages = find("transposed"), find("advantages", "rankings")
 
 
-@twin_of("gather", "labels")
-def gather(votes: VotesByTask, table: Floats) -> Floats:
-    offsets, worker, label, gold, _, _ = votes
-    sums = np.zeros((len(gold), table.shape[2]))
-    for task in range(len(gold)):
+@twin_of("add_up", "labels")
+def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
+    offsets, cell, weight, _, _ = votes
+    sums[:] = 0
+    for task in range(len(sums)):
         for vote in range(offsets[task], offsets[task + 1]):
-            w, given = worker[vote], label[vote]
-            for state in range(table.shape[2]):
-                sums[task, state] += table[w, given, state]
-    return sums
+            for state in range(table.shape[1]):
+                sums[task, state] += table[cell[vote], state] * (weight[vote] if len(weight) else 1.0)
 
 
-@twin_of("_add_rows", "labels")
-def add_rows(table: Floats, votes: VotesByTask, weights: Floats) -> None:
-    offsets, worker, label, gold, _, _ = votes
-    for task in range(len(gold)):
+@twin_of("hand_out", "labels")
+def hand_out(votes: Cells, rows: Floats, table: Floats) -> None:
+    offsets, cell, weight, _, _ = votes
+    for task in range(len(rows)):
         for vote in range(offsets[task], offsets[task + 1]):
-            w, given = worker[vote], label[vote]
-            for state in range(weights.shape[1]):
-                table[w, given, state] += weights[task, state]
+            for state in range(rows.shape[1]):
+                table[cell[vote], state] += rows[task, state] * (weight[vote] if len(weight) else 1.0)
 
 
-@twin_of("posterior", "labels")
-def posterior(by_state: Floats, log_prior: Floats, gold: Codes, n_kinds: int) -> tuple[Floats, Floats]:
-    n_tasks, n_states = by_state.shape
-    marginal = np.empty(n_tasks)
+@twin_of("normalise_logs", "labels")
+def normalise_logs(by_class: Floats, log_prior: Floats, gold: Codes, marginal: Floats) -> None:
+    n_tasks, n_classes = by_class.shape
     for task in range(n_tasks):
         peak, total = -np.inf, 0.0
-        for state in range(n_states):
-            allowed = gold[task] < 0 or state // n_kinds == gold[task]
-            by_state[task, state] = by_state[task, state] + log_prior[state] if allowed else -np.inf
-            peak = max(peak, by_state[task, state])
-        for state in range(n_states):
-            by_state[task, state] = np.exp(by_state[task, state] - peak)
-            total += by_state[task, state]
+        for k in range(n_classes):
+            by_class[task, k] = by_class[task, k] + log_prior[k] if gold[task] < 0 or k == gold[task] else -np.inf
+            peak = max(peak, by_class[task, k])
+        for k in range(n_classes):
+            by_class[task, k] = np.exp(by_class[task, k] - peak)
+            total += by_class[task, k]
         scale, marginal[task] = 1 / total, peak + np.log(total)
-        for state in range(n_states):
-            by_state[task, state] *= scale
-    return by_state, marginal
+        for k in range(n_classes):
+            by_class[task, k] *= scale
 
 
 @twin_of("summed_rows", "labels")
@@ -205,45 +200,6 @@ def glad_likelihood(votes: VotesByTask, ability: Floats, ease: Floats) -> tuple[
         for k in range(n_classes):
             by_class[task, k] += all_wrong
     return by_class, right
-
-
-@twin_of("_responses", "hierarchical")
-def responses(logits: Floats, slopes: Floats, clarities: Floats) -> tuple[Floats, Floats]:
-    n_workers, n_classes, _ = logits.shape
-    table = np.empty((n_workers, n_classes, n_classes * N_LEVELS))
-    logs = np.empty(table.shape)
-    for w in range(n_workers):
-        for c in range(n_classes):
-            for level in range(N_LEVELS):
-                state, peak, total = c * N_LEVELS + level, -np.inf, 0.0
-                for k in range(n_classes):
-                    logs[w, k, state] = logits[w, c, k] + clarities[level] * slopes[w, c, k]
-                    peak = max(peak, logs[w, k, state])
-                for k in range(n_classes):
-                    table[w, k, state] = np.exp(logs[w, k, state] - peak)
-                    total += table[w, k, state]
-                scale, log_total = 1 / total, peak + np.log(total)
-                for k in range(n_classes):
-                    table[w, k, state] *= scale
-                    logs[w, k, state] -= log_total
-    return table, logs
-
-
-@twin_of("_surplus", "hierarchical")
-def hierarchical_surplus(counts: Floats, table: Floats, clarities: Floats) -> tuple[Floats, Floats]:
-    n_workers, n_classes, _ = table.shape
-    by_logit, by_slope = np.zeros((n_workers, n_classes, n_classes)), np.zeros((n_workers, n_classes, n_classes))
-    for w in range(n_workers):
-        for c in range(n_classes):
-            for level in range(N_LEVELS):
-                state, total = c * N_LEVELS + level, 0.0
-                for k in range(n_classes):
-                    total += counts[w, k, state]
-                for k in range(n_classes):
-                    excess = counts[w, k, state] - total * table[w, k, state]
-                    by_logit[w, c, k] += excess
-                    by_slope[w, c, k] += clarities[level] * excess
-    return by_logit, by_slope
 
 
 @twin_of("_table_of_odds", "mmce")

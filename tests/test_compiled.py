@@ -110,7 +110,7 @@ import sys, numpy as np
 from bayescrowd.labels.tables import posterior
 from bayescrowd.support.progress import Progress, showing
 with showing(len(sys.argv) == 1), Progress(""):
-    print(posterior(np.zeros((1, 2)), np.zeros(2), np.full(1, -1, np.int32), 1)[1][0].round(3))
+    print(posterior(np.zeros((1, 2)), np.zeros(2), np.full(1, -1, np.int32))[1][0].round(3))
 """
 
 

@@ -91,18 +91,17 @@ def test_kernel_gradient_is_the_graphs(case, votes, prevalence):
     assert_allclose(*results, rtol=1e-9, atol=1e-9)
 
 
-@cases("mmce-ordinal", "latent-trait", "hierarchical")
+@cases("mmce", "mmce-ordinal", "latent-trait", "hierarchical")
 def test_the_samplers_coordinates_are_a_linear_map_of_the_graphs(case, votes):
     model, rng = replace(case.model, prevalence=None).settled(votes)[0], np.random.default_rng(0)
     steps, mode = model.route(votes), estimate(model.fit(votes))
     mode = {name: mode[name] for name in steps.free}
-    plain, sampled = KernelDensity(steps, mode, jacobian=True), steps.nuts_target(mode)[0]
-    origin = flatten(sampled.unconstrain(mode))
-    moves = rng.normal(0, 0.1, (3, len(origin)))
-    start, *others = (flatten(plain.unconstrain(sampled.constrain(origin + move))) for move in (0, *moves, sum(moves)))
+    plain, sampled = KernelDensity(steps, mode, jacobian=True), steps.posterior_density(mode)
+    moves = rng.normal(0, 0.3, (3, sampled.size))
+    start, *others = (flatten(plain.unconstrain(sampled.constrain(x))) for x in (0 * moves[0], *moves, sum(moves)))
     assert_allclose(start, flatten(plain.unconstrain(mode)), atol=1e-10)
     assert_allclose(others[3] - start, sum(other - start for other in others[:3]), atol=1e-10)
-    (value, gradient), (expected, of_plain) = sampled(origin + moves[0]), plain(others[0])
+    (value, gradient), (expected, of_plain) = sampled(moves[0]), plain(others[0])
     assert value == pytest.approx(expected, abs=1e-9)
     assert_allclose(moves @ gradient, (np.array(others[:3]) - start) @ of_plain, rtol=1e-8)
 

@@ -37,7 +37,8 @@ def test_ordinal_effects_give_the_matrices_of_equation_11():
     model = bc.MMCE.paper(gamma=0.25, ordinal=True)
     crowd = model.simulate(n_tasks=3, n_workers=2, n_classes=4, votes_per_task=2)
     params = {name: array.values for name, array in crowd.parameters.items()}
-    by_model = dict(zip(("worker_effect", "task_effect"), model.route(crowd.data).logits(params), strict=True))
+    forms = zip(("worker_effect", "task_effect"), model.forms(crowd.data.n_classes), strict=True)
+    by_model = {name: form.matrices(params[name]) for name, form in forms}
     for name, matrices in by_model.items():
         by_loops = [[[mmce_entry(effect, c, k) for k in range(4)] for c in range(4)] for effect in params[name]]
         by_basis = crowd.parameters[name].dot(bc.MMCE.ordinal_basis(range(4)), ["threshold", "true_side", "given_side"])

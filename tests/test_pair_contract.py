@@ -72,7 +72,7 @@ def test_the_samplers_density_is_the_graphs(case, pairs):
     """The two differ by constants, and by a density on the scores' level, which is 0 in these vectors."""
     steps, rng = case.model.route(pairs, posterior=True), np.random.default_rng(0)
     draws = [steps.draw_prior(rng) for _ in range(3)]
-    own = steps.nuts_target(draws[0])[0]
+    own = steps.local_density(draws[0])[0]
     graph = density_of(case.model, pairs, draws[0], jacobian=True, posterior=True)
 
     def log_jacobian(params):

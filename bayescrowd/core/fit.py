@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from bayescrowd.core import tree as trees
 from bayescrowd.core.columns import as_names
 from bayescrowd.core.data import Viewable
 from bayescrowd.core.encoding import Repeats
-from bayescrowd.core.options import CHAINS, DRAWS, Method, Options
+from bayescrowd.core.options import Method, Options
 from bayescrowd.inference import jobs
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.support.arrays import Codes, Floats, Params, generator
@@ -25,6 +25,7 @@ from bayescrowd.support.files import PathLike
 from bayescrowd.support.progress import showing
 
 _METHOD_NAMES = {"count": "counting", "em": "EM", "map": "MAP", "gibbs": "Gibbs", "nuts": "NUTS", "trace": "PyMC"}
+_METHOD_NAMES["approximate"] = "an approximate posterior"
 _SAME_VALUE = 1e-6
 
 
@@ -39,8 +40,8 @@ class Fit(Viewable):
     requested
         The model before the data decided any setting; None for draws from a graph that is not known to be the model's.
     method : str
-        ``"count"``, ``"em"`` or ``"map"`` for a point estimate; ``"gibbs"``, ``"nuts"`` or ``"trace"``
-        for a posterior.
+        ``"count"``, ``"em"`` or ``"map"`` for a point estimate; ``"gibbs"``, ``"nuts"``, ``"trace"`` or
+        ``"approximate"`` for a posterior.
     tree : xarray.DataTree
         The variables in ArviZ's schema. A point estimate is one chain of one draw.
     log_density : float or None
@@ -85,6 +86,13 @@ class Fit(Viewable):
         """Whether its tables have intervals."""
         return self.is_posterior
 
+    @property
+    def method_again(self) -> Method | None:
+        """The ``method`` that asks for a fit like this one."""
+        if self.method in ("map", "approximate"):
+            return cast(Method, self.method)
+        return "posterior" if self.is_posterior else None
+
     @cached_property
     def route(self) -> Any:
         """The model's arithmetic on the data."""
@@ -122,10 +130,12 @@ class Fit(Viewable):
         self.refuse_prediction("update")
         if method is None:
             self.require_graph("update", "Sample it on all the votes, or name a method to use the standard priors")
-            method = "posterior" if self.is_posterior else "map" if self.method == "map" else None
-        sizes = self.tree["posterior"].sizes if self.is_posterior else {"draw": DRAWS, "chain": CHAINS}
-        draws = sizes["draw"] if draws is None else draws
-        options = Options(method=method, draws=draws, chains=sizes["chain"], seed=seed)
+            method = self.method_again
+        # Other draws and chains would suit another method.
+        sizes = self.tree["posterior"].sizes if self.is_posterior and method == self.method_again else {}
+        options = Options.of(
+            method, draws=sizes.get("draw") if draws is None else draws, chains=sizes.get("chain"), seed=seed
+        )
         return (self.requested or self.model).infer(data, options, self._warm_start(data))
 
     def posterior_predictive(self, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
@@ -203,7 +213,7 @@ class Fit(Viewable):
             parts.append(f"{plural(sizes['chain'], 'chain')} of {plural(sizes['draw'], 'draw')}")
         if checks.r_hat is not None:
             parts.append(f"R-hat {checks.r_hat:.2f}, bulk ESS {checks.ess_bulk:,.0f}")
-        if len(parts) > 1:
+        if len(parts) > 1 and not (self.converged and self.method == "approximate"):
             parts.append("converged" if self.converged else "NOT converged")
         return ", ".join(parts)
 

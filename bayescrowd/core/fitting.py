@@ -13,13 +13,18 @@ from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import Notices, Route
-from bayescrowd.inference.diagnostics import check_estimate
+from bayescrowd.inference.diagnostics import check_approximation, check_estimate
 from bayescrowd.inference.graph import Function, by_name, log_densities
 from bayescrowd.inference.record import Record
 from bayescrowd.support.arrays import Dims, Floats
 from bayescrowd.support.compat import trace_group
 from bayescrowd.support.errors import DataError, listing
 from bayescrowd.support.progress import Progress
+
+_APPROXIMATE = (
+    "This posterior is approximate. Its intervals are rough, and tend to be too narrow for what all the answers bear "
+    "on, such as class shares. The method 'posterior' gives exact ones."
+)
 
 
 def point_fit(route: Route, searcher: Route, options: Options, warm: Floats | None) -> Fit:
@@ -47,7 +52,10 @@ def posterior_fit(route: Route, record: Record, method: str, notices: Notices, e
             mode = route.best_climb(route.climb)[1].params
             expected = route.conclusion(route.reported(mode, expected := route.e_step(mode).probabilities), expected)
         whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
-        diagnostics = route.diagnose(record, {"the log density": record.log_density, **whole}, expected)
+        if method == "approximate":
+            diagnostics, notices = check_approximation(whole), (*notices, _APPROXIMATE)
+        else:
+            diagnostics = route.diagnose(record, {"the log density": record.log_density, **whole}, expected)
     of_thinning = [
         f"To stay within memory_budget_mb, {name} keeps one draw in {trace.stride}, in the tree's group "
         f"'{trees.THINNED}{name}'. Its mean and sd over all draws are in '{trees.SUMMARY}'."

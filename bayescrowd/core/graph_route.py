@@ -12,9 +12,9 @@ from bayescrowd.core.graph import Graph
 from bayescrowd.core.ids import as_index
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import ROUGH, Route
+from bayescrowd.inference.coordinates import Target, Whitened, Whitening
 from bayescrowd.inference.graph import Density, Function, by_name, initial_point, is_flat, log_densities
 from bayescrowd.inference.map import Mode, curvature, learned_scales, without_mode
-from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.support.arrays import Dims, Floats, Params, Tensor
 from bayescrowd.support.errors import DataError, NoModeError, listing
@@ -87,10 +87,11 @@ class GraphRoute(Route):
 
         return self._mode.search(self, start, options.max_iter, options.tol, runaway)
 
-    def nuts_target(self, params: Params) -> tuple[Target, Params]:
+    def posterior_density(self, params: Params) -> Whitened:
         is_own = params.keys() == self._initial.keys()
         density = self._density if is_own else Density(self.graph, params, jacobian=True, compiled=True)
-        return density, curvature(density, params, self.e_step(params).probabilities)
+        information = curvature(density, params, self.e_step(params).probabilities)
+        return Whitened(density, params, Whitening.of(information, density.shapes))
 
     def local_density(self, params: Params) -> tuple[Target, Params]:
         return self._density, curvature(self._density, params, self.e_step(params).probabilities)

@@ -16,7 +16,7 @@ import xarray as xr
 from bayescrowd.core import fitting
 from bayescrowd.core import tree as trees
 from bayescrowd.core.fit import Fit
-from bayescrowd.core.options import CHAINS, DRAWS, MAX_ITER, MEMORY_BUDGET_MB, TOL, Options
+from bayescrowd.core.options import MAX_ITER, MEMORY_BUDGET_MB, TOL, Options
 from bayescrowd.core.route import Notices, Route
 from bayescrowd.inference import jobs
 from bayescrowd.support.arrays import Floats, generator
@@ -29,7 +29,7 @@ Result = TypeVar("Result", bound=Fit)
 # What makes each compiled route, by the class of model whose graph it computes. The catalog fills it.
 FAST_ROUTES: dict[type, Callable[..., Route]] = {}
 _PRIORS_OF_GRAPH: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
-_HELD_OUT_DRAWS = 200
+_HELD_OUT_DRAWS, _TUNE = 200, 500
 
 
 class Kind(NamedTuple):
@@ -121,9 +121,10 @@ class Model(Generic[Data, Result]):
         self,
         data: Data | pd.DataFrame,
         *,
-        draws: int = DRAWS,
-        tune: int = 500,
-        chains: int = CHAINS,
+        method: Literal["posterior", "approximate"] = "posterior",
+        draws: int | None = None,
+        tune: int | None = None,
+        chains: int | None = None,
         seed: int | None = 0,
         sampler: Literal["auto", "gibbs", "nuts"] = "auto",
         memory_budget_mb: float = MEMORY_BUDGET_MB,
@@ -134,8 +135,11 @@ class Model(Generic[Data, Result]):
 
         Parameters
         ----------
+        method
+            ``"approximate"`` takes a few times as long as `fit`, and suits millions of votes. The fit says what it is.
         draws, tune, chains
-            Each chain discards ``tune`` draws and then keeps ``draws``.
+            Each chain discards ``tune`` draws and then keeps ``draws``. By default they are 1,000, 500 and 4, or for
+            an approximate posterior 100, half the draws, and 2.
         seed
             The same seed gives the same draws; ``None`` gives new ones each time.
         sampler
@@ -146,8 +150,10 @@ class Model(Generic[Data, Result]):
         executor, progress
             As for `fit`. The chains run on the executor too, which may be any `concurrent.futures.Executor`.
         """
-        options = Options(
-            method="posterior", draws=draws, tune=tune, chains=chains, seed=seed, sampler=sampler,
+        check_choice("method", method, ("posterior", "approximate"))
+        tune = _TUNE if tune is None and method == "posterior" else tune
+        options = Options.of(
+            method, draws=draws, tune=tune, chains=chains, seed=seed, sampler=sampler,
             memory_budget_mb=memory_budget_mb,
         )  # fmt: skip
         with jobs.running(executor, progress):
@@ -238,7 +244,10 @@ class Model(Generic[Data, Result]):
             raise DataError(f"{model.describe()} has only its graph and so no EM; leave out the method, or use 'map'.")
         route.require_memory(options)
         if options.posterior:
-            fit = fitting.posterior_fit(route, *route.sample(options, warm))
+            record, sampler, of_start = route.sample(options, warm)
+            fit = fitting.posterior_fit(
+                route, record, sampler if options.method == "posterior" else "approximate", of_start
+            )
         else:
             searcher = route if options.method in (None, route.method) else model.graph_route(data)
             fit = fitting.point_fit(route, searcher, options, warm)

@@ -1,14 +1,15 @@
 """How a model is to be fitted."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self, get_args
 
 from bayescrowd.support.errors import check_amount, check_choice, check_count
 
-Method = Literal["em", "map", "posterior"]
+Method = Literal["em", "map", "posterior", "approximate"]
 
 MAX_ITER, TOL = 10_000, 1e-8
 DRAWS, CHAINS, MEMORY_BUDGET_MB = 1000, 4, 512
+_APPROXIMATE = {"draws": 100, "chains": 2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.method is not None:
-            check_choice("method", self.method, ("em", "map", "posterior"))
+            check_choice("method", self.method, get_args(Method))
         for name in ("max_iter", "draws", "chains"):
             check_count(name, getattr(self, name))
         for name in ("tol", "memory_budget_mb"):
@@ -35,9 +36,16 @@ class Options:
         check_count("tune", self.warm_up, least=0)
         check_choice("sampler", self.sampler, ("auto", "gibbs", "nuts"))
 
+    @classmethod
+    def of(cls, method: Method | None, **given: Any) -> Self:
+        """Return the options, with the method's own number of draws, chains or warm-up where that is None."""
+        sizes = {name: size for name in ("draws", "chains", "tune") if (size := given.pop(name, None)) is not None}
+        usual: dict[str, Any] = _APPROXIMATE if method == "approximate" else {}
+        return cls(method=method, **usual | sizes, **given)
+
     @property
     def posterior(self) -> bool:
-        return self.method == "posterior"
+        return self.method in ("posterior", "approximate")
 
     @property
     def warm_up(self) -> int:

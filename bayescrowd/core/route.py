@@ -12,8 +12,10 @@ import xarray as xr
 
 from bayescrowd.core.options import Options
 from bayescrowd.inference import em
+from bayescrowd.inference.coordinates import Target, Whitened
 from bayescrowd.inference.diagnostics import Diagnostics
-from bayescrowd.inference.nuts import Target, run_nuts
+from bayescrowd.inference.langevin import run_langevin
+from bayescrowd.inference.nuts import run_nuts
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate, Steps
 from bayescrowd.support import memory
@@ -104,9 +106,9 @@ class Route(Steps):
         """Return where chains start. The warm-up of NUTS could otherwise end in any mode."""
         return self.rough_fit(), ()
 
-    def nuts_target(self, params: Params) -> tuple[Target, Params]:
-        """Return the density that NUTS samples, and its rough curvature at ``params``."""
-        return self.model.graph_route(self.data, posterior=True).nuts_target(params)
+    def posterior_density(self, params: Params) -> Whitened:
+        """Return the density that a sampler draws from, around ``params``."""
+        return self.model.graph_route(self.data, posterior=True).posterior_density(params)
 
     def local_density(self, params: Params) -> tuple[Target, Params]:
         """Return the density whose mode a point estimate is, and its rough curvature at ``params``."""
@@ -119,8 +121,11 @@ class Route(Steps):
         with Progress("Finding a start"):
             params, notices = self.near_mode(warm)
             record = Record(self, params, options.chains, options.draws, options.memory_budget_mb)
-            target, information = (type(self) if options.sampler == "auto" else Route).nuts_target(self, params)
-        run_nuts(target, params, information, record, options.warm_up, rng)
+            density = (type(self) if options.sampler == "auto" else Route).posterior_density(self, params)
+        if options.method == "approximate":
+            run_langevin(density, record, options.warm_up, rng)
+        else:
+            run_nuts(density, record, options.warm_up, rng, on_graph=options.sampler == "nuts" or self.method == "map")
         return record, "nuts", notices
 
     def require_memory(self, options: Options = ROUGH) -> None:

@@ -13,9 +13,9 @@ from bayescrowd.core.options import Options
 from bayescrowd.core.priors import JointNormal, Normal
 from bayescrowd.core.route import ROUGH, Route
 from bayescrowd.inference import diagnostics
+from bayescrowd.inference.coordinates import Whitened, Whitening
 from bayescrowd.inference.diagnostics import Diagnostics
 from bayescrowd.inference.lbfgs import ascend, iterates
-from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.record import Record
 from bayescrowd.inference.steps import Estimate
 from bayescrowd.support.arrays import Codes, Floats, Params, flatten, flatten_as, log_mean, split
@@ -94,9 +94,8 @@ class NormalRoute(RowRoute):
     def draw_prior(self, rng: np.random.Generator) -> Params:
         return {name: prior.draw(rng) for name, prior in self.priors.items()}
 
-    def nuts_target(self, params: Params) -> tuple[Target, Params]:
-        density = NormalDensity(self, None)
-        return density, split(self._curvature, density.shapes)
+    def posterior_density(self, params: Params) -> Whitened:
+        return Whitened(NormalDensity(self, None), params, Whitening(self._curvature))
 
     @cached_property
     def _curvature(self) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayescrowd.inference import jobs
 from bayescrowd.inference.record import Kept, Record
+from bayescrowd.support.arrays import Params
 from bayescrowd.support.progress import Progress
 
 Statistics = dict[str, np.ndarray]
@@ -22,6 +23,9 @@ class Run(NamedTuple):
     rng: np.random.Generator
     counter: Progress
     stop: Event  # Set on Ctrl-C, or if another chain fails.
+
+    def add(self, draw: int, params: Params) -> None:
+        self.record.add(self.chain, draw, params, self.record.steps.e_step(params), self.rng)
 
 
 Sampler = Callable[[Run], Statistics]

@@ -13,6 +13,7 @@ from bayescrowd.support.errors import plural
 
 MAX_R_HAT = 1.05
 MIN_ESS = 100
+_ROUGH_R_HAT = 1.5
 _LEAST_DRAWS = 8  # Four for each half of a chain.
 # ArviZ needs some milliseconds an entry, so of a larger variable it gets only the entries that mix worst.
 _MOST_ENTRIES, _SUSPECTS = 100, 20
@@ -131,6 +132,28 @@ def check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, prob
             f"Run them longer, with draws={max(4 * n_draws, 1000)} (--draws on the command line)."
         )
     return Diagnostics(problems=(*problems,), r_hat=r_hat, ess_bulk=bulk[0], ess_tail=tail[0], divergences=divergences)
+
+
+def check_approximation(draws: Mapping[str, Floats]) -> Diagnostics:
+    """Return the one check that short chains allow: whether their halves agree on most entries of every variable."""
+    worst, worst_of = 1.0, ""
+    for name, values in draws.items():
+        if (half := values.shape[1] // 2) < _LEAST_DRAWS // 2:
+            return Diagnostics(
+                problems=(f"{plural(values.shape[1], 'draw')} a chain give no intervals; use draws=100.",)
+            )
+        entries = values.reshape(*values.shape[:2], -1)
+        entries = entries[:, : 2 * half, :: 1 + entries.shape[2] // _MOST_ENTRIES].reshape(2 * len(values), half, -1)
+        within, between = entries.var(axis=1).mean(axis=0), entries.mean(axis=1).var(axis=0, ddof=1)
+        if (varies := within > 1e-24).any():
+            worst, worst_of = max(
+                (worst, worst_of), (float(np.median(1 + between[varies] / within[varies])) ** 0.5, name)
+            )
+    problem = (
+        f"The approximation is poor: its chains disagree on {worst_of} (R-hat is {worst:.1f}), so those intervals are "
+        "too narrow. Use more draws (--draws), or the method 'posterior'."
+    )
+    return Diagnostics(problems=(problem,) * (worst > _ROUGH_R_HAT))
 
 
 def count_disputed(chain_probabilities: Floats) -> int:

@@ -22,7 +22,7 @@ def run_em(steps: Steps, start: Floats, max_iter: int, tol: float) -> Estimate:
             probabilities = expectation.probabilities
             objective.append(steps.log_density(params, expectation))
             counter.advance()
-            moved = np.inf if previous is None else _distance(params, previous)
+            moved = np.inf if previous is None else distance(params, previous)
             converged = moved <= tol
             if converged or len(objective) == max_iter or (len(objective) % PATIENCE == 0 and steps.runaway(params)):
                 return Estimate(params, objective, converged)
@@ -33,7 +33,8 @@ def run_em(steps: Steps, start: Floats, max_iter: int, tol: float) -> Estimate:
                 recent = []
 
 
-def _distance(one: Params, other: Params) -> float:
+def distance(one: Params, other: Params) -> float:
+    """Return the most by which any entry differs."""
     return float(np.max([np.abs(value - other[name]).max(initial=0) for name, value in one.items()]))
 
 

@@ -19,6 +19,10 @@ class GibbsSteps(Steps):
     def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
         """Draw each task's class, and redraw the parameters given those, so that the posterior stays unchanged."""
 
+    def loosened(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
+        """Return the probabilities as they are, or classes that have had further steps to stray from them."""
+        return probabilities
+
     def first_beliefs(self, start: Floats) -> Floats:
         """Return the class probabilities from which each chain draws its first labels.
 
@@ -27,21 +31,30 @@ class GibbsSteps(Steps):
         return self.e_step(self.m_step(start)).probabilities
 
 
-def run_gibbs(steps: GibbsSteps, start: Floats, record: Record, tune: int, rng: np.random.Generator) -> None:
-    """Fill a record from chains that run side by side, each from its own labels drawn near ``start``."""
+def run_gibbs(
+    steps: GibbsSteps, start: Floats, record: Record, tune: int, rng: np.random.Generator, hurry: bool = False
+) -> None:
+    """Fill a record from chains that run side by side, each from its own labels drawn near ``start``.
+
+    In a ``hurry``, the classes are not `loosened`, which costs far more than the rest of a step.
+    """
     warm_up, *generators = rng.spawn(1 + record.n_chains)
     with Progress("Sampling", record.n_chains * (tune + record.n_draws)) as counter:
         first = steps.m_step(start)
         # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
-        steps.gibbs_step(start, first, warm_up)
-        run_chains(partial(_run_chain, steps, steps.first_beliefs(start), first, tune), record, generators, counter)
+        steps.gibbs_step(start if hurry else steps.loosened(start, warm_up), first, warm_up)
+        run_chains(
+            partial(_run_chain, steps, steps.first_beliefs(start), first, tune, hurry), record, generators, counter
+        )
 
 
-def _run_chain(steps: GibbsSteps, probabilities: Floats, params: Params, tune: int, run: Run) -> Statistics:
+def _run_chain(
+    steps: GibbsSteps, probabilities: Floats, params: Params, tune: int, hurry: bool, run: Run
+) -> Statistics:
     for draw in range(-tune, run.record.n_draws):
         if run.stop.is_set():
             break
-        params = steps.gibbs_step(probabilities, params, run.rng)
+        params = steps.gibbs_step(probabilities if hurry else steps.loosened(probabilities, run.rng), params, run.rng)
         expectation = steps.e_step(params)
         probabilities = expectation.probabilities
         if draw >= 0:

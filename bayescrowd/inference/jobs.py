@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar
+from functools import cache
 from typing import Generic, TypeVar
 
 from bayescrowd.support.errors import DataError
@@ -15,6 +16,7 @@ from bayescrowd.support.progress import Progress, showing
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.2  # Windows cannot interrupt an endless wait.
+_MOST_PARTS = 8
 
 _given: ContextVar[Executor | None] = ContextVar("executor", default=None)
 _in_a_job = ContextVar("in_a_job", default=False)
@@ -58,6 +60,18 @@ def results(jobs: Sequence[Callable[[], Result]], *, stop: Callable[[], None] = 
             stop()
 
 
+def in_parts(work: Callable[[slice], Result], n_units: int, n_parts: int) -> list[Result]:
+    """Return the results of one pass over some units, in parts that this machine's cores share.
+
+    The caller picks the number of parts by its data alone, so sums of the results are the same on any machine.
+    """
+    n_parts = max(min(n_parts, _MOST_PARTS, n_units), 1)
+    parts = [slice(n_units * n // n_parts, n_units * (n + 1) // n_parts) for n in range(n_parts)]
+    if n_parts == 1 or _in_a_job.get() or _n_cores() == 1:
+        return list(map(work, parts))
+    return list(_threads().map(work, parts))
+
+
 def counted(jobs: Sequence[Callable[[], Result]], description: str) -> list[Result]:
     """Return the jobs' results in order, and show how many are done."""
     done = []
@@ -87,6 +101,16 @@ class _Job(Generic[Result]):
 
     def __setstate__(self, state: bytes) -> None:
         self._work = pickle.loads(state)
+
+
+@cache
+def _threads() -> Executor:
+    """Starting threads for each pass would take as long as the pass."""
+    return ThreadPoolExecutor(_n_cores(), "bayescrowd")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
 def _n_cores() -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayescrowd.inference.nuts import Target
+from bayescrowd.inference.coordinates import Target
 from bayescrowd.support.arrays import Codes, Floats
 
 _DIFFERENCE_STEP = 1e-5

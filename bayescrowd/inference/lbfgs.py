@@ -1,22 +1,22 @@
-"""L-BFGS with a diagonal preconditioner, for MAP and for M steps that have no closed form.
+"""L-BFGS in whitened coordinates, for MAP and for M steps that have no closed form.
 
 SciPy's judges a step by the function's value alone, so rounding stops it about 1e-6 from the top, short of EM's
 tolerance. Its own bookkeeping also costs more than a compiled gradient.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from bayescrowd.support.arrays import Floats
-from bayescrowd.support.kernel import inlined, kernel
+from bayescrowd.inference.coordinates import Objective, Whitening
+from bayescrowd.support.arrays import Floats, add_times, dot
+from bayescrowd.support.kernel import kernel
 
-Objective = Callable[[Floats], tuple[float, Floats]]  # Returns its value and its gradient.
+Curvature = Floats | Whitening  # A guess at minus the Hessian: its diagonal, or the coordinates that undo it.
 
-_MEMORY, _LONG_MEMORY = 6, 150
-_FEW_PARAMETERS, _STEEP = 2000, 2e4
+_LEAST_MEMORY, _MOST_MEMORY, _REMEMBERED = 6, 150, 100_000  # Steps, and their entries in all.
 _MAX_STEPS = 200
 _MAX_HALVINGS = 30
 _STEP_LIMIT = 2.0  # In logits. Curvature says little about what lies further off.
@@ -32,7 +32,7 @@ class _History(NamedTuple):
     products: Floats
 
 
-def ascend(function: Objective, start: Floats, curvature: Floats, reduction: float, noise: float = 0.0) -> Floats:
+def ascend(function: Objective, start: Floats, curvature: Curvature, reduction: float, noise: float = 0.0) -> Floats:
     """Return a point above ``start`` where the gradient's norm has shrunk by the factor ``reduction``.
 
     A norm under ``noise``, which rounding alone could give, is small enough.
@@ -46,62 +46,55 @@ def ascend(function: Objective, start: Floats, curvature: Floats, reduction: flo
     return point
 
 
-def iterates(function: Objective, point: Floats, curvature: Floats) -> Iterator[tuple[Floats, float, float]]:
-    """Yield ever higher points from the given one on, each with its value and the norm of its scaled gradient.
+def iterates(function: Objective, point: Floats, curvature: Curvature) -> Iterator[tuple[Floats, float, float]]:
+    """Yield ever higher points from the given one on, each with its value and the norm of its whitened gradient.
 
-    ``curvature`` is a guess at the diagonal of minus the Hessian. Where it is infinite, the point does not move.
+    Where the curvature is infinite, the point does not move.
     """
+    whitening = curvature if isinstance(curvature, Whitening) else Whitening(curvature)
     value, gradient = function(point)
-    memory = _LONG_MEMORY if _is_narrow(curvature) else _MEMORY
+    gradient, memory = (
+        whitening.backward(gradient),
+        np.clip(_REMEMBERED // max(len(point), 1), _LEAST_MEMORY, _MOST_MEMORY),
+    )
     history, n_steps = _History(np.empty((memory, len(point))), np.empty((memory, len(point))), np.empty(memory)), 0
     while True:
-        yield point, value, float(gradient @ (gradient / curvature)) ** 0.5
-        step = _direction(gradient, curvature, history, n_steps)
-        if (longest := max(step.max(), -step.min())) > _STEP_LIMIT:
-            step *= _STEP_LIMIT / longest
+        yield point, value, dot(gradient, gradient) ** 0.5
+        step = whitening.forward(move := _direction(gradient, history, n_steps))
+        length = min(_STEP_LIMIT / (max(step.max(), -step.min()) or 1), 1.0)
         for _ in range(_MAX_HALVINGS):
-            next_value, next_gradient = function(next_point := point + step)
-            rise, slope, next_slope = next_value - value, float(gradient @ step), float(next_gradient @ step)
+            next_value, next_gradient = function(next_point := point + length * step)
+            next_gradient, rise = whitening.backward(next_gradient), next_value - value
+            slope, next_slope = length * dot(gradient, move), length * dot(next_gradient, move)
             if abs(rise) < _ROUNDING * abs(value):
                 rise = (slope + next_slope) / 2
             if rise >= 1e-4 * slope:
                 break
-            step /= 2
+            length /= 2
         else:
             return
         if slope > next_slope:
             n, n_steps = n_steps % memory, n_steps + 1
-            history.steps[n], history.products[n] = step, slope - next_slope
+            np.multiply(move, length, out=history.steps[n])
             np.subtract(gradient, next_gradient, out=history.gradient_changes[n])
+            history.products[n] = slope - next_slope
         point, value, gradient = next_point, next_value, next_gradient
 
 
-def _is_narrow(curvature: Floats) -> bool:
-    """Return whether very many votes bear on few parameters. They pin down some sums, and leave the rest to a prior."""
-    return bool(len(curvature) < _FEW_PARAMETERS and curvature.max(initial=0, where=curvature < np.inf) > _STEEP)
-
-
 @kernel
-def _direction(gradient: Floats, curvature: Floats, history: _History, n_steps: int) -> Floats:
+def _direction(gradient: Floats, history: _History, n_steps: int) -> Floats:
     """Return the Newton step as far as the last few steps reveal the Hessian: the two-loop recursion."""
     steps, gradient_changes, products = history
     memory = len(products)
     direction, shares, oldest = gradient.copy(), np.empty(memory), max(n_steps - memory, 0)
     for count in range(n_steps - 1, oldest - 1, -1):
         n = count % memory
-        shares[n] = np.dot(steps[n], direction) / products[n]
-        _add(direction, -shares[n], gradient_changes[n])
-    last = (n_steps - 1) % memory  # That step shows by what factor the guess is off.
-    scale = products[last] / (gradient_changes[last] ** 2 / curvature).sum() if n_steps else 1.0
-    for entry in range(len(direction)):
-        direction[entry] *= scale / curvature[entry]
+        shares[n] = dot(steps[n], direction) / products[n]
+        add_times(direction, -shares[n], gradient_changes[n])
+    if n_steps:  # The last step shows by what factor the guess is off.
+        last = (n_steps - 1) % memory
+        direction *= products[last] / dot(gradient_changes[last], gradient_changes[last])
     for count in range(oldest, n_steps):
         n = count % memory
-        _add(direction, shares[n] - np.dot(gradient_changes[n], direction) / products[n], steps[n])
+        add_times(direction, shares[n] - dot(gradient_changes[n], direction) / products[n], steps[n])
     return direction
-
-
-@inlined
-def _add(target: Floats, factor: float, vector: Floats) -> None:
-    for n in range(len(target)):
-        target[n] += factor * vector[n]

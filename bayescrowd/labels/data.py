@@ -336,6 +336,8 @@ class Votes(Tallies):
 
     def without_gold(self) -> Votes:
         """Return the same votes with no known labels."""
+        if not self.is_gold.any():
+            return self
         return replace(self, gold_codes=np.full_like(self.gold_codes, NO_GOLD), random_gold=())
 
     def to_frame(self) -> pd.DataFrame:
@@ -436,7 +438,8 @@ class Votes(Tallies):
         same_facts = (self.ordered, self.random_gold) == (other.ordered, other.random_gold)
         if not (same_ids and same_facts and all(np.array_equal(*pair) for pair in arrays)):
             return False
-        return not (self.cells(np.ones(self.n_rows)) != other.cells(np.ones(other.n_rows))).nnz
+        own, others = (votes.weighted(np.ones(votes.n_rows))[:3] for votes in (self, other))
+        return all(map(np.array_equal, own, others))
 
 
 def as_votes(data: Votes | pd.DataFrame) -> Votes:

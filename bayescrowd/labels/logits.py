@@ -57,21 +57,27 @@ class Form:
         n = self.n_classes
         return {"matrix": (n, n), "ordinal": (n - 1, 2, 2), "vector": (n,)}[self.kind]
 
+    @property
+    def overlap(self) -> int:
+        """How many entries of an effect add to one logit."""
+        return self.n_classes - 1 if self.kind == "ordinal" else 1
+
     def matrices(self, effects: Tensor) -> Tensor:
         """Return the matrices that a stack of effects stands for, as arrays or in a graph."""
         if self.kind == "matrix":
             return effects
-        flat = effects.reshape((effects.shape[0], len(self._basis)))
-        return (flat @ self._basis).reshape((effects.shape[0], self.n_classes, self.n_classes))
+        flat = effects.reshape((effects.shape[0], len(self.basis)))
+        return (flat @ self.basis).reshape((effects.shape[0], self.n_classes, self.n_classes))
 
     def sums(self, matrices: Floats) -> Floats:
         """Return the sum over each region of a stack of matrices: the transpose of `matrices`."""
         if self.kind == "matrix":
             return matrices
-        return (matrices.reshape(len(matrices), -1) @ self._basis.T).reshape(len(matrices), *self.shape)
+        return (matrices.reshape(len(matrices), -1) @ self.basis.T).reshape(len(matrices), *self.shape)
 
     @cached_property
-    def _basis(self) -> Floats:
+    def basis(self) -> Floats:
+        """The matrix, flat, that each entry of an effect adds. A free matrix needs none."""
         if self.kind == "vector":
             return np.tile(np.eye(self.n_classes), self.n_classes)
         return ordinal_basis(self.n_classes).reshape(-1, self.n_classes**2)

@@ -115,7 +115,7 @@ class LabelModel(Model[Votes, LabelFit]):
 
     def voices(self, votes: Votes) -> Voices:
         """Return how much each vote counts."""
-        return Voices(votes, None)
+        return Voices.of(votes, None)
 
     def with_whole_votes(self) -> Self:
         """Return the model in which every vote counts in full, even a repeat or a copy."""

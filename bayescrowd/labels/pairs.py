@@ -1,9 +1,13 @@
 """Pairs of workers who meet on tasks, and how often they agree."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.tables import Cells
 from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.kernel import kernel
 
 _MOST_WORKERS = 1000
 _MOST_PAIRS = 20_000
@@ -22,9 +26,9 @@ class WorkerPairs:
     def __init__(self, votes: Votes) -> None:
         n_votes = votes.votes_by_worker()
         busiest = np.sort(np.argsort(-n_votes, kind="stable")[:_MOST_WORKERS])
-        self._votes, self._used = votes, np.isin(votes.worker_codes, busiest)
-        self._rows = np.searchsorted(busiest, votes.worker_codes[self._used])
-        meetings = np.triu(self._matches(np.zeros_like(votes.label_codes)), 1)
+        self._votes, self._places = votes, np.full(votes.n_workers, -1)
+        self._places[busiest] = np.arange(len(busiest))
+        meetings = np.triu(self._matches(votes)[0], 1)
         first, second = np.nonzero(meetings >= _LEAST_SHARED)
         closest = np.argsort(-meetings[first, second], kind="stable")[:_MOST_PAIRS]
         self._cells = first[closest], second[closest]
@@ -33,14 +37,27 @@ class WorkerPairs:
 
     def n_agreeing(self, labels: Codes) -> Floats:
         """Return how often each pair gave the same label."""
-        return self._matches(labels)[self._cells]
+        votes = self._votes if labels is self._votes.label_codes else replace(self._votes, label_codes=labels)
+        return self._matches(votes)[1][self._cells]
 
-    def _matches(self, labels: Codes) -> Floats:
-        from scipy.sparse import csr_array
+    def _matches(self, votes: Votes) -> Floats:
+        # Weights stand for a worker's equal votes on a task, of which unknown workers may have thousands.
+        cells = votes.cells if votes.has_counts or not votes.has_repeats else votes.weighted(np.ones(votes.n_rows))
+        return _meetings(cells, self._places, votes.over_tasks(np.ones(len(votes.tasks))))
 
-        votes, on_one_task = self._votes, self._votes.counted(np.ones(self._votes.n_rows))
-        cells = self._rows, (votes.task_codes.astype(np.int64) * votes.n_classes + labels)[self._used]
-        given = on_all_tasks = csr_array((on_one_task[self._used], cells))
-        if votes.task_counts is not None:
-            on_all_tasks = csr_array(((on_one_task * votes.task_counts[votes.task_codes])[self._used], cells))
-        return (on_all_tasks @ given.T).toarray()
+
+@kernel
+def _meetings(votes: Cells, places: Codes, task_counts: Floats) -> Floats:
+    """Return how often the votes of two workers meet, and agree, above the diagonal of a matrix by their places."""
+    offsets, cell, weight, _, n_classes = votes
+    counts = np.zeros((2, places.max() + 1, places.max() + 1))
+    worker = cell // np.uint32(n_classes)
+    place, label = places[worker], cell - worker * np.uint32(n_classes)
+    for task in range(len(task_counts)):
+        for one in range(offsets[task], offsets[task + 1]):
+            for other in range(one + 1, offsets[task + 1] * (place[one] >= 0)):
+                if place[other] >= 0:
+                    times = task_counts[task] * (weight[one] * weight[other] if len(weight) else 1.0)
+                    counts[0, place[one], place[other]] += times
+                    counts[1, place[one], place[other]] += times * (label[one] == label[other])
+    return counts

@@ -105,7 +105,9 @@ class Layer:
 
     def perceived(self, probabilities: Floats, scale: float = 1.0) -> Floats:
         """Return the model's class probabilities, with the votes discounted ``scale`` times as far as it asks."""
-        return probabilities if (self.sharpness == 1).all() else normalise(probabilities ** (self.sharpness**scale))
+        if (self.sharpness == 1).all():
+            return probabilities
+        return normalise(probabilities ** (self.sharpness if scale == 1 else self.sharpness**scale))
 
     def truth(self, perceived: Floats, matrix: Floats) -> Floats:
         """Return the probabilities of each task's true class."""

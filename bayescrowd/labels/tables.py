@@ -4,16 +4,22 @@ A task is in one of several states: its class, or its class and subtype. A table
 state), so that a vote reads or writes one contiguous row.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayescrowd.inference import jobs
 from bayescrowd.support.arrays import Codes, Floats
-from bayescrowd.support.kernel import kernel
+from bayescrowd.support.kernel import inlined, kernel
 from bayescrowd.support.lanes import WIDTH, exp, first, largest, load, log, spread, store, total
 
-_IN_CACHE = 256  # Tasks whose states stay in the fastest cache from one pass to the next.
+Result = TypeVar("Result")
+
+_LEAST_PART = 500_000  # Numbers that a pass reads. With fewer, handing them to another thread costs more than it saves.
+_IN_CACHE = 4096  # Numbers that stay in the fastest cache from one loop to the next.
 
 
 class VotesByTask(NamedTuple):
@@ -27,88 +33,117 @@ class VotesByTask(NamedTuple):
     n_classes: int
 
 
+class Cells(NamedTuple):
+    """Votes as the rows of a table that they read, sorted by task. A cell is a worker and a label."""
+
+    offsets: Codes
+    cell: NDArray[np.uint32]
+    weight: Floats  # Of each vote; empty if all are 1.
+    n_workers: int
+    n_classes: int
+
+    def gather(self, table: Floats) -> Floats:
+        """Return for each task the sum of its votes' rows."""
+        sums, rows = np.empty((len(self.offsets) - 1, table.shape[2])), table.reshape(-1, table.shape[2])
+        self.in_parts(lambda some, tasks: add_up(some, rows, sums[tasks]), table.shape[2])
+        return sums
+
+    def scatter(self, rows: Floats) -> Floats:
+        """Return the table to which each vote has added its task's row: the transpose of `gather`."""
+        return self.tabled(lambda some, tasks, table: hand_out(some, rows[tasks], table), rows.shape[1])[1]
+
+    def tabled(self, fill: Callable[[Self, slice, Floats], Any], n_states: int) -> tuple[Any, Floats]:
+        """Have each part of the votes fill a table with a row for each cell. Sum what that returns, and the tables."""
+
+        def filled(some: Self, tasks: slice) -> tuple[Any, Floats]:
+            found = fill(some, tasks, table := np.zeros((self.n_workers * self.n_classes, n_states)))
+            return 0 if found is None else found, table
+
+        found, tables = zip(*self.in_parts(filled, n_states, self.n_workers * self.n_classes * n_states), strict=True)
+        return sum(found), reduce(np.ndarray.__iadd__, tables).reshape(self.n_workers, self.n_classes, n_states)
+
+    def in_parts(self, work: Callable[[Self, slice], Result], n_states: int, overhead: int = 0) -> list[Result]:
+        """Return the results of some work on each part of the tasks. ``overhead`` counts what each part allocates."""
+        n_parts = len(self.cell) * max(n_states, WIDTH) // (_LEAST_PART + 4 * overhead)
+        return jobs.in_parts(
+            lambda tasks: work(self._replace(offsets=self.offsets[tasks.start : tasks.stop + 1]), tasks),
+            len(self.offsets) - 1,
+            n_parts,
+        )
+
+
 @kernel
-def gather(votes: VotesByTask, table: Floats) -> Floats:
-    """Return for each task the sum of its votes' rows."""
-    offsets, worker, label, gold, _, _ = votes
-    sums = np.empty((len(gold), table.shape[2]))
-    for task in range(len(gold)):
-        for state in range(0, table.shape[2], WIDTH):
+def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
+    """Write for each task the sum of its votes' rows."""
+    offsets, cell, weight, _, _ = votes
+    for task in range(len(sums)):
+        for state in range(0, table.shape[1], WIDTH):
             row = spread(0.0)
-            for vote in range(offsets[task], offsets[task + 1]):
-                row += load(table, (worker[vote], label[vote], state))
+            for vote in range(np.uint64(offsets[task]), np.uint64(offsets[task + 1])):
+                row += load(table, (cell[vote], state)) * (weight[vote] if len(weight) else 1.0)
             store(sums, (task, state), row)
-    return sums
 
 
 @kernel
-def scatter(votes: VotesByTask, weights: Floats) -> Floats:
-    """Return the table to which each vote has added its task's weights: the transpose of `gather`."""
-    table = np.zeros((votes.n_workers, votes.n_classes, weights.shape[1]))
-    _add_rows(table, votes, weights)
-    return table
+def hand_out(votes: Cells, rows: Floats, table: Floats) -> None:
+    """Add each task's row to those of its votes."""
+    offsets, cell, weight, _, _ = votes
+    for task in range(len(rows)):
+        for state in range(0, rows.shape[1], WIDTH):
+            row = load(rows, (task, state))
+            for vote in range(np.uint64(offsets[task]), np.uint64(offsets[task + 1])):
+                place = cell[vote], state
+                store(table, place, load(table, place) + row * (weight[vote] if len(weight) else 1.0))
+
+
+def posterior(by_class: Floats, log_prior: Floats, gold: Codes) -> tuple[Floats, Floats]:
+    """Turn each task's log-likelihoods into its classes' probabilities, in place, and return them with the marginal."""
+    marginal = np.empty(len(by_class))
+    jobs.in_parts(
+        lambda tasks: normalise_logs(by_class[tasks], log_prior, gold[tasks], marginal[tasks]),
+        len(by_class),
+        4 * by_class.size // _LEAST_PART,
+    )
+    return by_class, marginal
 
 
 @kernel
-def _add_rows(table: Floats, votes: VotesByTask, weights: Floats) -> None:
-    offsets, worker, label, gold, _, _ = votes
-    for task in range(len(gold)):
-        for state in range(0, weights.shape[1], WIDTH):
-            row = load(weights, (task, state))
-            for vote in range(offsets[task], offsets[task + 1]):
-                place = worker[vote], label[vote], state
-                store(table, place, load(table, place) + row)
-
-
-@kernel
-def posterior(by_state: Floats, log_prior: Floats, gold: Codes, n_subtypes: int) -> tuple[Floats, Floats]:
-    """Turn each task's log-likelihoods into its states' probabilities, in place, and return them with the marginal.
-
-    A class is ``n_subtypes`` adjacent states, and gold rules out all the others.
-    """
-    n_tasks, n_states = by_state.shape
+def normalise_logs(by_class: Floats, log_prior: Floats, gold: Codes, marginal: Floats) -> None:
+    """The arithmetic of `posterior`. Gold rules out every other class."""
+    n_classes = by_class.shape[1]
+    n_tasks = max(_IN_CACHE // n_classes, 1)
     # With separate loops, none of which reads the array that it writes, the processor works on several tasks at once.
-    weights, peaks, totals = np.empty(by_state.shape), np.empty(n_tasks), np.empty(n_tasks)
-    for task in range(n_tasks):
-        if gold[task] >= 0:
-            for state in range(n_states):
-                if state // n_subtypes != gold[task]:
-                    by_state[task, state] = -np.inf
-        peak = -np.inf
-        for state in range(0, n_states, WIDTH):
-            joint = load(by_state, (task, state)) + load(log_prior, state)
-            peak = max(peak, largest(first(n_states - state, joint, -np.inf)))
-        peaks[task] = peak
-    for task in range(n_tasks):
-        sums = spread(0.0)
-        for state in range(0, n_states, WIDTH):
-            odds = exp(load(by_state, (task, state)) + load(log_prior, state) - peaks[task])
-            store(weights, (task, state), odds)
-            sums += first(n_states - state, odds, 0.0)
-        totals[task] = total(sums)
-    for task in range(n_tasks):
-        for state in range(0, n_states, WIDTH):
-            store(by_state, (task, state), load(weights, (task, state)) / totals[task])
-    for task in range(0, n_tasks, WIDTH):
-        store(peaks, task, load(peaks, task) + log(load(totals, task)))
-    return by_state, peaks
+    odds, totals = np.empty((n_tasks, n_classes)), np.empty(n_tasks)
+    for start in range(0, len(by_class), n_tasks):
+        rows, peaks = by_class[start : start + n_tasks], marginal[start : start + n_tasks]
+        for task in range(len(rows)):
+            if gold[start + task] >= 0:
+                for k in range(n_classes):
+                    if k != gold[start + task]:
+                        rows[task, k] = -np.inf
+            peak = -np.inf
+            for k in range(0, n_classes, WIDTH):
+                peak = max(peak, largest(first(n_classes - k, load(rows, (task, k)) + load(log_prior, k), -np.inf)))
+            for k in range(0, n_classes, WIDTH):
+                store(odds, (task, k), load(rows, (task, k)) + load(log_prior, k) - peak)
+            peaks[task] = peak
+        exponentiate(odds[: len(rows)].reshape(-1))
+        for task in range(len(rows)):
+            sums = spread(0.0)
+            for k in range(0, n_classes, WIDTH):
+                sums += load(odds, (task, k))
+            totals[task] = mass = total(sums)
+            for k in range(0, n_classes, WIDTH):
+                store(rows, (task, k), load(odds, (task, k)) * (1 / mass))
+        for task in range(0, len(rows), WIDTH):
+            store(peaks, task, load(peaks, task) + log(load(totals, task)))
 
 
-@kernel
-def expected_table(
-    votes: VotesByTask, logs: Floats, log_prior: Floats, n_subtypes: int
-) -> tuple[float, Floats, Floats]:
-    """Return the log-likelihood under a table of logs, the expected tasks in each state, and the expected votes."""
-    offsets, worker, label, gold, n_workers, n_classes = votes
-    value, n_tasks, table = 0.0, np.zeros(len(log_prior)), np.zeros(logs.shape)
-    for start in range(0, len(gold), _IN_CACHE):
-        end = start + _IN_CACHE
-        some = VotesByTask(offsets[start : end + 1], worker, label, gold[start:end], n_workers, n_classes)
-        states, log_likelihood = posterior(gather(some, logs), log_prior, some.gold, n_subtypes)
-        _add_rows(table, some, states)
-        value += log_likelihood.sum()
-        n_tasks += summed_rows(states)
-    return value, n_tasks, table
+@inlined
+def exponentiate(values: Floats) -> None:
+    """Replace values by their exponentials. Short rows would leave lanes idle, so they are taken as one."""
+    for n in range(0, len(values), WIDTH):
+        store(values, n, exp(load(values, n)))
 
 
 @kernel

@@ -14,7 +14,7 @@ import scipy  # Its submodules load on first use.
 
 from bayescrowd.core import ids
 from bayescrowd.core.data import Answers
-from bayescrowd.labels.tables import VotesByTask, gather, posterior, scatter, summed_rows, transposed
+from bayescrowd.labels.tables import Cells, VotesByTask, posterior, summed_rows, transposed
 from bayescrowd.support.arrays import Codes, Floats, draw_categorical, normalise
 
 NO_GOLD = -1
@@ -105,7 +105,7 @@ class Tallies(Answers):
     def draw_classes(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
         """Draw a class for every task, and return by task the share of each: all or nothing, but for counts."""
         if self.task_counts is None:
-            return np.eye(self.n_classes)[draw_categorical(probabilities, rng)]
+            return np.eye(self.n_classes).take(draw_categorical(probabilities, rng), axis=0)
         return rng.multinomial(self.task_counts, normalise(probabilities)) / self.task_counts[:, None]
 
     def gold_mask(self) -> Floats:
@@ -136,6 +136,17 @@ class Tallies(Answers):
         """Return a number for each row, which it shares with those of the same worker on the same task."""
         return self.task_codes.astype(np.int64) * self.n_workers + self.worker_codes
 
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether any two rows have the same task and worker. It takes votes without counts."""
+        offsets, worker, *_ = self.by_task
+        return not np.isin(np.flatnonzero(worker[1:] == worker[:-1]) + 1, offsets).all()
+
+    @cached_property
+    def known_voices(self) -> dict[Any, Any]:
+        """What `Voices.of` has made of these votes."""
+        return {}
+
     def n_repeats(self) -> int:
         pairs = np.sort(self.pair_codes()[~self.is_anonymous])
         named = pairs[np.diff(pairs, prepend=-1) > 0]
@@ -144,29 +155,33 @@ class Tallies(Answers):
 
     def class_posterior(self, log_prevalence: Floats, log_confusion: Floats) -> tuple[Floats, Floats]:
         """Return each task's class probabilities and its log-likelihood with the class summed out."""
-        return posterior(self.gather(transposed(log_confusion)), log_prevalence, self.gold_codes, 1)
+        return posterior(self.gather(transposed(log_confusion)), log_prevalence, self.gold_codes)
 
     def expected_counts(self, probabilities: Floats) -> Floats:
         """Return the expected number of votes by worker, true class and given label."""
         return transposed(self.scatter(probabilities.astype(float, order="C", copy=False)))
 
-    def gather(self, table: Floats, cells: Any = None) -> Floats:
-        """Return for each task the sum of its votes' rows of a table by worker and label, weighted by any `cells`."""
-        if cells is None and not self.has_counts:
-            return gather(self.by_task, table)
-        return (self._cells if cells is None else cells) @ table.reshape(-1, table.shape[2])
+    def gather(self, table: Floats) -> Floats:
+        """Return for each task the sum of its votes' rows of a table by worker and label."""
+        return self.cells.gather(table)
 
-    def scatter(self, rows: Floats, cells: Any = None) -> Floats:
+    def scatter(self, rows: Floats) -> Floats:
         """Return the table to which each vote has added its task's row."""
-        if cells is None and not self.has_counts:
-            return scatter(self.by_task, rows)
-        table = (self._cells if cells is None else cells).T @ self.over_tasks(rows)
-        return table.reshape(self.n_workers, self.n_classes, -1)
+        return self.cells.scatter(self.over_tasks(rows))
 
-    def cells(self, by_row: Floats) -> Any:
-        """Return the votes' weights as a sparse matrix, by task and by worker and label."""
+    @cached_property
+    def cells(self) -> Cells:
+        if self.has_counts:
+            return self.weighted(np.ones(self.n_rows))
+        offsets, worker, label, *_ = self.by_task
+        return Cells(offsets, worker * np.uint32(self.n_classes) + label, np.empty(0), self.n_workers, self.n_classes)
+
+    def weighted(self, by_row: Floats) -> Cells:
+        """Return the cells with a weight for each vote."""
         shape = len(self.tasks), self.n_workers * self.n_classes
-        return scipy.sparse.csr_array((self.counted(by_row), (self.task_codes, self._answer_codes())), shape)
+        sums = scipy.sparse.csr_array((self.counted(by_row), (self.task_codes, self._answer_codes())), shape)
+        offsets, cell = sums.indptr.astype(np.int64), sums.indices.astype(np.uint32)
+        return Cells(offsets, cell, sums.data, self.n_workers, self.n_classes)
 
     @cached_property
     def by_task(self) -> VotesByTask:
@@ -180,10 +195,6 @@ class Tallies(Answers):
         worker, label = (keys >> of_labels).astype(np.uint32), keys.astype(np.uint32)
         worker, label = worker & (2**of_workers - 1), label & (2**of_labels - 1)
         return VotesByTask(offsets, worker, label, self.gold_codes, self.n_workers, self.n_classes)
-
-    @cached_property
-    def _cells(self) -> Any:
-        return self.cells(np.ones(self.n_rows))
 
     def _answer_codes(self) -> Codes:
         return self.worker_codes.astype(np.int64) * self.n_classes + self.label_codes

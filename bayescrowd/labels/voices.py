@@ -7,7 +7,6 @@ Its votes on one task share the weight of a single vote.
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,8 @@ from bayescrowd.core import ids
 from bayescrowd.core.graph import SMALLEST
 from bayescrowd.labels.counts import unless_ones
 from bayescrowd.labels.data import Votes
-from bayescrowd.support.arrays import Codes, Floats, logs, most_probable, normalise, sums
+from bayescrowd.labels.tables import Cells
+from bayescrowd.support.arrays import Codes, Floats, logs, most_probable, normalise, row_sums, sums
 
 Copies = Sequence[Sequence[Hashable]]
 
@@ -27,6 +27,13 @@ class Voices:
 
     def __init__(self, votes: Votes, copies: Copies | None) -> None:
         self.votes, self._copies = votes, copies
+
+    @classmethod
+    def of(cls, votes: Votes, copies: Copies | None) -> "Voices":
+        """Return the voices, with whatever earlier models have worked out about them."""
+        if (key := None if copies is None else tuple(map(tuple, copies))) not in votes.known_voices:
+            votes.known_voices[key] = cls(votes, copies)
+        return votes.known_voices[key]
 
     @cached_property
     def of_vote(self) -> Codes:
@@ -41,13 +48,13 @@ class Voices:
     @cached_property
     def weights(self) -> Floats:
         """The weight of one vote in each row."""
-        if self._copies is None:
+        if self._copies is None or self._are_apart:
             return np.ones(self.votes.n_rows)
         return self._n_voices / np.bincount(self.of_vote, self.votes.counts)[self.of_vote]
 
     @cached_property
     def are_whole(self) -> bool:
-        return self._copies is None or bool((self.weights == 1).all())
+        return self._copies is None or self._are_apart or bool((self.weights == 1).all())
 
     def shares(self, without: Sequence[Hashable] = ()) -> Floats:
         """Return each row's share in the weight of its task, of which the workers named in ``without`` get none."""
@@ -58,8 +65,9 @@ class Voices:
 
     def distinct(self) -> Votes:
         """Return the votes without any that only say again what their voice has said on the task."""
-        votes = self.votes
-        if votes.counts is not None:
+        if self._are_apart:
+            return self.votes
+        if (votes := self.votes).counts is not None:
             votes = replace(votes, counts=unless_ones(self._n_voices))
         order = np.argsort(votes.worker_codes, kind="stable")  # So that row order does not pick among copies.
         kept = order[ids.number_rows(self.of_vote[order], votes.label_codes[order])[1]]
@@ -67,8 +75,11 @@ class Voices:
 
     def of_others(self, rows: Floats) -> Floats:
         """Return for each row the weighted sum of the rows of the other voices on its task."""
-        task, rows = self.votes.task_codes, rows * self.votes.counted(self.weights)[:, None]
-        return sums(rows, task)[task] - sums(rows / self._n_voices[:, None], self.of_vote)[self.of_vote]
+        task, own = self.votes.task_codes, rows
+        if not self._are_apart:
+            rows = rows * self.votes.counted(self.weights)[:, None]
+            own = sums(rows / self._n_voices[:, None], self.of_vote).take(self.of_vote, axis=0)
+        return sums(rows, task).take(task, axis=0) - own
 
     def second_opinions(self, prevalence: Floats, confusion: Floats) -> Floats:
         """Return for each row the class probabilities of its task, had its voice not been there."""
@@ -77,11 +88,11 @@ class Voices:
 
     def majority(self, least: int = 2) -> Floats:
         """Return 1 for each task's label by majority, shared among tied ones, or zeros if it has too few voices."""
-        tally = self.tally()
-        return normalise(most_probable(tally).astype(float)) * (tally.sum(axis=1, keepdims=True) > least - 0.5)
+        return self._leaders * (row_sums(self.tally) > least - 0.5)[:, None]
 
+    @cached_property
     def tally(self) -> Floats:
-        """Return the weight of the votes by task and label."""
+        """The weight of the votes by task and label."""
         return self.votes.tally(self.weights)
 
     def in_cells(self, cells: Codes, n_cells: int) -> "Voices":
@@ -92,15 +103,24 @@ class Voices:
 
     def gather(self, table: Floats) -> Floats:
         """Return for each task the weighted sum of its votes' rows of a table."""
-        return self.votes.gather(table, self._cells)
+        return self.cells.gather(table)
 
     def scatter(self, rows: Floats) -> Floats:
         """Return the table to which each vote has added its task's row, weighted."""
-        return self.votes.scatter(rows, self._cells)
+        return self.cells.scatter(self.votes.over_tasks(rows))
 
     @cached_property
-    def _cells(self) -> Any:
-        return None if self.are_whole else self.votes.cells(self.weights)
+    def cells(self) -> Cells:
+        return self.votes.cells if self.are_whole else self.votes.weighted(self.weights)
+
+    @cached_property
+    def _are_apart(self) -> bool:
+        """Whether each row is a whole voice by itself, as is usual."""
+        return not (self._copies or self.votes.has_counts or self.votes.has_repeats)
+
+    @cached_property
+    def _leaders(self) -> Floats:
+        return normalise(most_probable(self.tally).astype(float))
 
     @cached_property
     def _n_voices(self) -> Codes:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bayescrowd.support.errors import check_count
 from bayescrowd.support.kernel import kernel
+from bayescrowd.support.lanes import WIDTH, load, spread, store, total
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.signedinteger[Any]]
@@ -26,8 +27,15 @@ def generator(seed: int | None) -> np.random.Generator:
 
 def normalise(weights: Floats) -> Floats:
     """Scale the last axis to sum to one. A row without any weight becomes uniform."""
-    total = weights.sum(axis=-1, keepdims=True)
+    total = row_sums(weights)[..., None]
+    if (total > 0).all():
+        return weights / total
     return np.divide(weights, total, out=np.full(weights.shape, 1 / weights.shape[-1]), where=total > 0)
+
+
+def row_sums(rows: np.ndarray) -> Floats:
+    """Return ``rows.sum(axis=-1)``, which is slow on short rows."""
+    return np.einsum("...k->...", rows, dtype=float)
 
 
 def logs(probabilities: Floats) -> Floats:
@@ -46,12 +54,36 @@ def log_mean(logs: Iterable[Floats]) -> Floats:
 
 def sums(rows: Floats, groups: Codes, n_groups: int = 0) -> Floats:
     """Return the sum of the rows in each group."""
-    return np.stack([np.bincount(groups, column, n_groups) for column in rows.T], axis=1)
+    totals = np.zeros((max(n_groups, groups.max(initial=-1) + 1), rows.shape[1]))
+    _add_by_group(totals, np.ascontiguousarray(rows, float), groups.astype(np.uint64))
+    return totals
+
+
+@kernel
+def _add_by_group(totals: Floats, rows: Floats, groups: NDArray[np.uint64]) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            totals[groups[row], column] += rows[row, column]
+
+
+@kernel
+def dot(one: Floats, other: Floats) -> float:
+    """Return the product of two vectors. BLAS would add in an order that depends on its number of threads."""
+    sums = spread(0.0)
+    for n in range(0, len(one), WIDTH):
+        sums += load(one, n) * load(other, n)
+    return total(sums)
+
+
+@kernel
+def add_times(target: Floats, factor: float, vector: Floats) -> None:
+    for n in range(0, len(target), WIDTH):
+        store(target, n, load(target, n) + factor * load(vector, n))
 
 
 def most_probable(probabilities: np.ndarray) -> np.ndarray:
     """Return a mask of each row's most probable entries, so that rounding decides no tie."""
-    return probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
+    return probabilities >= np.take_along_axis(probabilities, probabilities.argmax(axis=1)[:, None], 1) - 1e-12
 
 
 def symmetric_confusion(accuracy: Tensor, n_classes: int) -> Tensor:
@@ -82,7 +114,7 @@ def split(vector: Floats, shapes: dict[str, tuple[int, ...]]) -> Params:
 def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:
     """Draw one probability vector for each row of concentrations."""
     weights = rng.standard_gamma(concentration)
-    return weights / np.einsum("...k->...", weights)[..., None]  # The method sum is slow on short rows.
+    return weights / row_sums(weights)[..., None]
 
 
 def draw_categorical(probabilities: Floats, rng: np.random.Generator) -> Codes:

@@ -14,7 +14,7 @@ from bayescrowd.labels.data import Votes
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.voices import Voices
-from bayescrowd.support.arrays import Floats, normalise, sums
+from bayescrowd.support.arrays import Floats, normalise, row_sums, sums
 
 _CLASS_MIX_SD = 1.5
 _UNEVEN, _SURELY_UNEVEN = 0.025, 0.06  # Where tasks are dealt out at random, `_unevenness` stays well below both.
@@ -59,15 +59,15 @@ def _class_mix_sds(voices: Voices) -> tuple[float, ...]:
 def _unevenness(voices: Voices) -> float:
     """Return how much of the variance in the other voices' answers on a task is explained by who else was there."""
     votes = voices.votes
-    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes])
-    if not (met := others.sum(axis=1) > 0.5).any():
+    others = voices.of_others(np.eye(votes.n_classes).take(votes.label_codes, axis=0))
+    if not (met := row_sums(others) > 0.5).any():
         return 0.0
     sizes, answers = np.ones(votes.n_rows) if votes.votes_by_row is None else votes.votes_by_row, normalise(others[met])
     worker, own = votes.worker_codes[met], votes.answers_by_worker(voices.weights * met)
     is_one_person = ~votes.workers.isin([UNKNOWN])[:, None]
     surprises = answers - normalise(own.sum(axis=0) - own * is_one_person)[worker]  # One's own leaning is no surprise.
     weights = (voices.weights * sizes)[met]
-    squares = np.bincount(worker, weights * (surprises**2).sum(axis=1))
+    squares = np.bincount(worker, weights * row_sums(surprises**2))
     products = (sums(weights[:, None] * surprises, worker) ** 2).sum(axis=1) - squares
     return float((products / (np.bincount(worker, weights) - 1).clip(1)).sum() / (squares.sum() + 1e-9))
 
@@ -77,20 +77,24 @@ def _referees(voices: Voices) -> np.ndarray:
 
     A team that has its own batch does not count, since there is no elsewhere for its members.
     """
-    votes, tally = voices.votes, voices.tally()
+    votes, tally = voices.votes, voices.tally
     if find_rules(votes).any():
         return np.zeros(votes.n_workers, bool)
 
     def by_worker(rows: Floats) -> Floats:
-        return np.column_stack([votes.total_by_worker(column) for column in rows.T])
+        return sums(
+            rows if votes.votes_by_row is None else rows * votes.votes_by_row[:, None],
+            votes.worker_codes,
+            votes.n_workers,
+        )
 
     habits = by_worker(_unanimous(tally)[votes.task_codes]) / votes.votes_by_worker().clip(1)[:, None]
-    others = voices.of_others(np.eye(votes.n_classes)[votes.label_codes])
-    expected = by_worker(voices.of_others(habits[votes.worker_codes]) / others.sum(axis=1, keepdims=True).clip(1))
+    others = voices.of_others(np.eye(votes.n_classes).take(votes.label_codes, axis=0))
+    expected = by_worker(voices.of_others(habits[votes.worker_codes]) / row_sums(others)[:, None].clip(1))
     met = by_worker(_unanimous(others))
     return ((met < _SELDOM * expected) & (expected - met > _CLEAR_Z * np.sqrt(expected.clip(1)))).any(axis=1)
 
 
 def _unanimous(tally: Floats) -> Floats:
     """Return 1 for the class that has all of a row's votes, if there are any."""
-    return (tally > np.maximum(tally.sum(axis=1, keepdims=True) - _ROUNDING, 0.5)).astype(float)
+    return (tally > np.maximum(row_sums(tally)[:, None] - _ROUNDING, 0.5)).astype(float)

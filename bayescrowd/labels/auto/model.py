@@ -12,6 +12,7 @@ from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
 from bayescrowd.labels.auto.dealing import as_dealt
 from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
+from bayescrowd.labels.auto.thinning import thinned
 from bayescrowd.labels.context import with_random_levels
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import edges, independent_reading
@@ -77,16 +78,23 @@ class Auto(LabelModel):
         with Progress("Choosing the model"):
             copies, unchecked = suspects = find_copies(data)
             base = Hierarchical(copies=copies, topic=self.topic, groups=self.groups).in_context(data)
-            first, *cautious = _with_matrices(base, data) if self._has_matrices(data) else _with_skills(data, copies)
-            free = Reading.of(first, data)
-            reading = safe = safest(free, cautious, data)
+            part = thinned(data)
+            first, *cautious = _with_matrices(base, part) if self._has_matrices(data) else _with_skills(part, copies)
+            free = Reading.of(first, part)
+            reading = safe = safest(free, cautious, part)
             if isinstance(first, Hierarchical):
-                reading = keeping_every_class(safe, data)
-            model, notices = reading.model, [_choice(data, free, reading), *reading.model.settle(data)[1]]
+                reading = keeping_every_class(safe, part)
+            model, probabilities = reading.model, reading.on(data)
+            if isinstance(model, Hierarchical):
+                model = replace(model, prevalence_pull=_pull(data))
+            n_differing = 0 if reading is free else data.total(probabilities.argmax(1) != free.on(data).argmax(1))
+            notices = [_choice(model, n_differing), *model.settle(data)[1]]
             if self.shared_errors:
                 boost = 1.0 if safe is free else _IF_CAUTIOUS
-                voices = Voices(data, (*copies, *unchecked))  # Unchecked experts cannot show that they are independent.
-                prior = ErrorPrior.of(self, voices, reading.probabilities, reading.confusion, boost)
+                voices = Voices.of(
+                    data, (*copies, *unchecked)
+                )  # Unchecked experts cannot show that they are independent.
+                prior = ErrorPrior.of(self, voices, probabilities, reading.confusion, boost)
                 model, notices = replace(model, **prior.settings), [*notices, *prior.notices]
                 if isinstance(model, Hierarchical):
                     model = replace(model, discount=round(min(_DISCOUNT * prior.correlation, _MOST_DISCOUNT), 2))
@@ -111,23 +119,24 @@ class Auto(LabelModel):
 
 
 def _with_matrices(base: Hierarchical, votes: Votes) -> list[LabelModel]:
-    """Return the hierarchical model with its scales learned, and then ever more cautious ones.
-
-    Shared errors can pass for a commoner class however many tasks there are, so the pull toward the expected class
-    shares grows with their number.
-    """
+    """Return the hierarchical model with its scales learned, and then ever more cautious ones."""
     voices = base.voices(votes)
     model = replace(
         base,
-        prevalence_pull=round(_LEAST_PULL + _PULL * votes.n_tasks),
-        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally()))),
+        prevalence_pull=_pull(votes),
+        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally))),
     )
     # Gold would pass its shared errors off as differences between tasks.
     blind = votes.without_gold()
-    model, _ = as_dealt(model.expecting(_expected_shares(voices)), blind).learned(blind, _IMAGINED_EFFECTS)
+    model = as_dealt(model.expecting(_expected_shares(voices)), blind).learned(blind, _IMAGINED_EFFECTS)
     # The last would take a group's leaning for the classes of its tasks.
     anchored = _ANCHORED[:-1] if model.groups and not find_rules(votes).any() else _ANCHORED
     return [model, *(replace(model, **settings) for settings in anchored)]
+
+
+def _pull(votes: Votes) -> int:
+    """Shared errors can pass for a commoner class however many tasks there are, so the pull grows with their number."""
+    return round(_LEAST_PULL + _PULL * votes.n_tasks)
 
 
 def _expected_shares(voices: Voices) -> Floats:
@@ -153,14 +162,14 @@ def _expected_shares(voices: Voices) -> Floats:
 
 def _with_skills(votes: Votes, copies: Copies) -> list[LabelModel]:
     """Return MACE, and a model of like workers and equal classes, which gives nearly the majority's labels."""
-    tally = Voices(votes, copies).tally()
+    tally = Voices.of(votes, copies).tally
     agreement = float(np.clip(votes.total(tally.max(axis=1)) / votes.total(tally).sum(), 0.1, 0.9).round(2))
     alike = OneCoin(prior_accuracy=agreement, prior_strength=_ALIKE, copies=copies)
     return [MACE(copies=copies), alike]
 
 
-def _choice(votes: Votes, free: Reading, chosen: Reading) -> str:
-    if isinstance(model := chosen.model, Hierarchical):
+def _choice(model: LabelModel, n_differing: int) -> str:
+    if isinstance(model, Hierarchical):
         parts = {
             "the labels as a scale": model.ordinal,
             "class shares that may depend on who answered": model.class_mix_sd,
@@ -173,7 +182,7 @@ def _choice(votes: Votes, free: Reading, chosen: Reading) -> str:
         text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
     if isinstance(model, Hierarchical) and model.referees:
         text += f" It takes {listing(model.referees, 5)} to have got their tasks by how the others voted."
-    if n_differing := votes.total(chosen.probabilities.argmax(axis=1) != free.probabilities.argmax(axis=1)):
+    if n_differing:
         text += (
             " It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
             f"{plural(n_differing, 'task')}."

@@ -7,33 +7,37 @@ they predict each voice from the others, with all voices counting alike.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bayescrowd.core.options import Options
 from bayescrowd.core.route import ROUGH
+from bayescrowd.labels.auto.thinning import one_in
 from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
 from bayescrowd.labels.models.hierarchical import Hierarchical
 from bayescrowd.labels.one_sided import find_rules
 from bayescrowd.labels.starts import off_balance, sign_test
-from bayescrowd.support.arrays import Floats
+from bayescrowd.support.arrays import Floats, Params, row_sums
 
 _MARGIN, _ERRORS = 0.01, 2.0  # An anchored model must lead by this much, and this many standard errors more.
+_PROMISING = 0.002  # If the lightest anchor leads by less, the heavier ones are not tried.
 _FAINT = 0.005  # Predictions that vary by less than this share of the votes' variance count as none.
-_MOST_NUMBERS = 5_000_000  # Votes times classes, beyond which a part of the tasks is enough.
+_MOST_NUMBERS = 1_000_000  # Votes times classes, beyond which a part of the tasks is enough.
 # A rare class must keep this much of the majority's tasks, and one that rests on lone votes this much of those.
 _RARE, _KEPT, _KEPT_ALONE, _FEW = 0.01, 0.9, 0.5, 2
 _LADDER = (0.03, 0.1, 0.3, 1.0, 2.0)
-_TRIAL = Options(max_iter=4, tol=0.01)  # Each of the hierarchical model's steps is a whole climb.
+_TRIAL = Options(max_iter=200, tol=1e-3)
 
 
 class Reading(NamedTuple):
     """A model with a rough fit of it."""
 
     model: Any
+    params: Params
     probabilities: Floats
     confusion: Floats
     foresight: float  # The correlation of each vote with what the other voices predict.
@@ -42,15 +46,24 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, model: LabelModel, votes: Votes) -> Self:
-        route, blind = model.route(votes), model.route(votes.without_gold())
+        route = model.route(votes)
         options = _TRIAL if isinstance(model, Hierarchical) else ROUGH
         params = route.climb(off_balance(votes, route.rough_start()), options).params
-        stride = 1 + votes.n_rows * votes.n_classes // _MOST_NUMBERS
-        some = route.for_votes(votes.subset(votes.task_codes % stride == 0))
-        weights = some.voices.shares() * votes.over_tasks(some.voices.majority().any(axis=1))[some.data.task_codes]
+        scored = one_in(votes, votes.n_rows * votes.n_classes / _MOST_NUMBERS)
+        some = route if scored is votes else route.for_votes(scored)
+        weights = some.voices.shares() * some.data.over_tasks(some.voices.majority().any(axis=1))[some.data.task_codes]
         foresight = _correlation(some.data, some.second_opinions(params), weights / max(weights.sum(), 1))
-        is_right = (blind.e_step(params).probabilities.argmax(axis=1) == votes.gold_codes)[votes.is_gold]
-        return cls(model, route.e_step(params).probabilities, route.confusion(params), *foresight, is_right)
+        probabilities = blind = route.e_step(params).probabilities
+        if votes.is_gold.any():
+            blind = model.route(votes.without_gold()).e_step(params).probabilities
+        is_right = blind[votes.is_gold].argmax(axis=1) == votes.gold_codes[votes.is_gold]
+        return cls(model, params, probabilities, route.confusion(params), *foresight, is_right)
+
+    def on(self, votes: Votes) -> Floats:
+        """Return the class probabilities of the tasks that it was fitted to, or of more tasks by the same workers."""
+        if len(votes.tasks) == len(self.probabilities):
+            return self.probabilities
+        return self.model.route(votes).e_step(self.params).probabilities
 
     @property
     def predicts(self) -> bool:
@@ -67,17 +80,20 @@ def safest(free: Reading, cautious: Sequence[LabelModel], votes: Votes) -> Readi
     """
     if not free.model.voices(votes).majority().any():
         return free
-    readings = [free, *(Reading.of(model, votes) for model in cautious)]
-    best = max(readings, key=lambda reading: round(reading.foresight, 6))
-    # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
-    error = np.linalg.norm(best.influences - free.influences)
-    needed = _MARGIN + _ERRORS * error if isinstance(best.model, Hierarchical) else 0.0
+    fitted = cache(lambda rung: Reading.of(cautious[rung], votes))
     is_faceless = 2 * votes.total_by_worker(votes.is_anonymous).sum() > votes.n_votes
     if is_faceless or find_rules(votes).any() or not (free.predicts or Camps.of(votes, free.probabilities).are_close):
-        best = readings[-1]
-    elif not best.predicts or best.foresight - free.foresight < needed:
+        best = fitted(len(cautious) - 1)
+    elif fitted(0).foresight - free.foresight < _PROMISING * (is_anchored := isinstance(free.model, Hierarchical)):
         best = free
-    on_gold = max(readings, key=lambda reading: reading.is_right.sum())
+    else:
+        best = max(free, *map(fitted, range(len(cautious))), key=lambda reading: round(reading.foresight, 6))
+        # An anchor brings a fit a little closer to the votes, whether or not it brings it closer to the truth.
+        needed = is_anchored * (_MARGIN + _ERRORS * np.linalg.norm(best.influences - free.influences))
+        best = best if best.predicts and best.foresight - free.foresight >= needed else free
+    if not votes.is_gold.any():
+        return best
+    on_gold = max(free, *map(fitted, range(len(cautious))), key=lambda reading: reading.is_right.sum())
     return on_gold if sign_test(on_gold.is_right, best.is_right) > _ERRORS else best
 
 
@@ -108,11 +124,12 @@ def _erased(reading: Reading, votes: Votes) -> np.ndarray:
 
 def _correlation(votes: Votes, opinions: Floats, weights: Floats) -> tuple[float, Floats]:
     """Return the weighted correlation of the votes with predictions of them, and each task's influence on it."""
-    answers, opinions = (x - weights @ x for x in (np.eye(votes.n_classes)[votes.label_codes], opinions))
-    of_answers = weights @ (answers**2).sum(axis=1) + 1e-12
-    of_opinions = weights @ (opinions**2).sum(axis=1) + _FAINT * of_answers
-    products = (answers * opinions).sum(axis=1) / np.sqrt(of_answers * of_opinions)
+    answers, opinions = (x - weights @ x for x in (np.eye(votes.n_classes).take(votes.label_codes, axis=0), opinions))
+    answer_squares, opinion_squares = row_sums(answers**2), row_sums(opinions**2)
+    of_answers = weights @ answer_squares + 1e-12
+    of_opinions = weights @ opinion_squares + _FAINT * of_answers
+    products = row_sums(answers * opinions) / np.sqrt(of_answers * of_opinions)
     correlation = float(weights @ products)
-    squares = (answers**2).sum(axis=1) / of_answers + (opinions**2).sum(axis=1) / of_opinions
+    squares = answer_squares / of_answers + opinion_squares / of_opinions
     influences = np.bincount(votes.task_codes, weights * (products - correlation * squares / 2), len(votes.tasks))
     return correlation, influences / np.sqrt(votes.over_tasks(np.ones(len(influences))))

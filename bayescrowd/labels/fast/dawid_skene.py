@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from bayescrowd.core.priors import Dirichlet
 from bayescrowd.labels.confusion_prior import ConfusionPrior
 from bayescrowd.labels.fast.route import ConfusionRoute
-from bayescrowd.labels.tables import VotesByTask, posterior, transposed
+from bayescrowd.labels.tables import VotesByTask, normalise_logs, transposed
 from bayescrowd.support.arrays import Codes, Floats, Params, draw_categorical, draw_dirichlet, normalise
 from bayescrowd.support.kernel import kernel
 from bayescrowd.support.lanes import WIDTH, exp, first, if_less, largest, load, log, spread, store, total
@@ -47,21 +47,25 @@ class DawidSkeneRoute(ConfusionRoute):
         # The collapsed sweeps leave a bad start, so chains may begin further apart, unless abilities hold them there.
         return start if self.prior.is_dirichlet and not self.data.has_counts else super().first_beliefs(start)
 
-    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+    def loosened(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
+        """Labels and confusion matrices hold each other in place, unless the parameters are integrated out.
+
+        Such sweeps over the labels keep the posterior, since the parameters are then drawn afresh.
+        """
         if self.data.has_counts:
-            known = self.data.draw_classes(probabilities, rng)
-            more_wrong = self._add_prior(answers := self.data.scatter(known).round(), rng)
-            confusion = _draw_rows(transposed(answers), more_wrong, rng)
-            return {"prevalence": self.class_prior.draw(rng, known), "confusion": confusion}
-        # Labels and confusion matrices hold each other in place. Sweeps over the labels with the parameters
-        # integrated out loosen that grip, and keep the posterior since the parameters are drawn afresh.
+            return probabilities
         fixed, truth = self.class_prior.fixed, draw_categorical(probabilities, rng)
         classes = (self.class_prior.dirichlet.concentration if fixed is None else fixed).copy()
         more_wrong = self._add_prior(answers := _tally(self.data.by_task, truth), rng)
         uniforms = rng.random((_SWEEPS, len(truth)))
         collapsed_sweeps(self.data.by_task, truth, classes, float(fixed is None), answers, more_wrong, uniforms)
-        prevalence = draw_dirichlet(classes, rng) if fixed is None else fixed
-        return {"prevalence": prevalence, "confusion": _draw_rows(transposed(answers), more_wrong, rng)}
+        return np.eye(self.data.n_classes).take(truth, axis=0)
+
+    def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        known = self.data.draw_classes(probabilities, rng)
+        more_wrong = self._add_prior(answers := self.data.scatter(known).round(), rng)
+        confusion = _draw_rows(transposed(answers), more_wrong, rng)
+        return {"prevalence": self.class_prior.draw(rng, known), "confusion": confusion}
 
     def log_prior(self, params: Params) -> float:
         confusion, prior = params["confusion"], self.prior
@@ -161,7 +165,9 @@ def _summed_logs(rates: Floats) -> Floats:
 @kernel
 def _normalised(log_weights: Floats) -> tuple[Floats, Floats]:
     """Return each row's probabilities, and the log of its weights' sum."""
-    return posterior(log_weights, np.zeros(log_weights.shape[1]), np.full(len(log_weights), -1, np.int32), 1)
+    log_sums = np.empty(len(log_weights))
+    normalise_logs(log_weights, np.zeros(log_weights.shape[1]), np.full(len(log_weights), -1, np.int32), log_sums)
+    return log_weights, log_sums
 
 
 @kernel

@@ -5,26 +5,29 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from bayescrowd.core.graph import SMALLEST
+from bayescrowd.core.options import Options
 from bayescrowd.core.priors import JointNormal, Normal
-from bayescrowd.inference.coordinates import Reflected, along_ridges
-from bayescrowd.inference.lbfgs import ascend
-from bayescrowd.inference.nuts import Target
-from bayescrowd.inference.steps import Expectation
-from bayescrowd.labels import features
+from bayescrowd.core.route import ROUGH
+from bayescrowd.inference import em
+from bayescrowd.inference.coordinates import Block, Dense, Shapes, Target, Whitened, Whitening
+from bayescrowd.inference.lbfgs import ascend, iterates
+from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.fast.pooling import Rows
 from bayescrowd.labels.fast.route import FastRoute
 from bayescrowd.labels.route import Quantile
 from bayescrowd.labels.scale import scale_coords
-from bayescrowd.labels.shared_errors import VARIABLES
 from bayescrowd.labels.tables import posterior
-from bayescrowd.support.arrays import Dims, Floats, Params, flatten, flatten_as, logs, split
+from bayescrowd.support.arrays import Dims, Floats, Params, flatten, logs, normalise, split
 from bayescrowd.support.kernel import kernel
+from bayescrowd.support.progress import Progress
 
 # Takes a weight for each task and class, with rows that sum to 1, and returns the weighted sum's gradient.
 Pullback = Callable[[Floats], Params]
@@ -32,8 +35,8 @@ Pullback = Callable[[Floats], Params]
 JointPullback = Callable[[Floats], tuple[Floats, Params]]
 Effects = dict[str, tuple[Any, ...]]
 
-_SHORT_STEP = 0.02  # In logits. After an M step that moves no further, EM has picked its mode.
-_CLIMB_REDUCTION = 1e-3  # Of the gradient, in the climb that follows such a step.
+_REFRESH = 0.03  # The curvature is taken anew once a climb has shrunk the gradient by this factor.
+_MOST_STEPS = 200  # Or after this many steps.
 
 
 class EffectRoute(FastRoute):
@@ -45,6 +48,7 @@ class EffectRoute(FastRoute):
 
     # The factor by which an M step shrinks the gradient. Later steps are soon overtaken by the next.
     _FIRST_REDUCTION, _REDUCTION = 1e-6, 0.3
+    _SHORT_STEP = 0.02  # In logits. After an M step that moves no further, EM has picked its mode.
 
     @abstractmethod
     def effects(self) -> Effects:
@@ -58,6 +62,10 @@ class EffectRoute(FastRoute):
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
         """Return a rough diagonal of the expected log-likelihood's Hessian, negated. It only sets the pace."""
 
+    def blocks(self, curvature: Params) -> list[Block]:
+        """Return the whitening of effects for which a diagonal is too rough, from further entries of `curvature`."""
+        return []
+
     @cached_property
     def priors(self) -> dict[str, Normal]:
         of_classes: Effects = {name: (0, each.sd, *self.dims[name]) for name, each in self.tilts.regressions.items()}
@@ -66,7 +74,7 @@ class EffectRoute(FastRoute):
             for name, (mean, sd, *dims) in (self.effects() | of_classes).items()
         }
 
-    @property
+    @cached_property
     def dims(self) -> Dims:
         return super().dims | {name: tuple(dims) for name, (_, _, *dims) in self.effects().items()}
 
@@ -91,7 +99,7 @@ class EffectRoute(FastRoute):
 
     def e_step(self, params: Params) -> Expectation:
         joint = self.joint(params, logs(params["prevalence"]))[0]
-        return Expectation(*posterior(joint, np.zeros(joint.shape[1]), self.data.gold_codes, 1))
+        return Expectation(*posterior(joint, np.zeros(joint.shape[1]), self.data.gold_codes))
 
     def joint(self, effects: Params, log_prevalence: Floats) -> tuple[Floats, JointPullback]:
         """Return the log probability of each task's votes together with each class, and the way back."""
@@ -109,13 +117,13 @@ class EffectRoute(FastRoute):
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         """Return the log-likelihood, and its gradient in the log prevalence and in the effects."""
         joint, pullback = self.joint(effects, log_prevalence)
-        probabilities, log_likelihood = posterior(joint, np.zeros_like(log_prevalence), self.data.gold_codes, 1)
+        probabilities, log_likelihood = posterior(joint, np.zeros_like(log_prevalence), self.data.gold_codes)
         return float(self.data.total(log_likelihood)), *pullback(probabilities)
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
-        """Raise the expected log density. Once EM has picked its mode, climb the density itself too."""
+        """Raise the expected log density."""
         if self.tilts and params is not None:  # The prevalence then has no step of its own.
-            return self._climbed(params, probabilities, self._REDUCTION)
+            return self.climbed(params, self.curvatures(probabilities, params), self._REDUCTION)
         start = self._prior_means if params is None else {name: params[name] for name in self.priors}
         # Without a prior, a penalty on a step's length keeps it off the plateaus at infinity. It moves no fixed point.
         penalties = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
@@ -127,14 +135,38 @@ class EffectRoute(FastRoute):
             value = float(np.vdot(self.data.over_tasks(probabilities), joint))
             return prior.added(vector, value, self._flat(pullback(probabilities)[1]))
 
-        curvature = flatten(self._information(probabilities, start))
+        whitening = self._whitening(self.curvatures(probabilities, start), prior.shapes)
         reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
-            top = ascend(expected_log_density, flatten(start), curvature, reduction)
-        stepped = {"prevalence": prevalence, **split(top, prior.shapes)}
-        if params is not None and self._may_climb and np.abs(top - flatten(start)).max(initial=0) < _SHORT_STEP:
-            return self._climbed(stepped, probabilities, _CLIMB_REDUCTION)
-        return stepped
+            top = ascend(expected_log_density, flatten(start), whitening, reduction)
+        return {"prevalence": prevalence, **split(top, prior.shapes)}
+
+    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
+        """Take EM's steps until they have picked the mode, and then climb the density itself."""
+        params, objective, has_picked = em.run_em(self, start, options.max_iter, max(options.tol, self.short_step))
+        if self.short_step <= options.tol or not has_picked:
+            return Estimate(params, objective, has_picked)
+        density, reduction = KernelDensity(self, params, jacobian=False), _REFRESH
+        point, moved = flatten(density.unconstrain(params)), np.inf
+        with Progress("Fitting by EM") as counter, np.errstate(all="ignore"):
+            while moved > options.tol and len(objective) < options.max_iter:
+                params = density.constrain(point)
+                path = iterates(density, point, self._whitening(self.survey(params)[1], density.shapes))
+                goal, moved, reduction = reduction * next(path)[2], 0.0, 0.0
+                for higher, value, norm in islice(path, min(_MOST_STEPS, options.max_iter - len(objective))):
+                    point, moved = higher, np.abs(higher - point).max()
+                    objective.append(value)
+                    counter.advance()
+                    if moved <= options.tol or norm <= goal:
+                        break
+        return Estimate(density.constrain(point), objective, moved <= options.tol)
+
+    @property
+    def short_step(self) -> float:
+        """How short EM's steps must be for a climb to take over. It does only if priors keep the top finite."""
+        shares_are_held = self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all()
+        is_finite = shares_are_held and all(prior.precision for prior in self.priors.values())
+        return (np.inf if self.tilts else self._SHORT_STEP) if is_finite else 0.0
 
     @property
     def free(self) -> list[str]:
@@ -150,20 +182,12 @@ class EffectRoute(FastRoute):
             value += of_classes.dirichlet.log_constant + float(of_classes.dirichlet.pseudo_counts @ log_prevalence)
         return value, n_tasks + of_classes.dirichlet.pseudo_counts, by_effect
 
-    def nuts_target(self, params: Params) -> tuple[Target, Params]:
-        probabilities = self.e_step(params).probabilities
-        information = self._information(probabilities, self.m_step(probabilities))
-        information["prevalence"] = self.class_prior.counts(probabilities)
-        of_votes = [
-            name for name in self.free if name not in VARIABLES and name != features.NAME
-        ]  # They have no ridge.
-        own = [name for name in of_votes if self.dims[name][0] == "worker"]
-        shared = [name for name in of_votes if self.dims[name][0] not in ("worker", "task")]
-        density = along_ridges(KernelDensity(self, params, jacobian=True), params, information, shared, own)
-        return Reflected(density, [name for name in own if self.dims[name] == ("worker", "given_label")]), information
+    def posterior_density(self, params: Params) -> Whitened:
+        density = KernelDensity(self, params, jacobian=True)
+        return Whitened(density, params, self._whitening(self.survey(params)[1], density.shapes))
 
     def local_density(self, params: Params) -> tuple[Target, Params]:
-        return KernelDensity(self, params, jacobian=False), self._of_free(self.e_step(params).probabilities, params)
+        return KernelDensity(self, params, jacobian=False), self._information(self.survey(params)[1])
 
     def log_prior(self, params: Params) -> float:
         of_effects = sum(prior.log_density(params[name]) for name, prior in self.priors.items())
@@ -172,12 +196,6 @@ class EffectRoute(FastRoute):
     def draw_prior(self, rng: np.random.Generator) -> Params:
         effects = {name: prior.draw(rng) for name, prior in self.priors.items()}
         return {"prevalence": self.class_prior.draw(rng), **effects}
-
-    @property
-    def _may_climb(self) -> bool:
-        """Whether priors keep the top finite, and a slow EM is near it."""
-        shares_are_held = self.class_prior.fixed is not None or self.class_prior.dirichlet.pseudo_counts.all()
-        return bool(shares_are_held and all(prior.precision for prior in self.priors.values()))
 
     @cached_property
     def _prior_means(self) -> Params:
@@ -190,26 +208,40 @@ class EffectRoute(FastRoute):
     def _flat(self, gradient: Params) -> Floats:
         return flatten({name: gradient[name] for name in self.priors})
 
-    def _climbed(self, params: Params, probabilities: Floats, reduction: float) -> Params:
+    def climbed(self, params: Params, curvature: Params, reduction: float) -> Params:
         """Return parameters with a higher density, by L-BFGS."""
         density = KernelDensity(self, params, jacobian=False)
-        of_free = flatten_as(self._of_free(probabilities, params), density.shapes)
-        return density.constrain(ascend(density, flatten(density.unconstrain(params)), of_free, reduction))
+        whitening = self._whitening(curvature, density.shapes)
+        with np.errstate(all="ignore"):
+            return density.constrain(ascend(density, flatten(density.unconstrain(params)), whitening, reduction))
 
     def curvatures(self, probabilities: Floats, effects: Params) -> Params:
-        """Return the `curvature` of every effect, the class prior's too."""
-        curvature = self.curvature(probabilities, effects)
+        """Return the `curvature` of every variable, the class prior's too."""
+        counts = self.class_prior.counts(probabilities)
+        curvature = self.curvature(probabilities, effects) | {"prevalence": counts}
         if not self.tilts:
             return curvature
         log_prevalence = np.log(self.class_prior.m_step(probabilities).clip(SMALLEST))
         return curvature | self.tilts.curvature(self.log_shares(effects, log_prevalence))
 
-    def _of_free(self, probabilities: Floats, params: Params) -> Params:
-        return {"prevalence": self.class_prior.counts(probabilities), **self._information(probabilities, params)}
+    def survey(self, params: Params) -> tuple[float, Params]:
+        """Return the log-likelihood, and the `curvatures` under the class probabilities that go with it."""
+        probabilities, log_likelihood = self.e_step(params)
+        return float(self.data.total(log_likelihood)), self.curvatures(probabilities, params)
 
-    def _information(self, probabilities: Floats, effects: Params) -> Params:
-        curvature = self.curvatures(probabilities, effects)
-        return {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
+    def _whitening(self, curvature: Params, shapes: Shapes) -> Whitening:
+        blocks, n_classes = self.blocks(curvature), self.data.n_classes
+        if "prevalence" in shapes:
+            counts, logits = curvature["prevalence"] + 1, np.vstack([np.eye(n_classes - 1), -np.ones(n_classes - 1)])
+            of_logits = np.diag(counts) - np.outer(counts, normalise(counts))
+            blocks.append(Dense("prevalence", logits.T @ of_logits @ logits))
+        for name in self.tilts.regressions:  # With two classes, twice the curvature gives the same block as the counts.
+            blocks.append(Rows(name, curvature[name] * n_classes / max(n_classes - 1, 1), self.priors[name].precision))
+        return Whitening.of(self._information(curvature), shapes, blocks)
+
+    def _information(self, curvature: Params) -> Params:
+        of_effects = {name: curvature[name] + (prior.precision or 1.0) for name, prior in self.priors.items()}
+        return {"prevalence": curvature["prevalence"] + 1} | of_effects
 
 
 class KernelDensity:

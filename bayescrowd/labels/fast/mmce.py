@@ -4,19 +4,31 @@ The odds are the exponentials of the workers' and the tasks' matrices, as tables
 Multiplying them spares an exponential for each vote, true class and answer.
 """
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
-from bayescrowd.inference.steps import Expectation
+from bayescrowd.core.options import Options
+from bayescrowd.core.route import ROUGH
+from bayescrowd.inference import em
+from bayescrowd.inference.coordinates import Block
+from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
+from bayescrowd.labels.fast.pooling import pooled
 from bayescrowd.labels.logits import MATRIX, Form, expected_logits, skill_pattern
 from bayescrowd.labels.models.mmce import BIAS_SD, SHARED_SD, SKILL_SD
 from bayescrowd.labels.tables import VotesByTask, transposed
-from bayescrowd.support.arrays import Codes, Floats, Params, normalise
+from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise, row_sums
 from bayescrowd.support.kernel import inlined, kernel
 from bayescrowd.support.lanes import WIDTH, Lanes, exp, first, largest, load, log, spread, store
+from bayescrowd.support.progress import Progress
 
+_HELD = 10.0  # The tasks' effects are eliminated if their prior outweighs their votes so many times.
+_ROUND_REDUCTION, _ROUNDING = 1e-3, 1e-12
 _SMALL = 1e-100  # Products are cheaper than logs, so one is taken only when a product grows this small.
 
 
@@ -33,25 +45,59 @@ class MmceRoute(EffectRoute):
             effects["bias"] = 0, BIAS_SD, "worker", "given_label"
         return effects
 
-    def logits(self, params: Params) -> tuple[Floats, Floats]:
-        """Return the workers' and the tasks' matrices, the paper's sigma and tau."""
-        of_workers = self._forms[0].matrices(params["worker_effect"])
-        if "shared_effect" in self.priors:
-            of_skill = params["skill"][:, None, None] * self._skill_pattern
-            of_workers = of_workers + params["shared_effect"] + of_skill + params["bias"][:, None, :]
-        return of_workers, self._forms[1].matrices(params["task_effect"])
-
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
         arrays = self.data.by_task, *self._odds(params)
         by_class, scales = _likelihood(*arrays)
-        return by_class, lambda weights: self._by_effect(*_surplus(*arrays, scales, weights))
+
+        def pullback(weights: Floats) -> Params:
+            by_worker, by_task = _surplus(*arrays, scales, weights)
+            return self._by_effect(by_worker) | {"task_effect": self._forms[1].sums(by_task)}
+
+        return by_class, pullback
+
+    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
+        """Where their prior all but holds the tasks' effects at 0, eliminate them.
+
+        They have K^2 entries each, and without them a pass is as cheap as Dawid-Skene's. So that simpler model picks
+        the mode. Then each round takes a Newton step in the tasks' effects, and climbs the simpler model again with its
+        gradient corrected to this one's. A few rounds are enough; should one fall, the usual climb takes over.
+        """
+        prior, n_votes = self.priors["task_effect"], self.data.votes_by_task.max(initial=0)
+        if not self.short_step or self.tilts or prior.precision < _HELD * n_votes * self._forms[1].overlap:
+            return super().climb(start, options)
+        simple = _WithoutTasks(self.model, self.data)
+        params, objective, _ = simple.climb(start, replace(options, tol=max(options.tol, ROUGH.tol)))
+        params, curvature = params | {"task_effect": prior.mean}, simple.survey(params)[1]
+        objective, moved = [value + prior.log_density(prior.mean) for value in objective[:-1]], np.inf
+        with Progress("Fitting by EM") as counter:
+            while True:
+                value, by_log, gradient = self.marginal(params, logs(params["prevalence"]))
+                objective.append(value + self.log_prior(params))
+                counter.advance()
+                if objective[-1] < max(objective) - _ROUNDING * abs(value):
+                    return super().climb(start, options)
+                if moved <= options.tol or len(objective) >= options.max_iter:
+                    ordered = {name: params[name] for name in ("prevalence", *self.priors)}
+                    return Estimate(ordered, objective, moved <= options.tol)
+                stepped = simple.corrected(params, by_log, gradient).climbed(params, curvature, _ROUND_REDUCTION)
+                stepped["task_effect"] = gradient.pop("task_effect") / prior.precision
+                moved, params = em.distance(stepped, params), stepped
 
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
-        counts = self.data.expected_counts(probabilities)
-        by_worker = counts.sum(axis=-1, keepdims=True) * (answers := normalise(counts + 1)) * (1 - answers)
-        n_votes = self.data.votes_by_task[:, None, None]
-        by_task = n_votes * probabilities[:, :, None] * normalise(by_worker.sum(axis=0)) / 2
-        return self._by_effect(by_worker, by_task) | {"skill": (by_worker * self._skill_pattern**2).sum(axis=(1, 2))}
+        n_met = self.data.expected_counts(probabilities).sum(axis=-1, keepdims=True)
+        answers = softmax(self._of_workers(effects), axis=-1)
+        by_worker = n_met * answers * (1 - answers)
+        found = self._by_effect(by_worker) | {"skill": (by_worker * self._skill_pattern**2).sum(axis=(1, 2))}
+        if "task_effect" in self.priors:
+            n_votes = self.data.votes_by_task[:, None, None] * probabilities[:, :, None]
+            found["task_effect"] = self._forms[1].sums(n_votes * normalise(by_worker.sum(axis=0)) / 2)
+        return found | {"expected votes": n_met * answers}
+
+    def blocks(self, curvature: Params) -> list[Block]:
+        if "shared_effect" not in self.priors:
+            return []
+        own = self._forms[0].basis if self.model.ordinal else None
+        return pooled(curvature["expected votes"], self._skill_pattern, own, self.priors)
 
     def confusion(self, params: Params) -> Floats:
         return normalise(_summed_responses(self.data.by_task, *self._odds(params)))
@@ -77,9 +123,9 @@ class MmceRoute(EffectRoute):
         return renamed, expectation._replace(probabilities=expectation.probabilities[:, order])
 
     @property
-    def _may_climb(self) -> bool:
+    def short_step(self) -> float:
         # Under the paper's prior EM is also slow near saddles, where a faster climb may pick another mode.
-        return "shared_effect" in self.priors and super()._may_climb
+        return super().short_step if "shared_effect" in self.priors else 0.0
 
     @cached_property
     def _interchangeable(self) -> Codes:
@@ -103,17 +149,60 @@ class MmceRoute(EffectRoute):
         return self.start()
 
     def _odds(self, params: Params) -> tuple[Floats, Floats]:
-        of_workers, of_tasks = self.logits(params)
-        return _table_of_odds(of_workers), _table_of_odds(of_tasks)
+        return _table_of_odds(self._of_workers(params)), _table_of_odds(self._forms[1].matrices(params["task_effect"]))
 
-    def _by_effect(self, by_worker: Floats, by_task: Floats) -> Params:
+    def _of_workers(self, params: Params) -> Floats:
+        """Return the workers' matrices, the paper's sigma."""
+        own = self._forms[0].matrices(params["worker_effect"])
+        if "shared_effect" not in self.priors:
+            return own
+        of_skill = params["skill"][:, None, None] * self._skill_pattern
+        return own + params["shared_effect"] + of_skill + params["bias"][:, None, :]
+
+    def _by_effect(self, by_worker: Floats) -> Params:
         return {
             "shared_effect": by_worker.sum(axis=0),
             "skill": by_worker.reshape(len(by_worker), -1) @ self._skill_pattern.ravel(),
             "bias": np.einsum("wck->wk", by_worker),
             "worker_effect": self._forms[0].sums(by_worker),
-            "task_effect": self._forms[1].sums(by_task),
         }
+
+
+class _WithoutTasks(MmceRoute):
+    """The model with every task's effect at 0, and perhaps with a constant added to its gradient."""
+
+    _FIRST_REDUCTION = 1e-3
+    _correction: tuple[Floats, Params] | None = None
+
+    def effects(self) -> Effects:
+        return {name: effect for name, effect in super().effects().items() if name != "task_effect"}
+
+    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
+        return EffectRoute.climb(self, start, options)
+
+    def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
+        log_answers = log_softmax(self._of_workers(params), axis=-1)
+
+        def pullback(weights: Floats) -> Params:
+            counts = self.data.expected_counts(weights)
+            return self._by_effect(counts - row_sums(counts)[..., None] * np.exp(log_answers))
+
+        return self.data.gather(transposed(log_answers)), pullback
+
+    def corrected(self, params: Params, by_log: Floats, gradient: Params) -> Self:
+        """Return the route whose `marginal` has this gradient at these parameters."""
+        route, (_, own_by_log, own) = copy(self), self.marginal(params, logs(params["prevalence"]))
+        route._correction = by_log - own_by_log, {name: gradient[name] - own[name] for name in self.priors}  # noqa: SLF001
+        return route
+
+    def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
+        value, by_log, gradient = super().marginal(effects, log_prevalence)
+        if self._correction is None:
+            return value, by_log, gradient
+        of_logs, of_effects = self._correction
+        value += sum(float(np.vdot(slope, effects[name])) for name, slope in of_effects.items())
+        corrected = {name: gradient[name] + slope for name, slope in of_effects.items()}
+        return value + float(of_logs @ np.nan_to_num(log_prevalence, neginf=0)), by_log + of_logs, corrected
 
 
 @kernel

@@ -68,7 +68,7 @@ class Tilts:
 
     def log_shares(self, params: Params, log_prevalence: Floats) -> Floats:
         logits = log_prevalence + sum(each.design @ params[name] for name, each in self.regressions.items())
-        return logits - posterior(logits.copy(), np.zeros(logits.shape[1]), self._no_gold, 1)[1][:, None]
+        return logits - posterior(logits.copy(), np.zeros(logits.shape[1]), self._no_gold)[1][:, None]
 
     def gradient(self, weights: Floats, log_shares: Floats) -> tuple[Floats, Params]:
         """Return the gradient of the weighted log shares, in the log prevalence and in the coefficients."""
@@ -154,7 +154,7 @@ class ConfusionRoute(FastRoute, GibbsSteps):
         by_class = self.voices.gather(transposed(log_confusion))
         if self.tilts:
             by_class, log_prevalence = by_class + self.log_shares(params, log_prevalence), np.zeros(self.data.n_classes)
-        return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes, 1))
+        return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes))
 
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""
@@ -170,8 +170,11 @@ class ConfusionRoute(FastRoute, GibbsSteps):
         rng, notices = arrays.generator(options.seed), Notices()
         with Progress("Finding a start"):
             start = self.start() if warm is None else warm
-            if self.data.is_gold.any():  # Gibbs needs no mode, and without gold there is only one start.
+            if options.method == "approximate":  # Short chains must begin at the mode.
+                params, notices = self.near_mode(warm)
+                start = self.e_step(params).probabilities
+            elif self.data.is_gold.any():  # Gibbs needs no mode, and without gold there is only one start.
                 start, _, notices = self.best_climb(self.climb, start)
             record = Record(self, self.m_step(start), options.chains, options.draws, options.memory_budget_mb)
-        run_gibbs(self, start, record, options.warm_up, rng)
+        run_gibbs(self, start, record, options.warm_up, rng, hurry=options.method == "approximate")
         return record, "gibbs", notices

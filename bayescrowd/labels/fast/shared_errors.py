@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from bayescrowd.core.options import Options
 from bayescrowd.core.priors import JointNormal, Normal
+from bayescrowd.core.route import ROUGH
+from bayescrowd.inference.coordinates import Block
 from bayescrowd.inference.lbfgs import ascend
-from bayescrowd.inference.steps import Expectation
+from bayescrowd.inference.steps import Estimate, Expectation
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fast.effects import EffectRoute, Effects, Pullback
 from bayescrowd.labels.fast.features import WithFeatures
@@ -119,10 +122,18 @@ class _AroundConfusion(_Around, ConfusionRoute):
     def first_beliefs(self, start: Floats) -> Floats:
         return self.inner.first_beliefs(start)
 
+    def loosened(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
+        return self._held.loosened(self._with_gold_drawn(probabilities, rng), rng)
+
     def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
+        probabilities = self._with_gold_drawn(probabilities, rng)
+        of_layer = self.layer.redrawn(params, probabilities[self.layer.gold], rng)
+        return self._held.gibbs_step(probabilities, params, rng) | of_layer
+
+    def _with_gold_drawn(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
         probabilities, gold = probabilities.copy(), self.layer.gold
-        probabilities[gold] = perceived = np.eye(self.data.n_classes)[draw_categorical(probabilities[gold], rng)]
-        return self._held.gibbs_step(probabilities, params, rng) | self.layer.redrawn(params, perceived, rng)
+        probabilities[gold] = np.eye(self.data.n_classes)[draw_categorical(probabilities[gold], rng)]
+        return probabilities
 
     @cached_property
     def _held(self) -> ConfusionRoute:
@@ -152,6 +163,27 @@ class _AroundEffects(_Around, EffectRoute):
     def curvature(self, probabilities: Floats, effects: Params) -> Params:
         return self.inner.curvature(probabilities, effects) | self.layer.curvature(probabilities[self.layer.gold])
 
+    def survey(self, params: Params) -> tuple[float, Params]:
+        if len(self.layer.gold):
+            return super().survey(params)
+        value, curvature = self.inner.survey(params)
+        return value, curvature | self._prior_layer
+
+    def blocks(self, curvature: Params) -> list[Block]:
+        return self.inner.blocks(curvature)
+
+    @property
+    def short_step(self) -> float:
+        return np.inf if self.inner.short_step else 0.0
+
+    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
+        """Without gold, the layer stays at the mode of its prior."""
+        if len(self.layer.gold):
+            return super().climb(start, options)
+        params, objective, converged = self.inner.climb(start, options)
+        of_layer = sum(prior.log_density(prior.mean) for prior in self.layer.priors.values())
+        return Estimate(params | self._prior_layer, [value + of_layer for value in objective], converged)
+
     def marginal(self, effects: Params, log_prevalence: Floats) -> tuple[float, Floats, Params]:
         value, by_log, gradient = self.inner.marginal(effects, log_prevalence)
         if not len(gold := self.layer.gold):
@@ -170,7 +202,7 @@ class _AroundEffects(_Around, EffectRoute):
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         if params is None or not len(self.layer.gold):
             return self.inner.m_step(probabilities, params) | self._prior_layer
-        return self._climbed(params, probabilities, _REDUCTION)
+        return self.climbed(params, self.curvatures(probabilities, params), _REDUCTION)
 
     @cached_property
     def _on_gold(self) -> EffectRoute:

@@ -13,6 +13,7 @@ from bayescrowd.core.graph import normal
 from bayescrowd.core.route import Notices
 from bayescrowd.core.terms import Terms, check_column, checked_columns, checked_terms
 from bayescrowd.labels import context
+from bayescrowd.labels.clarity import CLARITIES, SHARES
 from bayescrowd.labels.context import Context
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.graph import LabelGraph
@@ -28,9 +29,6 @@ from bayescrowd.support.progress import Progress
 
 Sd = float | Literal["auto"]
 
-# Murky, ordinary and clear tasks: the three points that share a standard Normal's first five moments.
-CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
-SHARES = np.array([1, 4, 1]) / 6
 # Where learning starts, and what a simulation uses.
 _USUAL_SDS = {"skill": 1.0, "bias": 0.3, "worker_effect": 0.2, "sensitivity": 0.3}
 OF_WORKERS = {"skill", "bias", "worker_effect"}  # What the groups' effects must be told from.
@@ -184,7 +182,7 @@ class Hierarchical(WithCopies):
         return np.asarray(self.anchor) * untied_by_silence(voices.votes, majority)
 
     def sharpness(self, votes: Votes) -> Floats:
-        return self.voices(votes).tally().sum(axis=1).clip(1) ** -self.discount
+        return self.voices(votes).tally.sum(axis=1).clip(1) ** -self.discount
 
     def sds(self) -> dict[str, float]:
         """Return how much workers differ in each effect."""
@@ -210,7 +208,7 @@ class Hierarchical(WithCopies):
                 self.plain_route(data)  # Refuses what is too large, before any work.
                 model = model.expecting(DawidSkene().route(data).rough_fit()["prevalence"])
             if self.ordinal == "auto" or len(self._given_sds()) < len(self._usual_sds()):
-                model, _ = model.learned(data)
+                model = model.learned(data)
         of_scale = check_scale(data, "Hierarchical(ordinal=True)") if model.ordinal else ()
         return model, (*of_scale, *Context(model, data).unused())
 
@@ -226,18 +224,15 @@ class Hierarchical(WithCopies):
         """Return the model with these expected class shares."""
         return replace(self, expected_prevalence=tuple(float(f"{share:.3g}") for share in shares))
 
-    def learned(self, votes: Votes, imagined: float = 4.0) -> tuple[Self, float]:
-        """Return the model with its scales and order decided under the standard priors, and the log evidence."""
-        if self.ordinal == "auto":
-            choices = (False, True) if votes.ordered and votes.n_classes > 2 else (False,)
-            return max(
-                (replace(self, ordinal=choice).learned(votes, imagined) for choice in choices), key=lambda pair: pair[1]
-            )
+    def learned(self, votes: Votes, imagined: float = 4.0) -> Self:
+        """Return the model with its scales and order decided under the standard priors."""
+        may_be_ordinal = votes.ordered and votes.n_classes > 2
+        choices = (False, True)[: 1 + may_be_ordinal] if self.ordinal == "auto" else (self.ordinal,)
         names = [name for name in self._usual_sds() if name not in self._given_sds()]
-        sds, evidence = self.plain_route(votes).learn_sds(names, imagined)
-        widening = Context(self, votes).widening()
+        routes = [replace(self, ordinal=choice).plain_route(votes) for choice in choices]
+        (best, sds), widening = routes[0].learn_sds(routes, names, imagined), Context(self, votes).widening()
         sds |= {name: round(widening * sds[name], 2) for name in sds.keys() & OF_WORKERS}
-        return replace(self, **{f"{name}_sd": sd for name, sd in sds.items()}), evidence
+        return replace(self, ordinal=choices[best], **{f"{name}_sd": sd for name, sd in sds.items()})
 
     def plain_route(self, votes: Votes) -> Any:
         """Return the compiled route of this model's workers, whatever its priors and layers."""

@@ -26,7 +26,7 @@ class WithCopies(WithPrevalence):
         self._keep(copies=tuple(map(tuple, copies)))
 
     def voices(self, votes: Votes) -> Voices:
-        return Voices(votes, self.copies)
+        return Voices.of(votes, self.copies)
 
     def with_whole_votes(self) -> Self:
         return self if self.copies is None else replace(self, copies=None)

@@ -11,8 +11,8 @@ from scipy.special import expit
 from bayescrowd.core import ids
 from bayescrowd.core.priors import JointNormal, Normal, Prior, Ramp
 from bayescrowd.core.route import Notices
+from bayescrowd.inference.coordinates import Target, Whitened, Whitening
 from bayescrowd.inference.lbfgs import ascend
-from bayescrowd.inference.nuts import Target
 from bayescrowd.inference.steps import Expectation
 from bayescrowd.rankings.fast import kernels, limits
 from bayescrowd.rankings.fast.density import PairDensity
@@ -152,13 +152,14 @@ class BradleyTerryRoute(RankRoute):
     def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
         return self._counted() | type(self)(self.model, self.data).rough_fit(), ()
 
-    def nuts_target(self, params: Params) -> tuple[Target, Params]:
+    def local_density(self, params: Params) -> tuple[Target, Params]:
         layout = self.layout(self.priors)
         density = PairDensity(self.priors, self.terms, self.counts, layout, self._stretch.inverse, self._pace)
         return density, self.information(self.e_step(params).probabilities)
 
-    def local_density(self, params: Params) -> tuple[Target, Params]:
-        return self.nuts_target(params)
+    def posterior_density(self, params: Params) -> Whitened:
+        density, information = self.local_density(params)
+        return Whitened(density, params, Whitening.of(information, density.shapes))
 
     def outcomes(self, params: Params) -> Floats:
         return self.answers(params, self.of_readers(params))[0]

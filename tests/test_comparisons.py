@@ -177,3 +177,14 @@ def test_the_public_sets_are_whole(public_data):
     assert readability.truth.notna().all()
     assert llmfao.data.describe() == "8,931 comparisons (3,471 ties) of 59 items by 124 workers on 13 tasks"
     assert llmfao.truth is None
+
+
+@pytest.mark.parametrize("left", ["str", "string", object, "category", pd.CategoricalDtype([*"zyxw"], ordered=True)])
+@pytest.mark.parametrize("right", ["str", object, "category"])
+def test_the_columns_types_change_neither_the_comparisons_nor_a_refusal(left, right):
+    types = {"left": left, "right": right, "winner": right}
+    assert read(CLEAN.astype(types)) == read(CLEAN)
+    with pytest.raises(bc.DataError, match=r"the left item is missing in 1 row .* index 2"):
+        read(CLEAN.assign(left=["x", "y", None, "x"]).astype(types))
+    with pytest.warns(bc.DataWarning, match="comparing an item with itself"):
+        assert read(CLEAN.assign(left=["x", "y", "x", "x"]).astype(types)).n_votes == 3

@@ -119,7 +119,7 @@ def _shown_for(rows: Decided, predictor: int, n_items: int) -> Codes:
     values = rows.predictors[:, predictor]
     judges = np.unique(rows.judge[values != 0])
     if predictor == 0:
-        return judges if Links(rows.left, rows.right, np.ones_like(rows.left), n_items).sides_vary.any() else judges[:0]
+        return judges if Links(rows.left, rows.right, np.ones(len(rows.left)), n_items).sides_vary.any() else judges[:0]
 
     def is_judged_by_others(judge: int) -> bool:
         items = np.where(values > 0, rows.left, rows.right)[(rows.judge == judge) & (values != 0)]

@@ -21,6 +21,7 @@ def usable_rows(rows: pd.DataFrame, repeats: Repeats) -> tuple[pd.DataFrame, lis
     """Return the rows that are votes, and a notice for each kind of row that is not."""
     check_choice("repeats", repeats, ("all", "first", "last"))
     notices: list[str] = []
+    rows = rows.assign(**{role: hashed(rows[role]) for role in ("task", "worker") if rows[role].dtype == object})
     blank = is_blank(rows["label"])
     if blank.all():
         raise DataError("there are no votes: every label is empty. Check that the right column is the label.")
@@ -92,13 +93,18 @@ def is_blank(column: pd.Series) -> np.ndarray:
         return np.append(blank, True)[codes] if blank.any() else codes < 0
     if column.dtype == ids.TEXT:
         return ~((column.str.strip() if ids.may_have_spaces(column) else column) > "").to_numpy(bool)
+    coded = hashed(column)
+    return np.array([*(isinstance(x, str) and not x.strip() for x in coded.categories), True])[coded.codes]
+
+
+def hashed(column: pd.Series) -> pd.Categorical:
+    """Return a column as a Categorical, which is much faster to check and to number."""
     try:
-        empty_text = [value for value in column.unique() if isinstance(value, str) and not value.strip()]
+        return ids.as_categorical(column)
     except TypeError as error:
         raise DataError(
             f"the {column.name} column holds lists or other containers; give one plain value a cell."
         ) from error
-    return (column.isna() | column.isin(empty_text)).to_numpy()
 
 
 def first_row(rows: pd.DataFrame | pd.Series, marked: np.ndarray) -> str:
@@ -147,7 +153,7 @@ def encode_labels(labels: pd.Series, order: Sequence[Any] | None) -> tuple[Codes
             f"the order ({listing(classes)}) leaves out {listing(used[positions < 0])}; "
             "list every label that the votes use."
         )
-    return positions.astype(np.int32)[codes], classes, ordered
+    return positions.astype(np.int32).take(codes), classes, ordered
 
 
 def refuse_free_text(codes: Codes, classes: pd.Index) -> None:

@@ -53,12 +53,17 @@ def is_numeric(index: pd.Index) -> bool:
     return index.dtype.kind in "iuf"
 
 
-def as_categorical(text: pd.Series) -> pd.Categorical:
-    """Return a column of text as a Categorical. Arrow's own codes are half the size of those that pandas makes."""
-    if isinstance(text.array, pd.Categorical):
-        return text.array
-    coded = pa.chunked_array(pa.array(text.astype(TEXT))).dictionary_encode().combine_chunks()
-    return pd.Categorical.from_codes(coded.indices.fill_null(-1).to_numpy(), pd.Index(coded.dictionary, dtype=TEXT))
+def as_categorical(values: pd.Series) -> pd.Categorical:
+    """Return a column as a Categorical. Arrow's own codes for text are half the size of those that pandas makes."""
+    if isinstance(values.array, pd.Categorical):
+        return values.array
+    if isinstance(values.dtype, pd.StringDtype):
+        coded = pa.chunked_array(pa.array(values.astype(TEXT))).dictionary_encode().combine_chunks()
+        codes = (coded.indices.fill_null(-1) if coded.null_count else coded.indices).to_numpy()
+        distinct = pd.Index(coded.dictionary, dtype=TEXT)
+    else:
+        codes, distinct = pd.factorize(values)
+    return pd.Categorical.from_codes(codes, distinct, validate=False)
 
 
 def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
@@ -69,9 +74,11 @@ def encode(values: pd.Series) -> tuple[Codes, pd.Index]:
     if values.dtype.kind == "i" and len(values):
         return encode_integers(values.to_numpy(np.int64))
     if isinstance(values.dtype, pd.CategoricalDtype):
-        codes, used = encode_integers(values.cat.codes.to_numpy(np.int64))
-        ranks, distinct = encode(values.cat.categories[used].to_series())
-        return codes if (np.diff(ranks) > 0).all() else ranks.take(codes), distinct
+        codes, is_used = values.cat.codes.to_numpy(np.intp), np.zeros(len(values.cat.categories), bool)
+        is_used[codes] = True
+        ranks = np.zeros(len(is_used), np.int32)
+        ranks[is_used], distinct = encode(values.cat.categories[is_used].to_series())
+        return ranks.take(codes), distinct
     codes, found = pd.factorize(values)
     distinct = as_index(found)
     try:
@@ -92,7 +99,8 @@ def encode_integers(values: np.ndarray) -> tuple[Codes, pd.Index]:
     # A table by value is several times faster than hashing.
     offsets, present = values - least if least else values, np.zeros(most - least + 1, bool)
     present[offsets] = True
-    return (present.cumsum(dtype=np.int32) - 1).take(offsets), pd.Index(np.flatnonzero(present) + least)
+    ranks = offsets.astype(np.int32) if present.all() else (present.cumsum(dtype=np.int32) - 1).take(offsets)
+    return ranks, pd.Index(np.flatnonzero(present) + least)
 
 
 def locate(wanted: pd.Index, known: pd.Index) -> Codes:
@@ -120,19 +128,20 @@ def position(argument: str, value: object, known: pd.Index, noun: str) -> int:
 
 def number_rows(*columns: Codes) -> tuple[Codes, Codes]:
     """Return each row's position among the sorted distinct rows of some codes, and one example of each."""
-    key, n_keys = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
+    key, n_keys = columns[0].astype(np.int64), int(columns[0].max(initial=0)) + 1
+    for column in columns[1:]:
         if (size := int(column.max(initial=0)) + 1) == 1:
             continue
         if n_keys * size >= 2**63:
-            key, n_keys = pd.factorize(key, sort=True)[0], len(key)
+            key, n_keys = np.unique(key, return_inverse=True)[1], len(key)
         key *= size
         key += column
         n_keys *= size
-    positions, distinct = encode_integers(key)
-    example = np.empty(len(distinct), np.int64)
-    example[positions] = np.arange(len(key))
-    return positions, example
+    if n_keys > 2 * len(key):  # Most rows are then distinct, and sorting them is faster than hashing.
+        key, n_keys = np.unique(key, return_inverse=True)[1], len(key)
+    example = np.full(n_keys, -1)
+    example[key] = np.arange(len(key))
+    return ((example >= 0).cumsum(dtype=np.int32) - 1).take(key), example[example >= 0]
 
 
 def stack(columns: list[pd.Series]) -> pd.Series:

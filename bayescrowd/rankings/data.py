@@ -249,12 +249,19 @@ class Comparisons(Answers):
         memory.require(_BYTES_A_VOTE * self.n_votes, work, "Fitting and ranking take counts as they are.")
         return np.arange(len(self.counts)).repeat(self.counts)
 
+    @cached_property
+    def pairings(self) -> tuple[Codes, Codes]:
+        """A number for each row, which it shares with those of the same left and right item, and a row of each."""
+        return ids.number_rows(self.left_codes, self.right_codes)
+
     def links(self, drop_ties: bool) -> Links:
         """Return who met whom. A row whose votes are all held out still counts once, so that folds keep the groups."""
         if (drop_ties := drop_ties and TIE in self.outcome_codes) not in self._links:
-            used: Any = self.outcome_codes != TIE if drop_ties else slice(None)
-            rows = self.left_codes[used], self.right_codes[used], self.counts[used].clip(1)
-            self._links[drop_ties] = Links(*rows, self.n_items)
+            (of_row, row), counts = self.pairings, self.counts.clip(1)
+            n_votes = np.zeros(len(row), np.int64)
+            np.add.at(n_votes, of_row, counts * (self.outcome_codes != TIE) if drop_ties else counts)
+            met, weights = row[n_votes > 0], n_votes[n_votes > 0].astype(float)
+            self._links[drop_ties] = Links(self.left_codes[met], self.right_codes[met], weights, self.n_items)
         return self._links[drop_ties]
 
     def describe(self) -> str:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core import ids
-from bayescrowd.core.encoding import encode_ids
+from bayescrowd.core.encoding import encode_ids, hashed
 from bayescrowd.rankings import cells, tallies
 from bayescrowd.rankings.choices import PairChoices
 from bayescrowd.rankings.columns import Picked, names_chances
 from bayescrowd.rankings.number_columns import SCORES, WINS
 from bayescrowd.rankings.usable import both_items, of_one_criterion, usable_rows, without_marks
-from bayescrowd.rankings.winners import LEFT, OUTCOMES, TIE, read_marks, read_outcomes, tie_words
+from bayescrowd.rankings.winners import LEFT, OUTCOMES, RIGHT, TIE, read_marks, read_outcomes, tie_words
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.errors import DataError, DataWarning, listing, note, warn
 
@@ -84,7 +84,7 @@ def encode(table: Picked, choices: PairChoices) -> dict[str, Any]:
 
 def arranged_by_winners(outcomes: Codes, counts: Codes) -> str:
     """Return a notice if one side wins so often that the sides mean nothing, and warn if it ever loses."""
-    wins = np.bincount(outcomes, counts, len(OUTCOMES))[:TIE]
+    wins = np.array([np.einsum("i,i", counts, outcomes == side) for side in (LEFT, RIGHT)])
     if wins.sum() < _ENOUGH_VOTES or wins.max() < _ONE_SIDED * wins.sum():
         return ""
     notice = (
@@ -112,14 +112,14 @@ def _are_chances(winner: pd.Series, choices: PairChoices) -> bool:
 
 
 def _hashed_once(rows: pd.DataFrame, sides: list[str]) -> pd.DataFrame:
-    """Return columns of text as Categoricals, which are much faster to check. The two sides share their categories."""
-    names = [name for name in dict.fromkeys([*sides, "winner"]) if name in rows and rows[name].dtype == ids.TEXT]
-    if not set(sides) <= set(names):
-        return rows
-    with ThreadPoolExecutor(len(names)) as pool:  # Hashing frees the GIL.
-        columns = dict(zip(names, pool.map(ids.as_categorical, [rows[name] for name in names]), strict=True))
-    items = columns[sides[0]].categories.union(columns[sides[1]].categories)
-    return rows.assign(**columns | {side: columns[side].set_categories(items) for side in sides})
+    """Return the ids and winners as Categoricals, unless they are numbers. The two sides share their categories."""
+    names = [name for name in rows.columns.intersection([*sides, "winner", "worker"]) if rows[name].dtype.kind == "O"]
+    with ThreadPoolExecutor() as pool:  # Hashing text frees the GIL.
+        columns = dict(zip(names, pool.map(hashed, [rows[name] for name in names]), strict=True))
+    if set(sides) <= set(names):
+        items = pd.Index(pd.concat([columns[side].categories.to_series() for side in sides]).drop_duplicates())
+        columns |= {side: columns[side].set_categories(items, ordered=False) for side in sides}
+    return rows.assign(**columns)
 
 
 def _optional_ids(rows: pd.DataFrame, role: str) -> tuple[Codes, pd.Index]:

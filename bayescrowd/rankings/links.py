@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayescrowd.core.item_fit import components
 from bayescrowd.rankings.spectrum import may_have_eigenvalue_under, smallest_eigenpairs
@@ -28,10 +27,8 @@ class Drift(NamedTuple):
 class Links:
     """The graph whose edges are the pairs of items that met, weighted by their votes."""
 
-    def __init__(self, left: Codes, right: Codes, n_votes: Codes, n_items: int) -> None:
-        of_row, met = pd.factorize(left * np.int64(n_items) + right)
-        self.left, self.right, self.n_items = met // n_items, met % n_items, n_items
-        self.n_votes = np.bincount(of_row, n_votes, len(met))
+    def __init__(self, left: Codes, right: Codes, n_votes: Floats, n_items: int) -> None:
+        self.left, self.right, self.n_votes, self.n_items = left, right, n_votes, n_items
 
     @cached_property
     def groups(self) -> Codes:

@@ -38,10 +38,11 @@ class Matches(NamedTuple):
 
 def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task: bool) -> Matches:
     """Return the rows that a model cannot tell apart as one match each."""
-    unused = np.broadcast_to(np.int32(0), len(pairs.counts))
-    keys = [pairs.worker_codes if by_worker else unused, pairs.task_codes if by_task else unused]
-    keys += [pairs.left_codes, pairs.right_codes]
-    of_row, row = ids.number_rows(*keys, *(pd.factorize(column, sort=True)[0] + 1 for column in covariates.T))
+    of_row, row = pairs.pairings
+    before = [pairs.worker_codes] * by_worker + [pairs.task_codes] * by_task
+    after = [pd.factorize(column, sort=True)[0] + 1 for column in covariates.T]
+    if before or after:
+        of_row, row = ids.number_rows(*before, of_row, *after)
     if pairs.p_left is None:
         cells = of_row * np.int64(len(OUTCOMES))
         cells += pairs.outcome_codes
@@ -49,8 +50,10 @@ def collapse(pairs: Comparisons, covariates: Floats, *, by_worker: bool, by_task
         np.add.at(counts, cells, pairs.counts)
     else:
         counts = sums(pairs.shares() * pairs.counts[:, None], of_row)
-    worker, task, left, right = (key[row].astype(np.int32) for key in keys)
-    return Matches(left, right, worker, task, counts.reshape(-1, len(OUTCOMES)).astype(float), row, of_row)
+    columns = pairs.left_codes, pairs.right_codes, pairs.worker_codes, pairs.task_codes
+    left, right, worker, task = (column[row].astype(np.int32) for column in columns)
+    by_outcome = counts.reshape(-1, len(OUTCOMES)).astype(float)
+    return Matches(left, right, worker * by_worker, task * by_task, by_outcome, row, of_row)
 
 
 def has_covariate(pairs: Comparisons, name: str) -> bool:

@@ -114,11 +114,15 @@ def usable_rows(
                 filled = kept & ~is_blank(rows[role])
                 counts[filled, outcome] = cells.counts(rows[role][filled])
         set_aside(~counts.any(axis=1), "with a count of 0")
-    same, items = np.zeros(len(rows), bool), both_items(rows if kept.all() else rows[kept], sides)
-    codes = items.cat.codes.to_numpy() if isinstance(items.dtype, pd.CategoricalDtype) else pd.factorize(items)[0]
-    same[kept] = np.equal(*codes.reshape(2, -1))
+    same = np.zeros(len(rows), bool)
+    same[kept] = np.equal(*_comparable(both_items(rows if kept.all() else rows[kept], sides)).reshape(2, -1))
     set_aside(same, "comparing an item with itself")
     return kept, counts
+
+
+def _comparable(items: pd.Series) -> np.ndarray:
+    """Return numbers that are equal where the items are."""
+    return items.to_numpy() if items.dtype.kind in "iuf" else ids.as_categorical(items).codes
 
 
 def both_items(rows: pd.DataFrame, sides: list[str]) -> pd.Series:

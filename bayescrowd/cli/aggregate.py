@@ -38,7 +38,7 @@ def aggregate(
     """
     update = run.update
     if predict is not None:
-        of_fit = {"model": model, "method": run.method, "draws": run.draws, "update": update}
+        of_fit = {"model": model, "method": run.method, "draws": run.draws, "update": update, "cluster": run.cluster}
         options.refuse_beside("--predict", "fits nothing", **of_fit, **known.settings)
     if update is not None:
         options.refuse_beside("--update", "keeps the fit's model", model=model, **known.settings)

@@ -11,6 +11,7 @@ from bayescrowd.analysis import comparison
 from bayescrowd.catalog import MODELS, NUMBER_MODELS, ORDER_MODELS, RANK_MODELS, TAG_MODELS
 from bayescrowd.cli import options
 from bayescrowd.cli.answer_options import OrderOptions, choices_of
+from bayescrowd.cli.cluster import connected
 from bayescrowd.cli.fact_options import FactOptions
 from bayescrowd.cli.inputs import Files, read_either
 from bayescrowd.cli.output import STDOUT, Outputs, tell, write_table
@@ -55,6 +56,7 @@ def compare(
     folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
     seed: options.Seed = 0,
     output: options.Output = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Compare models by how well they predict held-out votes. No truth is needed.
 
@@ -67,10 +69,15 @@ def compare(
     for name in names:
         check_choice("--models", name, MODELS | RANK_MODELS if kind is None else _KINDS[kind][0])
     outputs = Outputs.checked([*files, of_votes.gold, facts.task_table, facts.worker_table, truth], output)
+
+    def run(choices: Any, data: Any, known: Any) -> None:
+        with connected(cluster) as executor:
+            table = comparison.compare(choices, data, truth=known, folds=folds, seed=seed, executor=executor)
+        _deliver(table, data, outputs)
+
     if kind is not None:
         options.refuse_beside("--kind", "is for answers without tables", **vars(facts))
-        rows, true = _read_kind(kind, files, of_votes, of_pairs, truth, outputs)
-        _deliver(comparison.compare(names or _KINDS[kind][1], rows, truth=true, folds=folds, seed=seed), rows, outputs)
+        run(names or _KINDS[kind][1], *_read_kind(kind, files, of_votes, of_pairs, truth, outputs))
         return
     is_of_labels = not set(names) <= set(RANK_MODELS) or facts != FactOptions()
     reading = read_either(files, of_votes, of_pairs, is_of_labels, not set(names) <= set(MODELS))
@@ -90,7 +97,7 @@ def compare(
     if suffix := "+".join(facts.settings):
         pairs = (((name, name), (f"{name}+{suffix}", facts.model(name))) for name in names or ["auto"])
         choices = dict(chain.from_iterable(pairs))
-    _deliver(comparison.compare(choices, data, truth=known, folds=folds, seed=seed), data, outputs)
+    run(choices, data, known)
 
 
 def _read_kind(

@@ -26,6 +26,7 @@ Save = Annotated[Path | None, Option(metavar="FIT", help="Save the whole fit as 
 Report = Annotated[Path | None, Option(metavar="HTML", help="Write a report for a browser.")]
 Update = Annotated[Path | None, Option(metavar="FIT", help="Add the files to a saved fit, with its model and method.")]
 MaskWorkers = Annotated[Path | None, Option(metavar="KEY", help="Give workers random names, and list them here.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send the votes and the work to this Dask scheduler.")]
 Fit = Annotated[Path, Argument(metavar="FIT", help="A fit that a command wrote with --save.")]
 MinAccuracy = Annotated[float, Option(metavar="P", help="The accuracy, or reliability, that a worker should reach.")]
 By = Annotated[Path | None, Option(metavar="FILE", help="Two columns: each task and its group.")]

@@ -8,6 +8,7 @@ from typing import Any, cast
 import pandas as pd
 
 from bayescrowd.cli import options
+from bayescrowd.cli.cluster import connected
 from bayescrowd.cli.inputs import load_kind
 from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell
@@ -17,8 +18,8 @@ from bayescrowd.core.options import DRAWS, Method, Options
 from bayescrowd.core.row_fit import RowFit
 from bayescrowd.core.rows import Rows
 from bayescrowd.display import tables
+from bayescrowd.inference import jobs
 from bayescrowd.io.formats import File
-from bayescrowd.support.progress import showing
 
 _SHOWN, _FEW = 20, 5
 
@@ -36,6 +37,7 @@ class Run:
     report: options.Report = None
     mask_workers: options.MaskWorkers = None
     update: options.Update = None
+    cluster: options.Cluster = None
 
     def outputs(self, *inputs: Path | None) -> Outputs:
         return Outputs.checked(
@@ -45,7 +47,10 @@ class Run:
     def fit(self, model: Any, data: Any, earlier: Any) -> Any:
         """Return a model's fit, or that of an earlier fit's model."""
         method = cast(Method | None, self.method)
-        with showing(True):
+        is_sampled = method == "posterior" or (method is None and earlier is not None and earlier.is_posterior)
+        if not is_sampled:
+            options.refuse_beside("a fit without --method posterior", "has no chains to send", cluster=self.cluster)
+        with connected(self.cluster) as executor, jobs.running(executor, progress=True):
             if earlier is not None:
                 return earlier.refit(data, method, self.draws, self.seed)
             return model.infer(

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import binom
 
 import bayescrowd as bc
+from bayescrowd.analysis.budget import _Labeller
 
 ALIKE = bc.OneCoin(prior_accuracy=0.75, prior_strength=1e6)
 
@@ -79,3 +80,19 @@ def test_errors_that_workers_share_cap_the_forecast_of_auto(public_data):
 def test_a_ranking_has_no_budget_curve():
     with pytest.raises(bc.DataError, match="for a fit of labels, but this one is of a ranking"):
         bc.plan_budget(bc.rank(bc.BradleyTerry().simulate().data))
+
+
+@pytest.mark.parametrize("model", [bc.MajorityVote(), bc.MACE(shared_errors=True), bc.DawidSkene(shared_errors=True)])
+def test_skipping_the_clear_tasks_changes_no_simulated_label(model):
+    fit, rng = model.fit(bc.OneCoin().simulate(n_classes=6, n_workers=8).data), np.random.default_rng(0)
+    truth, workers, labels = (
+        rng.integers(6, size=2000),
+        rng.integers(8, size=(2000, 5)),
+        rng.integers(6, size=(2000, 5)),
+    )
+    start, table = fit.model.scoring_rule(fit)
+    scores = start + table[workers, :, labels].cumsum(axis=1)
+    chances = np.exp(scores - scores.max(axis=2, keepdims=True)) @ fit.error_draws().mean(axis=0)
+    winners = chances >= chances.max(axis=2, keepdims=True) - 1e-12
+    right = winners[np.arange(2000), :, truth] / winners.sum(axis=2)
+    assert_allclose(_Labeller(fit).accuracies(truth, workers, labels), right.mean(axis=0))

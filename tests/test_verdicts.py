@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayescrowd as bc
-from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence, second_opinions
+from bayescrowd.analysis.track_record import kind_probabilities, mace_log_evidence, second_opinions, track_record
 from bayescrowd.analysis.verdicts import FLAGS, PROBLEMS
 from bayescrowd.support.compat import import_pymc, quiet_old_stack
 from benchmarks.crowds import camps, one_sided
@@ -327,3 +327,24 @@ def test_what_has_no_verdicts_says_why(posterior):
     ]:
         with pytest.raises(bc.DataError, match=message):
             call()
+
+
+def test_a_track_record_is_that_of_whole_matrices_though_most_labels_are_never_given():
+    rng, n_groups, n_classes = np.random.default_rng(0), 5, 12
+    groups, labels = rng.choice([0, 1, 3], 30), rng.integers(n_classes, size=30)
+    truth = opinions = rng.dirichlet(np.full(n_classes, 0.2), 30)
+    same = np.eye(n_classes)
+    for _ in range(15):
+        counts = np.einsum("vg,vt,vl->gtl", np.eye(n_groups)[groups], truth, same[labels])
+        accuracy = ((counts * same).sum(axis=(1, 2), keepdims=True) + 1) / (counts.sum(axis=(1, 2), keepdims=True) + 2)
+        matrices = counts + 2 * np.where(same, accuracy, (1 - accuracy) / (n_classes - 1))
+        matrices /= matrices.sum(axis=2, keepdims=True)
+        truth = opinions * matrices[groups, :, labels]
+        truth /= truth.sum(axis=1, keepdims=True)
+    confusions, rate = track_record(groups, n_groups, labels, opinions)
+    assert_allclose(rate.value[[0, 1, 3]], pd.Series(truth[np.arange(30), labels]).groupby(groups).mean())
+    assert_allclose(confusions.column_sums(), matrices.sum(axis=1))
+    mistakes = (counts * (1 - same)).reshape(n_groups, -1)
+    assert_allclose(
+        confusions.commonest_mistakes(), [*divmod(mistakes.argmax(axis=1), n_classes), mistakes.max(axis=1)]
+    )

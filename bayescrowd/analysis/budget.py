@@ -16,11 +16,12 @@ from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.one_sided import find_rules
-from bayescrowd.support.arrays import Codes, Floats, generator, most_probable, normalise
+from bayescrowd.support.arrays import Codes, Floats, generator, logs, most_probable
 from bayescrowd.support.errors import DataError, check_count, check_positive, check_share, plural
 from bayescrowd.support.progress import Progress, showing
 
 _ROUNDING = 1 + 1e-9  # 3 votes at 0.1 must fit a budget of 0.3.
+_TIED = 1e-9  # Probabilities this close may count as equal.
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
 # Of the Gamma with mean 1 that scales any discount in each run, since the votes say little of it.
@@ -166,7 +167,7 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
     """Return the accuracy on simulated new tasks, by draw and number of votes. Without intervals there is one draw."""
     explained, n_runs, runs = fit.explained, _DRAWS if fit.has_intervals else _REPEATS, []
     workers = fit.crowd.hire((_TASKS, max(max_votes, _ALL_VOTES * fit.model.shared_errors)), rng)
-    dims, rule, errors = explained.route.dims, fit.model.scoring_rule(fit), fit.error_draws().mean(axis=0)
+    dims, labeller = explained.route.dims, _Labeller(fit)
     design = _like(fit.data, workers)
     route = explained.route.with_whole_votes().for_votes(design)  # A worker drawn twice stands for two like them.
     scales = iter(gammaincinv(_DISCOUNT_SHAPE, (rng.permutation(n_runs) + 0.5) / n_runs) / _DISCOUNT_SHAPE)
@@ -180,7 +181,7 @@ def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats
                     params[name] = params[name].take(like[dim], axis=axes.index(dim))
             classes, labels = route.draw_votes(params, rng)
             truth = route.draw_truth(params, classes, labels, rng, next(scales))
-            runs.append(_accuracies(rule, errors, truth, workers[:, :max_votes], labels.reshape(workers.shape)))
+            runs.append(labeller.accuracies(truth, workers[:, :max_votes], labels.reshape(workers.shape)))
             counter.advance()
     return np.array(runs) if fit.has_intervals else np.mean(runs, axis=0, keepdims=True)
 
@@ -194,11 +195,26 @@ def _like(votes: Votes, workers: Codes) -> Votes:
     return replace(design, worker_table=votes.worker_table)
 
 
-def _accuracies(rule: tuple[Floats, Floats], errors: Floats, truth: Codes, workers: Codes, labels: Codes) -> Floats:
-    """Return the share of tasks labelled right after each vote, by a scoring rule and the mean shared errors."""
-    scores, accuracies = np.tile(rule[0], (len(truth), 1)), []
-    for worker, label in zip(workers.T, labels.T, strict=False):
-        scores += rule[1][worker, :, label]
-        winners = most_probable(np.exp(scores - scores.max(axis=1, keepdims=True)) @ errors)
-        accuracies.append(normalise(winners.astype(float))[np.arange(len(truth)), truth].mean())
-    return np.array(accuracies)
+class _Labeller:
+    """Labels tasks by a fit's scoring rule and its mean shared errors."""
+
+    def __init__(self, fit: LabelFit) -> None:
+        self._start, by_class = fit.model.scoring_rule(fit)
+        self._by_label, self._errors = by_class.swapaxes(1, 2).copy(), fit.error_draws().mean(axis=0)
+        # The perceived class that leads decides the label alone, unless a rival comes within its margin.
+        ranked, self._label = np.sort(self._errors), self._errors.argmax(axis=1)
+        lead = ranked[:, -1] - ranked[:, :-1].max(axis=1, initial=0)
+        self._margin = -logs((lead - _TIED).clip(0) / self._errors.sum(axis=0).max())
+
+    def accuracies(self, truth: Codes, workers: Codes, labels: Codes) -> Floats:
+        """Return the share of tasks labelled right after each vote."""
+        scores, tasks, accuracies = np.tile(self._start, (len(truth), 1)), np.arange(len(truth)), []
+        for worker, label in zip(workers.T, labels.T, strict=False):
+            scores += self._by_label[worker, label]
+            top = scores[tasks, leader := scores.argmax(axis=1)]
+            is_close = np.count_nonzero(scores >= (top - self._margin[leader])[:, None], axis=1) > 1
+            winners = most_probable(np.exp(scores[is_close] - top[is_close, None]) @ self._errors)
+            right = (self._label[leader] == truth).astype(float)
+            right[is_close] = winners[np.arange(len(winners)), truth[is_close]] / winners.sum(axis=1)
+            accuracies.append(right.mean())
+        return np.array(accuracies)

@@ -10,12 +10,14 @@ import numpy as np
 import scipy  # Its submodules load on first use.
 from scipy.special import softmax
 
+from bayescrowd.core.ids import number_rows
 from bayescrowd.core.priors import log_polya
 from bayescrowd.core.row_fit import SecondOpinions
 from bayescrowd.labels.fit import LabelFit
 from bayescrowd.labels.models.mace import MACE
 from bayescrowd.labels.one_sided import find_rules, log_presence
-from bayescrowd.support.arrays import Codes, Floats, normalise, sums, symmetric_confusion
+from bayescrowd.support.arrays import Codes, Floats, normalise, sums
+from bayescrowd.support.kernel import kernel
 
 _PSEUDO_COUNTS = 2.0  # In each row of a confusion matrix, so that a row with few votes stays like the others.
 _STRATEGY_CONCENTRATION = 2.0  # As in MACE, which has no setting for it.
@@ -57,10 +59,56 @@ class Rate(NamedTuple):
         return np.where(np.arange(len(chances)) == other, np.nan, chances)
 
 
+class Confusions(NamedTuple):
+    """Each group's votes by true class and given label, with a column only for each label that the group gave."""
+
+    groups: Codes  # By column, in rising order.
+    labels: Codes
+    columns: Floats  # (n_columns, n_classes)
+    totals: Floats  # The sums of the matrices' rows, (n_groups, n_classes).
+
+    def pseudo_counts(self) -> tuple[Floats, Floats]:
+        """Return by group what each cell on and off the diagonal gains: a few votes a row, as right as its own."""
+        n_right = np.bincount(self.groups, self.columns[np.arange(len(self.labels)), self.labels], len(self.totals))
+        accuracy = (n_right + 1) / (self.totals.sum(axis=1) + 2)
+        return _PSEUDO_COUNTS * accuracy, _PSEUDO_COUNTS * (1 - accuracy) / max(self.totals.shape[1] - 1, 1)
+
+    @property
+    def sizes(self) -> Floats:
+        """The totals with their pseudo-counts."""
+        return self.totals + _PSEUDO_COUNTS
+
+    def smoothed(self) -> Floats:
+        """Return the columns as probabilities of their labels, with pseudo-counts."""
+        on, off = self.pseudo_counts()
+        columns = self.columns + off[self.groups, None]
+        columns[np.arange(len(self.labels)), self.labels] += (on - off)[self.groups]
+        columns /= self.sizes[self.groups]
+        return columns
+
+    def column_sums(self) -> Floats:
+        """Return by group and label the sum of its smoothed column, even for a label that was never given."""
+        (on, off), shares = self.pseudo_counts(), 1 / self.sizes
+        total = (off * shares.sum(axis=1))[:, None] + (on - off)[:, None] * shares
+        total[self.groups, self.labels] = self.smoothed().sum(axis=1)
+        return total
+
+    def commonest_mistakes(self) -> tuple[Codes, Codes, Floats]:
+        """Return by group the true class, the given label and the count of its largest cell off the diagonal."""
+        mistakes = np.where(np.arange(self.totals.shape[1]) == self.labels[:, None], 0, self.columns)
+        true, count = mistakes.argmax(axis=1), mistakes.max(axis=1)
+        order = np.lexsort((true, -count, self.groups))
+        groups, first = np.unique(self.groups[order], return_index=True)
+        column = np.full(len(self.totals), -1)  # A group without votes gets the zeros at the end.
+        column[groups] = order[first]
+        return np.append(true, 0)[column], np.append(self.labels, 0)[column], np.append(count, 0)[column]
+
+
 def second_opinions(fit: LabelFit) -> Floats:
     """Return for each vote the class probabilities of its task, by the gold or else by all but what its voice said."""
     (votes, prevalence, confusion), is_rule = fit.crowd, find_rules(fit.data)
-    opinions = fit.model.voices(votes).second_opinions(prevalence, np.where(is_rule[:, None, None], 1, confusion))
+    confusion = np.where(is_rule[:, None, None], 1, confusion) if is_rule.any() else confusion
+    opinions = fit.model.voices(votes).second_opinions(prevalence, confusion)
     if is_rule.any():  # A rule's label adds nothing to its having answered, so its own votes keep the fit's opinion.
         fitted = fit.explained.probabilities.to_numpy()
         opinions = normalise(opinions * softmax(log_presence(votes, is_rule, fitted), axis=1)[votes.task_codes])
@@ -70,22 +118,31 @@ def second_opinions(fit: LabelFit) -> Floats:
     return opinions
 
 
-def track_record(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> tuple[Floats, Rate]:
+def track_record(groups: Codes, n_groups: int, labels: Codes, opinions: Floats) -> tuple[Confusions, Rate]:
     """Return the votes by group, true class and given label, and each group's accuracy, by Dawid-Skene's EM."""
-    n_classes, n_votes = opinions.shape[1], np.bincount(groups, minlength=n_groups)
-    cells, truth = groups.astype(np.int64) * n_classes + labels, opinions
+    column, example = number_rows(groups, labels)
+    owners, given = groups[example], labels[example].astype(np.int64)
+    counts, opinions = sums(opinions, column), np.ascontiguousarray(opinions)
     for _ in range(_EM_STEPS):
-        counts = sums(truth, cells, n_groups * n_classes).reshape(n_groups, n_classes, -1).transpose(0, 2, 1)
-        truth = normalise(opinions * normalise(with_pseudo_counts(counts))[groups, :, labels])
-    right = truth[np.arange(len(labels)), labels]
+        confusions = Confusions(owners, given, counts, sums(counts, owners, n_groups))
+        counts, right = _e_step(opinions, column, given, confusions.smoothed())
+    n_votes = np.bincount(groups, minlength=n_groups)
     accuracy = np.divide(np.bincount(groups, right, n_groups), n_votes, np.full(n_groups, 0.5), where=n_votes > 0)
-    return counts, Rate.of(accuracy, right, groups)
+    return confusions, Rate.of(accuracy, right, groups)
 
 
-def with_pseudo_counts(counts: Floats) -> Floats:
-    """Add to every row of the counts a few votes that are right as often as the group's own."""
-    accuracy = (np.trace(counts, axis1=1, axis2=2) + 1) / (counts.sum(axis=(1, 2)) + 2)
-    return counts + _PSEUDO_COUNTS * symmetric_confusion(accuracy, counts.shape[-1])
+@kernel
+def _e_step(opinions: Floats, of_vote: Codes, labels: Codes, columns: Floats) -> tuple[Floats, Floats]:
+    """Return each column's expected votes by true class, and the chance that each vote is right."""
+    counts, right = np.zeros(columns.shape), np.empty(len(opinions))
+    for vote, column in enumerate(of_vote):
+        opinion, chances, total = opinions[vote], columns[column], 0.0
+        for k in range(len(opinion)):
+            total += opinion[k] * chances[k]
+        for k in range(len(opinion)):
+            counts[column, k] += opinion[k] * chances[k] / total
+        right[vote] = opinion[labels[column]] * chances[labels[column]] / total
+    return counts, right
 
 
 def kind_probabilities(

@@ -10,12 +10,12 @@ import pandas as pd
 from bayescrowd.analysis.arguments import check_fit
 from bayescrowd.analysis.overlap import CHANCE_NOTICE, can_vouch
 from bayescrowd.analysis.track_record import (
+    Confusions,
     Rate,
     kind_probabilities,
     kinds_by_correlation,
     second_opinions,
     track_record,
-    with_pseudo_counts,
 )
 from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit, interval, p_better, ranged
@@ -148,21 +148,21 @@ def _of_labels(fit: LabelFit) -> _Findings:
         warn(CHANCE_NOTICE + " The flags rest on the gold alone." * bool(on_gold.any()), DataWarning)
         checked = on_gold
     judged = votes.worker_codes[checked], votes.n_workers, votes.label_codes[checked], opinions[checked]
-    (counts, record), kinds = track_record(*judged), _kinds(fit, *judged)
+    (confusions, record), kinds = track_record(*judged), _kinds(fit, *judged)
     # A count flatters its workers, and a prediction describes their earlier votes. Neither has a density.
     accuracy = record if fit.log_density is None else _accuracy(fit, "accuracy", record)
     n_votes, n_checked = (np.bincount(codes, minlength=votes.n_workers) for codes in (votes.worker_codes, judged[0]))
 
-    favoured, has_favourite = _favoured_label(counts, n_checked)
+    favoured, has_favourite = _favoured_label(confusions, n_checked)
     if (is_rule := find_rules(votes)).any():  # One label is no fault in a rule. It guesses if it is right by chance.
         guessing = accuracy.below(normalise(votes.answers_by_worker()) @ fit.crowd.prevalence)
         kinds = np.where(is_rule, [guessing, 1 - guessing, 0 * guessing], kinds)
 
-    mistakes = (counts * (1 - np.eye(votes.n_classes))).reshape(votes.n_workers, -1)
-    (true, given), erred = np.divmod(mistakes.argmax(axis=1), votes.n_classes), (mistakes.max(axis=1) >= 0.5) & ~is_rule
+    true, given, n_mistakes = confusions.commonest_mistakes()
+    erred, n_true = (n_mistakes >= 0.5) & ~is_rule, confusions.totals[np.arange(votes.n_workers), true]
     habits = {"favours": _named(votes.classes, favoured, has_favourite & ~is_rule)}
     habits |= {"true_label": _named(votes.classes, true, erred), "given_label": _named(votes.classes, given, erred)}
-    habits["confusion"] = np.where(erred, normalise(counts)[np.arange(votes.n_workers), true, given], np.nan)
+    habits["confusion"] = n_mistakes / np.where(erred, n_true, np.nan)
     return _Findings(n_votes, n_checked, accuracy, kinds, habits)
 
 
@@ -176,14 +176,14 @@ def _kinds(fit: LabelFit, workers: Codes, n_workers: int, labels: Codes, opinion
     return kinds + swaps.max() * (kind_probabilities(workers, n_workers, labels, opinions[:, swapped]) - kinds)
 
 
-def _favoured_label(counts: Floats, n_checked: np.ndarray) -> tuple[Codes, np.ndarray]:
+def _favoured_label(confusions: Confusions, n_checked: np.ndarray) -> tuple[Codes, np.ndarray]:
     """Return the label whose column in a worker's matrix sums to far above 1 and the crowd's median, if one does."""
-    smoothed = with_pseudo_counts(counts)
-    confusion = normalise(smoothed)
-    error = np.sqrt((confusion * (1 - confusion) / (smoothed.sum(axis=2, keepdims=True) + 1)).sum(axis=1))
-    bias = confusion.sum(axis=1) - 1
+    bias, smoothed = confusions.column_sums() - 1, confusions.smoothed()
+    variances = smoothed * (1 - smoothed) / (confusions.sizes + 1)[confusions.groups]
+    error = np.zeros(bias.shape)  # A label that was never given has no excess anyway.
+    error[confusions.groups, confusions.labels] = np.sqrt(variances.sum(axis=1))
     excess = bias - np.median(bias[n_checked >= min(_MIN_VOTES, n_checked.max())], axis=0).clip(0)
-    z = NormalDist().inv_cdf(1 - (1 - _SURE) / counts.shape[-1])  # Of many labels, one stands out by luck.
+    z = NormalDist().inv_cdf(1 - (1 - _SURE) / bias.shape[1])  # Of many labels, one stands out by luck.
     favoured = (excess > _MAX_LABEL_BIAS) & (excess - z * error > _MAX_LABEL_BIAS / 2)
     return (excess * favoured).argmax(axis=1), favoured.any(axis=1)
 

@@ -196,7 +196,7 @@ def _workers(fit: Fit, min_accuracy: float) -> dict[str, Any] | None:
         "flags": Table(columns | {"workers": counts(by_flag["size"]), "votes": counts(by_flag["sum"])}, tuple(columns)),
         "flagged": tables.workers(flagged, min_accuracy, _SHOWN),
         "all": tables.workers(table, min_accuracy, _FOLDED),
-        "plot": picture(worker_plots.workers, fit, min_accuracy=min_accuracy),
+        "plot": picture(worker_plots.of_verdicts, table, min_accuracy=min_accuracy),
     }
 
 

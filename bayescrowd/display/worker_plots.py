@@ -24,10 +24,15 @@ _MOST_LINES = 300
 
 def workers(fit: Fit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
     """Plot each worker's accuracy, or else reliability, against votes given, with its interval and flag."""
+    check_fit("plot.workers", fit, Fit)
+    return of_verdicts(verdicts(fit, min_accuracy), min_accuracy=min_accuracy, ax=ax)
+
+
+def of_verdicts(table: pd.DataFrame, *, min_accuracy: float, ax: Axes | None = None) -> Axes:
+    """Draw the plot of `workers` from the verdicts."""
     from matplotlib import ticker
 
-    check_fit("plot.workers", fit, Fit)
-    table, name = verdicts(fit, min_accuracy), "accuracy" if isinstance(fit, LabelFit) else "reliability"
+    name = "accuracy" if "accuracy" in table else "reliability"
     ax, n_votes = canvas.axes(ax), table["n_votes"].clip(lower=1)
     ax.set_xscale("log")
     ax.set_xlim(n_votes.min() / 1.6, n_votes.max() * 1.6)
@@ -77,13 +82,13 @@ def _dodged(n_votes: pd.Series) -> Floats:
 def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot one worker's confusion matrix, or by default the crowd's, in which each worker counts by their votes."""
     check_fit("plot.confusion", fit)
-    votes, matrices = fit.data, fit.true_confusion()
-    n_votes = votes.votes_by_worker()
+    votes = fit.data
     if worker is None:
-        matrix, title = np.average(matrices, axis=0, weights=n_votes), "All workers"
+        weights, title = votes.votes_by_worker(), "All workers"
     else:
         position = ids.position("worker=", worker, votes.workers, "a worker")
-        matrix, title = matrices[position], f"Worker {votes.workers[position]}"
+        weights, title = (np.arange(votes.n_workers) == position).astype(int), f"Worker {votes.workers[position]}"
+    matrix = fit.true_confusion(weights)
     ax = canvas.axes(ax, (5.6, 4.8))
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
     if votes.n_classes <= _MOST_WRITTEN:

@@ -51,7 +51,7 @@ class FittedCrowd(NamedTuple):
 
     def evidence(self, workers: Codes, labels: Codes) -> Floats:
         """Return the log-likelihood of votes under each class, along a new last axis."""
-        return np.log(self.confusion)[workers, :, labels]
+        return np.log(self.confusion[workers, :, labels])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -260,12 +260,13 @@ class LabelFit(Fit):
         truth = self.probabilities.copy(data=layer.truth(perceived, matrices.mean(axis=0)))
         return replace(self, tree=tree, probabilities=truth)
 
-    def true_confusion(self) -> Floats:
-        """Return each worker's mean confusion matrix against the truth."""
+    def true_confusion(self, weights: Codes) -> Floats:
+        """Return the workers' confusion matrices against the truth, averaged with these weights."""
+        confusion = np.tensordot(weights / weights.sum(), self.mean("confusion"), 1)
         if not self.has(NAME, *MATRIX):
-            return self.mean("confusion")
+            return confusion
         joint = self.crowd.prevalence[:, None] * self.error_draws().mean(axis=0)
-        return normalise(joint.T) @ self.mean("confusion")
+        return normalise(joint.T) @ confusion
 
     def of_workers(self, name: str) -> tuple[Floats, Floats]:
         if name != "accuracy" or not self.has(NAME, *MATRIX):

@@ -54,16 +54,10 @@ def log_mean(logs: Iterable[Floats]) -> Floats:
 
 def sums(rows: Floats, groups: Codes, n_groups: int = 0) -> Floats:
     """Return the sum of the rows in each group."""
-    totals = np.zeros((max(n_groups, groups.max(initial=-1) + 1), rows.shape[1]))
-    _add_by_group(totals, np.ascontiguousarray(rows, float), groups.astype(np.uint64))
+    totals = np.zeros((max(n_groups, int(groups.max(initial=-1)) + 1), rows.shape[1]))
+    # Arrays of any other type, even read-only ones, would each cost a compilation.
+    _add_rows(totals, groups.astype(np.int64), np.require(rows, float, ["C", "W"]))
     return totals
-
-
-@kernel
-def _add_by_group(totals: Floats, rows: Floats, groups: NDArray[np.uint64]) -> None:
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            totals[groups[row], column] += rows[row, column]
 
 
 @kernel
@@ -120,6 +114,13 @@ def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:
 def draw_categorical(probabilities: Floats, rng: np.random.Generator) -> Codes:
     """Draw one class for each row of probabilities."""
     return _invert_cdf(np.ascontiguousarray(probabilities), rng.random(len(probabilities)))
+
+
+@kernel
+def _add_rows(totals: Floats, groups: Codes, rows: Floats) -> None:
+    for row, group in enumerate(groups):
+        for column in range(rows.shape[1]):
+            totals[group, column] += rows[row, column]
 
 
 @kernel

@@ -16,7 +16,7 @@ import bayescrowd
 from bayescrowd.support.arrays import Codes, Floats
 
 Swaps = dict[Any, Any]  # From our function to the one that takes its place.
-Cells = tuple[Codes, Codes, Floats, int, int]
+Cells = tuple[Codes, Codes, Floats, int, int, bool]
 VotesByTask = tuple[Codes, Codes, Codes, Codes, int, int]
 
 MODULES = [importlib.import_module(each.name) for each in pkgutil.walk_packages(bayescrowd.__path__, "bayescrowd.")]
@@ -66,7 +66,7 @@ transposed, advantages = find("transposed"), find("advantages", "rankings")
 
 @twin_of("add_up", "labels")
 def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
-    offsets, cell, weight, _, _ = votes
+    offsets, cell, weight = votes[:3]
     sums[:] = 0
     for task in range(len(sums)):
         for vote in range(offsets[task], offsets[task + 1]):
@@ -76,7 +76,7 @@ def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
 
 @twin_of("hand_out", "labels")
 def hand_out(votes: Cells, rows: Floats, table: Floats) -> None:
-    offsets, cell, weight, _, _ = votes
+    offsets, cell, weight = votes[:3]
     for task in range(len(rows)):
         for vote in range(offsets[task], offsets[task + 1]):
             for state in range(rows.shape[1]):

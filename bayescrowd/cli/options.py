@@ -13,9 +13,15 @@ from typer.core import TyperCommand
 from bayescrowd.support.errors import DataError
 
 Method = Annotated[
-    str | None, Option(metavar="em|map|posterior", help="A point estimate (em, the default), or the full posterior.")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A point estimate by em (the default) or map; the full posterior; or approximate, a quick and rough one.",
+    ),
 ]
-Draws = Annotated[int | None, Option(metavar="N", help="Posterior draws in each of four chains; 1000 by default.")]
+Draws = Annotated[
+    int | None, Option(metavar="N", help="Posterior draws in each chain; 1000 by default, or 100 if approximate.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The random seed.")]
 Output = Annotated[
     Path | None,

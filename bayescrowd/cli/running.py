@@ -14,7 +14,7 @@ from bayescrowd.cli.masking import masked
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.cli.terminal import show
 from bayescrowd.core.encoding import Repeats
-from bayescrowd.core.options import DRAWS, Method, Options
+from bayescrowd.core.options import Method, Options
 from bayescrowd.core.row_fit import RowFit
 from bayescrowd.core.rows import Rows
 from bayescrowd.display import tables
@@ -47,15 +47,15 @@ class Run:
     def fit(self, model: Any, data: Any, earlier: Any) -> Any:
         """Return a model's fit, or that of an earlier fit's model."""
         method = cast(Method | None, self.method)
-        is_sampled = method == "posterior" or (method is None and earlier is not None and earlier.is_posterior)
+        is_sampled = Options(method=method).posterior or (
+            method is None and earlier is not None and earlier.is_posterior
+        )
         if not is_sampled:
             options.refuse_beside("a fit without --method posterior", "has no chains to send", cluster=self.cluster)
         with connected(self.cluster) as executor, jobs.running(executor, progress=True):
             if earlier is not None:
                 return earlier.refit(data, method, self.draws, self.seed)
-            return model.infer(
-                data, Options(method=method, draws=DRAWS if self.draws is None else self.draws, seed=self.seed)
-            )
+            return model.infer(data, Options.of(method, draws=self.draws, seed=self.seed))
 
     def finish(
         self, outputs: Outputs, files: Sequence[File], data: Rows, model: Any, repeats: str | None,

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from operator import is_
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -239,7 +240,8 @@ class Model(Generic[Data, Result]):
         if unsettled := self.fast_route(data, options.posterior):
             unsettled.require_memory(options)  # Before the work of settling, not after it.
         model, notices = self.settled(data)
-        route = model.route(data, options.posterior)
+        is_same = type(model) is type(self) and all(map(is_, model.settings().values(), self.settings().values()))
+        route = unsettled if unsettled and is_same else model.route(data, options.posterior)
         if options.method == "em" and route.method != "em":
             raise DataError(f"{model.describe()} has only its graph and so no EM; leave out the method, or use 'map'.")
         route.require_memory(options)

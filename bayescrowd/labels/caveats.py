@@ -20,7 +20,9 @@ _LEAST_LEAD = 0.1  # Of the top probability over chance, on average.
 
 def thin_overlap(votes: Votes, probabilities: Floats) -> tuple[str, ...]:
     """Return a notice if too few tasks had a second worker, and warn if that costs a class its tasks."""
-    tally, labels, alone = votes.tally(), probabilities.argmax(axis=1), ~votes.checked_tasks()
+    if not (alone := ~votes.checked_tasks()).any():
+        return ()
+    tally, labels = votes.tally(), probabilities.argmax(axis=1)
     given = tally.argmax(axis=1)
     overruled = alone & (np.count_nonzero(tally, axis=1) == 1) & (given != labels)
     n_lost, n_kept = (

@@ -6,10 +6,10 @@ fastest.
 
 import numpy as np
 
-from bayescrowd.labels.tables import Cells, add_up, exponentiate, hand_out
+from bayescrowd.labels.tables import Cells, add_up, exponentiate, from_task, hand_out, multiply, summed_rows
 from bayescrowd.support.arrays import Codes, Floats
 from bayescrowd.support.kernel import kernel
-from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store, total
+from bayescrowd.support.lanes import WIDTH, exp, if_less, load, log, spread, store
 
 # Murky, ordinary and clear tasks: the three points that share a standard Normal's first five moments.
 CLARITIES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
@@ -22,9 +22,8 @@ _BLOCK = 128  # Tasks whose states stay in the fastest cache from one loop to th
 @kernel
 def likelihood(votes: Cells, log_table: Floats, by_class: Floats, within: Floats) -> None:
     """Write each task's log-likelihood under each class, and the probabilities of the clarities given the class."""
-    offsets, cell, weight, n_workers, n_classes = votes
     for start in range(0, len(by_class), _BLOCK):
-        add_up(Cells(offsets[start:], cell, weight, n_workers, n_classes), log_table, within[start : start + _BLOCK])
+        add_up(from_task(votes, start), log_table, within[start : start + _BLOCK])
         sum_out(within[start : start + _BLOCK], by_class[start : start + _BLOCK])
 
 
@@ -48,53 +47,27 @@ def sum_out(by_state: Floats, by_class: Floats) -> None:
 @kernel
 def count(votes: Cells, weights: Floats, within: Floats, table: Floats) -> None:
     """Add the expected votes in each state to a table, given a weight for each task and class."""
-    offsets, cell, weight, n_workers, n_classes = votes
     block = np.empty((_BLOCK, within.shape[1]))
     for start in range(0, len(weights), _BLOCK):
         of_class, given = weights[start : start + _BLOCK].reshape(-1), within[start : start + _BLOCK].reshape(-1)
-        rows = block[: len(of_class) // n_classes]
+        rows = block[: len(of_class) // votes.n_classes]
         states = rows.reshape(-1)
         for n in range(len(of_class)):
             for level in range(N_LEVELS):
                 states[3 * n + level] = of_class[n] * given[3 * n + level]
-        hand_out(Cells(offsets[start:], cell, weight, n_workers, n_classes), rows, table)
+        hand_out(from_task(votes, start), rows, table)
 
 
 @kernel
 def by_products(votes: Cells, chances: Floats, prior: Floats, gold: Codes, counts: Floats) -> Floats:
-    """Add the expected votes in each state to a table, and return the log-likelihood and then the expected tasks.
-
-    A few votes' probabilities can be multiplied without underflow, which spares an exponential for each state.
-    """
-    offsets, cell, weight, n_workers, n_classes = votes
-    block, totals, found = np.empty((_BLOCK, len(prior))), np.empty(_BLOCK), np.zeros(1 + len(prior))
+    """Add the expected votes in each state to a table, and return the log-likelihood and then the expected tasks."""
+    block, marginal, found = np.empty((_BLOCK, len(prior))), np.empty(_BLOCK), np.zeros(1 + len(prior))
     for start in range(0, len(gold), _BLOCK):
-        rows = block[: min(len(gold) - start, _BLOCK)]
-        for row, task in enumerate(range(start, start + len(rows))):
-            for state in range(0, len(prior), WIDTH):
-                product = load(prior, state)
-                for vote in range(np.uint64(offsets[task]), np.uint64(offsets[task + 1])):
-                    product *= load(chances, (cell[vote], state))
-                store(rows, (row, state), product)
-        totals[:] = 1
-        for row in range(len(rows)):
-            if gold[start + row] >= 0:
-                for state in range(len(prior)):
-                    rows[row, state] *= state // N_LEVELS == gold[start + row]
-            mass = spread(0.0)
-            for state in range(0, len(prior), WIDTH):
-                mass += load(rows, (row, state))
-            totals[row] = total(mass)
-        for state in range(0, len(prior), WIDTH):
-            n_tasks = load(found, 1 + state)
-            for row in range(len(rows)):
-                share = load(rows, (row, state)) * (1 / totals[row])
-                store(rows, (row, state), share)
-                n_tasks += share
-            store(found, 1 + state, n_tasks)
-        for row in range(0, _BLOCK, WIDTH):
-            found[0] += total(log(load(totals, row)))
-        hand_out(Cells(offsets[start:], cell, weight, n_workers, n_classes), rows, counts)
+        some, size = from_task(votes, start), min(len(gold) - start, _BLOCK)
+        multiply(some, chances, prior, gold[start:], block[:size], marginal[:size])
+        hand_out(some, block[:size], counts)
+        found[0] += marginal[:size].sum()
+        found[1:] += summed_rows(block[:size])
     return found
 
 

@@ -49,7 +49,7 @@ class WorkerPairs:
 @kernel
 def _meetings(votes: Cells, places: Codes, task_counts: Floats) -> Floats:
     """Return how often the votes of two workers meet, and agree, above the diagonal of a matrix by their places."""
-    offsets, cell, weight, _, n_classes = votes
+    offsets, cell, weight, _, n_classes, _ = votes
     counts = np.zeros((2, places.max() + 1, places.max() + 1))
     worker = cell // np.uint32(n_classes)
     place, label = places[worker], cell - worker * np.uint32(n_classes)

@@ -20,13 +20,13 @@ _SUSPICIOUS_Z = 2.0
 def vote_shares(votes: Votes, by_worker: Floats | None = None) -> Floats:
     """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
     shares = normalise(votes.tally(None if by_worker is None else by_worker[votes.worker_codes]))
-    shares[votes.is_gold] = _gold_only(votes)[votes.is_gold]
+    shares[votes.is_gold] = np.eye(votes.n_classes)[votes.gold_codes[votes.is_gold]]
     return shares
 
 
 def off_balance(votes: Votes, shares: Floats) -> Floats:
     """Return the shares or, if two equal camps make them the same on every task, those of the busiest worker's camp."""
-    if np.ptp(shares, axis=0).any():
+    if (shares != shares[:1]).any():
         return shares
     return vote_shares(votes, 1.0 + (np.arange(votes.n_workers) == votes.votes_by_worker().argmax()))
 

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescrowd.inference import jobs
-from bayescrowd.support.arrays import Codes, Floats
+from bayescrowd.support.arrays import Codes, Floats, logs
 from bayescrowd.support.kernel import inlined, kernel
 from bayescrowd.support.lanes import WIDTH, exp, first, largest, load, log, spread, store, total
 
 Result = TypeVar("Result")
 
 _LEAST_PART = 500_000  # Numbers that a pass reads. With fewer, handing them to another thread costs more than it saves.
+_LEAST_LOG = -650.0  # Beside a product above this, any that has underflowed is as nothing.
 _IN_CACHE = 4096  # Numbers that stay in the fastest cache from one loop to the next.
 
 
@@ -41,6 +42,7 @@ class Cells(NamedTuple):
     weight: Floats  # Of each vote; empty if all are 1.
     n_workers: int
     n_classes: int
+    takes_products: bool  # Whether all votes are whole, and so few on a task that their product should not underflow.
 
     def gather(self, table: Floats) -> Floats:
         """Return for each task the sum of its votes' rows."""
@@ -51,6 +53,19 @@ class Cells(NamedTuple):
     def scatter(self, rows: Floats) -> Floats:
         """Return the table to which each vote has added its task's row: the transpose of `gather`."""
         return self.tabled(lambda some, tasks, table: hand_out(some, rows[tasks], table), rows.shape[1])[1]
+
+    def posterior(self, chances: Floats, prior: Floats, gold: Codes) -> tuple[Floats, Floats]:
+        """Return each task's class probabilities and log-likelihood, from a table of probabilities."""
+        if self.takes_products:
+            rows, marginal, flat = (
+                np.empty((len(gold), len(prior))),
+                np.empty(len(gold)),
+                chances.reshape(-1, len(prior)),
+            )
+            self.in_parts(lambda some, at: multiply(some, flat, prior, gold[at], rows[at], marginal[at]), len(prior))
+            if marginal.min(initial=0) > _LEAST_LOG:
+                return rows, marginal
+        return posterior(self.gather(logs(chances)), logs(prior), gold)
 
     def tabled(self, fill: Callable[[Self, slice, Floats], Any], n_states: int) -> tuple[Any, Floats]:
         """Have each part of the votes fill a table with a row for each cell. Sum what that returns, and the tables."""
@@ -72,10 +87,17 @@ class Cells(NamedTuple):
         )
 
 
+@inlined
+def from_task(votes: Cells, start: int) -> Cells:
+    """Return the votes with the tasks counted from ``start``."""
+    offsets, cell, weight, n_workers, n_classes, takes_products = votes
+    return Cells(offsets[start:], cell, weight, n_workers, n_classes, takes_products)
+
+
 @kernel
 def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
     """Write for each task the sum of its votes' rows."""
-    offsets, cell, weight, _, _ = votes
+    offsets, cell, weight = votes[:3]
     for task in range(len(sums)):
         for state in range(0, table.shape[1], WIDTH):
             row = spread(0.0)
@@ -87,13 +109,44 @@ def add_up(votes: Cells, table: Floats, sums: Floats) -> None:
 @kernel
 def hand_out(votes: Cells, rows: Floats, table: Floats) -> None:
     """Add each task's row to those of its votes."""
-    offsets, cell, weight, _, _ = votes
+    offsets, cell, weight = votes[:3]
     for task in range(len(rows)):
         for state in range(0, rows.shape[1], WIDTH):
             row = load(rows, (task, state))
             for vote in range(np.uint64(offsets[task]), np.uint64(offsets[task + 1])):
                 place = cell[vote], state
                 store(table, place, load(table, place) + row * (weight[vote] if len(weight) else 1.0))
+
+
+@kernel
+def multiply(votes: Cells, chances: Floats, prior: Floats, gold: Codes, rows: Floats, marginal: Floats) -> None:
+    """Write each task's probabilities and log-likelihood, as `posterior` does, but without an exponential.
+
+    A class is as many adjacent states as the prior has for each.
+    """
+    offsets, cell, n_states = votes.offsets, votes.cell, len(prior)
+    n_tasks = min(_IN_CACHE // n_states, len(rows)) + 1
+    products = np.empty((n_tasks, n_states))
+    for start in range(0, len(rows), n_tasks):
+        tasks = range(start, min(start + n_tasks, len(rows)))
+        for task in tasks:
+            mass = spread(0.0)
+            for state in range(0, n_states, WIDTH):
+                product = load(prior, state)
+                for vote in range(np.uint64(offsets[task]), np.uint64(offsets[task + 1])):
+                    product *= load(chances, (cell[vote], state))
+                store(products, (task - start, state), product)
+                mass += product
+            marginal[task] = total(mass)
+            if gold[task] >= 0:
+                for state in range(n_states):
+                    products[task - start, state] *= state * votes.n_classes // n_states == gold[task]
+                marginal[task] = products[task - start].sum()
+        for task in tasks:
+            for state in range(0, n_states, WIDTH):
+                store(rows, (task, state), load(products, (task - start, state)) * (1 / marginal[task]))
+    for task in range(0, len(rows), WIDTH):
+        store(marginal, task, log(load(marginal, task)))
 
 
 def posterior(by_class: Floats, log_prior: Floats, gold: Codes) -> tuple[Floats, Floats]:

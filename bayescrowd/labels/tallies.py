@@ -15,9 +15,10 @@ import scipy  # Its submodules load on first use.
 from bayescrowd.core import ids
 from bayescrowd.core.data import Answers
 from bayescrowd.labels.tables import Cells, VotesByTask, posterior, summed_rows, transposed
-from bayescrowd.support.arrays import Codes, Floats, draw_categorical, normalise
+from bayescrowd.support.arrays import Codes, Floats, crossed, draw_categorical, normalise
 
 NO_GOLD = -1
+_FEW_VOTES = 50  # Their product is safe while the likeliest state gives each a chance of one in a million.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -92,15 +93,13 @@ class Tallies(Answers):
 
     def tally(self, by_row: Floats | None = None) -> Floats:
         """Return the number of votes by task and label, each with its row's weight if given."""
-        cells = self.task_codes.astype(np.int64) * self.n_classes + self.label_codes
         weights = self.counts if by_row is None else self.counted(by_row)
-        return np.bincount(cells, weights, len(self.tasks) * self.n_classes).reshape(-1, self.n_classes).astype(float)
+        return crossed(self.task_codes, self.label_codes, weights, (len(self.tasks), self.n_classes))
 
     def answers_by_worker(self, by_row: Floats | None = None) -> Floats:
         """Return the number of votes by worker and label, each with its row's weight if given."""
         weights = self.votes_by_row if by_row is None else _times(by_row, self.votes_by_row)
-        counts = np.bincount(self._answer_codes(), weights, self.n_workers * self.n_classes)
-        return counts.reshape(self.n_workers, -1).astype(float)
+        return crossed(self.worker_codes, self.label_codes, weights, (self.n_workers, self.n_classes))
 
     def draw_classes(self, probabilities: Floats, rng: np.random.Generator) -> Floats:
         """Draw a class for every task, and return by task the share of each: all or nothing, but for counts."""
@@ -123,6 +122,8 @@ class Tallies(Answers):
 
     def checked_tasks(self) -> np.ndarray:
         """Return which tasks have gold or a second worker."""
+        if not self.has_counts and not self.has_repeats:
+            return (self.votes_by_task > 1) | self.is_gold
         one_worker, checked = np.zeros(len(self.tasks), self.worker_codes.dtype), self.is_gold
         one_worker[self.task_codes] = self.worker_codes
         checked[self.task_codes[(one_worker[self.task_codes] != self.worker_codes) | self.is_anonymous]] = True
@@ -140,7 +141,9 @@ class Tallies(Answers):
     def has_repeats(self) -> bool:
         """Whether any two rows have the same task and worker. It takes votes without counts."""
         offsets, worker, *_ = self.by_task
-        return not np.isin(np.flatnonzero(worker[1:] == worker[:-1]) + 1, offsets).all()
+        is_again = np.concatenate([[False], worker[1:] == worker[:-1], [False]])
+        is_again[offsets] = False
+        return bool(is_again.any())
 
     @cached_property
     def known_voices(self) -> dict[Any, Any]:
@@ -174,14 +177,15 @@ class Tallies(Answers):
         if self.has_counts:
             return self.weighted(np.ones(self.n_rows))
         offsets, worker, label, *_ = self.by_task
-        return Cells(offsets, worker * np.uint32(self.n_classes) + label, np.empty(0), self.n_workers, self.n_classes)
+        cell, are_few = worker * np.uint32(self.n_classes) + label, bool(np.diff(offsets).max(initial=0) <= _FEW_VOTES)
+        return Cells(offsets, cell, np.empty(0), self.n_workers, self.n_classes, are_few)
 
     def weighted(self, by_row: Floats) -> Cells:
         """Return the cells with a weight for each vote."""
         shape = len(self.tasks), self.n_workers * self.n_classes
         sums = scipy.sparse.csr_array((self.counted(by_row), (self.task_codes, self._answer_codes())), shape)
         offsets, cell = sums.indptr.astype(np.int64), sums.indices.astype(np.uint32)
-        return Cells(offsets, cell, sums.data, self.n_workers, self.n_classes)
+        return Cells(offsets, cell, sums.data, self.n_workers, self.n_classes, False)
 
     @cached_property
     def by_task(self) -> VotesByTask:
@@ -189,9 +193,12 @@ class Tallies(Answers):
         assert not self.has_counts, "Kernels take single votes."
         # Sorting one packed number a vote is several times faster than finding the order and then following it.
         of_labels, of_workers = self.n_classes.bit_length(), self.n_workers.bit_length()
-        keys = (self.task_codes.astype(np.int64) << of_workers | self.worker_codes) << of_labels | self.label_codes
+        keys = self.task_codes.astype(np.int64)
+        for codes, n_bits in ((self.worker_codes, of_workers), (self.label_codes, of_labels)):
+            keys <<= n_bits
+            keys |= codes
         keys.sort()
-        offsets = np.searchsorted(keys, np.arange(self.n_tasks + 1) << (of_workers + of_labels))
+        offsets = np.append(0, self.votes_by_task.cumsum())
         worker, label = (keys >> of_labels).astype(np.uint32), keys.astype(np.uint32)
         worker, label = worker & (2**of_workers - 1), label & (2**of_labels - 1)
         return VotesByTask(offsets, worker, label, self.gold_codes, self.n_workers, self.n_classes)

@@ -60,6 +60,19 @@ def sums(rows: Floats, groups: Codes, n_groups: int = 0) -> Floats:
     return totals
 
 
+def crossed(rows: Codes, columns: Codes, weights: np.ndarray | None, shape: tuple[int, int]) -> Floats:
+    """Return a table of how often each row and column go together, or of the sums of their weights."""
+    table, given = np.zeros(shape), np.empty(0) if weights is None else np.require(weights, float, ["C", "W"])
+    _add_crossed(table, np.require(rows, np.int32, ["C", "W"]), np.require(columns, np.int32, ["C", "W"]), given)
+    return table
+
+
+@kernel
+def _add_crossed(table: Floats, rows: Codes, columns: Codes, weights: Floats) -> None:
+    for n in range(len(rows)):
+        table[rows[n], columns[n]] += weights[n] if len(weights) else 1.0
+
+
 @kernel
 def dot(one: Floats, other: Floats) -> float:
     """Return the product of two vectors. BLAS would add in an order that depends on its number of threads."""

@@ -23,8 +23,6 @@ from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.labels.voices import Voices
 from bayescrowd.support.arrays import Codes, Floats, Params, logs, normalise, row_sums
 
-_FEW_VOTES = 50  # On a task. Their product is safe while the likeliest state gives each a chance of one in a million.
-
 
 class HierarchicalRoute(EffectRoute):
     """Steps that sum out each task's clarity along with its class."""
@@ -160,8 +158,7 @@ class HierarchicalRoute(EffectRoute):
 
     @cached_property
     def _takes_products(self) -> bool:
-        is_plain = self.voices.are_whole and not (self.model.anchor or self.tilts or self.data.has_counts)
-        return bool(is_plain and self.data.votes_by_task.max(initial=0) <= _FEW_VOTES)
+        return self._in_cells.cells.takes_products and not (self.model.anchor or self.tilts)
 
     def _in_one_pass(self, effects: Params, prevalence: Floats) -> tuple[float, Floats, Floats, Floats]:
         """Return the log-likelihood, the expected tasks by class, the table of responses and the expected votes."""

@@ -150,11 +150,11 @@ class ConfusionRoute(FastRoute, GibbsSteps):
     may_extrapolate = weighs_counts = True
 
     def e_step(self, params: Params) -> Expectation:
-        log_prevalence, log_confusion = logs(params["prevalence"]), logs(self.confusion(params))
-        by_class = self.voices.gather(transposed(log_confusion))
-        if self.tilts:
-            by_class, log_prevalence = by_class + self.log_shares(params, log_prevalence), np.zeros(self.data.n_classes)
-        return Expectation(*posterior(by_class, log_prevalence, self.data.gold_codes))
+        chances, gold = transposed(self.confusion(params)), self.data.gold_codes
+        if not self.tilts:
+            return Expectation(*self.voices.cells.posterior(chances, np.array(params["prevalence"], float), gold))
+        by_class = self.voices.gather(logs(chances)) + self.log_shares(params, logs(params["prevalence"]))
+        return Expectation(*posterior(by_class, np.zeros(self.data.n_classes), gold))
 
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""

@@ -102,7 +102,8 @@ def test_kernels_use_only_code_that_their_caches_name_covers():
             and re.match(r"bayescrowd(?!\.support\.lanes|\.labels\.tables|\.rankings\.stretch)", node.module)
             for alias in node.names
         }
-        assert not imported & set(function.__code__.co_names), function
+        used = imported & set(function.__code__.co_names)
+        assert all(numba.extending.is_jitted(function.__globals__[name]) for name in used), function
 
 
 KERNEL = """

@@ -145,7 +145,8 @@ def test_random_gold_speaks_only_for_its_own_batch_and_group(blind_spot, tmp_pat
     first = bc.Votes.from_frame(rows[rows["task"] < 600]).with_gold(truth[:300], random=True).with_gold(truth[300:310])
     fit = bc.DawidSkene().fit(first).update(rows[rows["task"] >= 600])
     assert fit.data.tasks[fit.data.is_random_gold].tolist() == list(range(300))
-    halves = bc.prevalence(fit, by=pd.Series(truth.index // 600)).xs(1, level="label")["prevalence"]
+    with pytest.warns(bc.DataWarning, match="no random gold for 1"):
+        halves = bc.prevalence(fit, by=pd.Series(truth.index // 600)).xs(1, level="label")["prevalence"]
     assert halves.tolist() == pytest.approx([truth[:600].mean(), fit.labels[600:].mean()], abs=0.04)
     assert bc.prevalence(fit).loc[1, "prevalence"] == pytest.approx(halves.mean(), abs=0.01)
     assert bc.prevalence(fit)["prevalence_low"].isna().all()  # This model has none for the second batch.

@@ -25,6 +25,7 @@ _TIED = 1e-9  # Probabilities this close may count as equal.
 _TASKS = 5000
 _DRAWS, _REPEATS = 100, 20  # Simulations for a posterior, and for a point estimate.
 # Of the Gamma with mean 1 that scales any discount in each run, since the votes say little of it.
+_MOST_NUMBERS, _LEAST_DRAWS = 200_000_000, 20  # Each run builds every worker's confusion matrix.
 _DISCOUNT_SHAPE = 2.0
 _ALL_VOTES = 15  # Simulated on each task, whatever the plan, since shared errors depend on how the votes split.
 
@@ -165,7 +166,8 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
 
 def _forecast(fit: LabelFit, max_votes: int, rng: np.random.Generator) -> Floats:
     """Return the accuracy on simulated new tasks, by draw and number of votes. Without intervals there is one draw."""
-    explained, n_runs, runs = fit.explained, _DRAWS if fit.has_intervals else _REPEATS, []
+    affordable = max(_MOST_NUMBERS // (fit.data.n_workers * fit.data.n_classes**2), _LEAST_DRAWS)
+    explained, n_runs, runs = fit.explained, min(_DRAWS if fit.has_intervals else _REPEATS, affordable), []
     workers = fit.crowd.hire((_TASKS, max(max_votes, _ALL_VOTES * fit.model.shared_errors)), rng)
     dims, labeller = explained.route.dims, _Labeller(fit)
     design = _like(fit.data, workers)

@@ -29,9 +29,9 @@ Climb = Callable[[Floats], Estimate]
 ROUGH = Options(max_iter=200, tol=1e-4)  # Enough to tell which mode a start leads to.
 
 # How many arrays of each shape are alive at a fit's peak, as measured. A gradient search keeps its last steps.
-_BY_PARAMETER = 35
+_BY_PARAMETER, _BY_ELIMINATED = 35, 10
 # And for each chain: of each variable's running summaries, of the sampler's state, and of one number per draw.
-_BY_SUMMARY, _BY_STATE, _BY_DRAW = 4, 20, 8
+_BY_SUMMARY, _BY_STATE, _BY_DRAW = 4, 40, 8
 
 
 class Route(Steps):
@@ -52,6 +52,11 @@ class Route(Steps):
     def coords(self) -> dict[str, pd.Index]:
         """The ids along those dimensions."""
         return self.data.coords
+
+    @property
+    def eliminated(self) -> tuple[str, ...]:
+        """The variables that a point estimate solves for, and so need not search."""
+        return ()
 
     @abstractmethod
     def start(self) -> Floats:
@@ -136,7 +141,10 @@ class Route(Steps):
         sizes = {name: math.prod(len(self.coords[dim]) for dim in dims) for name, dims in self.dims.items()}
         n_parameters = sum(sizes.values()) - sizes.get("confusion", 0)
         remedy = "Use a smaller model, such as 'mace' or 'ds', or fewer classes."
-        memory.require(8 * (of_any + _BY_PARAMETER * n_parameters), work, remedy)
+        n_eliminated = sum(sizes[name] for name in self.eliminated)
+        memory.require(
+            8 * (of_any + _BY_PARAMETER * (n_parameters - n_eliminated) + _BY_ELIMINATED * n_eliminated), work, remedy
+        )
         if options.posterior:
             chains, draws = int(options.chains), int(options.draws)
             n_kept = sum(min(chains * draws * size, options.memory_budget_mb * 1e6 / 8) for size in sizes.values())

@@ -10,10 +10,11 @@ import pandas as pd
 from bayescrowd.inference import jobs
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.model import LabelModel
-from bayescrowd.support.arrays import Codes
+from bayescrowd.support.arrays import Codes, normalise
 from bayescrowd.support.errors import DataError
 
 _HASH_ROUNDS = 3
+_TIED = 1e-3
 _DECIMALS = 6  # Scores closer than this tie, and the first candidate wins.
 
 
@@ -61,9 +62,11 @@ def _held_out_likelihood(candidate: LabelModel, votes: Votes, held_out: np.ndarr
     return float(candidate.route(votes.subset(held_out)).e_step(params).log_likelihood.sum())
 
 
-def _losses_on_gold(candidate: LabelModel, votes: Votes) -> tuple[int, float]:
+def _losses_on_gold(candidate: LabelModel, votes: Votes) -> tuple[float, float]:
     blind, truth = candidate.route(votes.without_gold()), votes.gold_codes[votes.is_gold]
     probabilities = blind.e_step(blind.rough_fit()).probabilities[votes.is_gold]
     of_truth = probabilities[np.arange(len(truth)), truth]
-    n_wrong = int((probabilities.argmax(axis=1) != truth).sum())
+    # Tied labels share the error. A fit that has collapsed ties them all, but for where its search stopped.
+    leaders = normalise((probabilities > probabilities.max(axis=1, keepdims=True) - _TIED).astype(float))
+    n_wrong = round(len(truth) - float(leaders[np.arange(len(truth)), truth].sum()), _DECIMALS)
     return n_wrong, round(float(-np.log(of_truth.clip(1e-6)).sum()), _DECIMALS)

@@ -124,9 +124,10 @@ def draw_dirichlet(concentration: Floats, rng: np.random.Generator) -> Floats:
     return weights / row_sums(weights)[..., None]
 
 
-def draw_categorical(probabilities: Floats, rng: np.random.Generator) -> Codes:
-    """Draw one class for each row of probabilities."""
-    return _invert_cdf(np.ascontiguousarray(probabilities), rng.random(len(probabilities)))
+def draw_categorical(probabilities: Floats, rng: np.random.Generator, rows: Codes | None = None) -> Codes:
+    """Draw one class for each row of probabilities, or for each of the given ``rows``."""
+    chosen = np.arange(len(probabilities)) if rows is None else rows.astype(np.int64)
+    return _invert_cdf(np.ascontiguousarray(probabilities), chosen, rng.random(len(chosen)))
 
 
 @kernel
@@ -137,12 +138,12 @@ def _add_rows(totals: Floats, groups: Codes, rows: Floats) -> None:
 
 
 @kernel
-def _invert_cdf(probabilities: Floats, uniforms: Floats) -> Codes:
-    n_rows, n_classes = probabilities.shape
-    classes = np.zeros(n_rows, np.int32)
-    for row in range(n_rows):
-        cumulative = 0.0
-        for k in range(n_classes - 1):
+def _invert_cdf(probabilities: Floats, rows: Codes, uniforms: Floats) -> Codes:
+    classes = np.zeros(len(rows), np.int32)
+    for n, row in enumerate(rows):
+        cumulative, count = 0.0, 0
+        for k in range(probabilities.shape[1] - 1):
             cumulative += probabilities[row, k]
-            classes[row] += cumulative <= uniforms[row]
+            count += cumulative <= uniforms[n]
+        classes[n] = count
     return classes

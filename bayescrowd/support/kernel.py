@@ -19,11 +19,10 @@ def kernel(function: Function) -> Function:
     """Compile a function of arrays so that it runs without the GIL and is cached on disk.
 
     Numba would miss a change to a kernel that this one calls, so the cache's name holds a digest of the sources:
-    those of its own module, of the lanes, and of the kernels that its module imports by name.
+    those of its own module, of the lanes, and of the kernels that its module imports by name, and so on.
     """
     try:
-        used = [function, *(each.py_func for each in function.__globals__.values() if is_jitted(each))]
-        function.__qualname__ += f"_{_digest(frozenset(each.__code__.co_filename for each in used))}"
+        function.__qualname__ += f"_{_digest(frozenset(_sources(function)))}"
         with expendable_caches():
             return _compiled(function, cache=True)
     except (OSError, RuntimeError):  # The sources are in a zip file, or there is no writable place for the cache.
@@ -85,6 +84,14 @@ class CompileNotice(event.Listener):  # type: ignore[misc]
 
 def _compiled(function: Function, **options: bool) -> Function:
     return cast(Function, numba.njit(function, nogil=True, error_model="numpy", **options))
+
+
+def _sources(function: Any) -> set[str]:
+    known = {
+        each.py_func.__code__.co_filename: each.py_func for each in function.__globals__.values() if is_jitted(each)
+    }
+    own = function.__code__.co_filename
+    return {own}.union(*(_sources(other) for file, other in known.items() if file != own))
 
 
 @cache

@@ -27,8 +27,10 @@ class MaceRoute(ConfusionRoute):
         return Dirichlet(np.ones((self.data.n_workers, self.data.n_classes)))
 
     def confusion(self, params: Params) -> Floats:
-        knows = params["competence"][:, None, None]
-        return knows * np.eye(self.data.n_classes) + (1 - knows) * params["strategy"][:, None, :]
+        knows = params["competence"][:, None]
+        confusion = ((1 - knows) * params["strategy"])[:, None].repeat(self.data.n_classes, axis=1)
+        np.einsum("wkk->wk", confusion)[:] += knows
+        return confusion
 
     def m_step(self, probabilities: Floats, params: Params | None = None) -> Params:
         counts = self.counts(probabilities)

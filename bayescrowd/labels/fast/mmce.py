@@ -55,6 +55,12 @@ class MmceRoute(EffectRoute):
 
         return by_class, pullback
 
+    @property
+    def eliminated(self) -> tuple[str, ...]:
+        n_votes = self.data.votes_by_task.max(initial=0) * self._forms[1].overlap
+        is_held = self.model.sds(self.data)[1] ** -2 >= _HELD * n_votes
+        return ("task_effect",) * bool(is_held and self.model.prior_accuracy is not None and not self.tilts)
+
     def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
         """Where their prior all but holds the tasks' effects at 0, eliminate them.
 
@@ -62,10 +68,9 @@ class MmceRoute(EffectRoute):
         the mode. Then each round takes a Newton step in the tasks' effects, and climbs the simpler model again with its
         gradient corrected to this one's. A few rounds are enough; should one fall, the usual climb takes over.
         """
-        prior, n_votes = self.priors["task_effect"], self.data.votes_by_task.max(initial=0)
-        if not self.short_step or self.tilts or prior.precision < _HELD * n_votes * self._forms[1].overlap:
+        if not (self.eliminated and self.short_step):
             return super().climb(start, options)
-        simple = _WithoutTasks(self.model, self.data)
+        prior, simple = self.priors["task_effect"], _WithoutTasks(self.model, self.data)
         params, objective, _ = simple.climb(start, replace(options, tol=max(options.tol, ROUGH.tol)))
         params, curvature = params | {"task_effect": prior.mean}, simple.survey(params)[1]
         objective, moved = [value + prior.log_density(prior.mean) for value in objective[:-1]], np.inf
@@ -172,13 +177,11 @@ class _WithoutTasks(MmceRoute):
     """The model with every task's effect at 0, and perhaps with a constant added to its gradient."""
 
     _FIRST_REDUCTION = 1e-3
+    eliminated = ()
     _correction: tuple[Floats, Params] | None = None
 
     def effects(self) -> Effects:
         return {name: effect for name, effect in super().effects().items() if name != "task_effect"}
-
-    def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
-        return EffectRoute.climb(self, start, options)
 
     def likelihood(self, params: Params) -> tuple[Floats, Pullback]:
         log_answers = log_softmax(self._of_workers(params), axis=-1)

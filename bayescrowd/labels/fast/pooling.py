@@ -15,6 +15,7 @@ from bayescrowd.support.arrays import Floats, Params, add_times, dot, row_sums
 from bayescrowd.support.kernel import kernel
 
 _MOST_CLASSES = 20  # The factor for the shared matrix has their fourth power of entries.
+_MOST_NUMBERS = 30_000_000  # In the factor that ties the workers to it. Beyond either limit, a diagonal must do.
 _SHARED, _OWN = "shared_effect", "worker_effect"
 _SOME = 1e-9  # Votes, so that no row is empty.
 
@@ -28,7 +29,8 @@ _Factors = tuple[Floats, Floats, Floats, Floats, _RowMatrices]
 
 def pooled(counts: Floats, skill: Floats, own: Floats | None, priors: Mapping[str, Normal]) -> list[Block]:
     """Return the block of the crowd's effects, given the patterns of ``skill`` and, unless free, of ``own`` effects."""
-    if (n_classes := counts.shape[-1]) > _MOST_CLASSES:
+    n_classes = counts.shape[-1]
+    if n_classes > _MOST_CLASSES or counts.size * (1 + n_classes + (0 if own is None else len(own))) > _MOST_NUMBERS:
         return []
     patterns = {"skill": skill.reshape(1, -1), "bias": np.tile(np.eye(n_classes), n_classes)}
     return [_Pooled(counts + _SOME, patterns if own is None else patterns | {_OWN: own}, priors)]
@@ -74,7 +76,13 @@ class _Pooled:
         by_row = np.einsum("cd,ckl->ckdl", np.eye(n_classes), left.transpose(1, 2, 0) @ right.transpose(1, 0, 2))
         of_shared = by_row.reshape(n_classes**2, -1) + np.diag(left.sum(axis=0).ravel() + priors[_SHARED].precision)
         root = inverse_root(of_shared - flat.T @ flat)
-        self._factors = stacked, root.copy(), of_weights.copy(), coupling.copy(), _softmax_curvature(shares)
+        self._factors = (
+            stacked,
+            root.copy(),
+            of_weights.copy(),
+            np.ascontiguousarray(coupling),
+            _softmax_curvature(shares),
+        )
 
     def forward(self, move: Params, result: Params) -> None:
         if self._own:

@@ -135,7 +135,10 @@ class FastRoute(LabelRoute):
         shares, gold = self.class_shares(params), self.data.gold_codes
         drawn = rng.choice(len(shares), len(gold), p=shares) if shares.ndim == 1 else draw_categorical(shares, rng)
         truth = np.where(gold >= 0, gold, drawn)
-        return truth, draw_categorical(self.response(params, truth, rng), rng)
+        return truth, self.draw_answers(params, truth, rng)
+
+    def draw_answers(self, params: Params, truth: Codes, rng: np.random.Generator) -> Codes:
+        return draw_categorical(self.response(params, truth, rng), rng)
 
     def reported(self, params: Params, probabilities: Floats, rng: np.random.Generator | None = None) -> Params:
         confusion = self.confusion(params)
@@ -155,6 +158,12 @@ class ConfusionRoute(FastRoute, GibbsSteps):
             return Expectation(*self.voices.cells.posterior(chances, np.array(params["prevalence"], float), gold))
         by_class = self.voices.gather(logs(chances)) + self.log_shares(params, logs(params["prevalence"]))
         return Expectation(*posterior(by_class, np.zeros(self.data.n_classes), gold))
+
+    def draw_answers(self, params: Params, truth: Codes, rng: np.random.Generator) -> Codes:
+        """With many classes, a row of probabilities for each vote would be large."""
+        votes = self.data
+        rows = votes.worker_codes.astype(np.int64) * votes.n_classes + truth[votes.task_codes]
+        return draw_categorical(self.confusion(params).reshape(-1, votes.n_classes), rng, rows)
 
     def second_opinions(self, params: Params) -> Floats:
         """Return for each vote the class probabilities of its task, had its voice not been there."""

@@ -176,6 +176,10 @@ class _AroundEffects(_Around, EffectRoute):
     def short_step(self) -> float:
         return np.inf if self.inner.short_step else 0.0
 
+    @property
+    def eliminated(self) -> tuple[str, ...]:
+        return () if len(self.layer.gold) else self.inner.eliminated
+
     def climb(self, start: Floats, options: Options = ROUGH) -> Estimate:
         """Without gold, the layer stays at the mode of its prior."""
         if len(self.layer.gold):

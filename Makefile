@@ -57,6 +57,7 @@ decisions: $(VENV)/installed
 
 speed: $(VENV)/installed-benchmark
 	$(BENCHMARK).speed
+	$(BENCHMARK).default
 	$(BIN)/python -m benchmarks.reading
 	$(BENCHMARK).limits
 	$(BENCHMARK).kernels
@@ -64,6 +65,7 @@ speed: $(VENV)/installed-benchmark
 
 scale: $(VENV)/installed
 	$(BENCHMARK).scale
+	$(BENCHMARK).classes
 	$(BENCHMARK).memory
 
 paper: $(VENV)/installed-dev

@@ -37,13 +37,13 @@ def race(model: Any, data: Any, variables: tuple[str, ...], chains: int, draws: 
     model.sample(data, draws=10, tune=10, chains=1, progress=False)
     started = time.perf_counter()
     posterior = model.sample(data, **lengths, progress=False).tree["posterior"]
-    ours = _judged(posterior, names, time.perf_counter() - started)
+    ours = judged(posterior, names, time.perf_counter() - started)
 
     nutpie, start = import_nutpie(), {name: posterior[name].to_numpy()[0, -1] for name in free}
     compiled = nutpie.compile_pymc_model(graph, initial_points=start, jitter_rvs=set(), var_names=names)
     started = time.perf_counter()
     trace = nutpie.sample(compiled, **lengths, seed=0, save_warmup=False, progress_bar=False)
-    return ours, _judged(trace.posterior, names, time.perf_counter() - started)
+    return ours, judged(trace.posterior, names, time.perf_counter() - started)
 
 
 def distance(one: Run, other: Run) -> float:
@@ -52,7 +52,7 @@ def distance(one: Run, other: Run) -> float:
     return float(np.max(gaps / other.draws.std(axis=(0, 1))))
 
 
-def _judged(posterior: Any, names: list[str], seconds: float) -> Run:
+def judged(posterior: Any, names: list[str], seconds: float) -> Run:
     entries = [(values := posterior[name].to_numpy()).reshape(*values.shape[:2], -1) for name in names]
     draws = np.concatenate(entries, axis=-1)
     ess = import_arviz().ess(xr.Dataset({"all": (("chain", "draw", "entry"), draws)}), method="bulk")

@@ -46,7 +46,7 @@ def comparisons(n_votes: int, n_items: int | None = None) -> pd.DataFrame:
 LARGE: list[tuple[str, Callable[[], pd.DataFrame], list[tuple[Any, ...]]]] = [
     ("2M comparisons of 100,000 items", partial(comparisons, 2 * 10**6, 10**5), [("bt",), ("noisy-bt",)]),
     ("250,000 votes, 1,000 workers, 100 classes", partial(votes, 250_000, 1000, 100), [("ds",), ("auto",)]),
-    ("10M votes, 2M tasks, 20,000 workers", partial(votes, 10**7), [("ds",), ("ds", "posterior", 32)]),
+    ("10M votes, 2M tasks, 20,000 workers", partial(votes, 10**7), [("ds",), ("auto",), ("auto", "approximate", 100)]),
 ]
 
 
@@ -79,7 +79,6 @@ def _cost(run: Callable[[], object]) -> tuple[float, float]:
 
 
 def large() -> None:
-    """Confusion matrices fill their memory budget within 32 draws. The default draws add only those of accuracy."""
     print("| data | fit | seconds | peak of the process |\n|---|---|---|---|")
     for name, make, fits in LARGE:
         with tempfile.TemporaryDirectory() as folder:

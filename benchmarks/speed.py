@@ -19,6 +19,8 @@ import pandas as pd
 import bayescrowd as bc
 from benchmarks import samplers
 
+SIMULATED = "a simulated crowd"
+
 
 class Row(NamedTuple):
     work: str
@@ -48,12 +50,15 @@ def dawid_skene_em() -> list[Row]:
     from crowdkit.aggregation import DawidSkene
 
     crowd = bc.OneCoin().simulate(n_tasks=200_000, n_workers=2000, n_classes=5, votes_per_task=5)
-    table, model = crowd.data.to_frame().sample(frac=1, random_state=0), bc.DawidSkene.maximum_likelihood()
-    ours, seconds = timed(lambda: model.fit(table, max_iter=20, tol=0, progress=False).labels, runs=5)
-    theirs, of_peer = timed(lambda: DawidSkene(n_iter=20, tol=-np.inf).fit_predict(table), runs=2)
-    right = [f"{(labels.sort_index() == crowd.truth).mean():.2%}" for labels in (ours, theirs)]
-    work = "Dawid-Skene EM, 1M votes, 5 classes, 20 iterations"
-    return [faster(work, "crowd-kit", seconds, of_peer, "25x", f"accuracy {right[0]} and {right[1]}")]
+    in_order, model, rows = crowd.data.to_frame(), bc.DawidSkene.maximum_likelihood(), []
+    for order, table in {"in task order": in_order, "shuffled": in_order.sample(frac=1, random_state=0)}.items():
+        fit, seconds = timed(partial(model.fit, table, max_iter=20, tol=0, progress=False), runs=7)
+        seconds += timed(partial(getattr, fit, "labels"))[1]
+        theirs, of_peer = timed(partial(DawidSkene(n_iter=20, tol=-np.inf).fit_predict, table), runs=2)
+        right = [f"{(labels.sort_index() == crowd.truth).mean():.2%}" for labels in (fit.labels, theirs)]
+        work = f"Dawid-Skene EM, 1M votes {order}, 5 classes, 20 iterations"
+        rows.append(faster(work, "crowd-kit", seconds, of_peer, "25x", f"accuracy {right[0]} and {right[1]}"))
+    return rows
 
 
 def glad_em() -> list[Row]:
@@ -122,13 +127,12 @@ def bradley_terry_em() -> list[Row]:
     return rows
 
 
-def posterior(
-    model: Any, name: str, target: str, variables: tuple[str, ...] = (), chains: int = 2, draws: int = 500
-) -> list[Row]:
-    ours, theirs = samplers.race(model, bc.datasets.load(name).data, variables, chains, draws)
+def posterior(model: Any, name: str, variables: tuple[str, ...] = (), chains: int = 2, draws: int = 500) -> list[Row]:
+    data = model.simulate().data if name == SIMULATED else bc.datasets.load(name).data
+    ours, theirs = samplers.race(model, data, variables, chains, draws)
     title = f"{'ordinal ' * (getattr(model, 'ordinal', None) is True)}{type(model).__name__} posterior on {name}"
     quality = f"means within {samplers.distance(ours, theirs):.2f} sd"
-    return [Row(title, "nutpie", str(ours), str(theirs), ours.rate / theirs.rate, target, quality)]
+    return [Row(title, "nutpie", str(ours), str(theirs), ours.rate / theirs.rate, "8x", quality)]
 
 
 def command_line() -> list[Row]:
@@ -145,11 +149,19 @@ ROWS: dict[str, Callable[[], list[Row]]] = {
     "glad-em": glad_em,
     "noisy-bt-em": noisy_bradley_terry_em,
     "bt-em": bradley_terry_em,
-    "ds": partial(posterior, bc.DawidSkene(), "web", "30x", ("accuracy",), chains=4, draws=1000),
-    "glad": partial(posterior, bc.GLAD(), "web", "4x"),
-    "mmce": partial(posterior, bc.MMCE(ordinal=True), "web", "4x"),
-    "hierarchical": partial(posterior, bc.Hierarchical(), "web", "4x"),
-    "noisy-bt": partial(posterior, bc.NoisyBradleyTerry(), "readability", "4x"),
+    "ds": partial(posterior, bc.DawidSkene(), "web", ("accuracy",), chains=4, draws=1000),
+    "one-coin": partial(posterior, bc.OneCoin(), "web"),
+    "mace": partial(posterior, bc.MACE(), "web"),
+    "glad": partial(posterior, bc.GLAD(), "web"),
+    "mmce": partial(posterior, bc.MMCE(ordinal=True), "web"),
+    "latent-trait": partial(posterior, bc.LatentTrait(), "web"),
+    "hierarchical": partial(posterior, bc.Hierarchical(), "web"),
+    "bt": partial(posterior, bc.BradleyTerry(), "readability"),
+    "noisy-bt": partial(posterior, bc.NoisyBradleyTerry(), "readability"),
+    "numbers": partial(posterior, bc.NoisyNumbers(), SIMULATED),
+    "tags": partial(posterior, bc.PooledTags(), SIMULATED),
+    "plackett-luce": partial(posterior, bc.PlackettLuce(), SIMULATED),
+    "noisy-plackett-luce": partial(posterior, bc.NoisyPlackettLuce(), SIMULATED),
     "command": command_line,
 }
 

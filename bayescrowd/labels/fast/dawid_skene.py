@@ -62,10 +62,15 @@ class DawidSkeneRoute(ConfusionRoute):
         return np.eye(self.data.n_classes).take(truth, axis=0)
 
     def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
-        known = self.data.draw_classes(probabilities, rng)
-        more_wrong = self._add_prior(answers := self.data.scatter(known).round(), rng)
+        if (votes := self.data).has_counts:
+            answers = votes.scatter(known := votes.draw_classes(probabilities, rng)).round()
+            n_tasks = votes.total(known)
+        else:
+            answers = _tally(votes.by_task, truth := draw_categorical(probabilities, rng))
+            n_tasks = np.bincount(truth, minlength=votes.n_classes)
+        more_wrong = self._add_prior(answers, rng)
         confusion = _draw_rows(transposed(answers), more_wrong, rng)
-        return {"prevalence": self.class_prior.draw(rng, known), "confusion": confusion}
+        return {"prevalence": self.class_prior.draw(rng, n_tasks), "confusion": confusion}
 
     def log_prior(self, params: Params) -> float:
         confusion, prior = params["confusion"], self.prior

@@ -48,7 +48,7 @@ class MaceRoute(ConfusionRoute):
         for _ in range(_ROUNDS):
             competence, guesses = self._posterior(counts, rng.binomial(n_right, self._known_share(params)))
             params = {"competence": competence.draw(rng), "strategy": draw_dirichlet(1 + guesses, rng)}
-        return {"prevalence": self.class_prior.draw(rng, classes), **params}
+        return {"prevalence": self.class_prior.draw(rng, self.data.total(classes)), **params}
 
     def log_prior(self, params: Params) -> float:
         of_workers = self.of_competence.log_density(params["competence"])

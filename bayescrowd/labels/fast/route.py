@@ -50,11 +50,11 @@ class ClassPrior:
     def log_density(self, prevalence: Floats) -> float:
         return self.dirichlet.log_density(prevalence) if self.fixed is None else 0.0
 
-    def draw(self, rng: np.random.Generator, classes: Floats | None = None) -> Floats:
-        """Draw from the prior, or from the posterior given each task's drawn classes."""
+    def draw(self, rng: np.random.Generator, n_tasks: Floats | float = 0.0) -> Floats:
+        """Draw from the prior, or from the posterior given the number of tasks in each class."""
         if self.fixed is not None:
             return self.fixed
-        return draw_dirichlet(self.dirichlet.concentration if classes is None else 1 + self.counts(classes), rng)
+        return draw_dirichlet(self.dirichlet.concentration + n_tasks, rng)
 
 
 class Tilts:

@@ -36,20 +36,16 @@ def em() -> None:
 
 
 def sets() -> None:
-    """crowd-kit stops by its own tolerance, which is far looser than ours."""
+    """crowd-kit's own rule may stop it at once. To converge, it gets the iterations after which no rate moves 1e-4."""
     from crowdkit.aggregation import DawidSkene
 
     rows = {}
     for name, votes, _ in label_sets():
         [auto] = _seconds(table := votes.to_frame().astype({"label": object}).infer_objects(), ("auto",), runs=2)
-        peers = [DawidSkene(n_iter=10_000), DawidSkene(n_iter=100, tol=-np.inf)]
-        own_rule, hundred = (timed(partial(peer.fit_predict, table))[1] for peer in peers)
-        n_iterations = bc.DawidSkene.maximum_likelihood().fit(table, tol=1e-4, progress=False).diagnostics.n_iterations
-        rows[name] = {
-            "auto": auto,
-            "crowd-kit, by its own rule": own_rule,
-            "to convergence": hundred / 100 * (n_iterations or 0),
-        }
+        converged = bc.DawidSkene.maximum_likelihood().fit(table, tol=1e-4, progress=False).diagnostics
+        peers = {"by its own rule": DawidSkene(n_iter=10_000)}
+        peers["to convergence"] = DawidSkene(n_iter=converged.n_iterations, tol=-np.inf)
+        rows[name] = {"auto": auto} | {how: timed(partial(peer.fit_predict, table))[1] for how, peer in peers.items()}
     seconds = pd.DataFrame(rows).T
     seconds.loc["all"] = seconds.sum()
     print_table(
@@ -91,7 +87,9 @@ def approximate() -> None:
 
 def _widths(fit: bc.LabelFit) -> pd.Series:
     tables = {"accuracy": fit.workers(), "prevalence": bc.prevalence(fit, progress=False)}
-    return pd.Series({name: (table[f"{name}_high"] - table[f"{name}_low"]).mean() for name, table in tables.items()})
+    return pd.Series(
+        {f"of {name}": (table[f"{name}_high"] - table[f"{name}_low"]).mean() for name, table in tables.items()}
+    )
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def test_a_model_too_large_is_refused_before_allocating(gigabytes, name):
 
 
 def test_the_way_out_suits_the_cause(gigabytes):
-    gigabytes(1)
+    gigabytes(0.3)
     votes = crowd_of(20_000, 10, 20)
     with pytest.raises(bc.DataError, match="smaller model, such as 'mace' or 'ds'"):
         bc.compare(["ds", "mmce"], votes)

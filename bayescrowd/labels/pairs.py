@@ -28,7 +28,7 @@ class WorkerPairs:
         busiest = np.sort(np.argsort(-n_votes, kind="stable")[:_MOST_WORKERS])
         self._votes, self._places = votes, np.full(votes.n_workers, -1)
         self._places[busiest] = np.arange(len(busiest))
-        meetings = np.triu(self._matches(votes)[0], 1)
+        meetings, self._agreements = np.triu(self._matches(votes), 1)
         first, second = np.nonzero(meetings >= _LEAST_SHARED)
         closest = np.argsort(-meetings[first, second], kind="stable")[:_MOST_PAIRS]
         self._cells = first[closest], second[closest]
@@ -37,8 +37,9 @@ class WorkerPairs:
 
     def n_agreeing(self, labels: Codes) -> Floats:
         """Return how often each pair gave the same label."""
-        votes = self._votes if labels is self._votes.label_codes else replace(self._votes, label_codes=labels)
-        return self._matches(votes)[1][self._cells]
+        if labels is self._votes.label_codes:
+            return self._agreements[self._cells]
+        return self._matches(replace(self._votes, label_codes=labels))[1][self._cells]
 
     def _matches(self, votes: Votes) -> Floats:
         # Weights stand for a worker's equal votes on a task, of which unknown workers may have thousands.

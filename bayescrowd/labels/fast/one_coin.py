@@ -24,7 +24,7 @@ class OneCoinRoute(ConfusionRoute):
 
     def gibbs_step(self, probabilities: Floats, params: Params, rng: np.random.Generator) -> Params:
         known = self.data.draw_classes(probabilities, rng)
-        return self._params(self.class_prior.draw(rng, known), self._posterior(known).draw(rng))
+        return self._params(self.class_prior.draw(rng, self.data.total(known)), self._posterior(known).draw(rng))
 
     def log_prior(self, params: Params) -> float:
         of_accuracy = self.prior.log_density(params["accuracy"]) if self.data.n_classes > 1 else 0.0

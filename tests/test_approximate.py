@@ -1,0 +1,55 @@
+"""The approximate posterior: near the exact one, plain about what it is, and as usable."""
+
+import numpy as np
+import pytest
+
+import bayescrowd as bc
+from bayescrowd.inference.diagnostics import check_approximation
+from tests.helpers import graph_only
+
+CASES = {
+    "ds": (bc.DawidSkene(), bc.DawidSkene(prior_strength=10), "accuracy"),
+    "auto": (bc.Auto(), bc.Hierarchical(), "accuracy"),
+    "graph": (graph_only(bc.OneCoin()), bc.OneCoin(), "accuracy"),
+    "noisy-bt": (bc.NoisyBradleyTerry(), bc.NoisyBradleyTerry(), "score"),
+    "numbers": (bc.NoisyNumbers(), bc.NoisyNumbers(), "bias"),
+    "orders": (bc.PlackettLuce(), bc.PlackettLuce(), "score"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+@pytest.mark.parametrize("name", [pytest.param(x, marks=[pytest.mark.slow] * (x == "graph")) for x in CASES])
+def test_it_is_near_the_exact_posterior(name):
+    model, story, variable = CASES[name]
+    data = story.simulate().data
+    rough = model.sample(data, method="approximate")
+    found, exact = rough.draws(variable), model.sample(data, draws=300, tune=200, chains=2).draws(variable)
+    assert found.std(axis=0).mean() == pytest.approx(exact.std(axis=0).mean(), rel=0.25)
+    assert np.mean(np.abs(found.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0)) < 0.4
+    assert (rough.method, rough.is_posterior, rough.converged, len(found)) == ("approximate", True, True, 200)
+    assert "by an approximate posterior" in repr(rough)
+    assert any("is approximate" in notice for notice in rough.notices)
+
+
+def test_it_stays_approximate_when_saved_or_updated(large_crowd, tmp_path):
+    rows = large_crowd.data.to_frame()
+    bc.aggregate(rows[:2000], "ds", "approximate", draws=60).save(tmp_path / "fit.nc")
+    fit = bc.load(tmp_path / "fit.nc")
+    assert fit.workers()["accuracy_low"].notna().all()
+    later, exact = fit.update(rows[2000:]), fit.update(rows[2000:], method="posterior")
+    assert (later.method, len(later.draws("accuracy"))) == ("approximate", 120)
+    assert (exact.method, len(exact.draws("accuracy"))) == ("gibbs", 4000)
+
+
+def test_chains_that_disagree_are_reported():
+    draws = np.random.default_rng(0).normal(size=(2, 100, 7))
+    assert not check_approximation({"skill": draws, "fixed": 0 * draws}).problems
+    [problem] = check_approximation(
+        {"skill": draws, "shares": draws.cumsum(axis=1) + 30 * np.eye(2)[0, :, None, None]}
+    ).problems
+    assert "disagree on shares" in problem
+
+
+def test_sample_takes_no_point_method(crowd):
+    with pytest.raises(bc.DataError, match=r"'posterior'.*'approximate'"):
+        bc.DawidSkene().sample(crowd.data, method="em")

@@ -11,6 +11,7 @@ from bayescrowd.inference.chains import Run, Statistics, run_chains
 from bayescrowd.inference.coordinates import Whitened
 from bayescrowd.inference.jobs import POLL_SECONDS
 from bayescrowd.inference.record import Record
+from bayescrowd.inference.ridges import Aligned
 from bayescrowd.support.arrays import Floats, Params
 from bayescrowd.support.compat import import_nutpie
 from bayescrowd.support.progress import Progress
@@ -26,12 +27,13 @@ def run_nuts(density: Whitened, record: Record, tune: int, rng: np.random.Genera
         record.fill(itertools.repeat(density.constrain(np.empty(0)), record.n_chains * record.n_draws))
         return
     with Progress("Sampling by NUTS", record.n_chains * (tune + record.n_draws)) as counter:
+        # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
+        density(np.zeros(density.size))
         if on_graph:
             import_nutpie()
-        density(
-            np.zeros(density.size)
-        )  # Kernels compile on their first call. Only in this thread can Ctrl-C interrupt that.
-        chain = partial(_run_by_nutpie if on_graph else split_nuts.run_chain, density, tune)
+            chain = partial(_run_by_nutpie, density, tune)
+        else:
+            chain = partial(split_nuts.run_chain, Aligned(density), tune)
         run_chains(chain, record, rng.spawn(record.n_chains), counter)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayescrowd.inference.chains import Run, Statistics
-from bayescrowd.inference.coordinates import Whitened
+from bayescrowd.inference.ridges import Aligned
 from bayescrowd.support.arrays import Floats, dot
 from bayescrowd.support.kernel import kernel
 
@@ -48,7 +48,7 @@ class _Tree(NamedTuple):
     has_turned: bool = False
 
 
-def run_chain(density: Whitened, tune: int, run: Run) -> Statistics:
+def run_chain(density: Aligned, tune: int, run: Run) -> Statistics:
     """Send each draw straight to the record."""
     chain, pace, window, rows = _Chain(density, run.rng), _Pace(_FIRST_STEP), _Window(density.size), []
     ends = [round(share * tune) for share in _WINDOWS]
@@ -71,7 +71,7 @@ def run_chain(density: Whitened, tune: int, run: Run) -> Statistics:
 
 
 class _Chain:
-    def __init__(self, density: Whitened, rng: np.random.Generator) -> None:
+    def __init__(self, density: Aligned, rng: np.random.Generator) -> None:
         self._density, self._rng = density, rng
         self.mean, self.sd = np.zeros(density.size), np.ones(density.size)
         value, gradient = density(position := density.nearby(rng))

@@ -41,13 +41,25 @@ def test_it_stays_approximate_when_saved_or_updated(large_crowd, tmp_path):
     assert (exact.method, len(exact.draws("accuracy"))) == ("gibbs", 4000)
 
 
-def test_chains_that_disagree_are_reported():
+def test_chains_that_wander_are_reported():
     draws = np.random.default_rng(0).normal(size=(2, 100, 7))
     assert not check_approximation({"skill": draws, "fixed": 0 * draws}).problems
-    [problem] = check_approximation(
-        {"skill": draws, "shares": draws.cumsum(axis=1) + 30 * np.eye(2)[0, :, None, None]}
-    ).problems
-    assert "disagree on shares" in problem
+    [problem] = check_approximation({"skill": draws, "shares": draws.cumsum(axis=1)}).problems
+    assert "too slowly in 'shares'," in problem
+
+
+def test_short_chains_start_at_the_mode_of_a_long_ridge():
+    """With two weak votes a task, EM creeps toward the class shares for hundreds of iterations."""
+    story = bc.OneCoin(prior_accuracy=0.72, prior_strength=40, prevalence=(0.85, 0.15))
+    votes = story.simulate(n_tasks=60_000, n_classes=2, votes_per_task=2).data
+    with pytest.warns(bc.ConvergenceWarning, match="move too slowly in 'prevalence'"):
+        rough = bc.DawidSkene().sample(votes, method="approximate")
+    assert rough.mean("prevalence") == pytest.approx(bc.DawidSkene().fit(votes).mean("prevalence"), abs=0.03)
+
+
+def test_a_fit_for_each_tag_says_so_once():
+    fit = bc.tag(bc.PooledTags().simulate().data, "one-coin", "approximate")
+    assert sum("is approximate" in notice for notice in fit.notices) == 1
 
 
 def test_sample_takes_no_point_method(crowd):

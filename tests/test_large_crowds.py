@@ -51,6 +51,16 @@ def test_the_defaults_choices_on_a_part_give_the_fit_of_the_whole(large, monkeyp
     assert np.abs(quick.probabilities - thorough.probabilities).mean() < 0.01
 
 
+def test_referees_with_few_votes_each_are_found_in_a_large_crowd():
+    rows = bc.OneCoin(prior_accuracy=0.8, prior_strength=50).simulate(n_tasks=60_000, n_classes=2, votes_per_task=3)
+    rows = rows.data.to_frame()
+    labels, is_third = rows["label"].to_numpy().reshape(-1, 3), np.arange(len(rows)) % 3 == 2
+    rows.loc[is_third, "worker"] = 100 + np.arange(60_000) % 300
+    votes = bc.Votes.from_frame(rows[~is_third | (labels[:, 0] != labels[:, 1]).repeat(3)])
+    assert thinning.thinned(votes) is not votes
+    assert set(bc.aggregate(votes).model.referees) == set(range(100, 400))
+
+
 def test_a_part_has_all_the_gold_and_does_not_depend_on_ids(large):
     rows = large.data.to_frame()
     names = pd.Series(np.random.default_rng(0).permutation(30_000))

@@ -19,7 +19,7 @@ from bayescrowd.analysis.track_record import (
 )
 from bayescrowd.core import ids
 from bayescrowd.core.fit import Fit, interval, p_better, ranged
-from bayescrowd.core.route import ROUGH
+from bayescrowd.core.options import ROUGH
 from bayescrowd.core.row_fit import RowFit
 from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.fit import LabelFit

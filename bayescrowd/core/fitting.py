@@ -21,11 +21,6 @@ from bayescrowd.support.compat import trace_group
 from bayescrowd.support.errors import DataError, listing
 from bayescrowd.support.progress import Progress
 
-_APPROXIMATE = (
-    "This posterior is approximate. Its intervals are rough, and tend to be too narrow for what all the answers bear "
-    "on, such as class shares. The method 'posterior' gives exact ones."
-)
-
 
 def point_fit(route: Route, searcher: Route, options: Options, warm: Floats | None) -> Fit:
     """Return the mode that ``searcher`` finds, which is the route itself or the graph's."""
@@ -53,7 +48,7 @@ def posterior_fit(route: Route, record: Record, method: str, notices: Notices, e
             expected = route.conclusion(route.reported(mode, expected := route.e_step(mode).probabilities), expected)
         whole = {str(name): array.to_numpy() for name, array in tree["posterior"].to_dataset().items()}
         if method == "approximate":
-            diagnostics, notices = check_approximation(whole), (*notices, _APPROXIMATE)
+            diagnostics = check_approximation(whole)
         else:
             diagnostics = route.diagnose(record, {"the log density": record.log_density, **whole}, expected)
     of_thinning = [

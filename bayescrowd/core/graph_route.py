@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayescrowd.core.graph import Graph
 from bayescrowd.core.ids import as_index
-from bayescrowd.core.options import Options
-from bayescrowd.core.route import ROUGH, Route
+from bayescrowd.core.options import ROUGH, Options
+from bayescrowd.core.route import Route
 from bayescrowd.inference.coordinates import Target, Whitened, Whitening
 from bayescrowd.inference.graph import Density, Function, by_name, initial_point, is_flat, log_densities
 from bayescrowd.inference.map import Mode, curvature, learned_scales, without_mode

@@ -31,6 +31,10 @@ Result = TypeVar("Result", bound=Fit)
 FAST_ROUTES: dict[type, Callable[..., Route]] = {}
 _PRIORS_OF_GRAPH: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 _HELD_OUT_DRAWS, _TUNE = 200, 500
+_APPROXIMATE = (
+    "This posterior is approximate. Its intervals are rough, most of all for what all the answers bear on, such as "
+    "class shares. The method 'posterior' gives exact ones."
+)
 
 
 class Kind(NamedTuple):
@@ -275,7 +279,7 @@ class Model(Generic[Data, Result]):
         """Refuse to draw from a prior or a posterior that does not exist."""
 
     def _finished(self, fit: Result) -> Result:
-        fit = self.review(fit)
+        fit = self.review(fit).noting(*[_APPROXIMATE] * (fit.method == "approximate"))
         if fit.diagnostics.problems:
             warn(" ".join(fit.diagnostics.problems), ConvergenceWarning)
         return fit

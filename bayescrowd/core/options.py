@@ -48,8 +48,14 @@ class Options:
         return self.method in ("posterior", "approximate")
 
     @property
+    def to_start(self) -> "Options":
+        """How far to climb before sampling. Short chains cannot make up for a start that is short of the mode."""
+        return Options(tol=1e-6) if self.method == "approximate" else ROUGH
+
+    @property
     def warm_up(self) -> int:
         return self.draws // 2 if self.tune is None else self.tune
 
 
+ROUGH = Options(max_iter=200, tol=1e-4)  # Enough to tell which mode a start leads to.
 SHORT_POSTERIOR = Options(method="posterior", draws=200, tune=300, chains=2)  # For work that the package does unasked.

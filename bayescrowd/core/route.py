@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.inference import em
 from bayescrowd.inference.coordinates import Target, Whitened
 from bayescrowd.inference.diagnostics import Diagnostics
@@ -25,8 +25,6 @@ from bayescrowd.support.progress import Progress
 
 Notices = tuple[str, ...]
 Climb = Callable[[Floats], Estimate]
-
-ROUGH = Options(max_iter=200, tol=1e-4)  # Enough to tell which mode a start leads to.
 
 # How many arrays of each shape are alive at a fit's peak, as measured. A gradient search keeps its last steps.
 _BY_PARAMETER, _BY_ELIMINATED = 35, 10
@@ -107,9 +105,9 @@ class Route(Steps):
         """Return parameters near the mode, without a word."""
         return self.climb(self.start()).params
 
-    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
+    def near_mode(self, warm: Floats | None, options: Options = ROUGH) -> tuple[Params, Notices]:
         """Return where chains start. The warm-up of NUTS could otherwise end in any mode."""
-        return self.rough_fit(), ()
+        return self.climb(self.start(), options).params, ()
 
     def posterior_density(self, params: Params) -> Whitened:
         """Return the density that a sampler draws from, around ``params``."""
@@ -124,7 +122,7 @@ class Route(Steps):
         check_choice("sampler", options.sampler, ("auto", "nuts"))
         rng = generator(options.seed)
         with Progress("Finding a start"):
-            params, notices = self.near_mode(warm)
+            params, notices = self.near_mode(warm, options.to_start)
             record = Record(self, params, options.chains, options.draws, options.memory_budget_mb)
             density = (type(self) if options.sampler == "auto" else Route).posterior_density(self, params)
         if options.method == "approximate":

@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from bayescrowd.core import tree as trees
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.priors import JointNormal, Normal
-from bayescrowd.core.route import ROUGH, Route
+from bayescrowd.core.route import Route
 from bayescrowd.inference import diagnostics
 from bayescrowd.inference.coordinates import Whitened, Whitening
 from bayescrowd.inference.diagnostics import Diagnostics

@@ -9,11 +9,11 @@ import xarray as xr
 from bayescrowd.inference.steps import Estimate
 from bayescrowd.support.arrays import Floats
 from bayescrowd.support.compat import import_arviz
-from bayescrowd.support.errors import plural
+from bayescrowd.support.errors import listing, plural
 
 MAX_R_HAT = 1.05
 MIN_ESS = 100
-_ROUGH_R_HAT = 1.5
+_LAGS, _ALIKE = 10, 0.6  # A chain that merely wanders has a correlation of about 0.8 over a tenth of its length.
 _LEAST_DRAWS = 8  # Four for each half of a chain.
 # ArviZ needs some milliseconds an entry, so of a larger variable it gets only the entries that mix worst.
 _MOST_ENTRIES, _SUSPECTS = 100, 20
@@ -135,25 +135,21 @@ def check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, prob
 
 
 def check_approximation(draws: Mapping[str, Floats]) -> Diagnostics:
-    """Return the one check that short chains allow: whether their halves agree on most entries of every variable."""
-    worst, worst_of = 1.0, ""
+    """Return the one check that short chains allow: whether draws a tenth of a chain apart are still much alike."""
+    if (n_draws := next(iter(draws.values())).shape[1]) < _LAGS:
+        return Diagnostics(problems=(f"Nothing can be checked on {plural(n_draws, 'draw')} a chain; use draws=100.",))
+    slow, lag = [], n_draws // _LAGS
     for name, values in draws.items():
-        if (half := values.shape[1] // 2) < _LEAST_DRAWS // 2:
-            return Diagnostics(
-                problems=(f"{plural(values.shape[1], 'draw')} a chain give no intervals; use draws=100.",)
-            )
         entries = values.reshape(*values.shape[:2], -1)
-        entries = entries[:, : 2 * half, :: 1 + entries.shape[2] // _MOST_ENTRIES].reshape(2 * len(values), half, -1)
-        within, between = entries.var(axis=1).mean(axis=0), entries.mean(axis=1).var(axis=0, ddof=1)
-        if (varies := within > 1e-24).any():
-            worst, worst_of = max(
-                (worst, worst_of), (float(np.median(1 + between[varies] / within[varies])) ** 0.5, name)
-            )
+        entries = entries[..., :: 1 + entries.shape[2] // _MOST_ENTRIES]
+        variances, moves = entries.var(axis=(0, 1)), ((entries[:, lag:] - entries[:, :-lag]) ** 2).mean(axis=(0, 1))
+        if (varies := variances > 1e-24).any() and np.median(1 - moves[varies] / variances[varies] / 2) > _ALIKE:
+            slow.append(name)
     problem = (
-        f"The approximation is poor: its chains disagree on {worst_of} (R-hat is {worst:.1f}), so those intervals are "
-        "too narrow. Use more draws (--draws), or the method 'posterior'."
+        f"The approximation is poor: its chains move too slowly in {listing(slow)}, so those intervals may be too "
+        "narrow or misplaced. Use more draws (--draws), or the method 'posterior'."
     )
-    return Diagnostics(problems=(problem,) * (worst > _ROUGH_R_HAT))
+    return Diagnostics(problems=(problem,) * bool(slow))
 
 
 def count_disputed(chain_probabilities: Floats) -> int:

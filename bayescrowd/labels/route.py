@@ -4,13 +4,14 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from bayescrowd.core import tree as trees
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.route import Climb, Notices, Route
 from bayescrowd.inference.diagnostics import Diagnostics, check_posterior
 from bayescrowd.inference.record import Record
@@ -110,8 +111,8 @@ class LabelRoute(Route):
     def best_climb(self, climb: Climb, warm: Floats | None = None) -> tuple[Floats, Estimate, Notices]:
         return starts.best_climb(self, climb, self.start() if warm is None else warm)
 
-    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
-        _, estimate, notices = self.best_climb(self.climb, warm)
+    def near_mode(self, warm: Floats | None, options: Options = ROUGH) -> tuple[Params, Notices]:
+        _, estimate, notices = self.best_climb(partial(self.climb, options=options), warm)
         softened = normalise(self.e_step(estimate.params).probabilities + 1e-3)  # No probability may start at zero.
         return self.m_step(softened, estimate.params), notices
 

@@ -79,7 +79,9 @@ class Auto(LabelModel):
             copies, unchecked = suspects = find_copies(data)
             base = Hierarchical(copies=copies, topic=self.topic, groups=self.groups).in_context(data)
             part = thinned(data)
-            first, *cautious = _with_matrices(base, part) if self._has_matrices(data) else _with_skills(part, copies)
+            first, *cautious = (
+                _with_matrices(base, data, part) if self._has_matrices(data) else _with_skills(part, copies)
+            )
             free = Reading.of(first, part)
             reading = safe = safest(free, cautious, part)
             if isinstance(first, Hierarchical):
@@ -118,17 +120,13 @@ class Auto(LabelModel):
         return bool(votes.n_classes <= _MOST_CLASSES or self.topic or self.groups)
 
 
-def _with_matrices(base: Hierarchical, votes: Votes) -> list[LabelModel]:
-    """Return the hierarchical model with its scales learned, and then ever more cautious ones."""
-    voices = base.voices(votes)
-    model = replace(
-        base,
-        prevalence_pull=_pull(votes),
-        expected_answers=tuple(float(f"{share:.3g}") for share in normalise(1 + votes.total(voices.tally))),
-    )
-    # Gold would pass its shared errors off as differences between tasks.
-    blind = votes.without_gold()
-    model = as_dealt(model.expecting(_expected_shares(voices)), blind).learned(blind, _IMAGINED_EFFECTS)
+def _with_matrices(base: Hierarchical, votes: Votes, part: Votes) -> list[LabelModel]:
+    """Return the hierarchical model with its scales learned on a ``part`` of the votes, and ever more cautious ones."""
+    answers = normalise(1 + votes.total(base.voices(votes).tally))
+    model = replace(base, prevalence_pull=_pull(votes), expected_answers=tuple(float(f"{x:.3g}") for x in answers))
+    # Gold would pass its shared errors off as differences between tasks. A part would hide referees with few votes.
+    model = as_dealt(model.expecting(_expected_shares(base.voices(part))), votes.without_gold())
+    model = replace(model, prevalence_pull=_pull(part)).learned(part.without_gold(), _IMAGINED_EFFECTS)
     # The last would take a group's leaning for the classes of its tasks.
     anchored = _ANCHORED[:-1] if model.groups and not find_rules(votes).any() else _ANCHORED
     return [model, *(replace(model, **settings) for settings in anchored)]

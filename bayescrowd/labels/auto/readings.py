@@ -12,8 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bayescrowd.core.options import Options
-from bayescrowd.core.route import ROUGH
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.labels.auto.thinning import one_in
 from bayescrowd.labels.camps import Camps
 from bayescrowd.labels.data import Votes

@@ -1,4 +1,4 @@
-"""A part of a large crowd's tasks, on which the default's choices come out as they would on all of them."""
+"""A part of a large crowd's tasks, which is enough for the default's costliest choices."""
 
 from dataclasses import replace
 

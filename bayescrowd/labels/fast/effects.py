@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core.graph import SMALLEST
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.priors import JointNormal, Normal
-from bayescrowd.core.route import ROUGH
 from bayescrowd.inference import em
 from bayescrowd.inference.coordinates import Block, Dense, Shapes, Target, Whitened, Whitening
 from bayescrowd.inference.lbfgs import ascend, iterates

@@ -12,8 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from bayescrowd.core.options import Options
-from bayescrowd.core.route import ROUGH
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.inference import em
 from bayescrowd.inference.coordinates import Block
 from bayescrowd.inference.steps import Estimate, Expectation

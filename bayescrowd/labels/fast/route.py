@@ -179,8 +179,8 @@ class ConfusionRoute(FastRoute, GibbsSteps):
         rng, notices = arrays.generator(options.seed), Notices()
         with Progress("Finding a start"):
             start = self.start() if warm is None else warm
-            if options.method == "approximate":  # Short chains must begin at the mode.
-                params, notices = self.near_mode(warm)
+            if options.method == "approximate":
+                params, notices = self.near_mode(warm, options.to_start)
                 start = self.e_step(params).probabilities
             elif self.data.is_gold.any():  # Gibbs needs no mode, and without gold there is only one start.
                 start, _, notices = self.best_climb(self.climb, start)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.priors import JointNormal, Normal
-from bayescrowd.core.route import ROUGH
 from bayescrowd.inference.coordinates import Block
 from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.inference.steps import Estimate, Expectation

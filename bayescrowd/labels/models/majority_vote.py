@@ -6,9 +6,8 @@ from typing import Any, Literal
 import numpy as np
 import scipy  # Its submodules load on first use.
 
-from bayescrowd.core.options import Options
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.priors import log_polya
-from bayescrowd.core.route import ROUGH
 from bayescrowd.core.tree import point_tree
 from bayescrowd.labels import prediction
 from bayescrowd.labels.data import Votes

@@ -79,7 +79,8 @@ class NoisyNumbersRoute(NumberRoute, GibbsSteps):
     def sample(self, options: Options, warm: Floats | None) -> tuple[Record, str, Notices]:
         if options.sampler == "nuts":
             return super().sample(options, warm)
-        record = Record(self, params := self.rough_fit(), options.chains, options.draws, options.memory_budget_mb)
+        params, _ = self.near_mode(warm, options.to_start)
+        record = Record(self, params, options.chains, options.draws, options.memory_budget_mb)
         run_gibbs(self, self.e_step(params).probabilities, record, options.warm_up, generator(options.seed))
         return record, "gibbs", ()
 

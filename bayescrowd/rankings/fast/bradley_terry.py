@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from bayescrowd.core import ids
+from bayescrowd.core.options import ROUGH, Options
 from bayescrowd.core.priors import JointNormal, Normal, Prior, Ramp
 from bayescrowd.core.route import Notices
 from bayescrowd.inference.coordinates import Target, Whitened, Whitening
@@ -149,8 +150,9 @@ class BradleyTerryRoute(RankRoute):
         """Return the log density's rough curvature in each entry."""
         return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.counts * probabilities)
 
-    def near_mode(self, warm: Floats | None) -> tuple[Params, Notices]:
-        return self._counted() | type(self)(self.model, self.data).rough_fit(), ()
+    def near_mode(self, warm: Floats | None, options: Options = ROUGH) -> tuple[Params, Notices]:
+        route = type(self)(self.model, self.data)
+        return self._counted() | route.climb(route.start(), options).params, ()
 
     def local_density(self, params: Params) -> tuple[Target, Params]:
         layout = self.layout(self.priors)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core.route import ROUGH, Notices
+from bayescrowd.core.options import ROUGH
+from bayescrowd.core.route import Notices
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.rankings.links import Links

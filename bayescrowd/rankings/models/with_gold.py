@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from bayescrowd.core import ids
-from bayescrowd.core.options import SHORT_POSTERIOR
-from bayescrowd.core.route import ROUGH, Notices
+from bayescrowd.core.options import ROUGH, SHORT_POSTERIOR
+from bayescrowd.core.route import Notices
 from bayescrowd.rankings import spread
 from bayescrowd.rankings.data import Comparisons
 from bayescrowd.rankings.fit import RankFit

@@ -100,10 +100,14 @@ def contrasts(terms: Terms) -> dict[str, Floats]:
 
 def _terms(column: pd.Series, least: int) -> Iterator[Term]:
     name = str(column.name)
-    levels = column.isna().map({True: MISSING}) if column.dtype == float else column.fillna(MISSING)
-    if column.dtype == float and column.min() < column.max():
-        yield Term(name, None, float(column.mean()), float(column.std()))
-    counts = levels.value_counts().sort_index().nlargest(_MOST_LEVELS).sort_index()
+    if column.dtype == float:
+        known = (values := column.to_numpy())[~np.isnan(values)]
+        if len(known) and known.min() < known.max():
+            yield Term(name, None, float(known.mean()), float(known.std(ddof=1)))
+        if least <= (n_missing := len(values) - len(known)) < len(values):
+            yield Term(name, MISSING, n_missing / len(values), 1.0)
+        return
+    counts = column.fillna(MISSING).value_counts().sort_index().nlargest(_MOST_LEVELS).sort_index()
     for level, count in counts[(counts >= least) & (counts < len(column))].items():
         yield Term(name, str(level), count / len(column), 1.0)
 

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from bayescrowd.core import facts, terms
 from bayescrowd.core.graph import SMALLEST, normal
 from bayescrowd.inference.lbfgs import ascend
 from bayescrowd.labels.data import Votes
+from bayescrowd.labels.tables import posterior
+from bayescrowd.labels.tallies import NO_GOLD
 from bayescrowd.support.arrays import Floats, Tensor, normalise
 from bayescrowd.support.compat import import_pymc
 from bayescrowd.support.errors import listing, plural
@@ -84,6 +86,7 @@ def learned_sd(model: Any, plain: Any) -> tuple[float, str]:
     design, log_shares = np.column_stack([np.ones(n_tasks), design]), np.log(shares + SMALLEST)
     weights, log_evidence = counts[:, None] * ~is_held_out, np.log(evidence + SMALLEST)[:, None]
     information = np.outer(counts @ design**2, np.tile(shares * (1 - shares), _FOLDS)) / 2
+    no_gold = np.full(n_tasks * _FOLDS, NO_GOLD, np.int32)
 
     def logits(vector: Floats) -> Floats:
         return (design @ vector.reshape(len(information), -1)).reshape(n_tasks, _FOLDS, n_classes) + log_shares
@@ -92,7 +95,8 @@ def learned_sd(model: Any, plain: Any) -> tuple[float, str]:
         precision = np.append(1.0, np.full(n_terms, sd**-2)).repeat(_FOLDS * n_classes)
 
         def log_density(point: Floats) -> tuple[float, Floats]:
-            prior = softmax(logits(point), axis=-1)
+            prior = posterior(logits(point).reshape(-1, n_classes), np.zeros(n_classes), no_gold)[0]
+            prior = prior.reshape(n_tasks, _FOLDS, n_classes)
             likelihood = np.einsum("tfk,tk->tf", prior, evidence) + SMALLEST
             surplus = weights[..., None] * prior * (evidence[:, None] / likelihood[..., None] - 1)
             gradient = (design.T @ surplus.reshape(n_tasks, -1)).ravel() - precision * point

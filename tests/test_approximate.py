@@ -33,10 +33,12 @@ def test_it_is_near_the_exact_posterior(name):
 
 def test_it_stays_approximate_when_saved_or_updated(large_crowd, tmp_path):
     rows = large_crowd.data.to_frame()
-    bc.aggregate(rows[:2000], "ds", "approximate", draws=60).save(tmp_path / "fit.nc")
+    bc.aggregate(rows[:2000], "auto", "approximate", draws=60).save(tmp_path / "fit.nc")
     fit = bc.load(tmp_path / "fit.nc")
     assert fit.workers()["accuracy_low"].notna().all()
-    later, exact = fit.update(rows[2000:]), fit.update(rows[2000:], method="posterior")
+    assert len(fit.error_draws()) == 1000
+    later = fit.update(rows[2000:])
+    exact = bc.aggregate(rows[:2000], "ds", "approximate").update(rows[2000:], method="posterior")
     assert (later.method, len(later.draws("accuracy"))) == ("approximate", 120)
     assert (exact.method, len(exact.draws("accuracy"))) == ("gibbs", 4000)
 

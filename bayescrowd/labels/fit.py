@@ -247,7 +247,7 @@ class LabelFit(Fit):
         return normalise(np.asarray(sum(route.layer.perceived(one, float(discounted)) for one in each)))
 
     def over_shared_errors(self) -> Self:
-        """Return a point estimate with its shared errors averaged out, since their mode says little of their size."""
+        """Return the fit with many draws of its shared errors. Their mode or a few draws say little of their size."""
         layer, mode, perceived = self.route.layer, self.means(), self.perceived()
         if VARIABLES.keys() & dict(self.model.replaced_priors).keys():  # The chains know only the standard priors.
             matrices = mode[NAME][None]
@@ -257,6 +257,8 @@ class LabelFit(Fit):
         tree[ERROR_DRAWS] = trees.for_arviz(
             trees.dataset({NAME: matrices[None]}, DIMS, self.data.coords, trees.SAMPLE_DIMS)
         )
+        if self.is_posterior:
+            return replace(self, tree=tree)
         truth = self.probabilities.copy(data=layer.truth(perceived, matrices.mean(axis=0)))
         return replace(self, tree=tree, probabilities=truth)
 

@@ -143,7 +143,8 @@ class LabelModel(Model[Votes, LabelFit]):
             notice = "This model or method takes one vote at a time, so the counts were written out."
             return self.estimate(data.written_out(), options).noting(notice)
         fit = super().estimate(data, options, warm)
-        return fit.over_shared_errors() if fit.model.shared_errors and not fit.is_posterior else fit
+        has_few_draws = not fit.is_posterior or fit.method == "approximate"
+        return fit.over_shared_errors() if fit.model.shared_errors and has_few_draws else fit
 
     def weighs_counts(self, votes: Votes) -> bool:
         """Return whether a count can be a weight. It cannot where tasks may have parameters of their own."""

@@ -30,6 +30,8 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
     n_steps = _GIBBS_ROUNDS if fit.is_posterior else min(n_draws - 1, 1)  # A point estimate's draws form one chain.
     errors, draws = _GroupErrors(fit, groups) if fit.model.shared_errors and groups.any() else None, list[Floats]()
     route = fit.route.for_votes(votes.without_gold()) if errors and votes.is_gold.any() else fit.route
+    # Without gold, the shared errors owe nothing to the rest. They have a long tail, and so all their draws are used.
+    are_apart = not errors and not votes.is_gold.any() and len(fit.error_draws()) > n_draws > 1
     with Progress("Estimating the class shares", n_draws) as counter:
         for params in fit.plausible(n_draws, rng):
             if fit.is_posterior or not draws:
@@ -46,8 +48,11 @@ def by_model(fit: LabelFit, grouping: Grouping, rng: np.random.Generator) -> Flo
                 if errors:
                     errors.redraw(classes, weights, params[NAME], rng)
             to_truth = errors.matrices if errors else params.get(NAME, np.eye(votes.n_classes))
-            draws.append((shares[:, None] @ to_truth)[:, 0])
+            draws.append(shares if are_apart else (shares[:, None] @ to_truth)[:, 0])
             counter.advance()
+    if are_apart:
+        matrices = fit.error_draws()
+        return np.resize(draws, (len(matrices), *shares.shape))[:, :n_groups] @ matrices
     return np.array(draws)[:, :n_groups]
 
 

@@ -12,7 +12,7 @@ from bayescrowd.labels import caveats
 from bayescrowd.labels.auto.copies import find_copies
 from bayescrowd.labels.auto.dealing import as_dealt
 from bayescrowd.labels.auto.readings import Reading, keeping_every_class, safest
-from bayescrowd.labels.auto.thinning import thinned
+from bayescrowd.labels.auto.thinning import shows_referees, thinned
 from bayescrowd.labels.context import with_random_levels
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.dependence import edges, independent_reading
@@ -123,9 +123,10 @@ class Auto(LabelModel):
 def _with_matrices(base: Hierarchical, votes: Votes, part: Votes) -> list[LabelModel]:
     """Return the hierarchical model with its scales learned on a ``part`` of the votes, and ever more cautious ones."""
     answers = normalise(1 + votes.total(base.voices(votes).tally))
-    model = replace(base, prevalence_pull=_pull(votes), expected_answers=tuple(float(f"{x:.3g}") for x in answers))
-    # Gold would pass its shared errors off as differences between tasks. A part would hide referees with few votes.
-    model = as_dealt(model.expecting(_expected_shares(base.voices(part))), votes.without_gold())
+    model = replace(base, expected_answers=tuple(float(f"{x:.3g}") for x in answers))
+    dealt = part if shows_referees(part) else votes
+    model = replace(model.expecting(_expected_shares(base.voices(part))), prevalence_pull=_pull(dealt))
+    model = as_dealt(model, dealt.without_gold())  # Gold would pass its shared errors off as differences between tasks.
     model = replace(model, prevalence_pull=_pull(part)).learned(part.without_gold(), _IMAGINED_EFFECTS)
     # The last would take a group's leaning for the classes of its tasks.
     anchored = _ANCHORED[:-1] if model.groups and not find_rules(votes).any() else _ANCHORED

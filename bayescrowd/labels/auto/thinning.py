@@ -9,6 +9,7 @@ from bayescrowd.labels.data import Votes
 
 # What a part must keep: votes in all, votes of the typical worker and those for each class, and tasks of any class.
 _VOTES, _OF_WORKER, _OF_WORKER_AND_CLASS, _OF_CLASS = 50_000, 100, 20, 200
+_OF_REFEREE, _NEGLIGIBLE = 50, 0.005
 
 
 def thinned(votes: Votes) -> Votes:
@@ -19,6 +20,12 @@ def thinned(votes: Votes) -> Votes:
     typical = np.quantile(by_worker, 0.5, weights=by_worker, method="inverted_cdf")
     of_worker = max(_OF_WORKER, _OF_WORKER_AND_CLASS * votes.n_classes)
     return one_in(votes, min(votes.n_votes / _VOTES, typical / of_worker, by_class[by_class > 0].min() / _OF_CLASS))
+
+
+def shows_referees(part: Votes) -> bool:
+    """Return whether nearly all of a part's votes are by workers who have enough there to be known for referees."""
+    by_worker = part.votes_by_worker()
+    return bool(by_worker[by_worker < _OF_REFEREE].sum() < _NEGLIGIBLE * part.n_votes)
 
 
 def one_in(votes: Votes, stride: float) -> Votes:

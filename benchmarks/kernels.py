@@ -35,7 +35,7 @@ def passes() -> Iterator[Pass]:
     moved = of_votes + probabilities.nbytes + 8 * n_entries
     yield Pass("Dawid-Skene, E step", partial(steps.e_step, params), moved + 8 * n_tasks, n_tasks * (k + 1) + n_entries)
     yield Pass("Dawid-Skene, M step", partial(steps.m_step, probabilities), moved, 0)
-    sweeps = partial(steps.gibbs_step, probabilities, params, rng)
+    sweeps = partial(steps.loosened, probabilities, rng)
     yield Pass("Dawid-Skene, three Gibbs sweeps", sweeps, 3 * (of_votes + 8 * n_tasks) + 8 * n_entries, 0)
 
     for name, model, n_calls in (

@@ -7,7 +7,7 @@ BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 READ_SAVE_LOAD := $(patsubst %,tests/test_%.py,formats encodings file_limits causes output storage datasets)
 
-.PHONY: demo test test-lowest test-slow test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
+.PHONY: demo test test-lowest test-slow test-docs test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -23,6 +23,9 @@ test-lowest:
 
 test-slow: $(VENV)/installed-dev
 	$(PYTEST) -m slow $(TESTS)
+
+test-docs: $(VENV)/installed-dev
+	$(PYTEST) -m docs $(TESTS)
 
 test-notebooks: $(VENV)/installed-dev
 	$(PYTEST) -m notebooks $(TESTS)

@@ -42,19 +42,38 @@ def aggregate(
 
     Parameters
     ----------
+    votes
+        The votes, or a table with the columns ``task``, ``worker`` and ``label``.
     model
-        A model, or its command-line name. ``"auto"`` is our best choice without truth, and may improve from
-        one release to the next. See `Auto`.
+        A label model, or its command-line name, such as ``"ds"`` or ``"glad"``. ``"auto"`` is our best choice when the
+        truth is not known, and may improve from one release to the next. See `Auto`.
     method
-        ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals, and
-        ``"approximate"`` for rougher ones on large data. The default is EM, or MAP for a model that has only its graph.
-    draws, seed
-        For a posterior: the draws kept by each chain, after half as many to warm up, and their seed. There are
-        four chains of 1,000 by default, or two of 100 if it is approximate.
+        Use ``"em"`` or ``"map"`` for a point estimate, ``"posterior"`` for draws and intervals, and ``"approximate"``
+        for rougher ones on large data. The default is EM, or MAP for a model that has only its graph.
+    draws
+        The number of posterior draws that each chain keeps, after half as many to warm up. By default there are four
+        chains of 1,000 draws, or two of 100 for an approximate posterior.
+    seed
+        The seed of those draws. ``None`` gives new ones each time.
     executor
         Where chains and folds run, if not on this machine's cores: any `concurrent.futures.Executor`.
     progress
         Whether long work reports on standard error.
+
+    Returns
+    -------
+    LabelFit
+        The labels, their probabilities and what was learned about the workers.
+
+    Examples
+    --------
+    >>> import bayescrowd as bc
+    >>> crowd = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=200)
+    >>> fit = bc.aggregate(crowd.data)
+    >>> list(fit.tasks())
+    ['label', 'probability', 'entropy', 'n_votes']
+    >>> bool((fit.labels == crowd.truth).mean() > 0.8)
+    True
     """
     chosen, votes = label_model(model), as_votes(votes)
     if hint := other_kind(votes):
@@ -73,9 +92,32 @@ def estimate(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> NumberFit:
-    """Return each task's value, with an interval, from numeric answers. The arguments are those of `aggregate`.
+    """Return each task's value, with an interval, from numeric answers.
 
-    ``"auto"`` is `NoisyNumbers`, and the baselines are ``"mean"`` and ``"median"``.
+    Parameters
+    ----------
+    numbers
+        The answers, or a table with the columns ``task``, ``worker`` and ``label``.
+    model
+        A model of numbers, or its name. ``"auto"`` is `NoisyNumbers`, and the baselines are ``"mean"`` and
+        ``"median"``.
+    method, draws, seed, executor, progress
+        These are the same as for `aggregate`.
+
+    Returns
+    -------
+    NumberFit
+        The tasks' values, and each worker's bias and noise.
+
+    Examples
+    --------
+    >>> import bayescrowd as bc
+    >>> crowd = bc.NoisyNumbers(shared_errors=False).simulate(n_tasks=200)
+    >>> fit = bc.estimate(crowd.data)
+    >>> list(fit.tasks())
+    ['value', 'value_low', 'value_high', 'n_votes']
+    >>> bool(fit.values.corr(crowd.truth) > 0.9)
+    True
     """
     with jobs.running(executor, progress):
         return model_for(NumberModel, model).infer(numbers, Options.of(method, draws=draws, seed=seed))
@@ -91,9 +133,31 @@ def tag(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> TagFit:
-    """Return each task's tags, with their probabilities. The arguments are those of `aggregate`.
+    """Return each task's tags, with their probabilities.
 
-    ``"auto"`` is `PooledTags`. A label model, or its name, is fitted to each tag by itself.
+    Parameters
+    ----------
+    tags
+        The answers, or a table that `Tags.from_frame` can read.
+    model
+        A model of tags, or its name. ``"auto"`` is `PooledTags`. A label model, or its name, is fitted to each tag
+        separately.
+    method, draws, seed, executor, progress
+        These are the same as for `aggregate`.
+
+    Returns
+    -------
+    TagFit
+        The tasks' tags, their probabilities and what was learned about the workers.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> answers = {"photo-1": "cat|dog", "photo-2": "cat", "photo-3": "bird"}
+    >>> rows = [(task, worker, label) for task, label in answers.items() for worker in "abcde"]
+    >>> bc.tag(pd.DataFrame(rows, columns=["task", "worker", "label"])).labels.tolist()
+    ['cat|dog', 'cat', 'bird']
     """
     with jobs.running(executor, progress):
         return model_for(TagModel, model).infer(tags, Options.of(method, draws=draws, seed=seed))
@@ -111,19 +175,41 @@ def rank(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Any:
-    """Return a `RankFit` of comparisons, or an `OrderFit` of whole rankings. Most arguments are as for `aggregate`.
+    """Return a ranking of items from pairwise comparisons or from whole rankings.
 
-    ``"auto"`` may improve from one release to the next. At present it is NoisyBT where several workers gave enough
-    votes to be judged, and Bradley-Terry otherwise, with a position effect if the votes clearly show one. Parts that
-    few comparisons link may lie as far apart as the votes suggest. For whole rankings it is `PlackettLuce`, or
-    `NoisyPlackettLuce` if some seem to be made at random. ``fit.model`` is the choice.
+    The default model, ``"auto"``, may improve from one release to the next. At present it is `NoisyBradleyTerry` where
+    several workers gave enough votes to be judged, and `BradleyTerry` otherwise, with a position effect if the votes
+    clearly show one. Sets of items that few comparisons link may lie as far apart as the votes suggest. For whole
+    rankings it is `PlackettLuce`, or `NoisyPlackettLuce` if some rankings seem to be made at random. ``fit.model``
+    holds the choice.
 
     Parameters
     ----------
+    pairs
+        The comparisons or the whole rankings, or a table of either.
+    model
+        A model of comparisons or of whole rankings, or its command-line name.
+    method, draws, seed, executor, progress
+        These are the same as for `aggregate`.
     covariates
-        Numeric columns to control for, such as ``length`` for ``left_length`` less ``right_length``. See ``effects``.
+        Numeric columns to control for, such as ``length`` for ``left_length`` minus ``right_length``. See
+        `RankFit.effects`.
     by
-        A column of categories, each of which gets its own ranking. See ``fit.ranking(category=...)``.
+        A column of categories, each of which gets its own ranking. See `RankFit.ranking`.
+
+    Returns
+    -------
+    RankFit or OrderFit
+        The items' scores and ranks. Comparisons give a `RankFit`, and whole rankings give an `OrderFit`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> wins = [("tea", "milk", 8), ("milk", "tea", 2), ("milk", "water", 7), ("water", "milk", 3)]
+    >>> fit = bc.rank(pd.DataFrame(wins, columns=["winner", "loser", "count"]))
+    >>> fit.ranking().index.tolist()
+    ['tea', 'milk', 'water']
     """
     chosen = model_for(OrderModel if are_whole(pairs, model) else RankModel, model)
     given: dict[str, Any] = {name: x for name, x in {"covariates": covariates, "by": by}.items() if x is not None}

@@ -25,7 +25,19 @@ _RETRIES = 3
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Public votes or comparisons, the truth (by task or item) that scores a fit to them, and whom to credit."""
+    """A public data set, as `bayescrowd.datasets.load` returns it.
+
+    Attributes
+    ----------
+    name : str
+        The name by which it was loaded.
+    data : Votes or Comparisons
+        The crowd's answers.
+    truth : pandas.Series or None
+        The true label of each task or the true score of each item, where it was published.
+    credit : str
+        Whom to cite if you use the data.
+    """
 
     name: str
     data: Any  # Votes or Comparisons, by the name.
@@ -37,7 +49,24 @@ class Dataset:
 
 
 def names(kind: Literal["labels", "pairs"] = "labels") -> list[str]:
-    """Return the names that `load` takes: of the sets of labels, or of the sets of comparisons."""
+    """Return the names of the public data sets.
+
+    Parameters
+    ----------
+    kind
+        ``"labels"`` lists the sets of labels, and ``"pairs"`` lists the sets of comparisons.
+
+    Returns
+    -------
+    list of str
+        The names that `bayescrowd.datasets.load` takes.
+
+    Examples
+    --------
+    >>> import bayescrowd as bc
+    >>> "rte" in bc.datasets.names()
+    True
+    """
     check_choice("kind", kind, ("labels", "pairs"))
     return [name for name, entry in CATALOGUE.items() if entry["kind"] == kind]
 
@@ -46,6 +75,16 @@ def load(name: str) -> Dataset:
     """Return a public data set with every published row. Its truth is never attached as gold.
 
     Files are cached in the folder that ``BAYESCROWD_DATA`` names, or else in the user's cache folder.
+
+    Parameters
+    ----------
+    name
+        One of the names that `bayescrowd.datasets.names` returns.
+
+    Returns
+    -------
+    Dataset
+        The answers as ``data``, with the ``truth`` and the ``credit`` that is due to their authors.
     """
     check_choice("the data set", name, CATALOGUE)
     entry = CATALOGUE[name]

@@ -14,21 +14,29 @@ _ON_SCALE = np.array([0, 2, 1])  # A tie lies between a win for either item.
 
 
 def agreement(votes: Votes | Comparisons | pd.DataFrame) -> dict[str, float]:
-    """Return how far the votes on a task agree. Alpha is 1 for full agreement, 0 for chance, and less below that.
+    """Return how far the votes on a task agree, as Krippendorff's alpha.
 
-    For comparisons, the votes on one pair of items on one task are compared, and the outcomes form a scale.
+    Alpha is 1 for full agreement, 0 for agreement by chance, and negative for less than that. For comparisons, the
+    votes on one pair of items on one task are compared, and the outcomes form a scale.
+
+    Parameters
+    ----------
+    votes
+        Labels or comparisons, or a table of labels.
 
     Returns
     -------
     dict
-        ``alpha_nominal``; for ordered labels ``alpha_ordinal``, which counts near misses as less; ``observed``, the
-        share of a task's other votes that agree with a vote; and ``n_tasks``, the number of tasks with two votes or
-        more, which alone count. Alpha is NaN if all their votes are the same.
+        ``alpha_nominal`` counts all disagreements alike. Ordered labels also have ``alpha_ordinal``, which counts near
+        misses as less. ``observed`` is the share of a task's other votes that agree with a vote. ``n_tasks`` is the
+        number of tasks with two votes or more, which alone count. Alpha is NaN if all their votes are the same.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"ann": ["x", "x", "y", "y"], "bo": ["x", "x", "y", "x"]})
-    >>> round(agreement(Votes.from_wide(table))["alpha_nominal"], 3)
+    >>> round(bc.agreement(bc.Votes.from_wide(table))["alpha_nominal"], 3)
     0.533
     """
     if isinstance(votes, Rows):

@@ -28,25 +28,34 @@ _MOST_JUDGES = 300  # The busiest. The others count as one.
 def audit(
     fit: RankFit, own: Own | None = None, *, covariates: Sequence[str] | None = None, ci_prob: float = 0.9
 ) -> pd.DataFrame:
-    """Return each judge's biases, with intervals in ``_low`` and ``_high``. What the votes cannot show is NaN.
+    """Return each judge's biases in pairwise comparisons.
 
-    ``position`` is what being on the left adds to the log odds of a win, ``self_preference`` what being the judge's
-    own output adds beyond what the other judges see in it, and a covariate's column what one unit of it adds.
-    ``swap_agreement`` is how often the judge gives the same verdict on a task when the sides are swapped. The intervals
-    allow for votes on one task going together.
+    The intervals allow for the correlation between votes on one task. A bias that the votes cannot show is NaN.
 
     Parameters
     ----------
+    fit
+        A fit to comparisons, whose workers are the judges.
     own
-        From a judge to its own item, or to a list of them. By default that is the item of the judge's name.
+        A dict from a judge to its own item, or to a list of them. By default that is the item with the judge's name.
     covariates
-        By default those that the fit controls for.
+        The numeric columns whose effects to measure. By default they are those that the fit controls for.
+    ci_prob
+        The probability inside each equal-tailed interval.
+
+    Returns
+    -------
+    pandas.DataFrame
+        There is one row per judge. ``position`` is what being on the left adds to the log odds of a win, and
+        ``self_preference`` is what being the judge's own output adds beyond what the other judges see in it. A
+        covariate's column is what one unit of it adds. ``swap_agreement`` is how often the judge gives the same verdict
+        on a task when the sides are swapped. The intervals are in columns that end in ``_low`` and ``_high``.
 
     Examples
     --------
-    >>> from bayescrowd import BradleyTerry
-    >>> crowd = BradleyTerry(position_sd=1).simulate(n_items=6, n_workers=3)
-    >>> table = audit(BradleyTerry().fit(crowd.data), own={})
+    >>> import bayescrowd as bc
+    >>> crowd = bc.BradleyTerry(position_sd=1).simulate(n_items=6, n_workers=3)
+    >>> table = bc.audit(bc.BradleyTerry().fit(crowd.data), own={})
     >>> bool((abs(table["position"] - crowd.parameters["worker_position"]) < 0.3).all())
     True
     """

@@ -31,7 +31,7 @@ _ALL_VOTES = 15  # Simulated on each task, whatever the plan, since shared error
 
 
 class Choice(NamedTuple):
-    """One row of a plan."""
+    """One row of a `BudgetPlan`: the votes per task, their total cost, and the expected accuracy with its interval."""
 
     votes_per_task: int
     cost: float
@@ -47,16 +47,17 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BudgetPlan(Viewable):
-    """What `plan_budget` forecasts.
+    """The forecast that `plan_budget` returns.
 
     Attributes
     ----------
     table : pandas.DataFrame
-        By ``votes_per_task``: the ``cost`` of all the tasks, and the ``accuracy`` with its interval.
+        For each number of ``votes_per_task``, it has the ``cost`` of all the tasks and the ``accuracy`` with its
+        interval.
     n_tasks : int
         The number of tasks that the costs are for.
     notices : tuple of str
-        Why the forecast may be off.
+        The reasons why the forecast may be off.
     """
 
     table: pd.DataFrame
@@ -64,7 +65,18 @@ class BudgetPlan(Viewable):
     notices: tuple[str, ...]
 
     def for_budget(self, budget: float) -> Choice:
-        """Return the most accurate choice that costs at most ``budget``."""
+        """Return the most accurate choice that costs at most ``budget``.
+
+        Parameters
+        ----------
+        budget
+            The most that you will pay for all the tasks.
+
+        Returns
+        -------
+        Choice
+            A named tuple of ``votes_per_task``, ``cost``, ``accuracy``, ``accuracy_low`` and ``accuracy_high``.
+        """
         check_positive("budget", budget)
         affordable = self.table[self.table["cost"] <= budget * _ROUNDING]
         if affordable.empty:
@@ -75,7 +87,18 @@ class BudgetPlan(Viewable):
         return self._choice(affordable["accuracy"].idxmax())
 
     def for_accuracy(self, accuracy: float) -> Choice:
-        """Return the cheapest choice whose expected accuracy is at least ``accuracy``."""
+        """Return the cheapest choice whose expected accuracy is at least ``accuracy``.
+
+        Parameters
+        ----------
+        accuracy
+            The share of labels that should be right, between 0 and 1.
+
+        Returns
+        -------
+        Choice
+            A named tuple of ``votes_per_task``, ``cost``, ``accuracy``, ``accuracy_low`` and ``accuracy_high``.
+        """
         check_share("accuracy", accuracy)
         enough = self.table[self.table["accuracy"] >= accuracy]
         if enough.empty:
@@ -111,16 +134,31 @@ def plan_budget(
 
     Parameters
     ----------
+    fit
+        A fit to labels, such as those of a pilot study.
+    cost_per_vote
+        The price of one vote, in any currency.
     n_tasks
-        The number of tasks to pay for; by default as many as the fit has.
+        The number of tasks to pay for. By default it is as many as the fit has.
     max_votes
-        The most votes a task to consider.
+        The largest number of votes per task to consider.
+    ci_prob
+        The probability inside each equal-tailed interval.
+    seed
+        The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+    progress
+        Whether long work reports its progress on standard error.
+
+    Returns
+    -------
+    BudgetPlan
+        The forecast as a table, with methods that choose a row for a budget or for a target accuracy.
 
     Examples
     --------
-    >>> from bayescrowd import OneCoin
-    >>> votes = OneCoin(prior_accuracy=0.8, prior_strength=1000).simulate(n_classes=2).data
-    >>> plan_budget(OneCoin().fit(votes), cost_per_vote=0.05).for_accuracy(0.93)[:2]
+    >>> import bayescrowd as bc
+    >>> votes = bc.OneCoin(prior_accuracy=0.8, prior_strength=1000).simulate(n_classes=2).data
+    >>> bc.plan_budget(bc.OneCoin().fit(votes), cost_per_vote=0.05).for_accuracy(0.93)[:2]
     (5, 125.0)
     """
     check_fit("plan_budget", fit)

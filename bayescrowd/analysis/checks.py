@@ -38,22 +38,24 @@ _CI_PROB = 0.9
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PredictiveCheck(Viewable):
-    """What `check` found.
+    """The result that `check` returns.
 
     Attributes
     ----------
     summary : pandas.DataFrame
-        By statistic: its ``observed`` value; its ``expected`` value over the replicates, and their 90% range
-        (``low``, ``high``); the distance ``z`` in their standard deviations; a two-sided ``p_value``; ``passed``.
+        Each statistic has its ``observed`` value, its ``expected`` value over the replicates, and their 90% range from
+        ``low`` to ``high``. ``z`` is the distance in their standard deviations, ``p_value`` is two-sided, and
+        ``passed`` is the outcome.
     agreement : pandas.DataFrame
         The share of tasks by how much their votes agree, rounded down to a tenth, with the first four of those columns.
     pairs : pandas.DataFrame
-        By pair of workers, most surprising first: ``n_shared``, the ``observed`` and ``expected`` agreement, ``z``.
+        Each pair of workers has its number of shared tasks ``n_shared``, its ``observed`` and ``expected`` agreement,
+        and ``z``. The most surprising pairs come first.
     problems : tuple of str
         What failed, and what that suggests.
     matchups, tastes : pandas.DataFrame or None
-        For a ranking, by item and opponent and by worker and item, most surprising first: ``n_votes``, the item's
-        ``observed`` and ``expected`` share of the points, ``z``.
+        For comparisons, these have ``n_votes``, an item's ``observed`` and ``expected`` share of the points, and ``z``.
+        The first is by item and opponent, and the second by worker and item. The most surprising rows come first.
     """
 
     summary: pd.DataFrame
@@ -81,23 +83,41 @@ class PredictiveCheck(Viewable):
 def check(fit: Any, *, draws: int = 200, seed: int | None = 0, progress: bool = True) -> PredictiveCheck:
     """Return whether the real votes agree with each other as votes replicated from the fit do.
 
-    The statistics are the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
-    votes that agree; ``pair_misfit`` and ``closest_pair``, the root mean square and the largest of the z-scores
-    of the agreement between two workers; and ``effective_workers``, a task's votes discounted for how much more
+    This is a posterior predictive check. For a point estimate, the replicates come from a short posterior of its model,
+    which is sampled first. Of votes that the model counts as one, such as copies, only one is checked.
+
+    For labels, it checks the mean and the standard deviation of ``task_agreement``, the share of a task's pairs of
+    votes that agree. ``pair_misfit`` and ``closest_pair`` are the root mean square and the largest of the z-scores of
+    the agreement between two workers. ``effective_workers`` is a task's number of votes, discounted for how much more
     the workers agree than independent ones would. The last three need workers who share three tasks.
 
-    Of votes that the model counts as one voice, such as copies, only one is checked.
-    For a point estimate, the replicates come from a short posterior of its model, which is sampled first. For a
-    ranking, each pair of items on a task stands for a task, and there is no ``effective_workers``. It also has
-    ``circular_triads``, the share of triples of items that beat each other in a circle, and the root mean square of the
-    z-scores of the items' points: by opponent in ``matchup_misfit``, and by worker in ``worker_disagreement``.
+    For comparisons, each pair of items on a task stands for a task, and there is no ``effective_workers``.
+    ``circular_triads`` is the share of triples of items that beat each other in a circle. ``matchup_misfit`` and
+    ``worker_disagreement`` are the root mean square of the z-scores of the items' points, by opponent and by worker.
+
     Numbers, tags and whole rankings have statistics of their own, which their guides describe.
+
+    Parameters
+    ----------
+    fit
+        A fit to any kind of answer.
+    draws
+        The number of replicated data sets.
+    seed
+        The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+    progress
+        Whether long work reports its progress on standard error.
+
+    Returns
+    -------
+    PredictiveCheck
+        Each statistic beside its replicates, whether all of them ``passed``, and what any failure suggests.
 
     Examples
     --------
-    >>> from bayescrowd import DawidSkene, OneCoin
-    >>> votes = DawidSkene(prior_strength=2).simulate(n_tasks=1000, n_workers=10).data
-    >>> check(DawidSkene().fit(votes)).passed, check(OneCoin().fit(votes)).passed
+    >>> import bayescrowd as bc
+    >>> votes = bc.DawidSkene(prior_strength=2).simulate(n_tasks=1000, n_workers=10).data
+    >>> bc.check(bc.DawidSkene().fit(votes)).passed, bc.check(bc.OneCoin().fit(votes)).passed
     (True, False)
     """
     check_fit("check", fit, Fit)

@@ -40,7 +40,7 @@ def prevalence(
     seed: int | None = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Return by label the ``prevalence`` with its interval, and ``n_tasks``, the number of tasks with that label.
+    """Return the share of each class among the tasks, with its interval.
 
     The prevalence is the share of a class among tasks like these. Counting labels would favour the common classes,
     and averaging probabilities would pull every group toward the whole. So each group's shares are estimated
@@ -51,21 +51,36 @@ def prevalence(
 
     Parameters
     ----------
+    fit
+        A fit to labels.
     by
         A Series or dict from task to group, such as the system that wrote each answer, or a column of the task table.
         The table is then by ``group`` and label. The crowd's errors may differ from group to group.
     versus
         A group. The table then has each other group's ``difference`` from it, with its interval.
     paired
-        As ``by``, from task to prompt. Tasks on one prompt are not counted as independent, which narrows a difference.
+        A mapping like ``by``, from task to prompt. Tasks on one prompt are not counted as independent, which narrows
+        the interval of a difference.
     gold
         People's labels on random tasks, in place of the fit's random gold. A task may have several, and counts once.
+    ci_prob
+        The probability inside each equal-tailed interval.
+    seed
+        The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+    progress
+        Whether long work reports its progress on standard error.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each label has its ``prevalence``, the interval from ``prevalence_low`` to ``prevalence_high``, and ``n_tasks``,
+        the number of tasks with that label.
 
     Examples
     --------
-    >>> from bayescrowd import OneCoin
-    >>> votes = OneCoin(prior_accuracy=0.8, prevalence=(0.2, 0.8)).simulate(n_tasks=2000, n_classes=2).data
-    >>> prevalence(OneCoin().fit(votes))["prevalence"].round(1).tolist()
+    >>> import bayescrowd as bc
+    >>> votes = bc.OneCoin(prior_accuracy=0.8, prevalence=(0.2, 0.8)).simulate(n_tasks=2000, n_classes=2).data
+    >>> bc.prevalence(bc.OneCoin().fit(votes))["prevalence"].round(1).tolist()
     [0.2, 0.8]
     """
     check_fit("prevalence", fit)
@@ -93,24 +108,39 @@ def mean_scores(
     seed: int | None = 0,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Return by group the mean ``score`` on a scale with its interval, and ``n_tasks``.
+    """Return each group's mean score on a rating scale, with its interval.
 
     With gold, it is the mean that the gold's raters would give, as `prevalence` finds it. Without any, it is the mean
-    that an average judge would give, with each judge's harshness taken out; nothing then shows whether the judges
-    are right. Labels that are ordered but no numbers count as 1, 2, 3...
+    that an average judge would give, with each judge's harshness taken out, and nothing then shows whether the judges
+    are right. Labels that are ordered but are not numbers count as 1, 2, 3 and so on.
 
     Parameters
     ----------
+    fit
+        A fit to ordered labels.
     by, versus, paired, gold
-        As for `prevalence`. Here the gold may also be averages, such as 3.33.
+        These are the same as for `prevalence`. Here the gold may also hold averages, such as 3.33.
     at_least
-        A label. The score is then a pass rate: the share of tasks that reach it.
+        A label. If it is given, the score is a pass rate: the share of tasks that reach that label.
+    ci_prob
+        The probability inside each equal-tailed interval.
+    seed
+        The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+    progress
+        Whether long work reports its progress on standard error.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each group has its ``score``, the interval from ``score_low`` to ``score_high``, and ``n_tasks``. With
+        ``versus``, the table has the ``difference`` in place of the score.
 
     Examples
     --------
-    >>> from bayescrowd import MajorityVote
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"task": [1, 1, 2, 2], "worker": ["harsh", "mild"] * 2, "label": [2, 4, 3, 5]})
-    >>> mean_scores(MajorityVote().fit(table), by={1: "a", 2: "b"})["score"].round(1).tolist()
+    >>> bc.mean_scores(bc.MajorityVote().fit(table), by={1: "a", 2: "b"})["score"].round(1).tolist()
     [3.0, 4.0]
     """
     check_fit("mean_scores", fit)

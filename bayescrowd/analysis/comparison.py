@@ -46,8 +46,8 @@ def compare(
 ) -> Any:
     """Return how well each model predicts held-out votes, best first.
 
-    The votes are dealt into folds, and each fold is predicted by a fit to the others, with any setting that the
-    model learns learned anew. A model that predicts votes better need not label better.
+    The votes are dealt into folds, and each fold is predicted by a fit to the others, which learns the model's settings
+    anew. A model that predicts votes better need not label better.
 
     Parameters
     ----------
@@ -55,31 +55,35 @@ def compare(
         Models for one kind of answer, their command-line names, or their fits: a dict by name, or a list. A fold
         is predicted by a point estimate or, for a posterior or a model that has no mode, by a short posterior.
     data
-        Answers of that kind, or a table of them; by default those of the fits.
+        Answers of that kind, or a table of them. By default they are those of the fits.
     truth
         True labels by task or, for comparisons, true scores by item. It only adds ``accuracy`` and ``accuracy_se``,
         or for numbers ``rmse`` and ``mae``, or for tags ``micro_f1`` and ``macro_f1``.
+    folds
+        The number of folds.
     seed
-        Of the folds, and of any posteriors.
+        The seed of the folds, and of any posteriors.
     pointwise
         Whether to return a second table too, with each model's ``elpd`` by task, or by row of the comparisons.
     executor
         Where each model's folds run, if not on this machine's cores. The fits that are timed stay here.
+    progress
+        Whether long work reports its progress on standard error.
 
     Returns
     -------
     pandas.DataFrame
-        By model: ``elpd``, the log predictive density of all the votes in nats, and its standard error ``se``;
-        ``elpd_diff``, the same less the best model's, and its standard error ``dse``; ``weight``, the model's
-        share in the mixture that predicts best; and ``seconds`` for one fit to all the votes, unless it was given.
-        ``accuracy`` is that
-        fit's share of labels right, or of item pairs in the right order.
+        There is one row per model. ``elpd`` is the log predictive density of all the votes in nats, and ``se`` is its
+        standard error. ``elpd_diff`` is the difference from the best model, and ``dse`` is its standard error.
+        ``weight`` is the model's share in the mixture that predicts best. ``seconds`` is the time of one fit to all the
+        votes, unless that fit was given. ``accuracy`` is that fit's share of right labels, or of item pairs in the
+        right order. With ``pointwise=True``, the result is a tuple of this table and the second one.
 
     Examples
     --------
-    >>> from bayescrowd import DawidSkene
-    >>> votes = DawidSkene().simulate(n_tasks=400, n_workers=10).data
-    >>> compare(["mv", "one-coin", "ds"], votes).index.tolist()
+    >>> import bayescrowd as bc
+    >>> votes = bc.DawidSkene().simulate(n_tasks=400, n_workers=10).data
+    >>> bc.compare(["mv", "one-coin", "ds"], votes).index.tolist()
     ['ds', 'one-coin', 'mv']
     """
     check_count("folds", folds, least=2)

@@ -15,7 +15,7 @@ _CLEAR = 0.99  # Among many workers, some 90% intervals part by luck.
 
 
 def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> pd.DataFrame:
-    """Return, by worker and batch, ``n_votes`` and the ``accuracy`` of those votes with its interval.
+    """Return each worker's accuracy in each batch of votes, to show who has changed.
 
     A batch's votes are judged by the gold and the other workers' votes alone, so that a worker's past does not
     hide a change. Accuracy is NaN where there are neither. The intervals come from the number of votes, so every
@@ -23,9 +23,27 @@ def drift(fit: LabelFit, *, by: Groups | None = None, ci_prob: float = 0.9) -> p
 
     Parameters
     ----------
+    fit
+        A fit to labels.
     by
         A Series or dict from task to batch, such as a week. By default the batches are those that ``fit.update``
         or `Votes.concat` joined, numbered from 1.
+    ci_prob
+        The probability inside each equal-tailed interval.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each worker and batch has ``n_votes``, and the ``accuracy`` of those votes with its interval.
+
+    Examples
+    --------
+    >>> import bayescrowd as bc
+    >>> votes = bc.OneCoin(prior_accuracy=0.8).simulate(n_tasks=200, n_workers=8).data
+    >>> week = {task: 1 + task // 100 for task in votes.tasks}
+    >>> table = bc.drift(bc.OneCoin().fit(votes), by=week)
+    >>> len(table), list(table)
+    (16, ['n_votes', 'accuracy', 'accuracy_low', 'accuracy_high'])
     """
     check_fit("drift", fit)
     fit = fit.written_out()

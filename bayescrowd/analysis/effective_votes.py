@@ -19,11 +19,21 @@ def effective_votes(fit: LabelFit) -> float:
     show r directly. Without them it follows from the fit's probabilities, which for a model without shared errors
     make the votes look more independent than they are. The two are averaged by their precision.
 
+    Parameters
+    ----------
+    fit
+        A fit to labels.
+
+    Returns
+    -------
+    float
+        The effective number of votes per task.
+
     Examples
     --------
-    >>> from bayescrowd import OneCoin
-    >>> crowd = OneCoin(prior_accuracy=0.8, prior_strength=50).simulate(n_tasks=2000, votes_per_task=5)
-    >>> round(effective_votes(OneCoin().fit(crowd.data)))
+    >>> import bayescrowd as bc
+    >>> crowd = bc.OneCoin(prior_accuracy=0.8, prior_strength=50).simulate(n_tasks=2000, votes_per_task=5)
+    >>> round(bc.effective_votes(bc.OneCoin().fit(crowd.data)))
     5
     """
     check_fit("effective_votes", fit)

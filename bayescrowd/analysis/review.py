@@ -21,31 +21,37 @@ _SETTLED = 1e-6  # A probability of error too small to be worth looking ahead fo
 
 
 def review_queue(fit: LabelFit | RankFit, n: int | None = 100, *, min_gain: float | None = None) -> pd.DataFrame:
-    """Return the ``n`` tasks on which further votes should prevent most errors, best first. Gold is left out.
+    """Return the tasks on which further votes should prevent the most errors, best first.
 
-    A model with ``features`` also considers the tasks of its table that have no votes yet.
-
-    Beside ``label``, ``probability`` and ``n_votes``, the table has ``gain``: the fall in the task's probability of
-    error for each vote bought, if ``more_votes`` are bought from this crowd. ``worth_it`` says whether that reaches
-    ``min_gain``. Stop buying when no row is worth it.
-
-    For a ranking the rows are pairs, by ``left`` and ``right`` item, with the probability ``p_swapped`` that the
-    ranking has them in the wrong order; that is the error which ``gain`` refers to.
+    Gold tasks are left out. A model with ``features`` also considers the tasks of its table that have no votes yet.
+    Stop buying votes when no row is worth it.
 
     Parameters
     ----------
+    fit
+        A fit to labels or to comparisons.
     n
-        The number of rows, or None for all.
+        The number of rows to return, or None for all.
     min_gain
         The cost of a vote divided by the cost of an error. The default pays up to 100 votes to prevent one wrong
         label. An order rests on many votes, so for a pair the default asks only that as many again lower its
         ``p_swapped`` at a rate of 0.01.
 
+    Returns
+    -------
+    pandas.DataFrame
+        Each task has its ``label``, ``probability`` and ``n_votes``. ``gain`` is the fall in its probability of error
+        for each vote bought, if ``more_votes`` are bought from this crowd. ``worth_it`` says whether that reaches
+        ``min_gain``.
+
+        For comparisons the rows are pairs, by ``left`` and ``right`` item. ``p_swapped`` is the probability that the
+        ranking has them in the wrong order, which is the error that ``gain`` refers to.
+
     Examples
     --------
-    >>> from bayescrowd import DawidSkene
-    >>> fit = DawidSkene().fit(DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate().data)
-    >>> list(review_queue(fit, n=10))
+    >>> import bayescrowd as bc
+    >>> fit = bc.DawidSkene().fit(bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate().data)
+    >>> list(bc.review_queue(fit, n=10))
     ['label', 'probability', 'n_votes', 'more_votes', 'gain', 'worth_it']
     """
     check_fit("review_queue", fit, LabelFit, RankFit)

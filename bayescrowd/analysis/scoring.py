@@ -22,24 +22,41 @@ _MOST_ITEMS = 1000  # Whose shares of rightly ordered pairs give a standard erro
 
 
 def score(fit: Fit, truth: Known) -> dict[str, float]:
-    """Return how well a fit's labels and probabilities match the truth, a Series from task to label.
+    """Return how well a fit's labels and probabilities match the truth.
 
     Only tasks with both votes and truth count, and gold tasks are left out since the fit was told their
     labels. Where labels tie, they share the error equally.
 
+    Parameters
+    ----------
+    fit
+        A fit to any kind of answer.
+    truth
+        A Series or dict from task to its true label, number or set of tags. For a ranking it gives a number for each
+        item, with the highest for the best.
+
     Returns
     -------
     dict
-        ``accuracy``, and the error rate ``l0``; for ordered labels ``l1`` and ``l2``, the mean absolute and the
-        root mean squared error, in the labels' own units if they are numbers and else in levels; ``log_loss``
-        in nats, with probabilities clipped at 1e-6; ``brier``, summed over the classes; ``ece``, the calibration
-        error of the top probability over ten equal bins; and ``n_tasks``, the number of tasks scored.
+        For labels it has the ``accuracy``, the error rate ``l0``, and ``n_tasks``, the number of tasks scored.
+        ``log_loss`` is in nats, with probabilities clipped at 1e-6. ``brier`` is summed over the classes. ``ece`` is
+        the calibration error of the top probability over ten equal bins. Ordered labels add ``l1`` and ``l2``, the mean
+        absolute and the root mean squared error, in the labels' own units if they are numbers and otherwise in levels.
 
-        For a ranking, the truth is a number by item, highest for the best. ``accuracy`` is then the share of item
-        pairs in the right order, ``spearman`` the rank correlation, and ``n_items`` the number of items scored.
+        For a ranking, ``accuracy`` is the share of item pairs in the right order, ``spearman`` is the rank correlation,
+        and ``n_items`` is the number of items scored.
 
-        For numbers: ``rmse``, ``mae``, and the ``coverage`` of the 90% intervals. For tags: ``micro_f1``, ``macro_f1``,
-        ``accuracy``, the share of tasks whose whole set is right, and the ``log_loss`` of a tag.
+        For numbers it has ``rmse``, ``mae`` and the ``coverage`` of the 90% intervals. For tags it has ``micro_f1``,
+        ``macro_f1``, the ``log_loss`` of a tag, and ``accuracy``, the share of tasks whose whole set is right.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"task": [1, 2, 3, 4], "worker": "ann", "label": ["cat", "dog", "cat", "dog"]})
+    >>> truth = {1: "cat", 2: "dog", 3: "cat", 4: "cat"}
+    >>> bc.score(bc.MajorityVote().fit(table), truth)["accuracy"]
+    0.75
     """
     if isinstance(fit, ItemFit):
         return _of_ranking(*_scored_items(fit, truth))

@@ -156,8 +156,8 @@ def kind_probabilities(
     """Return the probabilities that each group only guesses, is honest or is adversarial, shape (3, n_groups).
 
     All three are `MACE` workers: one without competence, one who gives the answers they know, and one who gives
-    another label instead. EM learns how common each kind is, with one pseudo-count for each. docs/workers.md has
-    the PyMC graph. ``contrary`` is each vote's probability from an adversary, if not all other labels are as likely.
+    another label instead. EM learns how common each kind is, with one pseudo-count for each. docs/models/verdicts.md
+    has the PyMC graph. ``contrary`` is each vote's probability from an adversary, if other labels are not alike.
     """
     n_classes, right = opinions.shape[1], opinions[np.arange(len(labels)), labels]
     cells, shape = groups.astype(np.int64) * n_classes + labels, (n_groups, n_classes)

@@ -71,29 +71,37 @@ class _Findings(NamedTuple):
 def verdicts(fit: Any, min_accuracy: float = 0.7, *, versus: Hashable | None = None) -> pd.DataFrame:
     """Return a flag for each worker and the probabilities behind it, with the worst workers first.
 
-    The columns are ``flag``, ``n_votes``, ``n_checked`` (those that could be held against gold or another worker),
-    the ``accuracy`` with its 90% interval, ``p_below`` (that it is under ``min_accuracy``), ``p_uninformative`` (that
-    the answers ignore the task), ``p_adversarial`` (that they are wrong on purpose) and ``favours`` (any answer that
-    the worker overuses). The worker's commonest mistake is to answer ``given_label`` for ``true_label``, with
-    probability ``confusion``. For a ranking, ``reliability`` takes the place of accuracy. For any other model than
-    NoisyBT, that one is fitted to judge the workers. Numbers, tags and whole rankings have the ``reliability`` of
-    ``fit.workers()``.
-
     Each flag follows from its own row. The first that applies is given: ``too few votes`` (under 10), ``adversarial``,
     ``spammer``, ``biased``, ``inaccurate`` (``p_below`` is at least 0.9) or ``reliable`` (it is at most 0.1). If none
-    does, or under 10 votes were checked, it is ``undecided``. docs/workers.md has the rules. A posterior's draws give
-    the interval and ``p_below``; for a point estimate they are an approximation.
+    does, or under 10 votes were checked, the flag is ``undecided``. A posterior's draws give the interval and
+    ``p_below``, and for a point estimate they are an approximation. See docs/models/verdicts.md for the rules.
+
+    For comparisons, ``reliability`` takes the place of accuracy. If the model is not `NoisyBradleyTerry`, that one is
+    fitted to judge the workers. Numbers, tags and whole rankings have the ``reliability`` of ``fit.workers()``.
 
     Parameters
     ----------
+    fit
+        A fit to any kind of answer.
+    min_accuracy
+        The lowest accuracy, or reliability, that you accept of a worker.
     versus
-        A worker. Adds ``p_better``, the probability of being more accurate than this one.
+        A worker to compare the others with. It adds ``p_better``, the probability of being more accurate than this one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each worker has a ``flag``, ``n_votes``, and the ``accuracy`` with its 90% interval. ``n_checked`` counts the
+        votes that could be checked against gold or another worker. ``p_below`` is the probability that the accuracy is
+        under ``min_accuracy``, ``p_uninformative`` that the answers ignore the task, and ``p_adversarial`` that they
+        are wrong on purpose. ``favours`` is any answer that the worker overuses. The worker's commonest mistake is to
+        answer ``given_label`` for ``true_label``, with probability ``confusion``.
 
     Examples
     --------
-    >>> from bayescrowd import DawidSkene
-    >>> story = DawidSkene(prior_accuracy={0: 0.02, 1: 1 / 3} | dict.fromkeys(range(2, 9), 0.9), prior_strength=500)
-    >>> verdicts(DawidSkene().fit(story.simulate(n_workers=9).data))["flag"].head(3).tolist()
+    >>> import bayescrowd as bc
+    >>> story = bc.DawidSkene(prior_accuracy={0: 0.02, 1: 1 / 3} | dict.fromkeys(range(2, 9), 0.9), prior_strength=500)
+    >>> bc.verdicts(bc.DawidSkene().fit(story.simulate(n_workers=9).data))["flag"].head(3).tolist()
     ['adversarial', 'spammer', 'reliable']
     """
     check_fit("verdicts", fit, Fit)

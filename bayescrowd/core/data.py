@@ -30,10 +30,12 @@ class Answers(Viewable):
 
     @property
     def n_tasks(self) -> int:
+        """The number of tasks."""
         return len(self.tasks)
 
     @property
     def n_workers(self) -> int:
+        """The number of workers."""
         return len(self.workers)
 
     def written_out(self) -> Self:
@@ -41,10 +43,19 @@ class Answers(Viewable):
         return self
 
     def mask_workers(self, key: pd.Series | None = None) -> tuple[Self, pd.Series]:
-        """Return these data with random names for the workers, and the key from each id to its mask.
+        """Return these data with random names for the workers.
 
-        Keep the key private, and pass it for each later batch. The notices from reading may name workers, or files that
-        are named after them, and so are left out.
+        The notices from reading may name workers, or files that are named after them, and so are left out.
+
+        Parameters
+        ----------
+        key
+            The key of an earlier batch, so that each worker keeps the same name.
+
+        Returns
+        -------
+        tuple
+            The masked data, and the key: a Series from each worker's id to its mask. Keep the key private.
         """
         key = masks.extended(key, self.workers)
         codes, workers = ids.encode(key.iloc[ids.locate(self.workers, key.index)])

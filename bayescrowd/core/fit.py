@@ -35,12 +35,13 @@ class Fit(Viewable):
 
     Attributes
     ----------
-    model, data
-        What was fitted, with every setting that the data decided, and to what.
+    model
+        The model that was fitted, with every setting that the data decided.
     requested
-        The model before the data decided any setting; None for draws from a graph that is not known to be the model's.
+        The model before the data decided any setting. It is None for draws from a graph that is not known to be the
+        model's.
     method : str
-        ``"count"``, ``"em"`` or ``"map"`` for a point estimate; ``"gibbs"``, ``"nuts"``, ``"trace"`` or
+        It is ``"count"``, ``"em"`` or ``"map"`` for a point estimate, and ``"gibbs"``, ``"nuts"``, ``"trace"`` or
         ``"approximate"`` for a posterior.
     tree : xarray.DataTree
         The variables in ArviZ's schema. A point estimate is one chain of one draw.
@@ -52,6 +53,8 @@ class Fit(Viewable):
         What else a reader should know, such as that draws were thinned.
     predicted : bool
         Whether it came from ``predict``, so that its parameters were learned from other data than these.
+    data
+        The answers to which it was fitted.
     """
 
     NOUN: ClassVar[str]  # What it is a fit of, and the command that makes one.
@@ -79,6 +82,7 @@ class Fit(Viewable):
 
     @property
     def is_posterior(self) -> bool:
+        """Whether the fit holds posterior draws, and not a point estimate."""
         return "sample_stats" in self.tree.children
 
     @property
@@ -113,11 +117,22 @@ class Fit(Viewable):
 
         Parameters
         ----------
+        new_data
+            The new batch of answers, or a table of them.
         method, draws, executor
-            As for `bayescrowd.aggregate`; by default those of this fit.
+            These are the same as for `bayescrowd.aggregate`. The method and the draws are by default those of this fit.
         repeats
-            Where both have a worker's answer to a question, which counts: ``"all"``, the ``"first"`` or the ``"last"``.
-            By default all do, except for rows that the fit already holds.
+            Which answer counts where both batches have a worker's answer to a question: ``"all"``, the ``"first"`` or
+            the ``"last"``. By default all do, except for rows that the fit already holds.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+        progress
+            Whether long work reports its progress on standard error.
+
+        Returns
+        -------
+        Fit
+            A new fit of the same class. This one is left as it is.
         """
         if repeats is not None:
             check_choice("repeats", repeats, ("all", "first", "last"))
@@ -139,10 +154,22 @@ class Fit(Viewable):
         return (self.requested or self.model).infer(data, options, self._warm_start(data))
 
     def posterior_predictive(self, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
-        """Return answers that the same workers might give to questions like these, with dims (draw, vote).
+        """Return answers that the same workers might give to questions like these.
 
         Votes are in the order of ``data.to_frame()``, with a row repeated by any count. For labels, each draw picks
         one true label per task from the prevalence, except that gold tasks keep theirs.
+
+        Parameters
+        ----------
+        draws
+            The number of replicated data sets.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        xarray.DataArray
+            The replicated answers, with dims ``(draw, vote)``.
         """
         check_count("draws", draws)
         fit = self.written_out()
@@ -165,12 +192,22 @@ class Fit(Viewable):
         Parameters
         ----------
         log_likelihood
-            For ``az.loo``: by task, with its own effects integrated out, or by row of the comparisons.
+            Whether to add the log-likelihood, which ``az.loo`` needs. It is by task, with the task's own effects
+            integrated out, or by row of the comparisons.
         log_prior
-            For ``az.psense_summary``: by variable.
+            Whether to add each variable's log prior, which ``az.psense_summary`` needs.
         prior, posterior_predictive
-            Draws of the variables and the votes under the prior, and of the votes under the posterior. Votes are
-            coded as in ``observed_data``.
+            Whether to add draws of the variables and the votes under the prior, and of the votes under the posterior.
+            Votes are coded as in ``observed_data``.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+        progress
+            Whether long work reports its progress on standard error.
+
+        Returns
+        -------
+        xarray.DataTree or arviz.InferenceData
+            A DataTree for ArviZ 1 or newer, and an InferenceData for older versions.
         """
         flags = {"log_likelihood": log_likelihood, "log_prior": log_prior, "prior": prior}
         flags["posterior_predictive"] = posterior_predictive
@@ -185,9 +222,14 @@ class Fit(Viewable):
             return tree_for_arviz(groups.extended(fit.tree, fit.route, wanted, generator(seed)))
 
     def save(self, path: PathLike, *, columns: Sequence[str] = ()) -> None:
-        """Write the whole fit to a netCDF file that `bayescrowd.load` opens. It replaces only another fit.
+        """Write the whole fit to a netCDF file that `bayescrowd.load` opens.
 
-        Of a ranking's other columns, it holds those that the model uses, and any that ``columns`` names.
+        Parameters
+        ----------
+        path
+            The file to write. An existing file is replaced only if it is another fit.
+        columns
+            Further columns of the comparisons to keep. By default the file holds only those that the model uses.
         """
         from bayescrowd.io.saved.storage import save
 

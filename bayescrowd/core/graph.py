@@ -51,7 +51,15 @@ class Graph(ABC):
             raise DataError(f"the model has no prior {listing(unknown)}; it has {listing(self._replaceable)}.")
 
     def add_dim(self, name: str, ids: Sequence[Any] | pd.Index) -> None:
-        """Add a dimension with these ids."""
+        """Add a dimension that variables can name in ``dims``.
+
+        Parameters
+        ----------
+        name
+            The name of the dimension.
+        ids
+            Its coordinates.
+        """
         self.coords[name] = as_index(ids)
         self.model.add_coord(name, as_coordinate(self.coords[name]))
 

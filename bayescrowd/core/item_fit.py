@@ -29,7 +29,7 @@ class ItemFit(Fit, ABC):
 
     @property
     def scores(self) -> pd.Series:
-        """Each item's score, with mean zero: in logits for the built-in models. For a posterior, the mean."""
+        """Each item's score, centred on zero. The built-in models give logits, and a posterior gives its mean."""
         return pd.Series((means := self.mean("score")) - means.mean(), self.data.items, name="score")
 
     def ranking(
@@ -42,13 +42,11 @@ class ItemFit(Fit, ABC):
     ) -> pd.DataFrame:
         """Return the items from best to worst, with intervals on their scores and ranks.
 
-        ``p_best`` is the probability of having the highest score. It and the intervals are NaN for a point estimate.
-        Items with different ``group`` numbers were never compared, not even through others.
-
         Parameters
         ----------
         category
-            For a model with ``by``: one of that column's values. All share one scale. The default is an average one.
+            For a model with ``by``, one of that column's values. All categories share one scale, and the default is an
+            average one.
         anchor
             The item to measure from, instead of the mean. The intervals are then on the differences from it.
         scale
@@ -56,6 +54,13 @@ class ItemFit(Fit, ABC):
             scores for logits, as the built-in models have them.
         ci_prob
             The probability in each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each item has its ``rank`` and ``score`` with their intervals, and ``p_best``, the probability of having the
+            highest score. That and the intervals are NaN for a point estimate. Items with different ``group`` numbers
+            were never compared, not even through others.
         """
         check_choice("scale", scale, _SCALES)
         means, draws = (self.scores.to_numpy(), self.draws("score")) if category is None else self._scores_in(category)

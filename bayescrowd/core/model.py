@@ -50,7 +50,17 @@ class Kind(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Crowd(Generic[Data]):
-    """Simulated votes, the true label of each task or score of each item, and the parameters that produced them."""
+    """The simulated answers that a model's ``simulate`` returns, with what produced them.
+
+    Attributes
+    ----------
+    data
+        The answers, which any model of their kind can fit.
+    truth : pandas.Series
+        The true answer to each task, or the true score of each item.
+    parameters : xarray.Dataset
+        The values that were drawn for the model's variables.
+    """
 
     data: Data
     truth: pd.Series
@@ -69,21 +79,47 @@ class Model(Generic[Data, Result]):
     replaced_priors: tuple[tuple[str, Any], ...] = field(default=(), repr=False)
 
     def define(self, graph: Any) -> None:
-        """Add the priors to the PyMC model in which this runs, and end by calling ``graph.observe``."""
+        """Add the priors to the PyMC model in which this runs, and end by calling ``graph.observe``.
+
+        Parameters
+        ----------
+        graph
+            It holds the data, the index of each vote's task and worker, and the method ``observe``. Its class depends
+            on the kind of answer: `LabelGraph`, `RankGraph`, `OrderGraph`, `NumberGraph` or `TagGraph`.
+        """
         raise DataError(f"{type(self).__name__} has no graph; give the class a method define(self, graph).")
 
     def settle(self, data: Data) -> tuple["Model[Data, Result]", Sequence[str]]:
-        """Return the model with any setting that the data decide, and sentences on that for the fit's notices.
+        """Return the model with any setting that the data decide.
 
         It runs before each fit, update and fold of a comparison. It may also refuse data that do not suit the model.
+
+        Parameters
+        ----------
+        data
+            The answers that are about to be fitted.
+
+        Returns
+        -------
+        tuple
+            The model to fit, and a list of sentences for the fit's notices.
         """
         return self, ()
 
     def with_priors(self, **priors: Any) -> Self:
         """Return the model with other priors for the named variables. It is then fitted from its graph alone.
 
-        Each is a distribution from ``.dist()``, repeated over any leading dimensions that it lacks, or a function that
-        is called inside the model as ``prior(name, dims=dims)`` and returns the variable.
+        Parameters
+        ----------
+        **priors
+            The new prior of each variable, by name. It is a distribution from ``.dist()``, which is repeated over any
+            leading dimensions that it lacks, or a function that is called inside the model as ``prior(name,
+            dims=dims)`` and returns the variable.
+
+        Returns
+        -------
+        Model
+            A new model of the same class.
         """
         for name, prior in priors.items():
             if not callable(prior) and not hasattr(getattr(getattr(prior, "owner", None), "op", None), "ndim_supp"):
@@ -107,6 +143,8 @@ class Model(Generic[Data, Result]):
 
         Parameters
         ----------
+        data
+            The answers, or a table of them.
         method
             ``"em"`` runs the model's compiled steps and ``"map"`` a gradient optimiser on its graph. The default is
             the first, if the model has such steps. Majority vote only counts, whatever the method.
@@ -116,6 +154,11 @@ class Model(Generic[Data, Result]):
             Where the fits that choose a setting run, such as MMCE's ``gamma="cv"``, if not on this machine's cores.
         progress
             Whether long work reports on standard error.
+
+        Returns
+        -------
+        Fit
+            The fit for this kind of answer, such as a `LabelFit` or a `RankFit`.
         """
         if method is not None:
             check_choice("method", method, ("em", "map"))
@@ -140,8 +183,11 @@ class Model(Generic[Data, Result]):
 
         Parameters
         ----------
+        data
+            The answers, or a table of them.
         method
-            ``"approximate"`` takes a few times as long as `fit`, and suits millions of votes. The fit says what it is.
+            ``"posterior"`` is exact. ``"approximate"`` takes a few times as long as ``fit`` and suits millions of
+            votes, and the fit's notices then say that it is approximate.
         draws, tune, chains
             Each chain discards ``tune`` draws and then keeps ``draws``. By default they are 1,000, 500 and 4, or for
             an approximate posterior 100, half the draws, and 2.
@@ -152,8 +198,16 @@ class Model(Generic[Data, Result]):
             ``"nuts"``, which is NUTS on the graph itself.
         memory_budget_mb
             A variable whose draws need more megabytes than this is kept as running summaries and thinned draws.
-        executor, progress
-            As for `fit`. The chains run on the executor too, which may be any `concurrent.futures.Executor`.
+        executor
+            Where the chains run, and the fits that choose a setting, if not on this machine's cores. It may be any
+            `concurrent.futures.Executor`.
+        progress
+            Whether long work reports its progress on standard error.
+
+        Returns
+        -------
+        Fit
+            The same class of fit as ``fit`` returns, with draws and intervals.
         """
         check_choice("method", method, ("posterior", "approximate"))
         tune = _TUNE if tune is None and method == "posterior" else tune
@@ -165,7 +219,20 @@ class Model(Generic[Data, Result]):
             return self.infer(data, options)
 
     def to_pymc(self, data: Data | pd.DataFrame, *, priors: Mapping[str, Any] | None = None) -> Any:
-        """Return the graph that `sample` samples, as a plain PyMC model. ``priors`` is as for `with_priors`."""
+        """Return the graph that ``sample`` samples, as a plain PyMC model.
+
+        Parameters
+        ----------
+        data
+            The answers, or a table of them.
+        priors
+            A dict of other priors by variable, as for ``with_priors``.
+
+        Returns
+        -------
+        pymc.Model
+            A model that you may extend and sample yourself. ``from_trace`` turns its draws into a fit.
+        """
         data = self.KIND.coerce(data).written_out()
         with showing(True):
             model, _ = self.with_priors(**priors or {}).settled(data)
@@ -176,8 +243,22 @@ class Model(Generic[Data, Result]):
     def from_trace(self, trace: Any, data: Data | pd.DataFrame, *, graph: Any = None, progress: bool = True) -> Result:
         """Return PyMC's draws as a fit, checked like any other posterior. Variables of your own are kept.
 
-        Pass the ``graph`` that was sampled: it gives the priors, the log density, and any variable that the trace
-        leaves out.
+        Parameters
+        ----------
+        trace
+            The result of ``pm.sample``.
+        data
+            The answers that the graph was built on.
+        graph
+            The PyMC model that was sampled. It gives the priors, the log density, and any variable that the trace
+            leaves out.
+        progress
+            Whether long work reports its progress on standard error.
+
+        Returns
+        -------
+        Fit
+            The same class of fit as ``sample`` returns.
         """
         data = self.KIND.coerce(data).written_out()
         requested = self if graph is None else self.with_priors(**_PRIORS_OF_GRAPH.get(graph, {}))
@@ -187,7 +268,22 @@ class Model(Generic[Data, Result]):
             return self._finished(cast(Result, replace(fit, notices=(*notices, *fit.notices))))
 
     def prior_predictive(self, data: Data | pd.DataFrame, *, draws: int = 200, seed: int | None = 0) -> xr.DataArray:
-        """Return answers that these workers might give under the prior alone, with dims (draw, vote)."""
+        """Return answers that these workers might give under the prior alone.
+
+        Parameters
+        ----------
+        data
+            The answers, which here say only who was asked what.
+        draws
+            The number of replicated data sets.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        xarray.DataArray
+            The replicated answers, with dims ``(draw, vote)``.
+        """
         check_count("draws", draws)
         self.require_priors()
         data, rng = self.KIND.coerce(data).written_out(), generator(seed)

@@ -35,7 +35,13 @@ class Rows(Answers, ABC):
 
     @abstractmethod
     def subset(self, chosen: np.ndarray) -> Self:
-        """Return the votes that a mask marks, with all the ids."""
+        """Return some of the answers, with all the ids.
+
+        Parameters
+        ----------
+        chosen
+            A boolean array that marks the answers to keep.
+        """
 
     @abstractmethod
     def spelled(self) -> Sequence[Any] | np.ndarray:
@@ -62,7 +68,13 @@ class Rows(Answers, ABC):
 
     @classmethod
     def concat(cls, batches: Iterable[Self | pd.DataFrame]) -> Self:
-        """Return several batches as one. Equal ids mean the same thing in each."""
+        """Return several batches as one. Equal ids mean the same thing in each.
+
+        Parameters
+        ----------
+        batches
+            The answers to join, or tables of them.
+        """
         if not (parts := [cls.coerce(batch) for batch in batches]):
             raise DataError("there are no votes: concat needs at least one batch.")
         fields: dict[str, Any] = {"reading_notices": tuple(text for part in parts for text in part.reading_notices)}
@@ -119,6 +131,7 @@ class Rows(Answers, ABC):
 
     @property
     def n_votes(self) -> int:
+        """The number of answers."""
         return len(self.task_codes)
 
     @property

@@ -11,7 +11,22 @@ from bayescrowd.tags.fit import TagFit
 
 
 def values(fit: NumberFit, *, top: int = 30, ax: Axes | None = None) -> Axes:
-    """Plot values with their 90% intervals over the answers, for up to ``top`` tasks from the lowest to the highest."""
+    """Plot the tasks' values with their 90% intervals, over the answers that they were given.
+
+    Parameters
+    ----------
+    fit
+        A fit to numbers.
+    top
+        The largest number of tasks to show. They are spread evenly from the lowest to the highest.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.values", fit, NumberFit)
     check_count("top", top)
     data, table = fit.data, fit.tasks()
@@ -36,7 +51,22 @@ def values(fit: NumberFit, *, top: int = 30, ax: Axes | None = None) -> Axes:
 
 
 def tags(fit: TagFit, *, top: int = 30, ax: Axes | None = None) -> Axes:
-    """Plot for the ``top`` commonest tags how often workers tick each where it applies, and where it does not."""
+    """Plot how often workers tick each tag where it applies, and where it does not.
+
+    Parameters
+    ----------
+    fit
+        A fit to tags.
+    top
+        The number of tags to show, starting with the commonest.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.tags", fit, TagFit)
     check_count("top", top)
     table = fit.tags().nlargest(top, "prevalence")

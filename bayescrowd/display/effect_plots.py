@@ -14,7 +14,22 @@ from bayescrowd.support.errors import check_count
 
 
 def effects(fit: LabelFit | RankFit | pd.DataFrame, *, top: int = 25, ax: Axes | None = None) -> Axes:
-    """Plot a fit's effects, or their table, with intervals. Of more than ``top`` terms, it shows the clearest."""
+    """Plot a fit's effects with their intervals.
+
+    Parameters
+    ----------
+    fit
+        A fit to labels or comparisons, or the table from its method ``effects``.
+    top
+        The largest number of terms to show. If there are more, the clearest are shown.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_count("top", top)
     if not isinstance(fit, pd.DataFrame):
         check_fit("plot.effects", fit, LabelFit, RankFit)

@@ -23,7 +23,22 @@ _MOST_LINES = 300
 
 
 def workers(fit: Fit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
-    """Plot each worker's accuracy, or else reliability, against votes given, with its interval and flag."""
+    """Plot each worker's accuracy, or else reliability, against votes given, with its interval and flag.
+
+    Parameters
+    ----------
+    fit
+        A fit to any kind of answer.
+    min_accuracy
+        The lowest accuracy, or reliability, that you accept of a worker. It decides the flags.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.workers", fit, Fit)
     return of_verdicts(verdicts(fit, min_accuracy), min_accuracy=min_accuracy, ax=ax)
 
@@ -80,7 +95,22 @@ def _dodged(n_votes: pd.Series) -> Floats:
 
 
 def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None = None) -> Axes:
-    """Plot one worker's confusion matrix, or by default the crowd's, in which each worker counts by their votes."""
+    """Plot the confusion matrix of one worker, or of the crowd.
+
+    Parameters
+    ----------
+    fit
+        A fit to labels.
+    worker
+        The worker to show. The default is the whole crowd, in which workers are weighted by their numbers of votes.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.confusion", fit)
     votes = fit.data
     if worker is None:
@@ -107,7 +137,20 @@ def confusion(fit: LabelFit, worker: Hashable | None = None, *, ax: Axes | None 
 
 
 def drift(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the table from `bayescrowd.drift`. The workers who changed most clearly are coloured and named."""
+    """Plot the workers' accuracy by batch. Those who changed most clearly are coloured and named.
+
+    Parameters
+    ----------
+    table
+        The table from `bayescrowd.drift`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     canvas.check_table("drift", table, "bayescrowd.drift", ["n_votes", "accuracy", "accuracy_low", "accuracy_high"])
     ax = canvas.axes(ax)
     batches = table.index.remove_unused_levels().levels[1]  # type: ignore[attr-defined]

@@ -41,9 +41,34 @@ def read_numbers(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> Numbers:
-    """Return the numbers in a file, or in several read as one. Files and options are as for `read_votes`.
+    """Return the numeric answers in a file, or in several files that are read as one.
 
-    A number may have a decimal comma, marks of thousands, and one unit or currency throughout. 45% is read as 45.
+    A number may have a decimal comma, thousands separators, and one unit or currency throughout. 45% is read as 45.
+
+    Parameters
+    ----------
+    path
+        A file or a list of files, in any format that `read_votes` takes.
+    task, worker, label, gold, repeats, question, missing, layout, keep_rejected, sheet, encoding
+        These are the same as for `read_votes`.
+
+    Returns
+    -------
+    Numbers
+        The checked answers. Their ``notices`` say what was assumed or set aside.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"task": "ox", "worker": ["ann", "bo"], "label": ["540 kg", "610 kg"]})
+    >>> with TemporaryDirectory() as folder:
+    ...     table.to_csv(Path(folder, "guesses.csv"), index=False)
+    ...     numbers = bc.read_numbers(Path(folder, "guesses.csv"))
+    >>> numbers.to_frame()["label"].tolist(), numbers.unit
+    ([540.0, 610.0], 'kg')
     """
     choices = Choices.checked(
         task=task, worker=worker, label=label, question=question, layout=layout, keep_rejected=keep_rejected

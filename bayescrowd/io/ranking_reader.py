@@ -37,9 +37,34 @@ def read_rankings(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> Rankings:
-    """Return the rankings in a file, or in several read as one.
+    """Return the whole rankings in a file, or in several files that are read as one.
 
-    Files and the last four options are as for `read_votes`, and the others as for `Rankings.from_frame`.
+    Parameters
+    ----------
+    path
+        A file or a list of files, in any format that `read_votes` takes.
+    ranking, item, position, worker, label, top, repeats
+        These are the same as for `Rankings.from_frame`.
+    question, keep_rejected, sheet, encoding
+        These are the same as for `read_votes`.
+
+    Returns
+    -------
+    Rankings
+        The checked rankings. Their ``notices`` say what was assumed or set aside.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"worker": ["ann", "bo"], "order": ["tea>milk>water", "milk>tea>water"]})
+    >>> with TemporaryDirectory() as folder:
+    ...     table.to_csv(Path(folder, "orders.csv"), index=False)
+    ...     rankings = bc.read_rankings(Path(folder, "orders.csv"))
+    >>> rankings.n_votes, rankings.items.tolist()
+    (2, ['milk', 'tea', 'water'])
     """
     names = forms.Names(ranking, item, position, worker, label)
     named = [name for name in vars(names).values() if isinstance(name, str)]

@@ -43,11 +43,37 @@ def read_tags(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> Tags:
-    """Return the sets of tags in a file, or in several read as one. Files and options are as for `read_votes`.
+    """Return the sets of tags in a file, or in several files that are read as one.
 
-    Tags are joined or listed in a cell, have a row or a column of ticks each, or are an export's ticked boxes.
-    ``separator`` is what joins them, if it is not found. An empty answer is a vote for no tag, except in a table with a
-    column for each worker.
+    Tags may be joined or listed in a cell, have a row or a column of ticks each, or be an export's ticked boxes. An
+    empty answer is a vote for no tag, except in a table with one column per worker.
+
+    Parameters
+    ----------
+    path
+        A file or a list of files, in any format that `read_votes` takes.
+    task, worker, label, gold, repeats, question, missing, layout, keep_rejected, sheet, encoding
+        These are the same as for `read_votes`.
+    separator
+        The text that joins the tags in a cell, if it is not recognised.
+
+    Returns
+    -------
+    Tags
+        The checked answers. Their ``notices`` say what was assumed or set aside.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"task": "photo-1", "worker": ["ann", "bo"], "label": ["cat|dog", "cat"]})
+    >>> with TemporaryDirectory() as folder:
+    ...     table.to_csv(Path(folder, "answers.csv"), index=False)
+    ...     answers = bc.read_tags(Path(folder, "answers.csv"))
+    >>> answers.tags.tolist()
+    ['cat', 'dog']
     """
     choices = Choices.checked(
         task=task, worker=worker, label=label, question=question, layout=layout, keep_rejected=keep_rejected

@@ -48,13 +48,15 @@ def read_votes(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> Votes:
-    """Return the votes in a file, or in several read as one. ``votes.notices`` says what was assumed or set aside.
+    """Return the votes in a file, or in several files that are read as one.
 
-    A file is CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped or zipped; ``"-"`` is standard input.
-    It holds a row a vote, a column a worker or counts, or is a labelling tool's export.
+    A file holds one row per vote, one column per worker or a table of counts, or is a labelling tool's export.
 
     Parameters
     ----------
+    path
+        A file or a list of files in CSV, TSV, xlsx, Parquet, JSON or JSON Lines, perhaps gzipped or zipped. ``"-"`` is
+        standard input.
     task, worker, label
         Column names, if they are not the usual ones. ``task`` may be several columns, or ``"inputs"`` for all of an
         export's input columns. Several ``worker`` columns are the workers of a wide table, and
@@ -81,12 +83,31 @@ def read_votes(
     missing
         Labels that mean no answer, in place of the usual ones: ``NA`` among numbers, and errors such as ``#N/A``.
     layout
-        For a table that is not recognised: ``"long"``, ``"wide"``, ``"transposed"`` (workers first), ``"matrix"`` (wide
-        without a header), ``"triples"``, ``"counts"`` (a column a class) or ``"cross"`` (two workers' cross table).
+        The layout of a table that is not recognised: ``"long"``, ``"wide"``, ``"transposed"`` (workers first),
+        ``"matrix"`` (wide without a header), ``"triples"``, ``"counts"`` (one column per class) or ``"cross"`` (two
+        workers' cross table).
     sheet
         The sheets to read, where several of a workbook's hold votes.
     encoding
         The encoding of text that is not Unicode, if it is not found to be Windows-1252 or Windows-1251.
+
+    Returns
+    -------
+    Votes
+        The checked votes. Their ``notices`` say what was assumed or set aside.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"task": ["t1", "t1", "t2"], "worker": ["a", "b", "a"], "label": ["cat", "cat", "dog"]})
+    >>> with TemporaryDirectory() as folder:
+    ...     table.to_csv(Path(folder, "votes.csv"), index=False)
+    ...     votes = bc.read_votes(Path(folder, "votes.csv"))
+    >>> votes.n_votes, votes.classes.tolist()
+    (3, ['cat', 'dog'])
     """
     choices = Choices.checked(
         task=task, worker=worker, label=label, count=count, question=question, carry=carry, layout=layout,

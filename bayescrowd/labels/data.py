@@ -38,7 +38,7 @@ class Votes(Tallies):
     ordered : bool
         Whether the classes form a scale: they are numbers, an ordered Categorical, or came with ``order=``.
     n_tasks, n_votes : int
-        With any counts: a task that stands for 120 has one id in ``tasks``, and counts as 120 here.
+        They include any counts. A task that stands for 120 has one id in ``tasks``, and counts as 120 here.
     batch_sizes : tuple of int
         The number of rows in each batch that `concat` or ``fit.update`` joined, in order; otherwise empty.
     carried : pandas.DataFrame or None
@@ -48,8 +48,10 @@ class Votes(Tallies):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"task": [1, 1, 2], "worker": ["a", "b", "a"], "label": ["x", "x", "y"]})
-    >>> Votes.from_frame(table).with_gold({2: "y"})
+    >>> bc.Votes.from_frame(table).with_gold({2: "y"})
     <Votes: 3 votes on 2 tasks (1 gold) by 2 workers; 2 classes: 'x', 'y'>
     """
 
@@ -74,10 +76,12 @@ class Votes(Tallies):
         gold: Known | None = None,
         repeats: Repeats = "all",
     ) -> Votes:
-        """Return the votes in a table with one row a vote.
+        """Return the votes in a table with one row per vote.
 
         Parameters
         ----------
+        frame
+            The table.
         task, worker, label
             Column names, if they are not the usual ones. ``task`` may be a list of columns. ``worker=False`` says that
             it is not known who voted.
@@ -89,6 +93,11 @@ class Votes(Tallies):
             Known labels, from task to label. See `with_gold`.
         repeats
             Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
+
+        Returns
+        -------
+        Votes
+            The checked votes. Their ``notices`` say what was assumed or set aside.
         """
         _check_frame(frame)
         if worker is False:
@@ -134,10 +143,22 @@ class Votes(Tallies):
         order: Sequence[Any] | None = None,
         gold: Known | None = None,
     ) -> Votes:
-        """Return the votes in a table with a row a task, a column a worker, and gaps for no vote.
+        """Return the votes in a table with one row per task, one column per worker, and gaps for no vote.
 
-        The tasks are in a column with one of the usual names, or else in the index. ``count`` is the column that says
-        how many tasks each row stands for, if it has no usual name such as ``n`` or ``Freq``; ``False`` for none.
+        Parameters
+        ----------
+        frame
+            The table. The tasks are in a column with one of the usual names, or else in the index.
+        count
+            The column that says how many tasks each row stands for, if it has no usual name such as ``n`` or ``Freq``.
+            ``False`` says that there is none.
+        order, gold
+            These are the same as for `from_frame`.
+
+        Returns
+        -------
+        Votes
+            The checked votes.
         """
         _check_frame(frame)
         if columns_like(frame, "task"):
@@ -168,7 +189,13 @@ class Votes(Tallies):
 
     @classmethod
     def concat(cls, batches: Iterable[Votes | pd.DataFrame]) -> Votes:
-        """Return several batches as one, with their gold. Equal ids mean the same task or worker."""
+        """Return several batches as one, with their gold. Equal ids mean the same task or worker.
+
+        Parameters
+        ----------
+        batches
+            The votes to join, or tables of them.
+        """
         parts = [as_votes(batch) for batch in batches]
         if not parts:
             raise DataError("there are no votes: concat needs at least one batch.")
@@ -195,15 +222,26 @@ class Votes(Tallies):
         )  # fmt: skip
 
     def subset(self, chosen: np.ndarray) -> Votes:
-        """Return some of the votes, with all the tasks, workers and classes."""
+        """Return some of the votes, with all the tasks, workers and classes.
+
+        Parameters
+        ----------
+        chosen
+            A boolean array that marks the rows to keep.
+        """
         names = ("task_codes", "worker_codes", "label_codes")
         arrays = {name: getattr(self, name)[chosen] for name in names}
         return replace(self, batch_sizes=(), counts=None if self.counts is None else self.counts[chosen], **arrays)
 
     def with_task_counts(self, task_counts: Known) -> Votes:
-        """Return these votes with some tasks standing for several that all have the same votes, from task to number.
+        """Return these votes with some tasks standing for several that all have the same votes.
 
         A count is a weight, so a large one costs nothing. Results have one row for all of those tasks.
+
+        Parameters
+        ----------
+        task_counts
+            A Series or dict from task to the number of tasks that it stands for.
         """
         given, _ = match_known(task_counts, self.tasks, "count")
         sizes = self.over_tasks(np.ones(len(self.tasks), np.int64))
@@ -216,16 +254,18 @@ class Votes(Tallies):
         return votes
 
     def written_out(self) -> Votes:
-        """Return the votes without counts: with a row for each, and tasks such as ``7#1`` and ``7#2`` for task 7."""
+        """Return the votes without counts. Each gets a row, and task 7 becomes ``7#1``, ``7#2`` and so on."""
         return counts.written_out(self)[0] if self.has_counts else self
 
     def with_gold(self, gold: Known, *, random: bool = False) -> Votes:
-        """Return these votes with known labels added, from task to label.
+        """Return these votes with known labels added.
 
         Gold enters the likelihood: it fixes those tasks' labels and shows who answered them well.
 
         Parameters
         ----------
+        gold
+            A Series or dict from task to label.
         random
             Whether these tasks were picked at random from all the tasks. `bayescrowd.prevalence` then gives class
             shares whose intervals hold however wrong the crowd is.
@@ -254,16 +294,27 @@ class Votes(Tallies):
     def with_tasks(self, table: pd.DataFrame) -> Votes:
         """Return these votes with what is known of the tasks, for a model's ``features`` or ``topic``.
 
-        The ids are in the index, or in a column with a usual name such as ``task``. Other columns hold numbers,
-        categories, or a vector in each cell, and may have gaps. The table may hold tasks that have no votes, which
-        ``fit.predict`` can then label. It adds to any earlier table, and its values replace those.
+        The table adds to any earlier one, and its values replace the earlier ones.
+
+        Parameters
+        ----------
+        table
+            The ids are in the index, or in a column with a usual name such as ``task``. Other columns hold numbers,
+            categories, or a vector in each cell, and may have gaps. The table may hold tasks that have no votes, which
+            ``fit.predict`` can then label.
         """
         notices = list(self.reading_notices)
         table = facts.added(self.task_table, table, self.tasks, notices)
         return replace(self, task_table=table, reading_notices=tuple(notices))
 
     def with_workers(self, table: pd.DataFrame) -> Votes:
-        """Return these votes with what is known of the workers, for ``groups``. The table is as for `with_tasks`."""
+        """Return these votes with what is known of the workers, for a model's ``groups``.
+
+        Parameters
+        ----------
+        table
+            A table with one row per worker, laid out as for `with_tasks`.
+        """
         notices = list(self.reading_notices)
         table = facts.added(self.worker_table, table, self.workers, notices)
         return replace(self, worker_table=table, reading_notices=tuple(notices))

@@ -56,9 +56,9 @@ class FittedCrowd(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LabelFit(Fit):
-    """Labels, their probabilities and what was learned of the workers, by any model and method.
+    """The labels, their probabilities and what was learned about the workers, by any model and method.
 
-    Beside the attributes of every `Fit`, it has these.
+    It has the attributes of every `Fit`, and also the following one.
 
     Attributes
     ----------
@@ -83,9 +83,13 @@ class LabelFit(Fit):
         return pd.Series(self.data.classes[winners], index=self.data.tasks, name="label")
 
     def tasks(self) -> pd.DataFrame:
-        """Return, by task, the label, its probability, the entropy in nats and the number of votes.
+        """Return a table of the tasks and their labels.
 
-        Where a task stands for several, ``n_tasks`` says how many.
+        Returns
+        -------
+        pandas.DataFrame
+            Each task has its ``label``, that label's ``probability``, the ``entropy`` in nats and ``n_votes``. Where a
+            task stands for several, ``n_tasks`` says how many. A model with task difficulties adds ``difficulty``.
         """
         probabilities = self.probabilities.to_numpy()
         table = self.labels.to_frame().assign(
@@ -108,21 +112,28 @@ class LabelFit(Fit):
         positive: Hashable = None,
         by_topic: bool = False,
     ) -> pd.DataFrame:
-        """Return, by worker, the accuracy with its equal-tailed interval, and the record on gold tasks.
-
-        Intervals and ``p_better`` are NaN for a point estimate without shared errors, and ``gold_accuracy`` for a
-        worker who met no gold. With two classes there are also ``sensitivity`` and ``specificity``, with intervals.
+        """Return a table of the workers, with their accuracy and their record on gold tasks.
 
         Parameters
         ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
         ranks
-            Adds ``rank``, where 1 is the most accurate, and its interval ``rank_low`` and ``rank_high``.
+            Whether to add ``rank``, where 1 is the most accurate, with its interval ``rank_low`` and ``rank_high``.
         versus
-            A worker. Adds ``p_better``, the probability of being more accurate than this one.
+            A worker to compare the others with. It adds ``p_better``, the probability of being more accurate than this
+            one.
         positive
             Of two classes, the one that sensitivity is about. By default it is the later, such as 1 or "yes".
         by_topic
-            For a model with a ``topic``: gives just ``n_votes`` and the accuracy, by worker and topic.
+            Whether to give just ``n_votes`` and the accuracy, by worker and topic. The model must have a ``topic``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each worker has ``n_votes``, the ``accuracy`` with its interval, ``n_gold`` and ``gold_accuracy``. With two
+            classes there are also ``sensitivity`` and ``specificity``, with intervals. Intervals and ``p_better`` are
+            NaN for a point estimate without shared errors, and ``gold_accuracy`` is NaN for a worker who met no gold.
         """
         check_flag("by_topic", by_topic)
         if by_topic:
@@ -146,30 +157,54 @@ class LabelFit(Fit):
         return pd.DataFrame(columns, index=votes.workers)
 
     def opinions(self, by: str | None = None) -> xr.DataArray:
-        """Return the chance of each answer from a new worker like these, with dims ``(task, label)``.
+        """Return the chance of each answer from a new worker like these.
 
-        These are the soft labels to train on. Unlike `probabilities`, they do not sharpen as votes are added.
+        These are the soft labels to train on. Unlike ``probabilities``, they do not sharpen as votes are added.
 
         Parameters
         ----------
         by
-            A column of the worker table. Adds the dim ``group``, for a new worker of each of its values.
+            A column of the worker table. It adds the dim ``group``, for a new worker of each of its values.
+
+        Returns
+        -------
+        xarray.DataArray
+            The probabilities, with dims ``(task, label)``.
         """
         return opinions.opinions(self, by)
 
     def expected_scores(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
-        """Return by task the mean rating that very many workers like these would give, as ``score``, with its interval.
+        """Return the mean rating that very many workers like these would give to each task.
 
-        Labels that are ordered but no numbers count as 1, 2, 3...
+        Labels that are ordered but are not numbers count as 1, 2, 3 and so on.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each task has its ``score`` with an interval.
         """
         return opinions.expected_scores(self, ci_prob)
 
     def effects(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return what each term of the model's ``groups`` and ``features`` does, in logits.
 
-        The columns are ``estimate``, the ends ``low`` and ``high`` of its interval, and ``p_positive``. A level is set
-        against the commonest one of its column, and a number counts per standard deviation. A point estimate takes
-        its intervals from the curvature at the mode, for all terms of groups and up to 60 of features.
+        A level is compared with the commonest one of its column, and a number counts per standard deviation. A point
+        estimate takes its intervals from the curvature at the mode, for all terms of groups and up to 60 of features.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each term has its ``estimate``, the ends ``low`` and ``high`` of its interval, and ``p_positive``.
         """
         return effects.effects(self, ci_prob)
 
@@ -180,9 +215,16 @@ class LabelFit(Fit):
 
         Parameters
         ----------
+        new_votes
+            The votes on the new tasks, or a table of them.
         tasks
             A table as for `Votes.with_tasks`. A model with ``features`` labels all its tasks, with votes or without.
             If neither argument is given, it labels the tasks of its own table that have no votes.
+
+        Returns
+        -------
+        LabelFit
+            A fit whose tasks are the new ones.
         """
         self.refuse_prediction("predict from")
         return self.model.predict(self, batch_to_label(self.data, self.model, new_votes, tasks))

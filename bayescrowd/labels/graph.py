@@ -23,14 +23,18 @@ REPORTED = {"prevalence": ("label",), "confusion": ("worker", "true_label", "giv
 
 
 class LabelGraph(Graph):
-    """A label model's graph, with the dims task, worker, vote, label, true_label and given_label.
+    """What a label model's ``define`` is handed.
+
+    Its dims are ``task``, ``worker``, ``vote``, ``label``, ``true_label`` and ``given_label``.
 
     Attributes
     ----------
     votes : Votes
+        The votes that are being modelled.
     task_index, worker_index
         For each vote, the position of its task and of its worker.
     n_classes : int
+        The number of possible labels.
     """
 
     _gold_mask: Tensor
@@ -49,18 +53,24 @@ class LabelGraph(Graph):
         log_response: Tensor = None,
         subtypes: Tensor = None,
     ) -> Tensor:
-        """Add the votes, with each task's true class summed out, and return the class probabilities (task, label).
+        """Add the votes, with each task's true class summed out.
 
         This also adds the variables ``prevalence``, ``confusion`` and ``accuracy``, unless the model has them.
 
         Parameters
         ----------
         prevalence
-            The probability of each true class: (label), or (task, label).
+            The probability of each true class, with the shape (label) or (task, label).
         confusion, response, log_confusion, log_response
-            One of them: the probability of each answer, by (worker, true, given) or by (vote, true, given).
+            The probability of each answer, or its log. Give exactly one of these. A confusion has the shape (worker,
+            true, given), and a response has the shape (vote, true, given).
         subtypes
             The shares of a further hidden class of tasks. The answers then have an axis for it, before the last.
+
+        Returns
+        -------
+        tensor
+            The class probabilities, with the shape (task, label), for use in a ``pm.Deterministic``.
         """
         import pytensor.tensor as pt
 

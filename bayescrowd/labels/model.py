@@ -29,13 +29,13 @@ from bayescrowd.support.errors import check_count, check_flag, check_positive
 
 @dataclass(frozen=True, kw_only=True)
 class LabelModel(Model[Votes, LabelFit]):
-    """A story of how workers label tasks. A subclass needs only ``define``, and its fields are its settings.
+    """The base class of label models. A subclass needs only ``define``, and its fields are its settings.
 
     Parameters
     ----------
     shared_errors
         Whether the whole crowd may take a task for another class than it is. The model then describes what the crowd
-        perceives, and one more layer leads from there to the truth. docs/shared-errors.md has the equations.
+        perceives, and one more layer leads from there to the truth. See docs/models/shared-errors.md.
     expected_errors
         The prior's median for that layer: the chance of each true class, in a row for each perceived one. By default
         the votes decide it, and ``fit.model`` has it.
@@ -43,7 +43,7 @@ class LabelModel(Model[Votes, LabelFit]):
         How likely a task of each true class was to become gold, unless that is marked as random. Gold of a class with
         odds of 0 fixes only its own label. The votes decide this together with ``expected_errors``.
     features
-        Columns of the votes' task table that predict a task's class, or ``"all"``. docs/features.md has the equations.
+        Columns of the votes' task table that predict a task's class, or ``"all"``. See docs/guides/features.md.
     feature_sd
         The prior sd of their coefficients. ``"auto"`` takes the one that best predicts the votes of unseen tasks.
     feature_terms
@@ -51,8 +51,11 @@ class LabelModel(Model[Votes, LabelFit]):
 
     Examples
     --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np
+    >>> import bayescrowd as bc
     >>> @dataclass(frozen=True, kw_only=True)
-    ... class OneMatrix(LabelModel):
+    ... class OneMatrix(bc.LabelModel):
     ...     def define(self, graph):
     ...         import pymc as pm
     ...
@@ -89,10 +92,24 @@ class LabelModel(Model[Votes, LabelFit]):
         votes_per_task: int = 5,
         seed: int | None = 0,
     ) -> Crowd[Votes]:
-        """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``.
+        """Return a crowd drawn from the prior.
 
         Tasks, workers and classes are numbered from 0. Each task goes to different workers, chosen at random. Any
         columns that the model names are drawn too: features from a Normal, and topics and groups from a few levels.
+
+        Parameters
+        ----------
+        n_tasks, n_workers, n_classes
+            The numbers of tasks, workers and classes.
+        votes_per_task
+            The number of workers who vote on each task.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        Crowd
+            The votes as ``data``, the true labels as ``truth``, and the ``parameters`` that were drawn.
         """
         self.require_priors()
         design = _random_design(n_tasks, n_workers, n_classes, votes_per_task, rng := generator(seed))

@@ -39,14 +39,17 @@ class Tallies(Answers):
 
     @property
     def n_votes(self) -> int:
+        """The number of votes, including any counts."""
         return self.n_rows if self.votes_by_row is None else int(self.votes_by_row.sum())
 
     @property
     def n_tasks(self) -> int:
+        """The number of tasks, including any counts."""
         return len(self.tasks) if self.task_counts is None else int(self.task_counts.sum())
 
     @property
     def n_classes(self) -> int:
+        """The number of possible labels."""
         return len(self.classes)
 
     @property

@@ -25,10 +25,19 @@ _LARGEST = 1e100  # Squares must stay finite.
 class Numbers(Rows):
     """Checked, immutable numeric answers. Make them with `from_frame` or `read_numbers`.
 
+    Attributes
+    ----------
+    tasks, workers : pandas.Index
+        The user's ids, sorted.
+    unit : str
+        The unit or currency, if the answers were written with one.
+
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"task": [1, 1, 2], "worker": ["a", "b", "a"], "label": ["3,5 kg", "4 kg", "12 kg"]})
-    >>> Numbers.from_frame(table).to_frame()["label"].tolist()
+    >>> bc.Numbers.from_frame(table).to_frame()["label"].tolist()
     [3.5, 4.0, 12.0]
     """
 
@@ -47,9 +56,21 @@ class Numbers(Rows):
         gold: Known | None = None,
         repeats: Repeats = "all",
     ) -> Self:
-        """Return the answers in a table with one row each. The arguments are as for `Votes.from_frame`.
+        """Return the answers in a table with one row per answer.
 
-        Text may have decimal commas, marks of thousands, and one unit or currency throughout. 45% is read as 45.
+        Text may have decimal commas, thousands separators, and one unit or currency throughout. 45% is read as 45.
+
+        Parameters
+        ----------
+        frame
+            The table.
+        task, worker, label, gold, repeats
+            These are the same as for `Votes.from_frame`.
+
+        Returns
+        -------
+        Numbers
+            The checked answers.
         """
         check_frame(frame, "numbers")
         rows = picked(frame, task, worker, value_column(frame) if label is None else label)
@@ -69,7 +90,15 @@ class Numbers(Rows):
         return cls(**fields, values=values[~blank], gold_values=gold, unit=unit, reading_notices=tuple(notices))
 
     def with_gold(self, gold: Known, decimal_comma: bool = False) -> Self:
-        """Return these answers with known values added, from task to number. They show how far the crowd is off."""
+        """Return these answers with known values added. Those show how far the crowd is off.
+
+        Parameters
+        ----------
+        gold
+            A Series or dict from task to number.
+        decimal_comma
+            Whether a comma in a number that is given as text is a decimal mark, where it could also separate thousands.
+        """
         known, strangers = match_known(gold, self.tasks, "gold")
         notices, values = list(self.reading_notices), self.gold_values.copy()
         given, unit = parsed(known.set_axis(self.tasks[known.index]).rename("gold"), notices, decimal_comma)
@@ -85,6 +114,7 @@ class Numbers(Rows):
         return replace(self, gold_values=values, reading_notices=tuple(notices))
 
     def without_gold(self) -> Self:
+        """Return the same answers with no known values."""
         return replace(self, gold_values=np.full(self.n_tasks, np.nan))
 
     @property

@@ -20,7 +20,10 @@ _FAR, _CLEAR = 4.0, 2.0  # In the tasks' spreads, and in standard errors.
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NumberFit(RowFit):
-    """Each task's value, and what was learned of the workers, by any model and method."""
+    """Each task's value, and what was learned about the workers, by any model and method.
+
+    It has the attributes of every `Fit`.
+    """
 
     data: Numbers
 
@@ -44,7 +47,19 @@ class NumberFit(RowFit):
         return self.has("value_sd", "task")
 
     def tasks(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
-        """Return, by task, the ``value`` with its interval, and the number of votes. A baseline has no intervals."""
+        """Return a table of the tasks and their values.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each task has its ``value``, the interval from ``value_low`` to ``value_high``, and ``n_votes``. A baseline
+            has no intervals.
+        """
         check_share("ci_prob", ci_prob)
         values, ends = self.values.to_numpy(), interval(self.draws("value"), ci_prob)
         if self.has_intervals and not self.is_posterior:
@@ -55,10 +70,25 @@ class NumberFit(RowFit):
         return pd.DataFrame(ranged("value", values, *ends) | {"n_votes": self.data.votes_by_task}, self.data.tasks)
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
-        """Return, by worker, the ``reliability``, ``bias``, ``scale`` and ``noise``, with a posterior's intervals.
+        """Return a table of the workers, with their bias and noise.
 
-        The reliability is the chance of putting two tasks in the right order. The bias is that on a middling task. It
-        and the noise are in the answers' units, or in natural logs on a log scale. What a model does not learn is NaN.
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+        ranks
+            Whether to add ``rank``, where 1 is the best worker, with its interval ``rank_low`` and ``rank_high``.
+        versus
+            A worker to compare the others with. It adds ``p_better``, the probability of being more reliable than this
+            one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each worker has a ``reliability``, ``bias``, ``scale`` and ``noise``, with a posterior's intervals. The
+            reliability is the chance of putting two tasks in the right order, and the bias is that on a middling task.
+            The bias and the noise are in the answers' units, or in natural logs on a log scale. What a model does not
+            learn is NaN.
         """
         table = self._of_workers(("bias", "scale", "noise"), ci_prob, ranks, versus)
         if self.has("unit", "worker"):

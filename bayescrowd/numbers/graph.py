@@ -18,11 +18,12 @@ from bayescrowd.support.compat import import_pymc
 
 
 class NumberGraph(Graph):
-    """A graph with the dims task, worker and vote.
+    """What the ``define`` of a model of numbers is handed. Its dims are ``task``, ``worker`` and ``vote``.
 
     Attributes
     ----------
     numbers : Numbers
+        The answers that are being modelled.
     task_index, worker_index
         For each vote, the position of its task and of its worker.
     """
@@ -34,8 +35,13 @@ class NumberGraph(Graph):
     def observe(self, *, bias: Tensor = 0.0, scale: Tensor = 1.0, noise: Tensor) -> None:
         """Add the answers, each of which is ``bias + scale * perceived`` plus Student's t times ``noise``.
 
-        Each argument is one number, or one for each vote. What the crowd perceives is standard Normal, and is
-        integrated out. This also adds the weights that make the tails heavy, and any shared errors.
+        What the crowd perceives is standard Normal, and is integrated out. This also adds the weights that make the
+        tails heavy, and any shared errors.
+
+        Parameters
+        ----------
+        bias, scale, noise
+            Each is one number, or one for each vote, on the standard scale.
         """
         import pytensor.tensor as pt
 

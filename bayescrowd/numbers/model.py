@@ -29,7 +29,7 @@ _IMAGINED_GOLD, _ENOUGH_GOLD = 4.0, 3
 
 @dataclass(frozen=True, kw_only=True)
 class NumberModel(Model[Numbers, NumberFit]):
-    """A story of how workers measure tasks. A subclass needs only ``define``, and its fields are its settings.
+    """The base class of models of numbers. A subclass needs only ``define``, and its fields are its settings.
 
     Parameters
     ----------
@@ -39,7 +39,7 @@ class NumberModel(Model[Numbers, NumberFit]):
         The least and the greatest possible value, or None. ``"auto"`` finds a slider's ends, and 0 for amounts.
     shared_errors
         Whether the whole crowd may be off. The truth is then a line through what it perceives, plus noise, and gold
-        teaches that line. docs/numbers.md has the equations.
+        teaches that line. See docs/models/noisy-numbers.md.
     nu
         The degrees of freedom of each answer's noise. The fewer, the less a slip counts.
     centre, spread, noise, offset
@@ -75,7 +75,22 @@ class NumberModel(Model[Numbers, NumberFit]):
     def simulate(
         self, *, n_tasks: int = 500, n_workers: int = 30, votes_per_task: int = 5, seed: int | None = 0
     ) -> Crowd[Numbers]:
-        """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``."""
+        """Return a crowd drawn from the prior.
+
+        Parameters
+        ----------
+        n_tasks, n_workers
+            The numbers of tasks and workers.
+        votes_per_task
+            The number of workers who answer each task.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        Crowd
+            The answers as ``data``, the true values as ``truth``, and the ``parameters`` that were drawn.
+        """
         fields = dealt_out(n_tasks, n_workers, votes_per_task, rng := generator(seed))
         middling = self.scale.back(np.zeros(n_tasks * votes_per_task))
         design = Numbers(**fields, values=middling, gold_values=np.full(n_tasks, np.nan))

@@ -27,9 +27,18 @@ class Rankings(Rows):
     A vote is one worker's ranking, and ``tasks`` holds the rankings' ids. An entry is one item in one vote. Entries
     are sorted by vote and then from the best to the worst. Items of one level are in no known order.
 
+    Attributes
+    ----------
+    items, workers, tasks : pandas.Index
+        The user's ids, sorted.
+    top : bool
+        Whether each ranking was read as the best few of all the items.
+
     Examples
     --------
-    >>> Rankings.from_frame(pd.DataFrame({"order": ["tea > coffee = milk", "milk > tea > coffee"]}))
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> bc.Rankings.from_frame(pd.DataFrame({"order": ["tea > coffee = milk", "milk > tea > coffee"]}))
     <Rankings: 2 rankings of 3 items by unknown workers>
     """
 
@@ -59,6 +68,8 @@ class Rankings(Rows):
 
         Parameters
         ----------
+        frame
+            The table.
         ranking, item, position, worker
             Column names, if they are not the usual ones. Position 1 is the best, equal positions tie, and an item
             without one is below the rest. ``worker=False`` ignores a column that has a usual name.
@@ -68,6 +79,11 @@ class Rankings(Rows):
             Whether a ranking names the best few of all the items. By default it says nothing of those that it lacks.
         repeats
             Which of a worker's several rankings under one id count: ``"all"``, ``"first"`` or ``"last"``.
+
+        Returns
+        -------
+        Rankings
+            The checked rankings.
         """
         check_frame(frame, "rankings")
         notices: list[str] = []
@@ -133,6 +149,7 @@ class Rankings(Rows):
 
     @property
     def n_items(self) -> int:
+        """The number of items."""
         return len(self.items)
 
     def to_frame(self) -> pd.DataFrame:

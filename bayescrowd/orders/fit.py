@@ -21,7 +21,10 @@ _MOST_DRAWS = 400
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class OrderFit(ItemFit, RowFit):
-    """Scores, ranks and what was learned of the workers, by any model of whole rankings and any method."""
+    """The items' scores and ranks, and what was learned about the workers, from whole rankings.
+
+    It has the attributes of every `Fit`.
+    """
 
     data: Rankings
 
@@ -35,11 +38,34 @@ class OrderFit(ItemFit, RowFit):
     }
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
-        """Return, by worker, the ``reliability``: the chance of ranking with care. It is NaN if the model has none."""
+        """Return a table of the workers, with how often each ranks with care.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+        ranks
+            Whether to add ``rank``, where 1 is the best worker, with its interval ``rank_low`` and ``rank_high``.
+        versus
+            A worker to compare the others with. It adds ``p_better``, the probability of being more reliable than this
+            one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each worker has ``n_votes`` and a ``reliability``, the chance of ranking with care. It is NaN if the model
+            has none.
+        """
         return self._of_workers((), ci_prob, ranks, versus)
 
     def win_probability(self) -> xr.DataArray:
-        """Return the chance that a careful worker puts each item above each opponent."""
+        """Return the chance that a careful worker puts each item above each opponent.
+
+        Returns
+        -------
+        xarray.DataArray
+            The probabilities, with dims ``(item, opponent)``.
+        """
         n_items, draws = self.data.n_items, self.draws("score")
         memory.require(32 * n_items**2, f"a table of {n_items:,} by {n_items:,} items", "Work from the scores instead.")
         draws = draws[:: -(-len(draws) // _MOST_DRAWS)]

@@ -15,7 +15,9 @@ from bayescrowd.support.compat import import_pymc
 
 
 class OrderGraph(Graph):
-    """A graph with the dims item, worker and task, in which ``define`` must add ``score`` by item.
+    """What the ``define`` of a model of whole rankings is handed.
+
+    Its dims are ``item``, ``worker`` and ``task``. A vote is one ranking, and an entry is one item in one vote.
 
     Attributes
     ----------
@@ -33,7 +35,15 @@ class OrderGraph(Graph):
         self._require_dims("score", ("item",))
 
     def observe(self, *, utility: Tensor, careful: Tensor = 1.0) -> None:
-        """Add the rankings, given each entry's ``utility`` and each vote's chance of being ``careful``."""
+        """Add the rankings. The model must have a variable ``score`` with the dim ``item``, by which to rank.
+
+        Parameters
+        ----------
+        utility
+            The utility of each entry, such as ``score[graph.item_index]``.
+        careful
+            The chance that each ranking is made with care, and not at random.
+        """
         import pytensor.tensor as pt
 
         pm, _ = import_pymc(), self._one_of(utility=utility)

@@ -17,7 +17,7 @@ from bayescrowd.support.errors import DataError, check_count
 
 @dataclass(frozen=True, kw_only=True)
 class OrderModel(Model[Rankings, OrderFit]):
-    """A story of how workers order items. A subclass needs only ``define``, and its fields are its settings."""
+    """The base class of models of whole rankings. A subclass needs only ``define``, and its fields are its settings."""
 
     KIND = Kind("orders", Rankings, Rankings.coerce, Rankings.joined, OrderFit, OrderGraphRoute)
 
@@ -30,9 +30,22 @@ class OrderModel(Model[Rankings, OrderFit]):
         levels: tuple[int, ...] = (1, 1, 1, 1, 1),
         seed: int | None = 0,
     ) -> Crowd[Rankings]:
-        """Return rankings drawn from the prior, with their ``data``, true scores (``truth``) and ``parameters``.
+        """Return rankings drawn from the prior, each of items that are picked at random.
 
-        Each ranks items that are picked at random into ``levels`` of these sizes: (1, 2, 1) is best-worst among four.
+        Parameters
+        ----------
+        n_items, n_workers, n_rankings
+            The numbers of items, workers and rankings.
+        levels
+            The number of items at each level of a ranking, from best to worst. For example, (1, 2, 1) picks the best
+            and the worst of four.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        Crowd
+            The rankings as ``data``, the true scores as ``truth``, and the ``parameters`` that were drawn.
         """
         self.require_priors()
         for name, count in [("n_items", n_items), ("n_workers", n_workers), ("n_rankings", n_rankings)]:

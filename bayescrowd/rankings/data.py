@@ -44,8 +44,10 @@ class Comparisons(Answers):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"left": ["x", "y"], "right": ["y", "z"], "winner": ["x", "tie"], "count": [3, 1]})
-    >>> Comparisons.from_frame(table)
+    >>> bc.Comparisons.from_frame(table)
     <Comparisons: 4 comparisons (1 tie) of 3 items>
     """
 
@@ -89,6 +91,8 @@ class Comparisons(Answers):
 
         Parameters
         ----------
+        frame
+            The table.
         left, right, winner, loser
             Column names, if they are not the usual ones. A winner is an item, a side, a tie, or the probability that
             the left item wins, as in a column ``p_left``.
@@ -109,6 +113,11 @@ class Comparisons(Answers):
         repeats
             Which of a worker's several votes on one task, with the items on the same sides, count: ``"all"``,
             ``"first"`` or ``"last"``.
+
+        Returns
+        -------
+        Comparisons
+            The checked comparisons. Their ``notices`` say what was assumed or set aside.
         """
         if not isinstance(frame, pd.DataFrame):
             raise DataError(
@@ -155,9 +164,11 @@ class Comparisons(Answers):
 
         Parameters
         ----------
+        gold
+            The trusted comparisons, or a table of them.
         workers
-            Instead of ``gold``: one or more of these comparisons' own workers, whose votes become the gold. So do their
-            votes in any later batch.
+            One or more of these comparisons' own workers, to name in place of ``gold``. Their votes become the gold,
+            and so do their votes in any later batch.
         """
         if (gold is None) == (workers is None):
             raise DataError("with_gold takes either the gold comparisons, or workers= for those who gave them here.")
@@ -216,14 +227,17 @@ class Comparisons(Answers):
 
     @property
     def n_votes(self) -> int:
+        """The number of comparisons, including any counts."""
         return int(self.counts.sum())
 
     @property
     def n_ties(self) -> int:
+        """The number of comparisons that ended in a tie."""
         return int(self.counts[self.outcome_codes == TIE].sum())
 
     @property
     def n_items(self) -> int:
+        """The number of items."""
         return len(self.items)
 
     @property
@@ -296,7 +310,13 @@ class Comparisons(Answers):
         return replace(self, counts=counts, reading_notices=(*self.reading_notices, *notices)).subset(counts > 0)
 
     def subset(self, chosen: np.ndarray) -> Comparisons:
-        """Return some of the rows, with all the items, workers and tasks."""
+        """Return some of the rows, with all the items, workers and tasks.
+
+        Parameters
+        ----------
+        chosen
+            A boolean array that marks the rows to keep.
+        """
         codes = ("left_codes", "right_codes", "outcome_codes", "worker_codes", "task_codes")
         names = (*codes, "counts", "covariate_values", *["p_left"] * (self.p_left is not None))
         texts = {name: column[chosen] for name, column in self.text_columns.items()}

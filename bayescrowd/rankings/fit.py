@@ -27,7 +27,10 @@ from bayescrowd.support.errors import DataError, DataWarning, check_share, listi
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RankFit(ItemFit):
-    """Scores, ranks and what was learned of the workers, by any pairwise model and method."""
+    """The items' scores and ranks, and what was learned about the workers, from pairwise comparisons.
+
+    It has the attributes of every `Fit`.
+    """
 
     data: Comparisons
 
@@ -37,11 +40,25 @@ class RankFit(ItemFit):
     )
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
-        """Return, by worker, the probability of reading, and of picking the left when picking without reading.
+        """Return a table of the workers, with how often each reads a comparison before voting.
 
-        Where ties are modelled, ``tie_bias`` is that of a tie when not reading. What the model does not learn is NaN.
-        ``ranks`` and ``versus`` are as for labels, and compare the reliability. Where workers have their own position
-        effects, ``position`` is the log odds that each picks the left of two equal items, reading or not.
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+        ranks
+            Whether to add ``rank``, where 1 is the best worker, with its interval ``rank_low`` and ``rank_high``.
+        versus
+            A worker to compare the others with. It adds ``p_better``, the probability of being more reliable than this
+            one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``reliability`` is a worker's probability of reading, and ``left_bias`` is that of picking the left when not
+            reading. Where ties are modelled, ``tie_bias`` is that of a tie when not reading. Where workers have their
+            own position effects, ``position`` is the log odds that each picks the left of two equal items, reading or
+            not. What the model does not learn is NaN.
         """
         check_share("ci_prob", ci_prob)
         columns: dict[str, Any] = {"n_votes": self.data.votes_by_worker()[: self.data.n_workers]}
@@ -56,8 +73,18 @@ class RankFit(ItemFit):
     def effects(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
         """Return what one unit of each covariate, and being on the left, add to a reader's log odds.
 
-        The columns are ``estimate``, the ends ``low`` and ``high`` of its interval, and ``p_positive``. A point
-        estimate takes its intervals from the curvature at the mode, and widens them where votes on a task go together.
+        A point estimate takes its intervals from the curvature at the mode, and widens them where the votes on a task
+        are correlated.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each term has its ``estimate``, the ends ``low`` and ``high`` of its interval, and ``p_positive``.
         """
         return effects.effects(self, ci_prob)
 
@@ -72,18 +99,49 @@ class RankFit(ItemFit):
         """Return P(win) + P(tie) / 2 for each item against each opponent.
 
         The worker reads, the task is a new one, and neither position nor covariates favour either item.
+
+        Parameters
+        ----------
+        category
+            For a model with ``by``, one of that column's values. The default is an average category.
+
+        Returns
+        -------
+        xarray.DataArray
+            The probabilities, with dims ``(item, opponent)``.
         """
         return self._head_to_head(category)[0].rename("win_probability")
 
     def tie_probability(self, *, category: Hashable = None) -> xr.DataArray:
-        """Return the probability of a tie between each item and each opponent, as for `win_probability`."""
+        """Return the probability of a tie between each item and each opponent, as for `win_probability`.
+
+        Parameters
+        ----------
+        category
+            For a model with ``by``, one of that column's values. The default is an average category.
+
+        Returns
+        -------
+        xarray.DataArray
+            The probabilities, with dims ``(item, opponent)``.
+        """
         return self._head_to_head(category)[1].rename("tie_probability")
 
     def predict(self, new_pairs: Comparisons | pd.DataFrame) -> pd.DataFrame:
-        """Return ``p_left``, ``p_right`` and ``p_tie`` for each row of a table with the columns left and right.
+        """Return the probability of each outcome for new pairs of items.
 
         The conditions are those of `win_probability`, in each row's own category if the table has that column. Any
         winners in the table play no part.
+
+        Parameters
+        ----------
+        new_pairs
+            Comparisons, or a table with the columns ``left`` and ``right``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each row has ``p_left``, ``p_right`` and ``p_tie``.
         """
         if isinstance(new_pairs, Comparisons):
             others = dict(zip(new_pairs.covariates, new_pairs.covariate_values.T, strict=True)) | new_pairs.text_columns

@@ -21,11 +21,14 @@ _MOST_DRAWS, _SETTINGS, _MOST_SLOTS = 400, 200, 2_000_000
 
 
 class RankGraph(Graph):
-    """A pairwise model's graph, with the dims item, match and, if they are known, worker and task.
+    """What the ``define`` of a model of comparisons is handed.
+
+    Its dims are ``item``, ``match`` and, if they are known, ``worker`` and ``task``.
 
     Attributes
     ----------
     pairs : Comparisons
+        The comparisons that are being modelled.
     left_index, right_index, worker_index, task_index
         For each match, which is a distinct comparison, the positions of its ids. Unknown ones are 0.
     """
@@ -38,7 +41,18 @@ class RankGraph(Graph):
         super().__init__(story, pairs, posterior, coords | {"match": pd.RangeIndex(len(self.matches.row))})
 
     def covariates(self, names: Sequence[str]) -> Tensor:
-        """Return numeric columns of the comparisons, with the dims match and covariate."""
+        """Add numeric columns of the comparisons to the graph.
+
+        Parameters
+        ----------
+        names
+            The names of the columns.
+
+        Returns
+        -------
+        tensor
+            Their values, with the dims ``match`` and ``covariate``.
+        """
         values = covariate_values(self.pairs, names)[self.matches.row]
         self.add_dim("covariate", names)
         return import_pymc().Data("covariates", values, dims=("match", "covariate"))

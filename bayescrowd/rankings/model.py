@@ -25,12 +25,14 @@ from bayescrowd.support.errors import DataError, check_count, check_flag
 
 @dataclass(frozen=True, kw_only=True)
 class RankModel(Model[Comparisons, RankFit]):
-    """A story of how workers compare items. A subclass needs only ``define``, and its fields are its settings.
+    """The base class of models of comparisons. A subclass needs only ``define``, and its fields are its settings.
 
     Examples
     --------
+    >>> from dataclasses import dataclass
+    >>> import bayescrowd as bc
     >>> @dataclass(frozen=True, kw_only=True)
-    ... class HeavyTailed(RankModel):
+    ... class HeavyTailed(bc.RankModel):
     ...     def define(self, graph):
     ...         import pymc as pm
     ...
@@ -55,10 +57,26 @@ class RankModel(Model[Comparisons, RankFit]):
         ties: bool = False,
         seed: int | None = 0,
     ) -> Crowd[Comparisons]:
-        """Return comparisons drawn from the prior, with their ``data``, true scores (``truth``) and ``parameters``.
+        """Return comparisons drawn from the prior.
 
         Items, workers and tasks are numbered from 0 and matched at random. Covariates are standard Normal, and there
         are three categories.
+
+        Parameters
+        ----------
+        n_items, n_workers, n_comparisons
+            The numbers of items, workers and comparisons.
+        n_tasks
+            The number of tasks, such as prompts, on which items are compared. With 0, the comparisons name no tasks.
+        ties
+            Whether a comparison may end in a tie.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        Crowd
+            The comparisons as ``data``, the true scores as ``truth``, and the ``parameters`` that were drawn.
         """
         check_flag("ties", ties)
         self.require_priors()

@@ -25,10 +25,19 @@ _MOST_TAGS = 2000
 class Tags(Rows):
     """Checked, immutable sets of tags. Make them with `from_frame` or `read_tags`. An empty set is a vote.
 
+    Attributes
+    ----------
+    tasks, workers : pandas.Index
+        The user's ids, sorted.
+    tags : pandas.Index
+        The possible tags.
+
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"task": [1, 1, 2], "worker": ["a", "b", "a"], "label": ["dog|cat", ["cat"], ""]})
-    >>> Tags.from_frame(table).to_frame()["label"].tolist()
+    >>> bc.Tags.from_frame(table).to_frame()["label"].tolist()
     ['cat|dog', 'cat', '']
     """
 
@@ -48,9 +57,21 @@ class Tags(Rows):
         gold: Known | None = None,
         repeats: Repeats = "all",
     ) -> Self:
-        """Return the tags in a table: joined or listed in a cell, in a row each, or in a column of ticks each.
+        """Return the sets of tags in a table.
 
-        ``separator`` is what joins tags, if it is not found. The other arguments are as for `Votes.from_frame`.
+        Parameters
+        ----------
+        frame
+            The table. Tags may be joined or listed in a cell, or have a row each, or have a column of ticks each.
+        task, worker, label, gold, repeats
+            These are the same as for `Votes.from_frame`.
+        separator
+            The text that joins the tags in a cell, if it is not recognised.
+
+        Returns
+        -------
+        Tags
+            The checked answers.
         """
         check_frame(frame, "tags")
         notices: list[str] = []
@@ -116,7 +137,13 @@ class Tags(Rows):
         return table.index.to_numpy(int), table.to_numpy(bool), sum(len(unknown[code]) for code in by_task)
 
     def with_gold(self, gold: Known) -> Self:
-        """Return these answers with known sets of tags added, by task. An empty or missing cell means no tag."""
+        """Return these answers with known sets of tags added.
+
+        Parameters
+        ----------
+        gold
+            A Series or dict from task to its tags. An empty or missing cell means no tag.
+        """
         notices, codes = list(self.reading_notices), self.gold_codes.copy()
         tasks, ticks, _ = self.known(gold, "gold", notices)
         if (clashes := (codes[tasks] == 1 - ticks).any(axis=1)).any():
@@ -136,7 +163,18 @@ class Tags(Rows):
         )
 
     def votes_on(self, position: int) -> Votes:
-        """Return the votes on one tag, with 1 for a tick."""
+        """Return the votes on one tag, with 1 for a tick.
+
+        Parameters
+        ----------
+        position
+            The tag's position in ``tags``.
+
+        Returns
+        -------
+        Votes
+            Labels of 0 and 1, which any label model can fit.
+        """
         return Votes(
             tasks=self.tasks, workers=self.workers, task_codes=self.task_codes, worker_codes=self.worker_codes,
             classes=pd.Index([0, 1], name="label"), ordered=False, label_codes=self.ticks[:, position].astype(np.int32),

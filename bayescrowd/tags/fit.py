@@ -24,12 +24,14 @@ _CLEAR, _LOPSIDED, _LEAST = 3.0, 2.0, 1e-6  # In standard errors, as a ratio of 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TagFit(RowFit):
-    """Each task's tags, and what was learned of the workers, by any model and method.
+    """Each task's tags, and what was learned about the workers, by any model and method.
+
+    It has the attributes of every `Fit`, and also the following one.
 
     Attributes
     ----------
     probabilities : xarray.DataArray
-        That a task has a tag, with dims (task, tag).
+        The probability that a task has a tag, with dims ``(task, tag)``.
     """
 
     data: Tags
@@ -62,22 +64,54 @@ class TagFit(RowFit):
         return pd.Series(cells.joined(self.ticks, self.data.tags), self.data.tasks, ids.TEXT, "labels")
 
     def tasks(self) -> pd.DataFrame:
-        """Return, by task, the ``labels`` and each tag's probability."""
+        """Return a table of the tasks and their tags.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each task has its ``labels``, and each tag's probability in a column such as ``p_cat``.
+        """
         names = [f"p_{tag}" for tag in self.data.tags]
         return self.labels.to_frame().join(pd.DataFrame(self.probabilities.to_numpy(), self.data.tasks, names))
 
     def tags(self, *, ci_prob: float = 0.9) -> pd.DataFrame:
-        """Return, by tag, the number of tasks that get it, its ``prevalence``, and the rates of `workers`."""
+        """Return a table of the tags, with how common each is and how well workers spot it.
+
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each tag has ``n_tasks``, the number of tasks that get it, and its ``prevalence``, ``recall`` and
+            ``false_rate``, with a posterior's intervals.
+        """
         columns = {"n_tasks": self.ticks.sum(axis=0)}
         for name in ("prevalence", "tag_recall", "tag_false_rate"):
             columns |= ranged(name.removeprefix("tag_"), self.mean(name), *interval(self.draws(name), ci_prob))
         return pd.DataFrame(columns, self.data.tags)
 
     def workers(self, *, ci_prob: float = 0.9, ranks: bool = False, versus: Hashable = None) -> pd.DataFrame:
-        """Return, by worker, the ``reliability``, ``recall`` and ``false_rate``, with a posterior's intervals.
+        """Return a table of the workers, with their hits and false ticks.
 
-        The last two are the chances of ticking a tag that applies, and one that does not. The reliability is the mean
-        of the recall and 1 less the false rate.
+        Parameters
+        ----------
+        ci_prob
+            The probability inside each equal-tailed interval.
+        ranks
+            Whether to add ``rank``, where 1 is the best worker, with its interval ``rank_low`` and ``rank_high``.
+        versus
+            A worker to compare the others with. It adds ``p_better``, the probability of being more reliable than this
+            one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``recall`` is a worker's chance of ticking a tag that applies, and ``false_rate`` is that of ticking one
+            that does not. ``reliability`` is the mean of the recall and 1 minus the false rate. A posterior gives
+            intervals.
         """
         return self._of_workers(("recall", "false_rate"), ci_prob, ranks, versus)
 

@@ -16,7 +16,7 @@ from bayescrowd.tags.route import REPORTED, RULED_OUT, Logits, TagRoute
 
 
 class TagGraph(Graph):
-    """A graph with the dims task, worker and tag."""
+    """What the ``define`` of a model of tags is handed. Its dims are ``task``, ``worker`` and ``tag``."""
 
     def __init__(self, story: Any, tags: Tags, posterior: bool) -> None:
         self.tags = tags
@@ -25,8 +25,14 @@ class TagGraph(Graph):
     def observe(self, *, present: Tensor, hit: Tensor, false: Tensor) -> None:
         """Add the ticks, with each task's tags summed out.
 
-        All three are log odds: ``present`` of a tag, by tag, and the others of a tick where the tag is and where it is
-        not, by worker and tag. They are repeated along any dimension that they lack.
+        Each argument is repeated along any dimension that it lacks.
+
+        Parameters
+        ----------
+        present
+            The log odds that a tag applies, by tag.
+        hit, false
+            The log odds of a tick where the tag applies, and where it does not, by worker and tag.
         """
         import pytensor.tensor as pt
 

@@ -20,14 +20,29 @@ from bayescrowd.tags.graph import TagGraphRoute
 
 @dataclass(frozen=True, kw_only=True)
 class TagModel(Model[Tags, TagFit]):
-    """A story of how workers tick tags. A subclass needs only ``define``, and its fields are its settings."""
+    """The base class of models of tags. A subclass needs only ``define``, and its fields are its settings."""
 
     KIND = Kind("tags", Tags, Tags.coerce, Tags.joined, TagFit, TagGraphRoute)
 
     def simulate(
         self, *, n_tasks: int = 500, n_workers: int = 30, n_tags: int = 6, votes_per_task: int = 5, seed: int | None = 0
     ) -> Crowd[Tags]:
-        """Return a crowd drawn from the prior, with its ``data``, ``truth`` and ``parameters``."""
+        """Return a crowd drawn from the prior.
+
+        Parameters
+        ----------
+        n_tasks, n_workers, n_tags
+            The numbers of tasks, workers and tags.
+        votes_per_task
+            The number of workers who answer each task.
+        seed
+            The seed of the random draws. The same seed gives the same result, and ``None`` gives a new one each time.
+
+        Returns
+        -------
+        Crowd
+            The answers as ``data``, the true tags as ``truth``, and the ``parameters`` that were drawn.
+        """
         check_count("n_tags", n_tags)
         fields = dealt_out(n_tasks, n_workers, votes_per_task, rng := generator(seed))
         tags = ids.as_index([f"tag{n:0{len(str(n_tags - 1))}}" for n in range(n_tags)]).rename("tag")

@@ -42,7 +42,7 @@ _IF_CAUTIOUS = 2.0  # Where the free model fails, workers have more in common th
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(LabelModel):
-    """Our best labels and probabilities without truth. How it gets them may improve from one release to the next.
+    """The default label model. How it gets its labels and probabilities may improve from one release to the next.
 
     At present it fits `Hierarchical` with shared errors, or `MACE` with them if there are over 20 classes. The votes
     decide the settings: who copies whom, whether the classes depend on who answered, how closely to follow the
@@ -59,8 +59,9 @@ class Auto(LabelModel):
 
     Examples
     --------
-    >>> crowd = Hierarchical(prior_accuracy=0.8).simulate(n_tasks=300, seed=1)
-    >>> fit = Auto().fit(crowd.data)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.Hierarchical(prior_accuracy=0.8).simulate(n_tasks=300, seed=1)
+    >>> fit = bc.Auto().fit(crowd.data)
     >>> bool((fit.labels == crowd.truth).mean() > 0.85), type(fit.model).__name__
     (True, 'Hierarchical')
     """

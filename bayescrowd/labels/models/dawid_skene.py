@@ -30,10 +30,12 @@ class DawidSkene(WithPrevalence):
 
     The ability lets a worker's classes share their evidence, which many classes would spread too thin. The point
     estimate is the mode of the density of ``prevalence``, ``errors`` and ``arcsin(sqrt(hit))``.
-    docs/dawid-skene.md defines the grid.
+    See docs/models/dawid-skene.md for the grid.
 
     The likelihood cannot tell the classes' names apart. The prior, which favours agreement, and the start at the vote
     shares settle them. The paper has no priors; `maximum_likelihood` is its estimator.
+
+    It also takes the settings of `LabelModel`.
 
     Parameters
     ----------
@@ -59,8 +61,9 @@ class DawidSkene(WithPrevalence):
 
     Examples
     --------
-    >>> crowd = DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=300, seed=1)
-    >>> fit = DawidSkene().fit(crowd.data)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.DawidSkene(prior_accuracy=0.8, prior_strength=20).simulate(n_tasks=300, seed=1)
+    >>> fit = bc.DawidSkene().fit(crowd.data)
     >>> bool((fit.labels == crowd.truth).mean() > 0.9)
     True
     """
@@ -80,6 +83,11 @@ class DawidSkene(WithPrevalence):
 
         A maximum always exists, but may hold probabilities of exactly 0, which make labels look certain. A row
         of a confusion matrix on which the votes say nothing is reported as uniform.
+
+        Parameters
+        ----------
+        prevalence
+            This is the same as for the class.
         """
         return cls(prior_strength=0.0, prevalence=prevalence, prevalence_strength=0.0)
 

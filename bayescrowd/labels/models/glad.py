@@ -32,6 +32,8 @@ class GLAD(WithPrevalence):
     two classes it cannot tell able workers from adversaries on swapped classes either; the prior on ability and
     the start at the vote shares settle that. The paper has two classes, and the tutorial any number.
 
+    It also takes the settings of `LabelModel`.
+
     Parameters
     ----------
     prior_accuracy
@@ -50,8 +52,10 @@ class GLAD(WithPrevalence):
 
     Examples
     --------
-    >>> crowd = GLAD(prior_accuracy=0.85).simulate(n_tasks=300, seed=1)
-    >>> tasks = GLAD().fit(crowd.data).tasks()
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.GLAD(prior_accuracy=0.85).simulate(n_tasks=300, seed=1)
+    >>> tasks = bc.GLAD().fit(crowd.data).tasks()
     >>> bool(np.corrcoef(tasks["difficulty"], crowd.parameters["difficulty"])[0, 1] > 0.3)
     True
     """
@@ -74,6 +78,11 @@ class GLAD(WithPrevalence):
 
         On most data no finite maximum exists: a task whose votes all agree is best explained as infinitely
         easy. The search then stops, with a warning, once that is plain.
+
+        Parameters
+        ----------
+        prevalence
+            This is the same as for the class.
         """
         return cls(ability_sd=None, difficulty_sd=None, prevalence=prevalence, prevalence_strength=0.0)
 

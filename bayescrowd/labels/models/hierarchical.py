@@ -44,7 +44,7 @@ class Hierarchical(WithCopies):
 
         shared_effect    ~ Normal(log of a confusion matrix with prior_accuracy, 0.5)
         skill[w]         ~ Normal(0, skill_sd)
-        bias[w]          ~ Normal(0, bias_sd)                     (one an answer)
+        bias[w]          ~ Normal(0, bias_sd)                     (one per answer)
         worker_effect[w] ~ Normal(0, worker_effect_sd)            (a matrix)
         sensitivity[w]   ~ Normal(0.45 * pattern, sensitivity_sd) (a matrix)
         truth[j]         ~ Categorical(prevalence)                (summed out)
@@ -55,7 +55,9 @@ class Hierarchical(WithCopies):
 
     ``pattern`` is -1 for a wrong answer, or -sqrt|k - c| on a scale, less its row's mean. So each class has three
     subtypes of task, and workers with like sensitivities err on the same ones. Only the priors share a sum out
-    among its terms; `confusion`, which averages over clarity, is free of that choice.
+    among its terms; ``confusion``, which averages over clarity, is free of that choice.
+
+    It also takes the settings of `LabelModel`.
 
     Parameters
     ----------
@@ -86,18 +88,20 @@ class Hierarchical(WithCopies):
         one for each class.
     topic
         A column of the votes' task table. Each worker's skill may differ by its levels, and each level be easier or
-        harder for all, by ``topic_skill_sd`` and ``topic_ease_sd``. docs/groups.md has the equations.
+        harder for all, by ``topic_skill_sd`` and ``topic_ease_sd``. See docs/guides/disagreement.md.
     groups
         Columns of the votes' worker table, or ``"all"``, by which skill and leaning may differ.
     topics, group_terms
         The levels of the topic, and how the groups' columns are coded. The data decide them.
     discount
-        With shared errors, the class probabilities of a task with n voices are raised to the power ``n**-discount``.
+        With shared errors, the class probabilities of a task with n distinct votes are raised to the
+        power ``n**-discount``.
 
     Examples
     --------
-    >>> crowd = Hierarchical(skill_sd=0.5, prior_accuracy=0.8).simulate(n_tasks=1000, n_workers=60, seed=1)
-    >>> fit = Hierarchical().fit(crowd.data)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.Hierarchical(skill_sd=0.5, prior_accuracy=0.8).simulate(n_tasks=1000, n_workers=60, seed=1)
+    >>> fit = bc.Hierarchical().fit(crowd.data)
     >>> bool(0.3 < fit.model.skill_sd < 0.7)
     True
     """

@@ -35,6 +35,8 @@ class LatentTrait(WithPrevalence):
     prior on discrimination its direction. The likelihood can hardly tell higher tasks from lower thresholds, so
     the origin is set by fixing the prevalence at the majority's.
 
+    It also takes the settings of `LabelModel`.
+
     Parameters
     ----------
     prior_accuracy
@@ -52,8 +54,10 @@ class LatentTrait(WithPrevalence):
 
     Examples
     --------
-    >>> crowd = LatentTrait().simulate(n_tasks=300, n_classes=5, seed=1)
-    >>> trait = LatentTrait().fit(crowd.data).tree["posterior"]["trait"].squeeze()
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.LatentTrait().simulate(n_tasks=300, n_classes=5, seed=1)
+    >>> trait = bc.LatentTrait().fit(crowd.data).tree["posterior"]["trait"].squeeze()
     >>> bool(np.corrcoef(trait, crowd.parameters["trait"])[0, 1] > 0.9)
     True
     """

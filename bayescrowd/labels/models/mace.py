@@ -29,6 +29,8 @@ class MACE(WithCopies):
     who is wrong on purpose counts as a guesser. The original has priors without a mode, and fits them by
     variational Bayes; these have one.
 
+    It also takes the settings of `LabelModel`.
+
     Parameters
     ----------
     prior_competence, prior_strength
@@ -45,8 +47,10 @@ class MACE(WithCopies):
 
     Examples
     --------
-    >>> crowd = MACE(prior_competence=0.7).simulate(n_tasks=500, seed=1)
-    >>> competence = MACE().fit(crowd.data).tree["posterior"]["competence"][0, 0]
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.MACE(prior_competence=0.7).simulate(n_tasks=500, seed=1)
+    >>> competence = bc.MACE().fit(crowd.data).tree["posterior"]["competence"][0, 0]
     >>> bool(np.corrcoef(competence, crowd.parameters["competence"])[0, 1] > 0.7)
     True
     """

@@ -42,8 +42,9 @@ class MajorityVote(LabelModel):
     Examples
     --------
     >>> import pandas as pd
+    >>> import bayescrowd as bc
     >>> table = pd.DataFrame({"task": "t", "worker": ["a", "b", "c"], "label": ["cat", "dog", "cat"]})
-    >>> MajorityVote().fit(table).labels.to_dict()
+    >>> bc.MajorityVote().fit(table).labels.to_dict()
     {'t': 'cat'}
     """
 

@@ -44,8 +44,10 @@ class MMCE(WithPrevalence):
         skill[w]        ~ Normal(0, 1)
         bias[w, k]      ~ Normal(0, 0.5)
 
-    Only the priors share a sum out among its terms, and settle any constant added to a row. `confusion` is
+    Only the priors share a sum out among its terms, and settle any constant added to a row. ``confusion`` is
     free of both choices.
+
+    It also takes the settings of `LabelModel`.
 
     Parameters
     ----------
@@ -75,8 +77,9 @@ class MMCE(WithPrevalence):
 
     Examples
     --------
-    >>> crowd = MMCE(ordinal=True, prior_accuracy=0.8).simulate(n_tasks=300, n_classes=4, seed=1)
-    >>> fit = MMCE(ordinal=True).fit(crowd.data)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.MMCE(ordinal=True, prior_accuracy=0.8).simulate(n_tasks=300, n_classes=4, seed=1)
+    >>> fit = bc.MMCE(ordinal=True).fit(crowd.data)
     >>> bool((fit.labels == crowd.truth).mean() > 0.85)
     True
     """
@@ -122,6 +125,11 @@ class MMCE(WithPrevalence):
 
         Unless it is ordinal, its prior cannot tell the classes apart, so each posterior draw is relabelled to
         match the votes.
+
+        Parameters
+        ----------
+        gamma, alpha, beta, ordinal, task_effect, folds
+            These are the same as for the class.
         """
         return cls(
             gamma=gamma, alpha=alpha, beta=beta, ordinal=ordinal, task_effect=task_effect, folds=folds,
@@ -133,6 +141,16 @@ class MMCE(WithPrevalence):
         """Return the regions of the paper's Table 1 for the levels of a scale, as ones and zeros.
 
         An ordinal effect's matrix is ``effect.dot(basis, ["threshold", "true_side", "given_side"])``.
+
+        Parameters
+        ----------
+        classes
+            The levels of the scale, from lowest to highest.
+
+        Returns
+        -------
+        xarray.DataArray
+            For each threshold and each pair of sides, a matrix by ``true_label`` and ``given_label``.
         """
         levels = ids.as_index(classes)
         coords = scale_coords(levels) | {"true_label": levels, "given_label": levels}

@@ -27,6 +27,8 @@ class OneCoin(WithCopies):
     With two classes, the likelihood cannot tell able workers from adversaries on swapped classes. The prior
     and the start at the vote shares settle that.
 
+    It also takes the settings of `LabelModel`.
+
     Parameters
     ----------
     prior_accuracy, prior_strength
@@ -40,8 +42,10 @@ class OneCoin(WithCopies):
 
     Examples
     --------
-    >>> crowd = OneCoin(prior_accuracy=0.8, prior_strength=10).simulate(n_tasks=300, seed=1)
-    >>> accuracy = OneCoin().fit(crowd.data).workers()["accuracy"]
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.OneCoin(prior_accuracy=0.8, prior_strength=10).simulate(n_tasks=300, seed=1)
+    >>> accuracy = bc.OneCoin().fit(crowd.data).workers()["accuracy"]
     >>> bool(np.corrcoef(accuracy, crowd.parameters["accuracy"])[0, 1] > 0.7)
     True
     """

@@ -62,13 +62,13 @@ class _Average(Model[Numbers, NumberFit]):
 
 @dataclass(frozen=True, kw_only=True)
 class Mean(_Average):
-    """Each task's mean answer, or its gold."""
+    """A baseline that gives each task its mean answer, or its gold. It has no likelihood and no intervals."""
 
     HOW = "mean"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Median(_Average):
-    """Each task's median answer, or its gold."""
+    """A baseline that gives each task its median answer, or its gold. It has no likelihood and no intervals."""
 
     HOW = "median"

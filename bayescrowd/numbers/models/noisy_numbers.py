@@ -37,6 +37,8 @@ class NoisyNumbers(NumberModel):
     Only an average of the workers can say where zero is and how long a unit. The standard scale is set so that the
     workers who follow the tasks have a mean bias of 0 and a mean scale of 1.
 
+    It also takes the settings of `NumberModel`. ``nu="auto"`` is 8 if any answer is a plain slip, and otherwise 100.
+
     Parameters
     ----------
     bias_sd, scale_sd
@@ -44,12 +46,11 @@ class NoisyNumbers(NumberModel):
     prior_strength
         How many imagined answers hold each worker's noise near the typical one.
 
-    The other settings are those of `NumberModel`. ``nu="auto"`` is 8 if any answer is a plain slip, and else 100.
-
     Examples
     --------
-    >>> crowd = NoisyNumbers(shared_errors=False).simulate(seed=1)
-    >>> bool(NoisyNumbers().fit(crowd.data).values.corr(crowd.truth) > 0.95)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.NoisyNumbers(shared_errors=False).simulate(seed=1)
+    >>> bool(bc.NoisyNumbers().fit(crowd.data).values.corr(crowd.truth) > 0.95)
     True
     """
 

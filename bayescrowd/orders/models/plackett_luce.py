@@ -38,8 +38,9 @@ class PlackettLuce(OrderModel):
 
     Examples
     --------
-    >>> crowd = PlackettLuce().simulate()
-    >>> bool(PlackettLuce().fit(crowd.data).scores.corr(crowd.truth) > 0.95)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.PlackettLuce().simulate()
+    >>> bool(bc.PlackettLuce().fit(crowd.data).scores.corr(crowd.truth) > 0.95)
     True
     """
 
@@ -91,15 +92,28 @@ class PlackettLuce(OrderModel):
 
 @dataclass(frozen=True, kw_only=True)
 class NoisyPlackettLuce(PlackettLuce):
-    """A worker makes each ranking with care, as in `PlackettLuce`, or else shuffles the items::
+    """A worker makes each ranking with care, as in `PlackettLuce`, or else shuffles the items.
+
+    For worker w::
 
         care[w]        ~ Normal(logit(prior_reliability), care_sd)
         reliability[w] = sigmoid(care[w])                    (the chance that a ranking is made with care)
 
+    Parameters
+    ----------
+    score_sd
+        This is the same as for `PlackettLuce`.
+    prior_reliability
+        How often you expect a worker to rank with care.
+    care_sd
+        How much workers may differ in that, in logits.
+
     Examples
     --------
-    >>> crowd = NoisyPlackettLuce(score_sd=2.0).simulate(n_rankings=900)
-    >>> found = NoisyPlackettLuce().fit(crowd.data).workers()["reliability"]
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.NoisyPlackettLuce(score_sd=2.0).simulate(n_rankings=900)
+    >>> found = bc.NoisyPlackettLuce().fit(crowd.data).workers()["reliability"]
     >>> bool(np.corrcoef(found, crowd.parameters["reliability"])[0, 1] > 0.8)
     True
     """

@@ -63,8 +63,9 @@ class BradleyTerry(WithReaders):
 
     Examples
     --------
-    >>> crowd = BradleyTerry().simulate(n_items=10, seed=1)
-    >>> bool(BradleyTerry().fit(crowd.data).scores.corr(crowd.truth) > 0.95)
+    >>> import bayescrowd as bc
+    >>> crowd = bc.BradleyTerry().simulate(n_items=10, seed=1)
+    >>> bool(bc.BradleyTerry().fit(crowd.data).scores.corr(crowd.truth) > 0.95)
     True
     """
 
@@ -72,7 +73,13 @@ class BradleyTerry(WithReaders):
     def maximum_likelihood(
         cls, *, ties: Ties = "model", position_effect: bool = False, covariates: Sequence[str] = ()
     ) -> Self:
-        """Return the model without priors. Its fit warns of items, such as undefeated ones, that have no estimate."""
+        """Return the model without priors. Its fit warns of items, such as undefeated ones, that have no estimate.
+
+        Parameters
+        ----------
+        ties, position_effect, covariates
+            These are the same as for the class.
+        """
         return cls(score_sd=None, ties=ties, position_effect=position_effect, covariates=covariates, task_effects=False)
 
     def define(self, graph: RankGraph) -> None:

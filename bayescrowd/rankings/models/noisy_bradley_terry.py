@@ -52,8 +52,10 @@ class NoisyBradleyTerry(WithReaders):
 
     Examples
     --------
-    >>> crowd = NoisyBradleyTerry().simulate(n_comparisons=6000, seed=1)
-    >>> workers = NoisyBradleyTerry().fit(crowd.data).workers()
+    >>> import numpy as np
+    >>> import bayescrowd as bc
+    >>> crowd = bc.NoisyBradleyTerry().simulate(n_comparisons=6000, seed=1)
+    >>> workers = bc.NoisyBradleyTerry().fit(crowd.data).workers()
     >>> bool(np.corrcoef(workers["reliability"], crowd.parameters["reliability"])[0, 1] > 0.8)
     True
     """
@@ -77,7 +79,13 @@ class NoisyBradleyTerry(WithReaders):
     def maximum_likelihood(
         cls, *, ties: Ties = "model", position_effect: bool = False, covariates: Sequence[str] = ()
     ) -> Self:
-        """Return the tutorial's estimator. On most data it warns, since some worker seems always or never to read."""
+        """Return the tutorial's estimator. On most data it warns, since some worker seems always or never to read.
+
+        Parameters
+        ----------
+        ties, position_effect, covariates
+            These are the same as for `BradleyTerry`.
+        """
         return cls(
             score_sd=None, reliability_sd=None, bias_sd=None, task_effects=False,
             ties=ties, position_effect=position_effect, covariates=covariates,

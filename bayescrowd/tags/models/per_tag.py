@@ -31,6 +31,11 @@ class PerTag(TagModel):
 
     The fit keeps each worker's chance of a tick by tag, as ``hit_chance`` and ``false_chance``, and a check replicates
     answers from those. For the model's own variables or graph, fit it to ``tags.votes_on(position)``.
+
+    Parameters
+    ----------
+    model
+        The label model to fit to each tag. The default is `DawidSkene`.
     """
 
     model: LabelModel = field(default_factory=DawidSkene)

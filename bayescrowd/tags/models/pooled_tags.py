@@ -51,8 +51,9 @@ class PooledTags(TagModel):
 
     Examples
     --------
-    >>> crowd = PooledTags().simulate()
-    >>> found = PooledTags().fit(crowd.data).workers()["recall"]
+    >>> import bayescrowd as bc
+    >>> crowd = bc.PooledTags().simulate()
+    >>> found = bc.PooledTags().fit(crowd.data).workers()["recall"]
     >>> bool(found.corr(crowd.parameters["recall"].to_series()) > 0.9)
     True
     """

@@ -74,7 +74,7 @@ def test_a_missing_library_is_named(write, monkeypatch):
 def test_a_fit_with_its_seal_intact_is_called_whole(tmp_path, monkeypatch):
     bc.load(UNSEALED).save(path := tmp_path / "fit.nc")
     monkeypatch.setattr("xarray.load_datatree", Mock(side_effect=KeyError("group")))
-    with pytest.raises(bc.DataError, match=r"is whole, but .*KeyError"):
+    with pytest.raises(bc.DataError, match=r"is intact, but .*KeyError"):
         bc.load(path)
 
 

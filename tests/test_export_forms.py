@@ -232,7 +232,7 @@ def test_each_question_of_a_loop_has_its_own_tasks(write):
 
 def test_surveys_that_give_one_name_to_other_items_are_not_merged(write):
     paths = [write(survey(PETS)), write(survey(PETS).replace("picture", "film").replace("R_", "R_x"), "films.csv")]
-    with pytest.raises(bc.DataError, match=r"other inputs.*'inputs', and else to 'column'"):
+    with pytest.raises(bc.DataError, match=r"different inputs.*'inputs', and otherwise to 'column'"):
         bc.read_votes(paths)
     assert [bc.read_votes(paths, task=task).n_tasks for task in ("inputs", "column")] == [4, 2]
 

@@ -209,7 +209,7 @@ def test_answers_marked_as_the_truth_are_gold_and_no_votes(write, form):
     early = write(marked(form, rows[:5], [0] * 5), "early")
     votes = bc.read_votes([write(marked(form, rows[:5], [0, 0, 0, 0, 1]), "late"), early])
     assert (triples(votes), votes.gold.to_dict()) == (triples(bc.Votes.from_frame(ROWS)), {2: "fox"})
-    at_odds = read_warned("no gold for '1'", write(marked(form, rows, [0, 0, 0, 0, 1, 1, 1]), "odds"))
+    at_odds = read_warned("Left '1' without gold", write(marked(form, rows, [0, 0, 0, 0, 1, 1, 1]), "odds"))
     assert at_odds.gold.to_dict() == {2: "fox"}
     with pytest.raises(bc.DataError, match=r"no votes left.*marked as the truth"):
         bc.read_votes(write(marked(form, ROWS, [1] * 4), "all"))

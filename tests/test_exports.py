@@ -128,7 +128,7 @@ def test_an_mturk_page_is_unstacked(write, names):
     content = csv(HITId=["H", "I", "J"], WorkerId=["ann", "bo", "bo"], **page).replace(".0", "")
     votes = bc.read_votes([write(content), write(content, "again.csv")])
     assert votes == ALL
-    assert "Unstacked 2 numbered items" in votes.notices[0]
+    assert "Split each page of votes.csv into 2 numbered items" in votes.notices[0]
     assert bc.read_votes(write(content), label=kind1).tasks.tolist() == ["H", "I", "J"]
 
 
@@ -160,11 +160,11 @@ def test_mturks_empty_braces_are_no_answer_and_its_options_have_no_order(write):
 def test_label_studio_projects_that_share_ids_are_not_merged(write):
     first = write(exports.label_studio_json(ROWS), "first.json")
     other = write(exports.label_studio_json(ROWS).replace("pictures", "drawings"), "other.json")
-    with pytest.raises(bc.DataError, match=r"other inputs under 2 task ids.*'inputs'"):
+    with pytest.raises(bc.DataError, match=r"different inputs under 2 task ids.*'inputs'"):
         bc.read_votes([first, other])
     assert bc.read_votes([first, other], task="inputs").n_votes == 8
     edited = write(exports.label_studio_json(ROWS).replace("2.png", "2.jpg"), "edited.json")
-    assert read_warned("took them to be edited", [first, edited]) == ALL
+    assert read_warned("assumed that the inputs were edited", [first, edited]) == ALL
     signed = [
         exports.label_studio_json(ROWS).replace('"pic', '"https://pic').replace("png", f"png?sig={n}") for n in "ab"
     ]
@@ -277,7 +277,7 @@ def test_prodigys_binary_answers_are_the_labels(write):
     lines = [{"_task_hash": -5, "_annotator_id": who, "answer": x, "label": label} for who, x, label in answers]
     votes = read_warned("1 skipped task", write(json_lines(lines)), question="CAT")
     assert votes.to_frame().to_numpy().tolist() == [[-5, "a", "accept"], [-5, "(unknown)", "reject"]]
-    assert "Took 1 annotation without an annotator for as many unknown people's." in votes.notices
+    assert "Took 1 annotation without an annotator to be by different unknown people." in votes.notices
     with pytest.raises(bc.DataError, match="several questions: 'CAT'"):
         bc.read_votes(write(json_lines(lines)))
     with pytest.raises(bc.DataError, match="spans or regions"):

@@ -135,7 +135,7 @@ def test_the_commands_fit_predict_and_compare(run):
     assert (code, pd.read_csv(io.StringIO(out), index_col="task")["label"].to_dict()) == (0, expected.to_dict())
     assert run("compare", *given, "--models", "ds")[1].splitlines()[1].startswith("ds+features,")
     assert "makes no use of the task table" in run("aggregate", *given[:3], "--model", "mv")[2]
-    assert "name the files of votes" in run("aggregate")[2]
+    assert "no file of votes was given; name at least one" in run("aggregate")[2]
 
 
 def test_tasks_without_votes_can_be_queued_but_not_reported(fit, tmp_path):

@@ -56,7 +56,7 @@ def test_several_files_share_their_ids(write):
         (labelled("3", "3.0", "unsure"), ["3", "unsure"], None),
         (labelled("1,5", "2", separator=";"), [1.5, 2], "with a decimal comma"),
         (labelled('"1,5"', "2"), ["1,5", "2"], "write them with a point"),
-        (labelled("1", "2", "about 3"), ["1", "2", "about 3"], "numbers but for 'about 3'"),
+        (labelled("1", "2", "about 3"), ["1", "2", "about 3"], "numbers except for 'about 3'"),
         (labelled("cat", "cat."), ["cat", "cat."], "look alike"),
         (labelled("cat", "null"), ["cat", "null"], "Counted 'null' as a class"),
         (labelled('"[1, 2]"', "x"), ["[1, 2]", "x"], "are lists or objects"),

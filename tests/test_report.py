@@ -67,7 +67,7 @@ def test_the_page_says_what_was_set_aside_and_when_not_to_trust_it(report, crowd
     with warnings.catch_warnings(action="ignore"):
         fit = bc.DawidSkene().fit(rows, max_iter=1)
     text = report(fit).text
-    assert "Do not rely on this result yet. The calculation did not settle" in text
+    assert "Do not rely on this result yet. The calculation did not converge" in text
     assert fit.data.notices[0] in text
     assert "The checks found nothing wrong" in report(bc.aggregate(crowd.data)).text
 

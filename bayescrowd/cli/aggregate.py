@@ -29,12 +29,16 @@ def aggregate(
     known: FactOptions,
     run: Run,
     files: SomeFiles = None,
-    model: Annotated[str | None, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}; auto by default.")] = None,
-    predict: Annotated[Path | None, Option(metavar="FIT", help="Label the files by what a saved fit knows.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help=f"The model, auto by default: {', '.join(MODELS)}.")
+    ] = None,
+    predict: Annotated[
+        Path | None, Option(metavar="FIT", help="Label new votes with a saved fit, without fitting again.")
+    ] = None,
 ) -> None:
     """Infer each task's label, with probabilities, from crowd votes.
 
-    Without -o, a pipe gets the labels as CSV and a terminal gets a summary.
+    Without -o, a summary is shown in a terminal, and the labels are written as CSV if the output is piped.
     """
     update = run.update
     if predict is not None:
@@ -45,7 +49,9 @@ def aggregate(
     model = "auto" if model is None else model
     check_choice("--model", model, MODELS)
     if not files and (predict is None or source.gold):
-        raise DataError("name the files of votes. Only --predict can do without them, for a fit with --features.")
+        raise DataError(
+            "no file of votes was given; name at least one. Only --predict needs none, for a fit with --features."
+        )
     outputs = run.outputs(*(files or ()), source.gold, known.task_table, known.worker_table, predict)
     chosen = known.model(model)
     with outputs.turn_to_update(update):

@@ -21,9 +21,11 @@ from bayescrowd.orders.forms import Names
 class AnswerOptions(FileOptions):
     label: Annotated[str | None, option("COL", "The column of answers.")] = None
     question: Annotated[list[str] | None, option("NAME", "The question to read, if there are several.")] = None
-    gold: Annotated[Path | None, option("FILE", "Known answers, in columns task and label.")] = None
-    missing: Annotated[list[str] | None, option("TEXT", "A word that means no answer; repeatable.")] = None
-    layout: Annotated[str | None, option("NAME", "If it is not recognised: long, wide, transposed or triples.")] = None
+    gold: Annotated[Path | None, option("FILE", "A file of known answers, with the columns task and label.")] = None
+    missing: Annotated[list[str] | None, option("TEXT", "A word that means no answer. May be repeated.")] = None
+    layout: Annotated[
+        str | None, option("NAME", "The table's layout, if it is not recognised: long, wide, transposed or triples.")
+    ] = None
 
 
 def choices_of(source: Any) -> Choices:
@@ -35,11 +37,11 @@ def choices_of(source: Any) -> Choices:
 
 @dataclass(frozen=True)
 class OrderOptions:
-    ranking: Annotated[str | None, option("COL", "For whole rankings: the column that tells them apart.")] = None
-    item: Annotated[str | None, option("COL", "For whole rankings: the item's column.")] = None
-    position: Annotated[str | None, option("COL", "For whole rankings: the column of places, with 1 the best.")] = None
+    ranking: Annotated[str | None, option("COL", "The column of ranking ids, for whole rankings.")] = None
+    item: Annotated[str | None, option("COL", "The column of items, for whole rankings.")] = None
+    position: Annotated[str | None, option("COL", "The column of places (1 is best), for whole rankings.")] = None
     label: Annotated[str | None, option("COL", "The column of labels, or of orders such as a>b>c.")] = None
-    top: Annotated[bool, Option("--top", help="Each ranking names the best few of all the items.")] = False
+    top: Annotated[bool, Option("--top", help="Treat items that a ranking omits as ranked below the rest.")] = False
 
     def read(self, files: Sequence[File], shared: PairOptions) -> Rankings:
         of_pairs = {x.name: getattr(shared, x.name) for x in fields(shared) if x.name not in _SHARED}

@@ -23,15 +23,20 @@ def estimate(
     files: Files,
     source: AnswerOptions,
     run: Run,
-    model: Annotated[str | None, Option(metavar="|".join(NUMBER_MODELS), help="The model; auto by default.")] = None,
-    log: Annotated[str | None, Option(metavar="yes|no", help="Use a log scale; found by default.")] = None,
+    model: Annotated[str | None, Option(metavar="|".join(NUMBER_MODELS), help="The model, auto by default.")] = None,
+    log: Annotated[
+        str | None, Option(metavar="yes|no", help="Whether to use a log scale. By default the answers decide.")
+    ] = None,
     bounds: Annotated[
-        str | None, Option(metavar="LOW,HIGH", help="A slider's ends, or none; found by default.")
+        str | None,
+        Option(
+            metavar="LOW,HIGH", help="The lowest and highest possible values, or 'none'. By default they are detected."
+        ),
     ] = None,
 ) -> None:
-    """Infer each task's value, with an interval, from numeric answers.
+    """Infer each task's value and interval from numeric answers.
 
-    Without -o, a pipe gets the values as CSV and a terminal gets a summary.
+    Without -o, a summary is shown in a terminal, and the values are written as CSV if the output is piped.
     """
     chosen = _model(NumberModel, model, run, log=log, bounds=bounds)
     settings: dict[str, Any] = {} if bounds is None else {"bounds": None if bounds == "none" else bounds.split(",")}
@@ -51,14 +56,18 @@ def tag(
     source: AnswerOptions,
     run: Run,
     model: Annotated[
-        str | None, Option(metavar="NAME", help=f"One of {', '.join(TAG_MODELS)}; auto by default.")
+        str | None, Option(metavar="NAME", help=f"The model, auto by default: {', '.join(TAG_MODELS)}.")
     ] = None,
-    separator: Annotated[str | None, Option(metavar="TEXT", help="What joins a cell's tags; found by default.")] = None,
+    separator: Annotated[
+        str | None, Option(metavar="TEXT", help="The text between the tags in a cell. By default it is detected.")
+    ] = None,
 ) -> None:
     """Infer each task's set of tags, with probabilities.
 
-    The default pools each worker over the tags, and a label model is fitted to each tag by itself. Without -o, a pipe
-    gets the tags as CSV and a terminal gets a summary.
+    The default model learns each worker's habits from all the tags together. A model for labels, such as ds, is
+    fitted to each tag separately.
+
+    Without -o, a summary is shown in a terminal, and the tags are written as CSV if the output is piped.
     """
     chosen, outputs = _model(TagModel, model, run), run.outputs(*files, source.gold)
     opened = source.open(files, source.label)

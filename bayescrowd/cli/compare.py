@@ -49,11 +49,16 @@ def compare(
     of_pairs: PairOptions,
     facts: FactOptions,
     kind: Annotated[
-        str | None, Option(metavar="numbers|tags|rankings", help="What the answers are, if not labels or comparisons.")
+        str | None,
+        Option(metavar="numbers|tags|rankings", help="The kind of answer, if it is not labels or comparisons."),
     ] = None,
-    models: Annotated[str | None, Option(metavar="A,B,...", help="The models; by default all that suit.")] = None,
-    truth: Annotated[Path | None, Option(metavar="FILE", help="True labels or scores, only to add accuracy.")] = None,
-    folds: Annotated[int, Option(metavar="N", help="The number of folds.")] = 5,
+    models: Annotated[
+        str | None, Option(metavar="A,B,...", help="The models to compare. By default, all that suit the data.")
+    ] = None,
+    truth: Annotated[
+        Path | None, Option(metavar="FILE", help="A file of true labels or scores, used only to report accuracy.")
+    ] = None,
+    folds: Annotated[int, Option(metavar="N", help="The number of cross-validation folds.")] = 5,
     seed: options.Seed = 0,
     output: options.Output = None,
     cluster: options.Cluster = None,
@@ -61,7 +66,8 @@ def compare(
     """Compare models by how well they predict held-out votes. No truth is needed.
 
     With --features, --topic or --groups, each model is tried both with them and without.
-    Without -o, a pipe gets the table as CSV and a terminal gets a summary.
+
+    Without -o, a summary is shown in a terminal, and the table is written as CSV if the output is piped.
     """
     names = [] if models is None else [name.strip() for name in models.split(",")]
     if kind is not None:
@@ -76,7 +82,7 @@ def compare(
         _deliver(table, data, outputs)
 
     if kind is not None:
-        options.refuse_beside("--kind", "is for answers without tables", **vars(facts))
+        options.refuse_beside("--kind", "cannot use tables of tasks or workers", **vars(facts))
         run(names or _KINDS[kind][1], *_read_kind(kind, files, of_votes, of_pairs, truth, outputs))
         return
     is_of_labels = not set(names) <= set(RANK_MODELS) or facts != FactOptions()

@@ -35,33 +35,37 @@ _FOR_INTERVALS = "For intervals, fit with --method posterior."
 
 def review(
     file: options.Fit,
-    n: Annotated[int, Option("-n", metavar="N", help="The length of the queue.")] = 100,
-    min_gain: Annotated[float | None, Option(metavar="X", help="The cost of a vote over the cost of an error.")] = None,
+    n: Annotated[int, Option("-n", metavar="N", help="The number of tasks or pairs to list.")] = 100,
+    min_gain: Annotated[
+        float | None, Option(metavar="X", help="The cost of a vote divided by the cost of an error.")
+    ] = None,
     output: options.Output = None,
 ) -> None:
-    """List the tasks, or the pairs of items, most worth more votes."""
+    """List the tasks, or pairs of items, that most need more votes."""
     check_count("-n", n)
     outputs, fit = Outputs.checked([file], output), load(file)
     queue = review_queue(fit, None, min_gain=min_gain)
     noun, n_worth = "task" if isinstance(fit, LabelFit) else "pair", int(queue["worth_it"].sum())
     advice = f"More votes are worth their cost on {plural(n_worth, noun)}. Add some with --update, and ask again."
     if not n_worth:
-        advice = f"Stop: on no {noun} are more votes expected to prevent enough errors to be worth their cost."
+        advice = f"Stop collecting votes: there is no {noun} on which more are expected to be worth their cost."
     table = with_carried(queue.head(n), fit.data) if isinstance(fit, LabelFit) else queue.head(n)
-    outputs.answer(table, tables.queue(queue.head(n), _SHOWN), "Most worth more votes", advice, *_doubts(fit))
+    outputs.answer(
+        table, tables.queue(queue.head(n), _SHOWN), "Where more votes would help most", advice, *_doubts(fit)
+    )
 
 
 def workers(
     file: options.Fit,
     min_accuracy: options.MinAccuracy = 0.7,
     versus: Annotated[
-        str | None, Option(metavar="WORKER", help="Add the chance of being better than this one.")
+        str | None, Option(metavar="WORKER", help="Add each worker's chance of being better than this worker.")
     ] = None,
     output: options.Output = None,
 ) -> None:
     """Flag spammers and other doubtful workers.
 
-    Also measures the workers' agreement.
+    The summary also gives the workers' agreement, as Krippendorff's alpha.
     """
     outputs, fit = Outputs.checked([file], output), load(file)
     with _telling():
@@ -75,7 +79,7 @@ def workers(
 
 
 def effects(file: options.Fit, output: options.Output = None) -> None:
-    """Say what groups, features or covariates do.
+    """Estimate the effects of groups, features or covariates.
 
     The fit must have been made with --groups, --features or --covariate, or have a position effect.
     """
@@ -91,7 +95,9 @@ def effects(file: options.Fit, output: options.Output = None) -> None:
 
 def opinions(
     file: options.Fit,
-    by: Annotated[str | None, Option(metavar="COL", help="A column of the worker table, for a row a group.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Give one row per group in this column of the worker table.")
+    ] = None,
     output: options.Output = None,
 ) -> None:
     """Give each task's soft label: how a new worker would vote."""
@@ -117,7 +123,7 @@ def drift(file: options.Fit, by: options.By = None, output: options.Output = Non
 
 
 def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0, output: options.Output = None) -> None:
-    """Estimate how common each class is, also by group."""
+    """Estimate how common each class is, overall or by group."""
     outputs, fit = Outputs.checked([file, by], output), load_kind(file, LabelFit)
     with _telling():
         table = class_shares.prevalence(fit, by=None if by is None else read_groups(by, fit.data), seed=seed)
@@ -128,14 +134,16 @@ def prevalence(file: options.Fit, by: options.By = None, seed: options.Seed = 0,
 def plan(
     file: options.Fit,
     cost_per_vote: Annotated[float, Option(metavar="X", help="What one vote costs.")] = 1.0,
-    budget: Annotated[float | None, Option(metavar="X", help="Find the best accuracy for this much.")] = None,
-    accuracy: Annotated[float | None, Option(metavar="P", help="Find the least budget for this accuracy.")] = None,
-    n_tasks: Annotated[int | None, Option(metavar="N", help="The tasks to pay for; by default as in the fit.")] = None,
-    max_votes: Annotated[int, Option(metavar="N", help="The most votes a task to consider.")] = 15,
+    budget: Annotated[float | None, Option(metavar="X", help="Find the best accuracy within this budget.")] = None,
+    accuracy: Annotated[float | None, Option(metavar="P", help="Find the lowest cost for this accuracy.")] = None,
+    n_tasks: Annotated[
+        int | None, Option(metavar="N", help="The number of tasks to pay for. By default, as many as the fit has.")
+    ] = None,
+    max_votes: Annotated[int, Option(metavar="N", help="The most votes per task to consider.")] = 15,
     seed: options.Seed = 0,
     output: options.Output = None,
 ) -> None:
-    """Forecast accuracy and cost by votes a task."""
+    """Forecast accuracy and cost for each number of votes per task."""
     if budget is not None:
         check_positive("--budget", budget)
     if accuracy is not None:
@@ -144,8 +152,8 @@ def plan(
     result = plan_budget(fit, cost_per_vote, n_tasks=n_tasks, max_votes=max_votes, seed=seed)
     lines = []
     for goal, choose, heading in (
-        (budget, result.for_budget, "The best for the budget"),
-        (accuracy, result.for_accuracy, "The cheapest for the accuracy"),
+        (budget, result.for_budget, "The best plan for the budget"),
+        (accuracy, result.for_accuracy, "The cheapest plan for the accuracy"),
     ):
         try:
             lines += [] if goal is None else [f"{heading} is {choose(goal).describe()}."]
@@ -159,12 +167,13 @@ def report(
     file: options.Fit,
     min_accuracy: options.MinAccuracy = 0.7,
     output: Annotated[
-        Path | None, Option("-o", "--output", metavar="HTML", help="The page; by default FIT's name with .html.")
+        Path | None,
+        Option("-o", "--output", metavar="HTML", help="The file to write. By default, FIT's name with .html."),
     ] = None,
 ) -> None:
-    """Write one page for a browser.
+    """Write an HTML report on a saved fit.
 
-    It gives the result, whether to trust it, and workers and tasks to look at.
+    The report gives the result, says whether to trust it, and lists the workers and tasks to look at.
     """
     fit, page = load(file), output or file.with_suffix(".html")
     Outputs.checked([file], None, report=page)

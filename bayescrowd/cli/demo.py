@@ -16,7 +16,7 @@ _KINDS = {"careful": (6, 0.88), "hasty": (8, 0.65), "guessing": (4, 1 / 3), "con
 
 
 def demo(seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0) -> None:
-    """Sample the posterior of a simulated crowd, and score it against the truth."""
+    """Fit a simulated crowd, and score the result against the truth."""
     counts, accuracies = zip(*_KINDS.values(), strict=True)
     kinds = np.repeat(list(_KINDS), counts)
     accuracy = pd.Series(np.repeat(accuracies, counts))

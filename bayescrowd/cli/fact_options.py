@@ -12,13 +12,13 @@ from bayescrowd.support.errors import DataError
 
 @dataclass(frozen=True)
 class FactOptions:
-    task_table: Annotated[Path | None, option("FILE", "What is known of the tasks, in a row for each.")] = None
-    worker_table: Annotated[Path | None, option("FILE", "What is known of the workers, in a row for each.")] = None
-    features: Annotated[list[str] | None, option("A,B|all", "Task columns that predict the class.")] = None
-    topic: Annotated[str | None, option("COL", "A task column by which workers' skills may differ.")] = None
-    groups: Annotated[list[str] | None, option("A,B|all", "Worker columns by which skill and leaning may differ.")] = (
-        None
-    )
+    task_table: Annotated[Path | None, option("FILE", "A file that describes the tasks, one per row.")] = None
+    worker_table: Annotated[Path | None, option("FILE", "A file that describes the workers, one per row.")] = None
+    features: Annotated[list[str] | None, option("A,B|all", "The task table's columns that predict the class.")] = None
+    topic: Annotated[str | None, option("COL", "The task table's column of topics, on which skill may differ.")] = None
+    groups: Annotated[
+        list[str] | None, option("A,B|all", "The worker table's columns by which skill and bias may differ.")
+    ] = None
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -17,12 +17,25 @@ def option(metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class FileOptions:
-    task: Annotated[list[str] | None, option("COL", "The task column; repeat it for several, or say 'inputs'.")] = None
-    worker: Annotated[list[str] | None, option("COL", "The worker column, each of a wide table's, or 'files'.")] = None
+    task: Annotated[
+        list[str] | None,
+        option("COL", "The task column, or 'inputs' for all of an export's input columns. May be repeated."),
+    ] = None
+    worker: Annotated[
+        list[str] | None,
+        option(
+            "COL",
+            "The worker column, or 'files' if each export is one worker's. For a wide table, repeat it for each "
+            "worker.",
+        ),
+    ] = None
     repeats: Annotated[str | None, option("all|first|last", "Which of a worker's votes on one task count.")] = None
     keep_rejected: Annotated[bool, Option("--keep-rejected", help="Count an export's rejected work.")] = False
-    sheet: Annotated[list[str] | None, option("NAME", "A workbook's sheet or a zip's file; repeatable.")] = None
-    encoding: Annotated[str | None, option("NAME", "For text that is not Unicode; found by default.")] = None
+    sheet: Annotated[
+        list[str] | None,
+        option("NAME", "The sheet of a workbook, or the file in a zip archive, to read. May be repeated."),
+    ] = None
+    encoding: Annotated[str | None, option("NAME", "The text encoding, if it is not detected correctly.")] = None
 
     @property
     def kept(self) -> Repeats:

@@ -16,7 +16,7 @@ from bayescrowd.io.saved.storage import load
 from bayescrowd.io.vote_reader import Reading
 from bayescrowd.support.errors import DataError
 
-_FILES = Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files; - is standard input.")
+_FILES = Argument(metavar="FILE...", help="CSV, TSV, xlsx, Parquet or JSON files, or - for standard input.")
 Files = Annotated[list[Path], _FILES]
 SomeFiles = Annotated[list[Path] | None, _FILES]
 Kind = TypeVar("Kind", bound=Fit)

@@ -87,8 +87,8 @@ def _of_votes(reading: readers.Reading) -> Facts:
         "votes by class": ", ".join(classes[:_MOST_CLASSES]) + ", ..." * (len(classes) > _MOST_CLASSES),
         "tasks": listing(votes.tasks, 3),
         "workers": listing(votes.workers, 3),
-        "votes a task": _spread(votes.votes_by_task, votes.task_counts),
-        **({} if votes.is_anonymous.any() else {"votes a worker": _spread(votes.votes_by_worker())}),
+        "votes per task": _spread(votes.votes_by_task, votes.task_counts),
+        **({} if votes.is_anonymous.any() else {"votes per worker": _spread(votes.votes_by_worker())}),
         "repeated votes": f"{votes.n_repeats():,}",
     }
 
@@ -97,11 +97,11 @@ def _of_pairs(reading: comparison_reader.Reading) -> Facts:
     pairs = reading.pairs
     wins = np.bincount(pairs.outcome_codes, pairs.counts, len(OUTCOMES))
     by_item = sum(np.bincount(side, pairs.counts, pairs.n_items) for side in (pairs.left_codes, pairs.right_codes))
-    facts = {"items": listing(pairs.items, 5), "votes an item": _spread(np.asarray(by_item))}
+    facts = {"items": listing(pairs.items, 5), "votes per item": _spread(np.asarray(by_item))}
     if pairs.sided:
         facts["outcomes"] = ", ".join(f"{name} {count:,.0f}" for name, count in zip(OUTCOMES, wins, strict=True))
     if pairs.n_workers:
-        facts["votes a worker"] = _spread(pairs.votes_by_worker())
+        facts["votes per worker"] = _spread(pairs.votes_by_worker())
         n_distinct = int(replace(pairs, sided=False).questions().max()) + 1
         facts["repeated votes"] = f"{pairs.n_votes - n_distinct:,}"
     return facts

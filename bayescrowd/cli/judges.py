@@ -39,20 +39,29 @@ _SHOWN = 40
 def evaluate(
     files: Files,
     source: VoteOptions,
-    by: Annotated[str | None, Option(metavar="COL", help="The system's column, if not 'system' or 'model'.")] = None,
-    paired: Annotated[str | None, Option(metavar="COL", help="The prompt's column, or '' for none.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="The column of systems, if it is not 'system' or 'model'.")
+    ] = None,
+    paired: Annotated[str | None, Option(metavar="COL", help="The column of prompts, or '' for none.")] = None,
     versus: Annotated[str | None, Option(metavar="SYSTEM", help="Give each system's lead over this one.")] = None,
-    at_least: Annotated[str | None, Option(metavar="LABEL", help="Give the share of tasks that reach this.")] = None,
+    at_least: Annotated[
+        str | None, Option(metavar="LABEL", help="Give the share of tasks with this label or a higher one.")
+    ] = None,
     gold_worker: Annotated[list[str] | None, Option(metavar="NAME", help="A judge whose votes are the gold.")] = None,
-    task_table: Annotated[Path | None, Option(metavar="FILE", help="Each task's system and prompt.")] = None,
-    model: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")] = "auto",
+    task_table: Annotated[
+        Path | None, Option(metavar="FILE", help="A file with each task's system and prompt.")
+    ] = None,
+    model: Annotated[str, Option(metavar="NAME", help=f"The model: {', '.join(MODELS)}.")] = "auto",
     seed: options.Seed = 0,
     output: options.Output = None,
 ) -> None:
     """Rate systems from their judges' verdicts, with intervals.
 
-    A row has a prompt, a system, a judge and a score or label. A scale gives mean scores, and other labels their rates.
-    Add people's labels on random tasks with --gold FILE --random-gold, and the intervals hold whatever the judges do.
+    Each row has a prompt, a system, a judge and a score or label. Labels on a scale give each system's mean score, and
+    other labels give the rate of each label.
+
+    If you add people's labels on random tasks with --gold FILE --random-gold, the intervals are valid even if the
+    judges are biased.
     """
     check_choice("--model", model, MODELS)
     outputs = Outputs.checked([*files, source.gold, task_table], output)
@@ -79,7 +88,7 @@ def evaluate(
     lines = [_basis(votes, system, is_scale)] * bool(table.iloc[:, 2].notna().any())
     lines += [] if prompt is None else [f"Paired by {show(prompt.name)}."]
     lines += [f"Warning: {problem}" for problem in fit.diagnostics.problems]
-    outputs.answer(table, shown, title + f", less that of {versus}" * (versus is not None), *lines)
+    outputs.answer(table, shown, title + f", as differences from {versus}" * (versus is not None), *lines)
 
 
 def _named(table: pd.DataFrame, given: str | None, usual: tuple[str, ...]) -> str | None:
@@ -162,12 +171,18 @@ def _basis(votes: Votes, system: pd.Series, is_scale: bool) -> str:
 def audit(
     file: options.Fit,
     own: Annotated[
-        list[str] | None, Option(metavar="JUDGE=ITEM", help="A judge's own item, if not of its name; repeatable.")
+        list[str] | None,
+        Option(metavar="JUDGE=ITEM", help="A judge's own item, if their names differ. May be repeated."),
     ] = None,
-    covariate: Annotated[list[str] | None, Option(metavar="COL", help="By default those of the fit.")] = None,
+    covariate: Annotated[
+        list[str] | None, Option(metavar="COL", help="A covariate to audit. By default, those of the fit.")
+    ] = None,
     output: options.Output = None,
 ) -> None:
-    """Measure each judge's biases: for a side, for itself, and for length or the like."""
+    """Measure each judge's position, self and length biases.
+
+    FIT is a saved ranking. Any covariate of the comparisons can be audited as length is.
+    """
     outputs, fit, items = Outputs.checked([file], output), load_kind(file, RankFit), dict[Any, Any]()
     for judge, sign, item in (text.partition("=") for text in own or ()):
         if not sign:

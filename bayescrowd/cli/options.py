@@ -16,26 +16,38 @@ Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="A point estimate by em (the default) or map; the full posterior; or approximate, a quick and rough one.",
+        help="How to fit: 'em' (the default) or 'map' for a point estimate, 'posterior' for the full posterior, or "
+        "'approximate' for a quick and rough posterior.",
     ),
 ]
 Draws = Annotated[
-    int | None, Option(metavar="N", help="Posterior draws in each chain; 1000 by default, or 100 if approximate.")
+    int | None, Option(metavar="N", help="The number of draws per chain: 1000 by default, or 100 if approximate.")
 ]
 Seed = Annotated[int, Option(metavar="N", help="The random seed.")]
 Output = Annotated[
     Path | None,
-    Option("-o", "--output", metavar="OUT", help="Write the result: .csv, .xlsx, .parquet, .json, or - for stdout."),
+    Option(
+        "-o",
+        "--output",
+        metavar="OUT",
+        help="Write the result to a .csv, .xlsx, .parquet or .json file, or to - for standard output.",
+    ),
 ]
-WorkersOut = Annotated[Path | None, Option(metavar="OUT", help="Write what was learned of the workers.")]
-Save = Annotated[Path | None, Option(metavar="FIT", help="Save the whole fit as netCDF.")]
-Report = Annotated[Path | None, Option(metavar="HTML", help="Write a report for a browser.")]
-Update = Annotated[Path | None, Option(metavar="FIT", help="Add the files to a saved fit, with its model and method.")]
-MaskWorkers = Annotated[Path | None, Option(metavar="KEY", help="Give workers random names, and list them here.")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send the votes and the work to this Dask scheduler.")]
+WorkersOut = Annotated[Path | None, Option(metavar="OUT", help="Write the table of workers to this file.")]
+Save = Annotated[Path | None, Option(metavar="FIT", help="Save the whole fit to this netCDF file.")]
+Report = Annotated[Path | None, Option(metavar="HTML", help="Write an HTML report to this file.")]
+Update = Annotated[
+    Path | None, Option(metavar="FIT", help="Add the votes to a saved fit, and fit again with its model and method.")
+]
+MaskWorkers = Annotated[
+    Path | None, Option(metavar="KEY", help="Give the workers random names, and keep the key in this file.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler. The votes are sent to it.")
+]
 Fit = Annotated[Path, Argument(metavar="FIT", help="A fit that a command wrote with --save.")]
 MinAccuracy = Annotated[float, Option(metavar="P", help="The accuracy, or reliability, that a worker should reach.")]
-By = Annotated[Path | None, Option(metavar="FILE", help="Two columns: each task and its group.")]
+By = Annotated[Path | None, Option(metavar="FILE", help="A file with two columns: the task and its group.")]
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -111,7 +111,7 @@ class Outputs:
             hints.append(f"For intervals on {gain}, add --method posterior.")
         if self.report is None and fit.data.n_votes:
             more = "" if isinstance(fit, RowFit) else " and on what to review"
-            hints.append(f"For a page on the workers{more}, add --report report.html.")
+            hints.append(f"For a report on the workers{more}, add --report report.html.")
         if STDOUT in (self.table, self.workers):
             tell("\n".join([fit.data.describe(), fit.describe(), *hints]))
         else:

@@ -17,18 +17,28 @@ from bayescrowd.rankings.data import Comparisons
 class PairOptions(FileOptions):
     left: Annotated[str | None, option("COL", "The left item's column.")] = None
     right: Annotated[str | None, option("COL", "The right item's column.")] = None
-    winner: Annotated[str | None, option("COL", "The winner's column: an item, a side or a tie.")] = None
+    winner: Annotated[str | None, option("COL", "The winner's column, which names an item, a side or a tie.")] = None
     loser: Annotated[str | None, option("COL", "The loser's column, if there are no sides.")] = None
     count: Annotated[str | None, option("COL", "The column with each row's number of votes.")] = None
-    wins: Annotated[list[str] | None, option("COL", "Counts of the left's wins, then the right's, and of ties.")] = None
-    scores: Annotated[list[str] | None, option("COL", "The left item's score in a game, then the right's.")] = None
-    left_won: Annotated[list[str] | None, option("TEXT", "A word for a win of the left item; repeatable.")] = None
-    right_won: Annotated[list[str] | None, option("TEXT", "A word for a win of the right item; repeatable.")] = None
-    tie: Annotated[list[str] | None, option("TEXT", "A word for a tie; repeatable.")] = None
-    missing: Annotated[list[str] | None, option("TEXT", "A word that means no answer; repeatable.")] = None
+    wins: Annotated[
+        list[str] | None,
+        option("COL", "A column of win counts. Give it for the left item, then for the right, and then for any ties."),
+    ] = None
+    scores: Annotated[
+        list[str] | None, option("COL", "A column of game scores. Give it for the left item, and then for the right.")
+    ] = None
+    left_won: Annotated[list[str] | None, option("TEXT", "A word for a left win. May be repeated.")] = None
+    right_won: Annotated[list[str] | None, option("TEXT", "A word for a right win. May be repeated.")] = None
+    tie: Annotated[list[str] | None, option("TEXT", "A word for a tie. May be repeated.")] = None
+    missing: Annotated[list[str] | None, option("TEXT", "A word that means no answer. May be repeated.")] = None
     question: Annotated[list[str] | None, option("NAME", "The question to read, if there are several.")] = None
     winner_is: Annotated[
-        str | None, option("WHAT", "item or side; in a matrix, row or column; of scores, higher or lower.")
+        str | None,
+        option(
+            "WHAT",
+            "Whether a winner names an 'item' or a 'side', whether a matrix's 'row' or 'column' won, or whether the "
+            "'higher' or 'lower' score wins.",
+        ),
     ] = None
 
     @property

@@ -32,23 +32,32 @@ def rank(
     whole: OrderOptions,
     run: Run,
     model: Annotated[
-        str | None, Option(metavar="|".join(RANK_MODELS | ORDER_MODELS), help="The model; auto by default.")
+        str | None, Option(metavar="|".join(RANK_MODELS | ORDER_MODELS), help="The model, auto by default.")
     ] = None,
     ties: Annotated[
-        str | None, Option(metavar="model|half|drop", help="An outcome (default), half a win, or unused.")
+        str | None,
+        Option(
+            metavar="model|half|drop",
+            help="Model ties as an outcome (the default), count them as half a win, or drop them.",
+        ),
     ] = None,
     position_effect: Annotated[bool, Option("--position-effect", help="Learn the left side's advantage.")] = False,
-    covariate: Annotated[list[str] | None, Option(metavar="COL", help="A column to control for; repeatable.")] = None,
+    covariate: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to control for. May be repeated.")
+    ] = None,
     by: Annotated[str | None, Option(metavar="COL", help="A column of categories, each with its own ranking.")] = None,
-    gold: Annotated[Path | None, Option(metavar="FILE", help="Trusted comparisons, whose ranking is wanted.")] = None,
+    gold: Annotated[
+        Path | None, Option(metavar="FILE", help="A file of trusted comparisons, whose ranking is to be estimated.")
+    ] = None,
     gold_worker: Annotated[list[str] | None, Option(metavar="NAME", help="A worker whose votes are the gold.")] = None,
     anchor: Annotated[str | None, Option(metavar="ITEM", help="Measure scores from this item.")] = None,
     elo: Annotated[bool, Option("--elo", help="Give scores on the Elo scale.")] = False,
 ) -> None:
-    """Rank items from side-by-side comparisons, or from whole rankings.
+    """Rank items from side-by-side comparisons or whole rankings.
 
-    Without -o, a pipe gets the ranking as CSV and a terminal gets a summary. To ignore a worker, task or count
-    column, give its option an empty name, as in --task ''.
+    To ignore a worker, task or count column, give its option an empty name, as in --task ''.
+
+    Without -o, a summary is shown in a terminal, and the ranking is written as CSV if the output is piped.
     """
     if (update := run.update) is not None:
         settings = {"model": model, "ties": ties, "position_effect": position_effect, "covariate": covariate, "by": by}

@@ -34,7 +34,7 @@ def print_facts(sections: Iterable[tuple[str, Mapping[str, str] | Sequence[str]]
     """Print headings, each with named facts or a list below it."""
     for position, (heading, facts) in enumerate(sections):
         print_line("\n" * bool(position) + _plain(heading), "bold")
-        for line in [f"{name:<16}{text}" for name, text in facts.items()] if isinstance(facts, Mapping) else facts:
+        for line in [f"{name:<18}{text}" for name, text in facts.items()] if isinstance(facts, Mapping) else facts:
             print_line(_plain(f"  {line}"))
 
 

@@ -20,13 +20,19 @@ from bayescrowd.support.errors import DataError
 class VoteOptions(FileOptions):
     label: Annotated[str | None, option("COL", "The label column.")] = None
     question: Annotated[list[str] | None, option("NAME", "The question to read, if there are several.")] = None
-    gold: Annotated[Path | None, option("FILE", "Known labels, in columns task and label.")] = None
+    gold: Annotated[Path | None, option("FILE", "A file of known labels, with the columns task and label.")] = None
     random_gold: Annotated[bool, Option("--random-gold", help="The gold tasks were picked at random.")] = False
-    order: Annotated[str | None, option("A,B,C", "Every label, from lowest to highest.")] = None
-    carry: Annotated[list[str] | None, option("COL", "Copy a column, or 'inputs', to the output; repeatable.")] = None
-    missing: Annotated[list[str] | None, option("TEXT", "A label that means no answer; repeatable.")] = None
-    no_merge_labels: Annotated[bool, Option("--no-merge-labels", help="Keep 'Cat' and 'cat ' apart.")] = False
-    layout: Annotated[str | None, option("NAME", f"If it is not recognised: {', '.join(SHAPES)}.")] = None
+    order: Annotated[str | None, option("A,B,C", "All the labels, from lowest to highest.")] = None
+    carry: Annotated[
+        list[str] | None, option("COL", "A column to copy to the output, or 'inputs' for all. May be repeated.")
+    ] = None
+    missing: Annotated[list[str] | None, option("TEXT", "A label that means no answer. May be repeated.")] = None
+    no_merge_labels: Annotated[
+        bool, Option("--no-merge-labels", help="Keep labels apart that differ only in case or spaces.")
+    ] = False
+    layout: Annotated[
+        str | None, option("NAME", f"The table's layout, if it is not recognised: {', '.join(SHAPES)}.")
+    ] = None
     count: Annotated[str | None, option("COL", "The column with each row's count, or '' for none.")] = None
 
     @property

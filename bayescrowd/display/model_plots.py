@@ -29,7 +29,7 @@ def calibration(fit: LabelFit, truth: Known, *, ax: Axes | None = None) -> Axes:
         ax.annotate(f"{n:,}", (probability, accuracy), offset, textcoords="offset points", size="small")
     ax.text(0.98, 0.02, "below the line: too sure", transform=ax.transAxes, ha="right", color="dimgrey", size="small")
     canvas.percent(ax.xaxis, ax.yaxis)
-    ax.set(xlabel="probability of the label", ylabel="share right")
+    ax.set(xlabel="probability of the label", ylabel="share of labels that are right")
     return ax
 
 
@@ -45,7 +45,7 @@ def check(result: PredictiveCheck, *, ax: Axes | None = None) -> Axes:
         ax.axvspan(-3, 3, color=canvas.SKY, alpha=0.2, linewidth=0)
         ax.scatter(summary["z"], np.arange(len(summary)), c=np.where(summary["passed"], canvas.BLUE, canvas.RED))
         canvas.name_ticks(ax.yaxis, summary.index)
-        ax.set(ylim=(len(summary) - 0.5, -0.5), xlabel="real less replicated, in standard deviations; the band passes")
+        ax.set(ylim=(len(summary) - 0.5, -0.5), xlabel="observed minus replicated, in sd (passes inside the band)")
         return ax
     ax = canvas.axes(ax)
     bars = ax.bar(table.index, table["observed"], 0.085, color=canvas.SKY)
@@ -70,5 +70,5 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         ax.text(0.01, row, "rules out a real vote", transform=ax.get_yaxis_transform(), va="center", size="small")
     canvas.name_ticks(ax.yaxis, table.index)
     ax.set_ylim(len(table) - 0.5, -0.5)
-    ax.set_xlabel("log density of held-out votes less the best model's, ± 2 standard errors")
+    ax.set_xlabel("log density of held-out votes minus the best model's, ± 2 standard errors")
     return ax

@@ -32,7 +32,7 @@ def view(shown: object) -> str:
 @view.register
 def _of_votes(votes: Votes) -> str:
     by_label = pd.Series(votes.total(votes.tally()).astype(int), votes.classes)
-    spreads = [_spread("Votes a task", votes.votes_by_task), _spread("Votes a worker", votes.votes_by_worker())]
+    spreads = [_spread("Votes per task", votes.votes_by_task), _spread("Votes per worker", votes.votes_by_worker())]
     return _page("Votes", [votes.describe(), *spreads, *votes.notices], _counted("label", "votes", by_label))
 
 
@@ -59,7 +59,7 @@ def _of_ranking(fit: RankFit) -> str:
 
 @view.register
 def _of_rows(rows: Rows) -> str:
-    spreads = [_spread("Votes a task", rows.votes_by_task), _spread("Votes a worker", rows.votes_by_worker())]
+    spreads = [_spread("Votes per task", rows.votes_by_task), _spread("Votes per worker", rows.votes_by_worker())]
     return _page(type(rows).__name__, [rows.describe(), *spreads, *rows.notices])
 
 
@@ -96,4 +96,4 @@ def _counted(name: str, unit: str, totals: pd.Series) -> Table:
 
 def _spread(name: str, n_votes: Codes) -> str:
     sizes = pd.Series(n_votes[n_votes > 0])
-    return f"{name}: least {sizes.min():,}, median {sizes.median():,.10g}, most {sizes.max():,}"
+    return f"{name}: minimum {sizes.min():,}, median {sizes.median():,.10g}, maximum {sizes.max():,}"

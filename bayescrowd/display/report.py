@@ -139,7 +139,7 @@ def _facts(data: Any) -> dict[str, str]:
     facts, n_gold = {"Votes": f"{data.n_votes:,}"}, data.is_gold.sum()
     facts["Tasks"] = f"{data.n_tasks:,}" + f", {n_gold:,} with a known answer" * bool(n_gold)
     facts["Workers"] = "not known" if data.is_anonymous.all() else f"{data.n_workers:,}"
-    return facts | {"Votes a task": _spread(data.votes_by_task)}
+    return facts | {"Votes per task": _spread(data.votes_by_task)}
 
 
 def _of_orders(fit: OrderFit) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from bayescrowd.display.pages import Table, chance, counts, share, with_range
 from bayescrowd.tags.fit import TagFit
 
 FLAG_MEANINGS = {
-    "adversarial": "is wrong more often than guessing would be; may have the labels mixed up",
+    "adversarial": "is wrong more often than guessing would be, and may have the labels mixed up",
     "spammer": "gives answers that do not depend on the task",
     "biased": "gives one answer too often",
-    "inaccurate": "is very probably under the bar",
-    "undecided": "may or may not be good enough; the votes leave it open",
-    "too few votes": "has given under 10 votes",
-    "reliable": "follows the task, and is very probably above the bar",
+    "inaccurate": "is very probably below the threshold",
+    "undecided": "may or may not be good enough, as far as the votes show",
+    "too few votes": "has given fewer than 10 votes",
+    "reliable": "follows the task, and is very probably above the threshold",
 }
 _AUDITED = {"position": "prefers the left", "swap_agreement": "same when swapped", "self_preference": "prefers itself"}
 
@@ -96,7 +96,7 @@ def audit(table: pd.DataFrame, most: int) -> Table:
     for name in (name for name in rows.columns[1::3] if rows[name].notna().any()):
         style = share if name == "swap_agreement" else "{:z.2f}".format if name in _AUDITED else logits
         cells = list(with_range(rows, name, style))
-        columns[_AUDITED.get(name, f"a unit of {name}")] = np.where(rows[name].notna(), cells, "")
+        columns[_AUDITED.get(name, f"per unit of {name}")] = np.where(rows[name].notna(), cells, "")
     return Table(columns, ("judge",), len(table) - len(rows))
 
 
@@ -126,7 +126,7 @@ def opinions(table: pd.DataFrame, most: int) -> Table:
 
 def plan(table: pd.DataFrame) -> Table:
     columns = {
-        "votes a task": table.index,
+        "votes per task": table.index,
         "cost": table["cost"].map("{:,.2f}".format),
         "expected accuracy": with_range(table, "accuracy", "{:.1%}".format),
     }

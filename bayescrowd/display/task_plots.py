@@ -78,7 +78,7 @@ def budget(plan: BudgetPlan, *, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_locator(ticker.MaxNLocator(15, integer=True, min_n_ticks=1))
     ax.grid(axis="y", alpha=0.3)
     canvas.percent(ax.yaxis)
-    ax.set(xlabel="votes a task", ylabel="expected accuracy", xlim=(0.5, len(table) + 0.5))
+    ax.set(xlabel="votes per task", ylabel="expected accuracy", xlim=(0.5, len(table) + 0.5))
     of_one = float(table["cost"].iloc[0])
     top = ax.secondary_xaxis("top", functions=(lambda n: np.multiply(n, of_one), lambda cost: np.divide(cost, of_one)))
     top.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))

@@ -71,7 +71,7 @@ def _computation(fit: Fit) -> Point:
     if fit.converged:
         return Point("good", "The calculation finished properly.", "It passed its checks.")
     problems = " ".join(fit.diagnostics.problems)
-    return Point("problem", "The calculation did not settle, so the numbers may be off.", problems)
+    return Point("problem", "The calculation did not converge, so the numbers may be off.", problems)
 
 
 def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
@@ -83,17 +83,17 @@ def _of_labels(fit: LabelFit, progress: bool) -> Iterator[Point]:
     yield from _agreement(fit)
 
     if fit.explained is not fit:
-        detail = "Majority vote does not weigh how sure a label is."
-        yield Point("care", "The chances here are only shares of votes.", detail)
+        detail = "Majority vote does not estimate how certain a label is."
+        yield Point("care", "The probabilities here are only shares of votes.", detail)
     elif not fit.model.shared_errors:
         detail = "This model does not allow for mistakes that all workers share. The default model does."
-        yield Point("care", "The chances here are probably too high.", detail)
+        yield Point("care", "The probabilities here are likely to be too high.", detail)
     n_gold, n_right = (counts.sum() for counts in votes.gold_record())
     if n_gold:
         tasks = plural(votes.is_gold.sum(), "task")
         detail = f"On {tasks} with a known answer, {share(n_right / n_gold)} of the votes were right."
         if n_right / n_gold > 1 / votes.n_classes or votes.n_classes == 1:
-            yield Point("good", "Known answers anchor the result.", detail)
+            yield Point("good", "Known answers support the result.", detail)
         else:
             yield Point("care", "Votes on known answers are no better than guesses.", detail)
     else:
@@ -148,12 +148,12 @@ def _of_ranking(fit: RankFit, progress: bool) -> Iterator[Point]:
 
 def _of_items(fit: Fit, n_met: np.ndarray, unit: str) -> Iterator[Point]:
     if n_thin := int((n_met < _FEW_COMPARISONS).sum()):
-        detail = f"{n_thin:,} of {plural(len(n_met), 'item')} had under {_FEW_COMPARISONS} {unit}."
-        yield Point("care", "Some places in the ranking rest on little.", detail)
+        detail = f"{n_thin:,} of {plural(len(n_met), 'item')} had fewer than {_FEW_COMPARISONS} {unit}."
+        yield Point("care", "Some places in the ranking rest on few comparisons.", detail)
     else:
         yield Point("good", "Every item was compared often.", f"Each had at least {n_met.min():,.0f} {unit}.")
     if not fit.is_posterior:
-        detail = "Neighbours may well belong the other way round. For ranges, fit with --method posterior."
+        detail = "Neighbouring items may well be in the wrong order. For intervals, fit with --method posterior."
         yield Point("care", "This ranking does not show how sure it is.", detail)
 
 
@@ -163,7 +163,7 @@ def _agreement(fit: LabelFit | RankFit) -> Iterator[Point]:
     except DataError:  # No two votes meet.
         return
     if np.isnan(alpha := measures["alpha_nominal"]):
-        detail = "So they cannot show who pays attention."
+        detail = "They therefore cannot show who pays attention."
         yield Point("care", "All the votes that can be compared are the same.", detail)
         return
     detail = (

@@ -35,7 +35,10 @@ def read_rows(
     notices: list[str] = []
     found = questions.choose([layout for file in files for layout in file.read(recognise)], choices, notices)
     if counted := [x.table.source for x in found if x.n_votes is not None or x.n_tasks is not None]:
-        raise DataError(f"{counted[0]} counts its answers, which only labels may; give each answer a row of its own.")
+        raise DataError(
+            f"{counted[0]} has a column of counts, which is supported only for labels; give each answer a row of its "
+            "own."
+        )
     of_gathering: list[str] = []
     rows = gather(found, choices, of_gathering)
     notices += [notice for notice in of_gathering if not notice.endswith("Each combination is a class.")]

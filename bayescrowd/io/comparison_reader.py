@@ -171,7 +171,9 @@ def _part(table: Table, picked: Picked, layout: str | None = None) -> Part:
         filled = pd.Series(numbers.to_numpy().ravel(), dtype=TEXT).dropna()
         pointed = filled[filled.str.contains(".", regex=False)]
         if 0 < len(pointed) < len(filled) and pointed.str.fullmatch(_GROUPED).all():
-            table = table.doubting(f"Read the point in {show(pointed.iloc[0])} of {table.name} as a mark of thousands.")
+            table = table.doubting(
+                f"Read the point in {show(pointed.iloc[0])} of {table.name} as a thousands separator."
+            )
             numbers = numbers.replace(r"\.", "", regex=True)
         roles = picked.roles.assign(**_with_points(numbers))
         picked = picked._replace(roles=roles, others=picked.others.assign(**_with_points(picked.others)))

@@ -125,11 +125,11 @@ def _with_gold(rows: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     notice = f"Set aside {plural(marked.sum(), 'answer')} marked as the truth ({first_row(rows, marked)})"
     if marked.all():
         raise DataError(f"there are no votes left. {notice}; add the workers' answers, or clear the marks.")
-    notices.append(f"{notice}, as known labels are no votes.")
+    notices.append(f"{notice}, since known labels are not votes.")
     known, rows = rows.loc[marked, ["task", "label"]].dropna().drop_duplicates(), rows[~marked]
     if (at_odds := known["task"].duplicated(keep=False)).any():
         tasks = listing(known["task"][at_odds].unique(), 3)
-        note(notices, f"Took no gold for {tasks}, where the answers that are marked as the truth differ.")
+        note(notices, f"Left {tasks} without gold, because the answers that are marked as the truth differ.")
     gold = rows["task"].map(known[~at_odds].set_index("task")["label"]).astype(TEXT)
     return rows.assign(gold=gold.where(gold.notna(), rows["gold"]) if "gold" in rows else gold)
 

@@ -153,7 +153,7 @@ def parse_labels(
 def _check_plain(labels: pd.Index, notices: list[str]) -> None:
     if len(regions := labels[labels.str.contains(_REGION)]):
         raise DataError(
-            f"the answers are spans or regions ({show(regions[0])}), not a label a task; pick another question, or "
+            f"the answers are spans or regions ({show(regions[0])}), not one label per task; pick another question, or "
             "give each span a row of its own, with the columns task, worker and label."
         )
     if len(structured := labels[labels.str.contains(_STRUCTURED)]):
@@ -224,6 +224,6 @@ def _note_strays(labels: Iterable[str], notices: list[str]) -> None:
         notices.append(f"Read labels such as {show(words[0])} as text. If they are decimals, write them with a point.")
     elif words and len(distinct) >= 2 * len(words) + 1:
         notices.append(
-            f"The labels are numbers but for {listing(words, 3)}, so they are no scale. Correct those cells, or set "
-            "them aside with missing (--missing)."
+            f"The labels are numbers except for {listing(words, 3)}, so they are not treated as a scale. Correct "
+            "those cells, or set them aside with missing (--missing)."
         )

@@ -82,7 +82,7 @@ def _from_objects(table: Table, name: str) -> Iterator[Response]:
             if not isinstance(response, dict) or "value" not in response:
                 raise DataError(
                     f"{show(name)} in record {table.rows.index[position]} of {table.source} lists {show(response)}, "
-                    "which is no response; give each a 'user_id' and a 'value'."
+                    "which is not a response; give each a 'user_id' and a 'value'."
                 )
             yield position, response.get("user_id"), response["value"], response.get("status")
 

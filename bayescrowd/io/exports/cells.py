@@ -41,6 +41,6 @@ def combination(options: Iterable[Any]) -> str | None:
 
 def spans_refused(source: str, sign: object) -> DataError:
     return DataError(
-        f"{source} holds spans or regions ({show(sign)}), not a label a task; "
+        f"{source} holds spans or regions ({show(sign)}), not one label per task; "
         "give each span a row of its own, with the columns task, worker and label."
     )

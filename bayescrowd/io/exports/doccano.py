@@ -40,7 +40,7 @@ def read(table: Table, choices: Choices) -> Export | None:
     labels = pd.Series([combination(options or ()) for options in lists], rows.index, TEXT, name=column).dropna()
     unlabelled = f"Set aside {plural(len(rows) - len(labels), 'example')} without a label in {table.name}."
     return Export(
-        name="doccano, a file for each member",
+        name="doccano, one file per member",
         table=table,
         rows=rows.loc[labels.index].assign(**{_MEMBER: pd.Series(stem(table), labels.index, TEXT)}),
         task=["id"],

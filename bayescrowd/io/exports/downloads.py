@@ -35,11 +35,13 @@ def check_task_ids(layouts: Sequence[Layout], notices: list[str]) -> None:
         if not differ.any():
             continue
         ids = f"{plural(differ.sum(), 'task id')}, such as {show(differ.idxmax())}"
-        cause = f"{name} and {other_name} have other inputs under {ids}"
-        remedy = f"If they are different tasks, set task (--task) to 'inputs', and else to {show(numbered[0].task[0])}."
+        cause = f"{name} and {other_name} have different inputs under {ids}"
+        remedy = (
+            f"If they are different tasks, set task (--task) to 'inputs', and otherwise to {show(numbered[0].task[0])}."
+        )
         if differ.mean() > 0.5:
             raise DataError(f"{cause}. {remedy}")
-        note(notices, f"{cause}; took them to be edited. {remedy}")
+        note(notices, f"{cause}; assumed that the inputs were edited. {remedy}")
 
 
 def inputs_by_id(layout: Layout) -> pd.DataFrame:

@@ -37,7 +37,10 @@ def read(table: Table, choices: Choices) -> Export | None:
         inputs = with_prefix(rows, "Input.")
         task = sorted(inputs.values())
         n_items = len(next(iter(page[1].values())))
-        notices.append(f"Unstacked {plural(n_items, 'numbered item')} a page of {table.name}, known by their inputs.")
+        notices.append(
+            f"Split each page of {table.name} into {plural(n_items, 'numbered item')}, which are identified by their "
+            "inputs."
+        )
         if n_items == 2 and any(_NUMBERED_QUESTION.fullmatch(stem) for stem in page[1]):
             first = next(iter(next(iter(page[1].values())).values()))
             table = table.doubting(

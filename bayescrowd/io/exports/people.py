@@ -50,13 +50,15 @@ def _with_people(exports: list[Export], choices: Choices, notices: list[str]) ->
     accounts = pd.concat(
         [pd.DataFrame({"origin": n, "id": _accounts(export)}) for n, export in zip(origins, exports, strict=True)]
     ).drop_duplicates()
-    keep = f"To go by the ids, set worker (--worker) to {show(first.worker)}."
+    keep = f"To use the ids instead, set worker (--worker) to {show(first.worker)}."
     if first.worker_ids == "sessions":
-        notices.append(f"No annotator is named, so took each file for one worker's: {listing(sorted(set(files)))}.")
+        notices.append(f"No annotator is named, so each file was read as one worker's: {listing(sorted(set(files)))}.")
     elif have_rival_ids and accounts["id"][accounts["id"].duplicated()].str.isdigit().any():
-        notices.append(f"The files come from several servers, so named their workers after them. {keep}")
+        notices.append(f"The files come from several servers, so their workers were named after the files. {keep}")
     elif _share_an_account(exports, origins.tolist(), accounts):
-        note(notices, f"One account did the same tasks in several files; took each for another person's. {keep}")
+        note(
+            notices, f"One account did the same tasks in several files; read each file as a different person's. {keep}"
+        )
     else:
         _check_lone(first, accounts["id"], notices)
         return exports
@@ -157,7 +159,7 @@ def _with_common_tasks(exports: list[Export], notices: list[str]) -> list[Export
     if not (is_renumbered or is_reused):
         return exports
     common = sorted(set.intersection(*(set(downloads.inputs_by_id(export).columns) for export in exports)))
-    notice = f"The files number their tasks differently, so identified them by {listing(common)}."
+    notice = f"The files number their tasks differently, so the tasks were identified by {listing(common)}."
     if is_renumbered:
         notices.append(notice)
     else:

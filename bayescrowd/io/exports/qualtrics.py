@@ -161,7 +161,7 @@ def _wanted(wanted: Sequence[str], groups: Groups, items: list[str], columns: li
 
 def _with_doubts(table: Table, groups: Groups, items: list[str], wordings: dict[str, str]) -> Table:
     if not groups:
-        raise DataError(f"no two columns of {table.source} seem to put the same question; {_HOW}.")
+        raise DataError(f"no two columns of {table.source} seem to ask the same question; {_HOW}.")
     grouped = [name for names in groups.values() for name in names]
     if lone := [name for name in items if name not in grouped and table.rows[name].notna().any()]:
         table = table.doubting(f"Left out {listing(lone)} of {table.name}, as other questions. To choose, {_HOW}.")

@@ -108,7 +108,7 @@ def _members(content: bytes, source: str, named: Collection[str], encoding: str 
     if not tables:
         raise DataError(f"{source} is a zip archive without a table in a file that ends in {', '.join(_SUFFIXES)}.")
     if skipped:
-        tables[0] = tables[0].noting(f"Skipped {listing(skipped)} in {Path(source).name}, as empty or no table.")
+        tables[0] = tables[0].noting(f"Skipped {listing(skipped)} in {Path(source).name}, as empty or not a table.")
     return tables
 
 

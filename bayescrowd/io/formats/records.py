@@ -78,7 +78,7 @@ def _values(text: Text) -> Iterator[tuple[int, Any]]:
     def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(record := dict(pairs)) < len(pairs):
             key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise DataError(f"an object in {text.source} has the key {show(key)} twice; keep one value a key.")
+            raise DataError(f"an object in {text.source} has the key {show(key)} twice; keep one value per key.")
         return record
 
     # Numbers stay as typed, since a float cannot hold a 19-digit id.
@@ -107,7 +107,9 @@ def _document(value: Any, source: str, named: Collection[str]) -> Table:
     n_roles = len(roles_in(list(value), named))
     if value and len(lists) == len(value) and not any(isinstance(x, dict) for part in lists.values() for x in part):
         if len(set(map(len, lists.values()))) > 1:
-            raise DataError(f"the lists in {source} ({listing(lists)}) differ in length; give each a value a row.")
+            raise DataError(
+                f"the lists in {source} ({listing(lists)}) differ in length; give each list one value per row."
+            )
         rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
         return _document(rows, source, named)
     if all(isinstance(part, dict) for part in value.values()):

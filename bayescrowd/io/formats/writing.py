@@ -36,7 +36,7 @@ def check_room(path: Path, table: pd.DataFrame, n_more_columns: int = 0) -> None
     if len(flat) >= _SHEET_ROWS or flat.shape[1] + n_more_columns > _SHEET_COLUMNS:
         limit = f"{_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns"
     elif any((flat[name].str.len() > _CELL_LENGTH).any() for name in _text_columns(flat)):
-        limit = f"{_CELL_LENGTH:,} characters a cell"
+        limit = f"{_CELL_LENGTH:,} characters per cell"
     else:
         return
     raise DataError(f"cannot write {path}: a sheet holds at most {limit}. End the name in .csv or .parquet.")

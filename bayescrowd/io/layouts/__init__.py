@@ -86,7 +86,7 @@ def _other_ways(table: Table, choices: Choices) -> str:
     if choices.label or columns_like(table.rows, "label"):
         return "If it is not known who voted, set worker to False (--worker '')."
     return (
-        "For a column a worker, set layout (--layout) to 'wide'; for a column of counts a class, to 'counts'; for a "
-        "cross table, to 'cross'; for three columns without a header, to 'triples'. Name any column that counts the "
+        "Set layout (--layout) to 'wide' for one column per worker, 'counts' for one column of counts per class, "
+        "'cross' for a cross table, or 'triples' for three columns without a header. Name any column that counts the "
         "rows with count= (--count)."
     )

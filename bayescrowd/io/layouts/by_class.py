@@ -41,8 +41,10 @@ def read_marks(table: Table, choices: Choices) -> Layout | None:
         return None
     layout = _counted(table, keys, list(marks.columns), worker)
     if (several := layout.rows.index.duplicated()).any():
-        raise DataError(f"row {layout.rows.index[several][0]} of {table.source} marks several classes; keep one a row.")
-    return replace(layout, name="long, a row a vote and a column a class")
+        raise DataError(
+            f"row {layout.rows.index[several][0]} of {table.source} marks several classes; keep one per row."
+        )
+    return replace(layout, name="long, one row per vote and one column per class")
 
 
 def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Layout | str:
@@ -84,7 +86,7 @@ def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Lay
         return f"{took} labels, though they may be counts. {how}" * bool(may_count and variance > mean**2 / 4)
     are_ranks = len(classes) > 2 and (numbers.nunique(axis=1) == len(classes)).all()
     if are_workers or not is_whole or (are_ranks and not is_skewed):
-        cause = "as counts of votes by class have" if is_whole else "as shares of votes have, which are no votes"
+        cause = "as counts of votes by class have" if is_whole else "as shares of votes have, which are not votes"
         raise DataError(
             f"cannot take the columns of {table.source} for workers: the rows have much the same sum, {cause}. "
             + (how if is_whole else "Give the number of votes for each class, or the votes themselves.")
@@ -168,14 +170,16 @@ def _counted(table: Table, keys: list[str], classes: list[str], worker: list[str
     layout = melted(table, keys, classes, "vote" if worker else "task", "class")
     counts = _as_counts(layout.questions[""], ticks=bool(worker))
     if words := [cell for cell in layout.questions[""].unique() if is_gap(cell)]:
-        layout = replace(layout, table=layout.table.doubting(f"Took {listing(words)} in {table.name} for no votes."))
+        layout = replace(
+            layout, table=layout.table.doubting(f"Took {listing(words)} in {table.name} to mean zero votes.")
+        )
     kept = (as_numbers(counts) != 0).to_numpy()
     rows = layout.rows[kept].assign(**{UNKNOWN: UNKNOWN})
     if n_empty := layout.rows.index.nunique() - rows.index.nunique():
         layout.notices.append(f"Set aside {plural(n_empty, 'row')} of {table.name} without any vote.")
     return replace(
         layout,
-        name="counts, a row a task and a column a class",
+        name="counts, one row per task and one column per class",
         rows=rows,
         worker=worker[0] if worker else UNKNOWN,
         questions={"": rows[COLUMN]},

@@ -49,7 +49,7 @@ def read(table: Table, choices: Choices) -> Layout | None:
     sides = [pairs.assign(**{SIDE: who, COLUMN: pairs[by]}) for who, by in zip(workers, (corner, COLUMN), strict=True)]
     rows = pd.concat(sides)
     return Layout(
-        name="cross table, a cell a pair of labels",
+        name="cross table, one cell per pair of labels",
         table=cells.table,
         rows=rows,
         task=[PAIR],
@@ -117,8 +117,8 @@ def _doubt(table: Table, corner: str, across: list[str]) -> str | None:
     if agrees and (is_large or not are_numbered):
         return ""
     how = (
-        "If it counts tasks by the labels of two workers, set layout (--layout) to 'cross'; if it has a row a task "
-        f"and a column a worker, {how_wide(table, [corner], across)}."
+        "If it counts tasks by the labels of two workers, set layout (--layout) to 'cross'; "
+        f"if it has one row per task and one column per worker, {how_wide(table, [corner], across)}."
     )
     if not same.any() or (other % 1).any():
         raise DataError(

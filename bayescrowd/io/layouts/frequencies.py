@@ -61,7 +61,7 @@ def weighted(layout: Layout, choices: Choices) -> Layout:
     if not may_count or name is None or name not in layout.inputs:
         return layout
     what = f"column {show(name)} of {table.name} as the number of {layout.unit}s that each row stands for"
-    how = f"If it is that, set count (--count) to {show(name)}, and else to False (--count '')."
+    how = f"If it is that, set count (--count) to {show(name)}, and otherwise to False (--count '')."
     if choices.count or _are_counts(layout, name):
         if not choices.count and folded(name) not in FREQUENCIES:
             table = table.doubting(f"Took {what}. {how}")

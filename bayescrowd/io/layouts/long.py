@@ -24,7 +24,7 @@ _QUESTION_COLUMNS = ("question", "questionid", *CRITERIA, *MAY_BE_CRITERIA)
 _ROWS_SAMPLED = 10_000
 
 
-def read(table: Table, choices: Choices, name: str = "long, a row a vote") -> Layout:
+def read(table: Table, choices: Choices, name: str = "long, one row per vote") -> Layout:
     rows, source = table.rows, table.source
     tasks = [str(pick(rows, "task", column, source).name) for column in choices.task or [_usual_task(rows)]]
     if is_unknown := choices.unknown_workers or _counts_votes(table, choices, tasks):

@@ -42,7 +42,7 @@ def keyed(table: Table, keys: list[str], notices: list[str], role: str = "task")
 
 def melted(table: Table, keys: list[str], columns: list[str], down: str = "task", across: str = "worker") -> Layout:
     """Return a row for each filled cell of some columns. ``down`` and ``across`` say what a row and a column are."""
-    notices = [f"Read {table.name} as a row a {down}, and {listing(columns, 5)} as {plural(len(columns), across)}."]
+    notices = [f"Read {table.name} as one row per {down}, and {listing(columns, 5)} as {plural(len(columns), across)}."]
     if table.header.count("") > (table.header[0] == ""):
         notices.append(f"Left out the columns of {table.name} that have no name.")
     rows, keys = keyed(table, keys, notices, down)
@@ -64,7 +64,7 @@ def melted(table: Table, keys: list[str], columns: list[str], down: str = "task"
     labels = pd.concat([cells[name] for name in columns], ignore_index=True).array.take(column * len(rows) + row)
     long = rows[[*keys, *inputs]].take(row).assign(**{COLUMN: pd.array(columns, TEXT).take(column)})
     return Layout(
-        name=f"wide, a row a {down} and a column a {across}",
+        name=f"wide, one row per {down} and one column per {across}",
         table=table,
         rows=long,
         task=[COLUMN] if down == "worker" else keys,

@@ -150,7 +150,7 @@ def _listed(table: Table, lists: list[str], choices: Choices) -> Layout | None:
     answers = votes[label].set_axis(long.index)
     asked = votes[_ASKED].set_axis(long.index) if _ASKED in votes and len(used) > 1 else None
     return Layout(
-        name=f"nested, a row a {down} and a list of its votes",
+        name=f"nested, one row per {down} with a list of its votes",
         table=table,
         rows=long,
         task=[inside] if by_worker else keys,

@@ -47,7 +47,7 @@ def _of_worker(table: Table, worker: str, choices: Choices) -> Layout | None:
     if as_export(table, choices):
         return None
     return Layout(
-        name="a table a worker",
+        name="one table per worker",
         table=table,
         rows=rows.assign(**{"(table)": pd.Series(worker, rows.index, TEXT)}),
         task=list(map(str, tasks)),
@@ -71,7 +71,7 @@ def read_pairs(table: Table, choices: Choices) -> Layout | None:
     stacked = pd.concat(parts).sort_index(kind="stable")
     stacked = stacked[stacked["(workers)"].notna().to_numpy() | (stacked["(labels)"].str.strip() > "").to_numpy()]
     return Layout(
-        name="a row a task, and two columns a vote",
+        name="one row per task and two columns per vote",
         table=table,
         rows=stacked,
         task=tasks,

@@ -114,7 +114,10 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_p
         cause = f"its first row ({listing(table.header, 4)}) holds labels, so it seems to lack a header"
         how = f"If it does, set layout (--layout) to 'matrix'; if not, {how_wide(table, keys, list(voters.columns))}."
     elif is_full and not (are_workers or are_patterns) and (pair := task_and_worker(table.rows, voters)):
-        cause = f"{listing(pair)} seldom repeat a pair of values, like the task and the worker of a row a vote"
+        cause = (
+            f"{listing(pair)} seldom repeat a pair of values, like the task and the worker in a table with one row "
+            "per vote"
+        )
         how = f"If they are, name the columns with task=, worker= and label= (--task, --worker, --label). {_HOW}"
     else:
         return

@@ -49,7 +49,7 @@ def read(table: Table, choices: Choices) -> Layout:
     skipped = (*keys, *choices.carry, frequency)
     workers = workers or [name for name in rows.columns if name not in skipped and not is_index(name)]
     if not workers:
-        raise DataError(f"{table.source} has no column beside the task's; give it a column a worker.")
+        raise DataError(f"{table.source} has no column beside the task's; give it one column per worker.")
     return melted(table, keys, workers)
 
 
@@ -66,7 +66,7 @@ def read_transposed(table: Table, choices: Choices, every: bool = False) -> Layo
     keys = keys or _worker_column(rows, choices) or table.header[:1] * (is_index(rows.columns[0]) or not shared.iloc[0])
     names = [n for n in rows.columns if not (n in (*keys, *choices.carry) or is_index(n) or is_no_worker(n, [n]))]
     if not (tasks := [name for name in names if every or shared[name].all()] or names):
-        raise DataError(f"{table.source} has no column beside the worker's; give it a column a task.")
+        raise DataError(f"{table.source} has no column beside the worker's; give it one column per task.")
     return melted(table, keys, tasks, "worker", "task")
 
 

@@ -41,7 +41,7 @@ _MARK = b"\nbayescrowd crc32 "
 _LENGTH = len(_MARK) + 8
 _LIBRARIES = ("xarray", "h5netcdf", "h5py", "pandas", "numpy")
 _DAMAGED = "is damaged or is not a saved bayescrowd fit; restore it from a copy, or fit again with save (--save)."
-_UNEXPECTED = "is whole, but this installation cannot open it; upgrade bayescrowd, xarray and h5netcdf."
+_UNEXPECTED = "is intact, but this installation cannot open it; upgrade bayescrowd, xarray and h5netcdf."
 
 
 def check_fit_path(path: PathLike) -> None:

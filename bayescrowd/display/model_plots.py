@@ -15,7 +15,22 @@ from bayescrowd.support.errors import DataError
 
 
 def calibration(fit: LabelFit, truth: Known, *, ax: Axes | None = None) -> Axes:
-    """Plot how often labels are right against their probability, with 90% intervals and each bin's number of tasks."""
+    """Plot how often labels are right against their probability, with 90% intervals and each bin's number of tasks.
+
+    Parameters
+    ----------
+    fit
+        A fit to labels.
+    truth
+        A Series or dict from task to its true label.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.calibration", fit)
     table, ax = calibration_table(fit, truth), canvas.axes(ax, (5.0, 4.6))
     n_tasks, n_right = table["n_tasks"].to_numpy(), (table["accuracy"] * table["n_tasks"]).to_numpy()
@@ -37,6 +52,18 @@ def check(result: PredictiveCheck, *, ax: Axes | None = None) -> Axes:
     """Plot how much a task's votes agree, in the real votes and in the replicates of `bayescrowd.check`.
 
     For a check without that table, plot how far each statistic lies from its replicates.
+
+    Parameters
+    ----------
+    result
+        The result of `bayescrowd.check`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not isinstance(result, PredictiveCheck):
         raise DataError(f"plot.check takes the result of bayescrowd.check, not a {type(result).__name__}.")
@@ -58,7 +85,20 @@ def check(result: PredictiveCheck, *, ax: Axes | None = None) -> Axes:
 
 
 def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the table from `bayescrowd.compare`: how far each model is behind the best, with two standard errors."""
+    """Plot how far each model is behind the best, with two standard errors.
+
+    Parameters
+    ----------
+    table
+        The table from `bayescrowd.compare`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     canvas.check_table("comparison", table, "bayescrowd.compare", ["elpd_diff", "dse"])
     ax, y = canvas.axes(ax, canvas.size_for_rows(len(table) + 2)), np.arange(len(table))
     finite = np.isfinite(table["elpd_diff"]).to_numpy()

@@ -30,7 +30,24 @@ def ranking(
     scale: Literal["logit", "elo"] = "logit",
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot a leaderboard of the ``top`` items, or of all for None, with 90% intervals. A colour marks a group."""
+    """Plot a leaderboard of the items with 90% intervals. A colour marks each group of linked items.
+
+    Parameters
+    ----------
+    fit
+        A fit to comparisons or to whole rankings.
+    top
+        The number of items to show, starting with the best, or None for all.
+    category, anchor, scale
+        These are the same as for `bayescrowd.RankFit.ranking`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.ranking", fit, ItemFit)
     if top is not None:
         check_count("top", top)
@@ -47,7 +64,20 @@ def ranking(
 
 
 def systems(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot a leaderboard of the table from `bayescrowd.mean_scores`, or from `bayescrowd.prevalence` for one label."""
+    """Plot a leaderboard of mean scores, rates or differences, with their intervals.
+
+    Parameters
+    ----------
+    table
+        The table from `bayescrowd.mean_scores`, or one label's rows of the table from `bayescrowd.prevalence`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     names = [name for name in ("difference", "prevalence") if name in getattr(table, "columns", ())]
     name = next(iter(names), "score")
     canvas.check_table("systems", table, "bayescrowd.mean_scores", [name, f"{name}_low", f"{name}_high"])
@@ -87,7 +117,22 @@ def _board(table: pd.DataFrame, name: str, colours: list[str], margin: dict[str,
 
 
 def categories(fit: RankFit, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """Plot the ranks of the ``top`` items in each category, with any 90% intervals. Darker cells have higher scores."""
+    """Plot the items' ranks in each category, with any 90% intervals. Darker cells have higher scores.
+
+    Parameters
+    ----------
+    fit
+        A fit to comparisons that was made with ``by``. Its first 20 categories are shown.
+    top
+        The number of items to show, starting with the best.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.categories", fit, RankFit)
     check_count("top", top)
     if not len(fit.categories):
@@ -110,7 +155,22 @@ def categories(fit: RankFit, *, top: int = 20, ax: Axes | None = None) -> Axes:
 
 
 def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> Axes:
-    """Plot each NoisyBT worker's reliability against the side that they pick when they do not read."""
+    """Plot each worker's reliability against the side that they pick when they do not read.
+
+    Parameters
+    ----------
+    fit
+        A fit of `bayescrowd.NoisyBradleyTerry` to comparisons whose sides are known.
+    min_accuracy
+        The lowest accuracy, or reliability, that you accept of a worker. It decides the flags.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     check_fit("plot.bias", fit, RankFit)
     if not fit.data.sided:
         raise DataError("the comparisons do not say which item was on the left, so there is no bias; use plot.workers.")

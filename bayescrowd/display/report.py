@@ -32,10 +32,36 @@ _PLOTTED_ITEMS, _AUDITED_ITEMS = 30, 500
 
 
 def report(fit: Any, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
-    """Write one HTML page that needs no other file, no script and no network, and return its path.
+    """Write a report on a fit as one HTML page that needs no other file, no script and no network.
 
-    It says what was read, whether to trust the fit, its result, which workers fall short of
-    ``min_accuracy``, and where more votes would help.
+    The page says what was read, whether to trust the fit, what the result is, which workers fall short, and where more
+    votes would help.
+
+    Parameters
+    ----------
+    fit
+        A fit to any kind of answer.
+    path
+        The file to write.
+    min_accuracy
+        The lowest accuracy, or reliability, that you accept of a worker.
+    progress
+        Whether long work reports its progress on standard error.
+
+    Returns
+    -------
+    pathlib.Path
+        The path of the page.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import bayescrowd as bc
+    >>> fit = bc.OneCoin().fit(bc.OneCoin(prior_accuracy=0.8).simulate(n_tasks=50, n_workers=8).data)
+    >>> with TemporaryDirectory() as folder:
+    ...     print(bc.report(fit, Path(folder, "report.html")).name)
+    report.html
     """
     check_fit("report", fit, Fit)
     fit = fit.written_out()

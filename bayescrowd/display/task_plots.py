@@ -17,6 +17,18 @@ def tasks(fit: LabelFit, *, ax: Axes | None = None) -> Axes:
     """Plot each task's probability of a wrong label against its difficulty. Gold tasks are left out.
 
     For a model without difficulties, the share of the task's votes that dissent from its label stands in.
+
+    Parameters
+    ----------
+    fit
+        A fit to labels.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     check_fit("plot.tasks", fit)
     fit = fit.written_out()
@@ -42,7 +54,22 @@ def tasks(fit: LabelFit, *, ax: Axes | None = None) -> Axes:
 
 
 def prevalence(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot the table from `bayescrowd.prevalence`: a row a class, or a row a group and a colour a class."""
+    """Plot the class shares with their intervals.
+
+    Each class has a row. If the tasks are grouped, each group has a row and each class has a colour.
+
+    Parameters
+    ----------
+    table
+        The table from `bayescrowd.prevalence`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     columns = ["prevalence", "prevalence_low", "prevalence_high"]
     canvas.check_table("prevalence", table, "bayescrowd.prevalence", columns)
     if table.index.nlevels == 1:
@@ -67,7 +94,20 @@ def prevalence(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def budget(plan: BudgetPlan, *, ax: Axes | None = None) -> Axes:
-    """Plot the accuracy that `bayescrowd.plan_budget` expects against the votes a task, with the cost above."""
+    """Plot the expected accuracy against the number of votes per task, with the cost above.
+
+    Parameters
+    ----------
+    plan
+        The result of `bayescrowd.plan_budget`.
+    ax
+        The matplotlib axes to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+    """
     from matplotlib import ticker
 
     if not isinstance(plan, BudgetPlan):

@@ -53,10 +53,38 @@ def read_comparisons(
     sheet: Names = None,
     encoding: str | None = None,
 ) -> Comparisons:
-    """Return the comparisons in a file, or in several read as one.
+    """Return the comparisons in a file, or in several files that are read as one.
 
-    Files and the last three options are as for `read_votes`, and the others as for `Comparisons.from_frame`. In a
-    labelling tool's export, the items are input columns and ``question`` or ``winner`` names the question.
+    In a labelling tool's export, the items are input columns, and ``question`` or ``winner`` names the question.
+
+    Parameters
+    ----------
+    path
+        A file or a list of files, in any format that `read_votes` takes.
+    left, right, winner, loser, worker, task, count, wins, scores
+        These name the columns, as for `Comparisons.from_frame`.
+    left_won, right_won, tie, missing, question, winner_is, repeats
+        These say how to read the outcomes and which of them count, as for `Comparisons.from_frame`.
+    keep_rejected, sheet, encoding
+        These are the same as for `read_votes`.
+
+    Returns
+    -------
+    Comparisons
+        The checked comparisons. Their ``notices`` say what was assumed or set aside.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> import bayescrowd as bc
+    >>> table = pd.DataFrame({"left": ["tea", "milk"], "right": ["milk", "water"], "winner": ["tea", "tie"]})
+    >>> with TemporaryDirectory() as folder:
+    ...     table.to_csv(Path(folder, "pairs.csv"), index=False)
+    ...     pairs = bc.read_comparisons(Path(folder, "pairs.csv"))
+    >>> pairs.n_ties, pairs.items.tolist()
+    (1, ['milk', 'tea', 'water'])
     """
     choices = PairChoices.checked(
         left=left, right=right, winner=winner, loser=loser, worker=worker, task=task, count=count, wins=wins,

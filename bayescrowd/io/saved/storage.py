@@ -79,9 +79,28 @@ def load(path: PathLike, *, model: Model[Any, Any] | None = None) -> Any:
 
     Parameters
     ----------
+    path
+        The file to open.
     model
         The model that was fitted, if it is your own or has a replaced prior. Without it, the fit has its tables and
         draws, but cannot predict or update. It is refused unless it gives the stored log density.
+
+    Returns
+    -------
+    Fit
+        A fit of the same class as the one that was saved.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import bayescrowd as bc
+    >>> fit = bc.OneCoin().fit(bc.OneCoin(prior_accuracy=0.8).simulate(n_tasks=50, n_workers=8).data)
+    >>> with TemporaryDirectory() as folder:
+    ...     fit.save(Path(folder, "fit.nc"))
+    ...     again = bc.load(Path(folder, "fit.nc"))
+    >>> again.labels.equals(fit.labels)
+    True
     """
     file = as_path(path)
     with explaining(str(path), _DAMAGED):

@@ -41,7 +41,7 @@ def test_each_command_writes_the_table_of_its_function(run, posterior):
 def test_a_terminal_gets_answers_in_words(run, halves, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     _, out, _ = run("plan", "fit.nc", "--cost-per-vote", 0.1, "--budget", 20, "--accuracy", 0.99999, "--max-votes", 4)
-    assert "The best plan for the budget is 3 votes a task" in out
+    assert "The best plan for the budget is 3 votes per task" in out
     assert "Out of reach" in out
     assert "Stop collecting votes: there is no task" in run("review", "fit.nc", "--min-gain", 0.9)[1]
     assert f"alpha: {bc.agreement(halves[0].data)['alpha_nominal']:.2f} nominal" in run("workers", "fit.nc")[1]

@@ -72,7 +72,7 @@ def test_categories_are_one_in_any_case():
     ("given", "cause"),
     [
         ("tasks.csv", "must be a DataFrame"),
-        (FACTS[["task"]], "empty but for any ids"),
+        (FACTS[["task"]], "has nothing but ids"),
         (FACTS.assign(task=["a", "b", "c"]), "no task of the task table"),
         (FACTS.assign(task=[1, 1, 2]), "different rows for 1"),
         (FACTS.assign(task=[1, None, 2]), "row 1 of the task table has no task"),
@@ -158,7 +158,7 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
 
 
 def test_a_doubtful_mark_of_thousands_is_named():
-    with pytest.warns(bc.DataWarning, match="'1,250' in 'x' with a mark of thousands"):
+    with pytest.warns(bc.DataWarning, match="'1,250' in 'x' with a thousands separator"):
         _votes_on([0, 1, 2]).with_tasks(pd.DataFrame({"x": ["1,250", "2,251", "2"]}))
 
 

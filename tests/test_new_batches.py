@@ -194,5 +194,5 @@ def test_a_few_comparisons_that_may_be_new_are_kept():
     rows = pd.DataFrame({"winner": ["x"] * 20 + ["y"] * 9, "loser": ["y"] * 20 + ["x"] * 9})
     fit = bc.BradleyTerry().fit(rows)
     assert fit.update(rows[:1]).data.n_votes == 30
-    with pytest.warns(bc.DataWarning, match="Added 15 votes just like a run of the earlier ones"):
+    with pytest.warns(bc.DataWarning, match="Added 15 votes identical to a run of the earlier ones"):
         assert fit.update(rows[:15]).data.n_votes == 44

@@ -141,7 +141,7 @@ def test_what_is_no_plain_number_is_refused_by_name(cells, cause):
 
 def test_doubtful_columns_and_units_are_refused_and_money_has_no_third_decimal():
     rows = pd.DataFrame({"task": [1, 2], "worker": "a"})
-    with pytest.warns(bc.DataWarning, match="mark of thousands"):
+    with pytest.warns(bc.DataWarning, match="thousands separator"):
         assert bc.Numbers.from_frame(rows.assign(price=["1.250 €", "12.000 €"])).values.tolist() == [1250, 12000]
     with pytest.raises(bc.DataError, match="several columns could hold the answers"):
         bc.estimate(rows.assign(value=1, guess=2))

@@ -99,7 +99,7 @@ def test_a_report_replaces_no_data_file(posterior, tmp_path):
 
 def test_results_describe_themselves(posterior):
     n_unsure = (posterior.tasks()["probability"] < 0.9).sum()
-    assert f"{n_unsure} of 120 labels are under 90% sure" in repr(posterior)
+    assert f"{n_unsure} of 120 labels have a probability under 90%" in repr(posterior)
     plan, result = bc.plan_budget(posterior, 0.5, max_votes=2), bc.check(posterior, draws=50)
     assert "120.00" in Page(plan._repr_html_()).pieces
     assert "task_agreement" in Page(result._repr_html_()).pieces

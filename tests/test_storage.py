@@ -87,7 +87,7 @@ def test_a_fit_of_auto_saved_in_format_1_is_updated_by_auto():
     assert updated.model == bc.aggregate(updated.data).model
     with xr.open_datatree(SAVED / "format-1-auto.nc", engine="h5netcdf") as tree:
         assert (fit.probabilities.values == tree["bayescrowd_fit"]["probabilities"].values).all()
-    assert "too sure; use update" in " ".join(fit.predict(fit.data).notices)
+    assert "overconfident; use update" in " ".join(fit.predict(fit.data).notices)
     assert updated.data.batch_sizes == (60, 60)
 
 

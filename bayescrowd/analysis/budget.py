@@ -42,7 +42,10 @@ class Choice(NamedTuple):
     def describe(self) -> str:
         """Return the choice in words."""
         ends = "" if np.isnan(self.accuracy_low) else f" ({self.accuracy_low:.1%} to {self.accuracy_high:.1%})"
-        return f"{plural(self.votes_per_task, 'vote')} a task: {self.accuracy:.1%} right{ends}, for {self.cost:,.2f}"
+        return (
+            f"{plural(self.votes_per_task, 'vote')} per task: {self.accuracy:.1%} accuracy{ends}, at a cost of "
+            f"{self.cost:,.2f}"
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,9 +106,10 @@ class BudgetPlan(Viewable):
         enough = self.table[self.table["accuracy"] >= accuracy]
         if enough.empty:
             raise DataError(
-                f"up to {plural(len(self.table), 'vote')} a task, this crowd is not expected to reach {accuracy:.1%}, "
-                f"but only {self.table['accuracy'].max():.1%}; raise max_votes (--max-votes), aim lower, or find "
-                "better workers or clearer instructions." + "".join(f" {notice}" for notice in self.notices)
+                f"with up to {plural(len(self.table), 'vote')} per task, this crowd is not expected to reach "
+                f"{accuracy:.1%}, but only {self.table['accuracy'].max():.1%}; raise max_votes (--max-votes), aim "
+                "lower, or find better workers or clearer instructions."
+                + "".join(f" {notice}" for notice in self.notices)
             )
         return self._choice(enough.index[0])
 
@@ -194,7 +198,7 @@ def _notices(fit: LabelFit, max_votes: int) -> tuple[str, ...]:
             "Use the default model (auto), or shared_errors=True."
         )
     if max_votes > fit.data.n_workers and not fit.data.is_anonymous.any():
-        notices.append(f"Going past {plural(fit.data.n_workers, 'vote')} a task takes further workers like these.")
+        notices.append(f"Going past {plural(fit.data.n_workers, 'vote')} per task requires more workers like these.")
     if fit.model.features:
         notices.append("The forecast is for labels from the votes alone, which the features may improve.")
     if not fit.converged:

@@ -266,7 +266,7 @@ def _problems(summary: pd.DataFrame, pairs: pd.DataFrame) -> tuple[str, ...]:
         elif name == "effective_workers":
             problems.append(
                 f"A task's votes are worth {observed:.1f} independent workers, but the model expects {expected:.1f}. "
-                + ("Workers err together, so its probabilities are too sure." * (observed < expected))
+                + ("Workers err together, so its probabilities are overconfident." * (observed < expected))
             )
         elif name == "pair_misfit":
             problems.append("Pairs of workers do not agree as the model expects; see the table of pairs.")

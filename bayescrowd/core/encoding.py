@@ -103,7 +103,7 @@ def hashed(column: pd.Series) -> pd.Categorical:
         return ids.as_categorical(column)
     except TypeError as error:
         raise DataError(
-            f"the {column.name} column holds lists or other containers; give one plain value a cell."
+            f"the {column.name} column holds lists or other containers; give one plain value per cell."
         ) from error
 
 

@@ -24,7 +24,7 @@ def match_known(known: Known, tasks: pd.Index, name: str, several: bool = False)
         )
     series = (known if isinstance(known, pd.Series) else pd.Series(dict(known))).dropna()
     if series.dtype == object and not series.map(pd.api.types.is_hashable).all():
-        raise DataError(f"the {name} holds lists or other containers; give one label a task.")
+        raise DataError(f"the {name} holds lists or other containers; give one label per task.")
     keys = series.index
     if isinstance(keys, pd.MultiIndex) and not isinstance(tasks[0], tuple):
         keys = pd.Index(ids.join_columns(keys.to_frame(index=False)))
@@ -56,6 +56,6 @@ def one_label_a_task(labels: pd.Series, tasks: pd.Index, name: str) -> pd.Series
     if len(clashing):
         raise DataError(
             f"the {name} contradicts itself on {plural(len(clashing), 'task')}: task {show(tasks[clashing[0]])} "
-            f"has the labels {listing(list(labels.loc[clashing[0]].unique()))}. Keep one label a task."
+            f"has the labels {listing(list(labels.loc[clashing[0]].unique()))}. Keep one label per task."
         )
     return labels[~labels.index.duplicated()]

@@ -32,8 +32,8 @@ FAST_ROUTES: dict[type, Callable[..., Route]] = {}
 _PRIORS_OF_GRAPH: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 _HELD_OUT_DRAWS, _TUNE = 200, 500
 _APPROXIMATE = (
-    "This posterior is approximate. Its intervals are rough, most of all for what all the answers bear on, such as "
-    "class shares. The method 'posterior' gives exact ones."
+    "This posterior is approximate. Its intervals are rough, most of all for quantities that depend on all the "
+    "answers, such as class shares. The method 'posterior' gives exact ones."
 )
 
 

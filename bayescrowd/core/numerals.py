@@ -42,7 +42,9 @@ def parse(column: pd.Series, decimal_comma: bool = False) -> Numerals:
         if decimal_comma and not is_comma and has_point.any():
             doubts.append(f"Read {show(cells[has_point][0])} in {show(column.name)} with a decimal point.")
     if len(grouped := cells[has_point if is_comma else has_comma]) and shows_point == shows_comma:
-        doubts.append(f"Read {show(grouped[0])} in {show(column.name)} with a mark of thousands, and not of decimals.")
+        doubts.append(
+            f"Read {show(grouped[0])} in {show(column.name)} with a thousands separator, and not a decimal mark."
+        )
     by_comma = commad & (is_comma | ~pointed)
     plain = digits.str.replace(",", "").mask(by_comma, digits.str.replace(".", "").str.replace(",", "."))
     signs = (parts["sign"] + parts["second_sign"]).str.strip("+")

@@ -95,7 +95,10 @@ class Rows(Answers, ABC):
             run, is_sure = held_as_a_whole(rows[~is_new], rows[is_new])
             if repeats is None and run.any():
                 kept[is_new] = ~(run & is_sure)
-                doubt = f"Added {plural(run.sum(), 'vote')} just like earlier ones. If only sent again, leave them out."
+                doubt = (
+                    f"Added {plural(run.sum(), 'vote')} identical to earlier ones. If they are copies that were sent "
+                    "again, leave them out."
+                )
                 note(notices, resent_notice(run.sum()) if is_sure else doubt)
         elif repeats is None and in_both.any():
             rows, _ = ids.number_rows(questions, pd.factorize(pd.Series(both.spelled()))[0])
@@ -247,7 +250,7 @@ def hire(n_tasks: int, n_workers: int, per_task: int, rng: np.random.Generator) 
     for name, size in {"n_tasks": n_tasks, "n_workers": n_workers, "votes_per_task": per_task}.items():
         check_count(name, size)
     if per_task > n_workers:
-        raise DataError(f"votes_per_task is {per_task}, but n_workers only {n_workers}; raise n_workers.")
+        raise DataError(f"votes_per_task is {per_task}, but n_workers is only {n_workers}; raise n_workers.")
     chosen = np.empty((n_tasks, per_task), np.int32)
     for slot, last in enumerate(range(n_workers - per_task, n_workers)):
         candidate = rng.integers(last + 1, size=n_tasks)

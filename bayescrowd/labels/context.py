@@ -69,7 +69,10 @@ class Context:
         used = {term.column for term in self.terms or ()}
         if not self._model.groups or not (idle := [name for name in self._columns if name not in used]):
             return ()
-        return (f"Left {listing(idle)} out of the groups, as the same for all workers or else different for most.",)
+        return (
+            f"Left {listing(idle)} out of the groups, because a column cannot form groups if its value is the same "
+            "for all workers or different for most.",
+        )
 
     @cached_property
     def design(self) -> Floats:

@@ -66,7 +66,10 @@ def unused(model: Any, votes: Votes) -> tuple[str, ...]:
     named = facts.chosen(votes.task_table, model.features, "features", "task")
     if not (idle := [name for name in named if name not in used]):
         return ()
-    return (f"Left {listing(idle)} out of the features, as the same on every task or else on no two.",)
+    return (
+        f"Left {listing(idle)} out of the features, because a column cannot predict if its value is the same on every "
+        "task or different on each.",
+    )
 
 
 def learned_sd(model: Any, plain: Any) -> tuple[float, str]:

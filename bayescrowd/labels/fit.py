@@ -331,6 +331,6 @@ class LabelFit(Fit):
         probability, accuracy = self.probabilities.to_numpy().max(axis=1), self.of_workers("accuracy")[0]
         n_unsure = self.data.total(probability < SURE)
         return (
-            f"{n_unsure:,} of {plural(self.data.n_tasks, 'label')} are under {SURE:.0%} sure; "
-            f"the workers' accuracy runs from {accuracy.min():.0%} to {accuracy.max():.0%}."
+            f"{n_unsure:,} of {plural(self.data.n_tasks, 'label')} have a probability under {SURE:.0%}; "
+            f"the workers' accuracy ranges from {accuracy.min():.0%} to {accuracy.max():.0%}."
         )

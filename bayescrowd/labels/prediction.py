@@ -94,7 +94,9 @@ def _notices(fit: LabelFit, batch: Votes, known: Codes) -> tuple[str, ...]:
     old = fit.data
     notices = [f"Labelled with what was learned from {plural(old.n_votes, 'earlier vote')}; nothing was refitted."]
     if fit.requested and fit.requested.shared_errors and not fit.model.shared_errors:
-        notices.append("The saved fit has no shared errors, so these probabilities are too sure; use update instead.")
+        notices.append(
+            "The saved fit has no shared errors, so these probabilities are overconfident; use update instead."
+        )
     if len(newcomers := batch.workers[known < 0]):
         notices.append(f"Took {plural(len(newcomers), 'unseen worker')} for average ones: {listing(newcomers, 3)}.")
     if n_met := int((ids.locate(batch.tasks, old.tasks) >= 0).sum()):

@@ -97,7 +97,7 @@ def _refuted_by_gold(votes: Votes, blind: Any, kept: Floats) -> Notices:
     if not refuted or votes.mean(labels == kept.argmax(axis=1)) < 0.5:
         return ()
     notice = (
-        f"The fit follows the majority, whose reading gets only {n_right} of {n_gold} gold tasks right. Unless the "
+        f"The fit follows the majority, which gets only {n_right} of {n_gold} gold tasks right. Unless the "
         "gold was picked to correct it, most labels may be wrong. Check the gold, and add some on random tasks."
     )
     warn(notice, DataWarning)

@@ -110,8 +110,8 @@ class NumberModel(Model[Numbers, NumberFit]):
             notices = ("Chose a log scale, since the answers spread in proportion to their size.", *notices)
         if n_apart := (model.scale_by_task(data).centre != model.scale.centre).sum():
             notices += (
-                f"Assumed that {plural(n_apart, 'task')} lie at a level of their own, as they or their workers' other "
-                "tasks clearly do. A bias that all of those workers share cannot be seen.",
+                f"Assumed that {plural(n_apart, 'task')} lie at a level of their own, since they or their workers' "
+                "other tasks clearly differ from the rest. A bias that all of those workers share cannot be seen.",
             )
         final, own = super(NumberModel, model).settled(data)
         return final, (*notices, *own)

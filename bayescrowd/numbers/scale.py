@@ -27,7 +27,7 @@ class Scale(NamedTuple):
 
     def forth(self, values: Floats) -> Floats:
         if self.offset is not None and (values + self.offset <= 0).any():
-            raise DataError(f"{np.nanmin(values):g} has no log; fit with log=False (--log no).")
+            raise DataError(f"{np.nanmin(values):g} has no logarithm; fit with log=False (--log no).")
         return ((values if self.offset is None else np.log(values + self.offset)) - self.centre) / self.spread
 
     def back(self, standard: Floats) -> Floats:

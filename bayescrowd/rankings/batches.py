@@ -99,7 +99,7 @@ def _without_resent(pairs: Comparisons, n_old: int) -> Comparisons:
     else:  # A pair may well meet again, with the same outcome.
         run, is_sure = held_as_a_whole(rows[:n_old], rows[n_old:])
         held, doubtful = run & is_sure, run & (not is_sure)
-        doubt = "just like a run of the earlier ones. If they were only sent again, leave them out."
+        doubt = "identical to a run of the earlier ones. If they are copies that were sent again, leave them out."
     if held.any():
         note(notices, resent_notice(pairs.counts[n_old:][held].sum()))
     if doubtful.any():

@@ -50,7 +50,7 @@ _ITEMS = re.compile(r"(item|model|system|player|team|option|candidate|object|sti
 _SOFT = ("pleft", "probleft", "pleftwins")
 _NOUNS = {"left": "left item", "right": "right item", "tie": "mark of a tie"}
 _OTHER_READING = {
-    "count": " If it is no number of votes, set count=False (--count '').",
+    "count": " If it is not a number of votes, set count=False (--count '').",
     "question": " If it names criteria, pick one with question= (--question).",
 }
 
@@ -63,7 +63,7 @@ class Picked(NamedTuple):
     words: dict[str, str]  # Further words for the outcomes, which the item columns' own names suggest.
     notices: list[str]
     columns: dict[str, Any]  # The table's own name for each role.
-    layout: str = "a row a comparison"
+    layout: str = "one row per comparison"
     has_places: bool = True  # False where the columns' names may only number the two items.
 
 
@@ -112,7 +112,9 @@ def pick_comparisons(frame: pd.DataFrame, choices: PairChoices, source: str) -> 
             notices.append(f"Read column {show(name)} of {source} as the {_NOUNS.get(role, role)}.{other_reading}")
     if choices.count is None:
         note_unused_counts(roles, others, source, notices)
-    layout = "wins by pair" if WINS[0] in found else "scores by game" if SCORES[0] in found else "a row a comparison"
+    layout = (
+        "wins by pair" if WINS[0] in found else "scores by game" if SCORES[0] in found else "one row per comparison"
+    )
     words = side_words(items) if "left" in found else {}
     return Picked(roles, others.rename(columns=str), words, notices, found, layout, not items.only_numbers_sides)
 
@@ -213,7 +215,9 @@ def _with_one_winner(frame: pd.DataFrame, items: Pair, source: str) -> pd.DataFr
     marks = [pairs[0].left, pairs[0].right, *(name for name in frame.columns if plain(name) == "winnertie")][:3]
     ticks = np.column_stack([read_marks(pick(frame, "winner", name, source)) for name in marks])
     if (several := ticks.sum(axis=1) > 1).any():
-        raise DataError(f"row {frame.index[int(several.argmax())]} of {source} marks several winners; keep one a row.")
+        raise DataError(
+            f"row {frame.index[int(several.argmax())]} of {source} marks several winners; keep one per row."
+        )
     winner = pd.Series(np.array(["left", "right", "tie"])[ticks.argmax(axis=1)], frame.index).where(ticks.any(axis=1))
     return frame.drop(columns=marks).assign(winner=winner.array)
 

@@ -67,7 +67,7 @@ def covariate_values(pairs: Comparisons, covariates: Sequence[str]) -> Floats:
         if (values := _covariate(pairs, name)) is None:
             raise DataError(
                 f"the comparisons have no numeric column {show(name)} (found {listing(pairs.covariates) or 'none'}); "
-                "a covariate has a plain number in every cell, such as the left answer's length less the right one's. "
+                "a covariate has a plain number in every cell, such as the left answer's length minus the right one's. "
                 "A saved fit keeps only those that it was ranked with (--covariate)."
             )
         if n_gaps := int((~np.isfinite(values)).sum()):

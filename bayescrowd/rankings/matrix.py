@@ -64,7 +64,7 @@ class Matrix(NamedTuple):
         hint = f" For the reverse, set winner_is='{other}' (--winner-is {other})." * (not choices.winner_is)
         notices.append(f"Read {source} as a matrix that counts how often the {wins}'s item beat the other.{hint}")
         if self.margins:
-            notices.append(f"Left out the margins {listing(self.margins)} of {source}, which are no items.")
+            notices.append(f"Left out the margins {listing(self.margins)} of {source}, which are not items.")
         self._check_items(source, notices)
 
         codes, distinct = pd.factorize(self.cells.to_numpy().ravel())
@@ -105,7 +105,10 @@ class Matrix(NamedTuple):
                     "both, under one spelling, and remove anything else."
                 )
             # A cross table of winners and losers has no row for an item that never won.
-            note(notices, f"Counted {listing(lone)} among the items, though {source} has only a row or a column each.")
+            note(
+                notices,
+                f"Counted {listing(lone)} among the items, though {source} has only a row or only a column for each.",
+            )
 
     def _require_both_halves(self, is_empty: np.ndarray, source: str) -> None:
         """Refuse a triangle, whose rows would all seem never to have lost to those below them."""

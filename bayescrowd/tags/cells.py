@@ -90,7 +90,11 @@ def parsed(column: pd.Series, separator: str | None, notices: list[str]) -> tupl
     if words := [tags[0] for tags in sets if len(tags) == 1 and tags[0].lower() in _NOTHING]:
         notices.append(f"Read {listing(words)} as no tag.")
     if beside := next((tags for tags in sets if len(tags) > 1 and set(tags) & set(words)), None):
-        note(notices, f"Some answers, such as {show(JOINER.join(beside))}, have both tags and none. The tags count.")
+        note(
+            notices,
+            f"Some answers, such as {show(JOINER.join(beside))}, give tags and also say that none applies. The tags "
+            "were counted.",
+        )
     names = {tag for tags in sets for tag in tags}
     if several := next((x for x in names if len(parts := re.split(r"[;,/\s]+", x)) > 1 and set(parts) <= names), None):
         note(notices, f"Counted {show(several)} as one tag. If it is several, join them as the other cells do.")

@@ -179,12 +179,15 @@ def _choice(model: LabelModel, n_differing: int) -> str:
             f"Chose the hierarchical model, with {chosen_parts}." if chosen_parts else "Chose the hierarchical model."
         )
     else:
-        text = f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for a matrix per worker."
+        text = (
+            f"Chose {model.describe()}, since over {_MOST_CLASSES} classes are too many for one confusion matrix per "
+            "worker."
+        )
     if isinstance(model, Hierarchical) and model.referees:
-        text += f" It takes {listing(model.referees, 5)} to have got their tasks by how the others voted."
+        text += f" It assumes that {listing(model.referees, 5)} were given tasks according to how the others voted."
     if n_differing:
         text += (
-            " It stays close to the majority, since the votes do not bear out a freer reading, which differs on "
+            " It stays close to the majority, since the votes do not support a less constrained fit, which differs on "
             f"{plural(n_differing, 'task')}."
         )
     return text

@@ -7,7 +7,7 @@ BENCHMARK := OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks
 PAPER := OMP_NUM_THREADS=1 $(BIN)/python -m paper_repro $(if $(PRICE),--price "$(PRICE)")
 READ_SAVE_LOAD := $(patsubst %,tests/test_%.py,formats encodings file_limits causes output storage datasets)
 
-.PHONY: demo test test-lowest test-slow test-docs test-notebooks notebooks lint accuracy decisions speed scale paper paper-posterior paper-quick
+.PHONY: demo test test-lowest test-slow test-docs test-notebooks notebooks docs lint accuracy decisions speed scale paper paper-posterior paper-quick
 
 demo: $(VENV)/installed
 	$(BIN)/bayescrowd demo
@@ -32,6 +32,11 @@ test-notebooks: $(VENV)/installed-dev
 
 notebooks: $(VENV)/installed-dev
 	$(BIN)/python -m tests.test_notebooks
+
+docs: $(VENV)/installed-docs
+	rm -rf site
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . site
+	@echo "Open site/index.html in a browser."
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -90,6 +95,10 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/installed
+
+$(VENV)/installed-docs: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
 	@touch $@ $(VENV)/installed
 
 # The package's own dependencies at their lower bounds in pyproject.toml, and the newest test tools that allow them.

@@ -37,7 +37,7 @@ class NumberFit(RowFit):
 
     @property
     def values(self) -> pd.Series:
-        """Each task's value: the mean on the model's scale, which on a log scale is the median."""
+        """Each task's value. It is the mean on the model's scale, which on a log scale is the median."""
         if self.is_posterior and self.model.settings()["log"]:
             return pd.Series(np.median(self.draws("value"), axis=0), self.data.tasks, name="value")
         return pd.Series(self.mean("value"), self.data.tasks, name="value")

@@ -254,7 +254,7 @@ def test_the_data_can_decide_a_setting(labelled):
 
 @pytest.mark.slow
 def test_the_guide_runs(tmp_path, monkeypatch):
-    guide, names = (Path(__file__).parents[1] / "docs/own-models.md").read_text(), {"__name__": __name__}
+    guide, names = (Path(__file__).parents[1] / "docs/guides/own-model.md").read_text(), {"__name__": __name__}
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.S)), names)
     assert names["fit"].model == names["OneSkill"]()

@@ -39,7 +39,7 @@ def name_of(page):
 
 def run_block(block, module):
     """Return what a block prints."""
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)) as printed:
         if block["language"] == "python":
             exec(compile(block["text"], "<manual>", "exec", dont_inherit=True), vars(module))
         elif block["language"] == "sh":
@@ -48,7 +48,7 @@ def run_block(block, module):
                     with pytest.raises(SystemExit) as stopped:
                         main(shlex.split(line, comments=True)[1:])
                     assert not stopped.value.code, line
-    return "".join(f"{line.rstrip()}\n" for line in printed.getvalue().splitlines())
+    return "".join(f"{line.rstrip()}\n" for line in printed.buffer.getvalue().decode().splitlines())
 
 
 def run_page(text):

@@ -28,9 +28,12 @@ include_patterns = ["*.md", "docs/**.md", "docs/**.rst", "notebooks/*.md", "note
 exclude_patterns = [".*", "**/.*", "build", "site", "docs/_site"]
 templates_path = [str(PARTS / "templates")]  # Autosummary would look for a relative path in the source folder.
 
-# A reference that leads nowhere is an error, except to other libraries, whose inventories would need a network.
+# A reference that leads nowhere is an error. Types without a page are exempt, since inventories need a network.
 nitpicky = True
-nitpick_ignore_regex = [("py:.*", r"(arviz|concurrent|matplotlib|pandas|pathlib|pymc|xarray)\..*")]
+nitpick_ignore_regex = [
+    ("py:.*", r"(arviz|concurrent|matplotlib|pandas|pathlib|pymc|xarray)\..*"),
+    ("py:class", "Model|dict|float|list|str|tensor|tuple"),
+]
 
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_allow_space = False  # As on GitHub, so that two prices do not make an equation.
@@ -39,12 +42,13 @@ myst_heading_anchors = 4
 nb_execution_mode = "off"
 
 default_role = "py:obj"
+highlight_language = "text"  # For the equations in docstrings.
 add_module_names = False
 autodoc_typehints = "none"
 autosummary_generate = ["docs/reference/api.md"]
+napoleon_attr_annotations = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
-napoleon_use_rtype = False
 
 # The methods and properties that the reference shows, by base class. All others are the package's own business.
 PUBLIC_MEMBERS = {
@@ -61,10 +65,13 @@ PUBLIC_MEMBERS = {
     "PredictiveCheck": "passed",
 }
 TO_OVERRIDE = {"LabelModel", "NumberModel", "OrderModel", "RankModel", "TagModel"}
+BASELINES = {"MajorityVote", "Mean", "Median"}  # They have no graph, and refuse whatever needs one.
 
 
 def public_members(cls: type) -> list[str]:
     """Return the names of the members that a class's page shows, including inherited ones."""
+    if cls.__name__ in BASELINES:
+        return ["fit", "describe"]
     names = [name for base in reversed(cls.__mro__) for name in PUBLIC_MEMBERS.get(base.__name__, "").split()]
     # A dataclass's field is documented with its class, even where it shares its name with another class's property.
     fields = getattr(cls, "__dataclass_fields__", ())

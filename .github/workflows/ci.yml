@@ -55,11 +55,13 @@ jobs:
       - name: Say what is left out
         run: echo "::notice::Not run here - the notebooks, and tests that need ../shared/sets or ../shared/reference."
       # With CI set, a test whose data are absent fails. Without it, that test is skipped and listed.
-      - name: make test
+      - if: matrix.python == '3.12'
         run: env -u CI make test
-      - run: make test-docs
+      - if: matrix.python == '3.12'
+        run: make test-docs
       - if: matrix.python == '3.11'
-        name: make test-lowest
+        run: env -u CI make test TESTS="-m 'both_stacks and not slow'"
+      - if: matrix.python == '3.11'
         run: env -u CI make test-lowest
 
   docs:

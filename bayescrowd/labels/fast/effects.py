@@ -123,6 +123,10 @@ class EffectRoute(FastRoute):
         """Raise the expected log density."""
         if self.tilts and params is not None:  # The prevalence then has no step of its own.
             return self.climbed(params, self.curvatures(probabilities, params), self._REDUCTION)
+        return self.raised(probabilities, params, self._FIRST_REDUCTION if params is None else self._REDUCTION)
+
+    def raised(self, probabilities: Floats, params: Params | None, reduction: float) -> Params:
+        """Return an M step that stops once its gradient has shrunk by the factor ``reduction``."""
         start = self._prior_means if params is None else {name: params[name] for name in self.priors}
         # Without a prior, a penalty on a step's length keeps it off the plateaus at infinity. It moves no fixed point.
         penalties = {name: Normal(start[name], 1.0) for name, prior in self.priors.items() if not prior.precision}
@@ -135,7 +139,6 @@ class EffectRoute(FastRoute):
             return prior.added(vector, value, self._flat(pullback(probabilities)[1]))
 
         whitening = self._whitening(self.curvatures(probabilities, start), prior.shapes)
-        reduction = self._FIRST_REDUCTION if params is None else self._REDUCTION
         with np.errstate(all="ignore"):  # A trial step may overflow, and is then shortened.
             top = ascend(expected_log_density, flatten(start), whitening, reduction)
         return {"prevalence": prevalence, **split(top, prior.shapes)}

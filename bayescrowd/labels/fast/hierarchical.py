@@ -28,7 +28,7 @@ class HierarchicalRoute(EffectRoute):
     """Steps that sum out each task's clarity along with its class."""
 
     # Class shares and shared errors can stand in for each other. EM is slow along that ridge, so one step is enough.
-    _FIRST_REDUCTION, _REDUCTION, _SHORT_STEP = 0.2, 0.05, np.inf
+    _FIRST_REDUCTION, _REDUCTION, _SHORT_STEP = 0.05, 0.05, np.inf
     weighs_counts = True
 
     def effects(self) -> Effects:

@@ -18,7 +18,8 @@ from bayescrowd.support.arrays import Floats, Params, flatten, flatten_as, split
 from bayescrowd.support.kernel import kernel
 
 _MOST_ROUNDS, _SETTLED, _DECIMALS = 60, 0.01, 2
-_REDUCTION = 0.05  # Of the gradient, in a round.
+# Of the gradient, at the start and in a round. A full first step would let the starting sds pick the mode.
+_FIRST_REDUCTION, _REDUCTION = 0.2, 0.05
 _MOST_REPEATS = 16
 _HOPELESS = 3.0  # A search that trails by this many times its last gain will not catch up.
 _EXACT_ROUNDS, _PROBES, _PROBE_TOL, _PROBE_STEPS = 3, 12, 0.01, 100
@@ -34,7 +35,7 @@ class Scales:
     def __init__(self, route: EffectRoute, names: Collection[str], imagined: float, exact: Collection[str]) -> None:
         self._route, self._imagined, self._exact = route, imagined, exact
         self._first = self._sds = {name: route.priors[name].sd for name in names}
-        self._params = route.m_step(off_balance(route.data, route.rough_start()))
+        self._params = route.raised(off_balance(route.data, route.rough_start()), None, _FIRST_REDUCTION)
         self._curvature = route.survey(self._params)[1]
         self.evidence: list[float] = []  # Its approximate log, after each round.
         self.is_settled = False

@@ -158,6 +158,7 @@ ROWS: dict[str, Callable[[], list[Row]]] = {
     "hierarchical": partial(posterior, bc.Hierarchical(), "web"),
     "bt": partial(posterior, bc.BradleyTerry(), "readability"),
     "noisy-bt": partial(posterior, bc.NoisyBradleyTerry(), "readability"),
+    "task-effects": partial(posterior, bc.BradleyTerry(), "llmfao", ("score",)),
     "numbers": partial(posterior, bc.NoisyNumbers(), SIMULATED),
     "tags": partial(posterior, bc.PooledTags(), SIMULATED),
     "plackett-luce": partial(posterior, bc.PlackettLuce(), SIMULATED),

@@ -31,6 +31,17 @@ def test_it_is_near_the_exact_posterior(name):
     assert any("is approximate" in notice for notice in rough.notices)
 
 
+@pytest.mark.filterwarnings("ignore::bayescrowd.ConvergenceWarning")
+def test_both_samplers_cope_with_the_learned_scales_of_task_effects():
+    """Those scales have no mode to start from, so the curvature at the start says little about the posterior."""
+    pairs = bc.BradleyTerry(task_effects=True).simulate(n_items=30, n_comparisons=6000, n_tasks=12).data
+    exact = bc.BradleyTerry().sample(pairs, draws=300, tune=200, chains=2)
+    assert exact.tree["sample_stats"]["n_steps"].mean() < 32
+    rough = bc.BradleyTerry().sample(pairs, method="approximate")
+    assert rough.mean("task_sd") == pytest.approx(exact.mean("task_sd"), rel=0.25)
+    assert rough.draws("score").std(axis=0).mean() == pytest.approx(exact.draws("score").std(axis=0).mean(), rel=0.25)
+
+
 def test_it_stays_approximate_when_saved_or_updated(large_crowd, tmp_path):
     rows = large_crowd.data.to_frame()
     bc.aggregate(rows[:2000], "auto", "approximate", draws=60).save(tmp_path / "fit.nc")

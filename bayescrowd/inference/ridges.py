@@ -13,6 +13,7 @@ from bayescrowd.support.kernel import kernel
 _MOST_STEPS, _MOST_RIDGES = 150, 32
 _BASIS_NUMBERS, _RIDGE_NUMBERS = 10_000_000, 250_000  # What the search may hold, and each later gradient may read.
 _FLAT = 0.3  # A ridge's curvature is less.
+_NEAR = 0.05  # The mean square of the gradient near a mode. At a typical draw it is about 1.
 _DIFFERENCE_STEP, _EXHAUSTED = 1e-4, 1e-3
 
 
@@ -41,6 +42,8 @@ class Aligned:
 def _ridges(density: Whitened) -> Floats:
     """Return the flattest directions at the origin, in rows, by Lanczos's method on differences of the gradient."""
     size, slope = density.size, density(np.zeros(density.size))[1]
+    if not slope @ slope < _NEAR * size:  # Away from a mode, the curvature shows ridges that the draws never meet.
+        return np.empty((0, size))
     basis, images = np.zeros((2, min(_MOST_STEPS, size, _BASIS_NUMBERS // size), size))
     direction = np.random.default_rng(0).standard_normal(size)
     for n in range(len(basis)):

@@ -32,6 +32,7 @@ from bayescrowd.support.arrays import Codes, Dims, Floats, Params, flatten, spli
 WORKER_LOGITS = {name: f"{name}_logit" for name in ("reliability", "left_bias", "tie_bias")}
 
 _BY_GROUP = {"position_effect", "tie_effect"}  # Each is one number, or one for each group.
+_FIRST_SCALES = {"task_sd": 1.0, "pair_sd": 0.3}  # If the pairs' effects start as large, they stand in for the items'.
 _NODES = 15
 _ROUNDING = 1e-14  # Of the gradient, as a share of the scores' norm.
 
@@ -148,16 +149,17 @@ class BradleyTerryRoute(RankRoute):
 
     def information(self, probabilities: Floats) -> Params:
         """Return the log density's rough curvature in each entry."""
-        return {name: np.ones(()) for name in SCALES.values()} | self._bound(self.counts * probabilities)
+        return self._bound(self.counts * probabilities)
 
     def near_mode(self, warm: Floats | None, options: Options = ROUGH) -> tuple[Params, Notices]:
         route = type(self)(self.model, self.data)
-        return self._counted() | route.climb(route.start(), options).params, ()
+        scales = {name: np.array(sd) for name, sd in _FIRST_SCALES.items() if name in self.priors}
+        return self._counted() | scales | route.climb(route.start(), options).params, ()
 
     def local_density(self, params: Params) -> tuple[Target, Params]:
         layout = self.layout(self.priors)
         density = PairDensity(self.priors, self.terms, self.counts, layout, self._stretch.inverse, self._pace)
-        return density, self.information(self.e_step(params).probabilities)
+        return density, self.information(self.e_step(params).probabilities) | density.of_task_effects()
 
     def posterior_density(self, params: Params) -> Whitened:
         density, information = self.local_density(params)

@@ -76,6 +76,13 @@ class PairDensity:
     def __call__(self, vector: Floats) -> tuple[float, Floats]:
         return kernels.target(vector, *self._arguments)
 
+    def of_task_effects(self) -> Params:
+        """Return the rough curvature in the entries that effects of tasks add or change, as the vector holds them."""
+        curvature = {"score": self._information["score"]} if self._items else {}
+        for name, scale in self._scales.items():
+            curvature |= {name: np.ones(self.shapes[name]), scale: np.array(1.0 + self._information[name].size)}
+        return curvature
+
     def unconstrain(self, params: Params) -> Params:
         """Return the free variables as the vector holds them."""
         free = {name: params[name] for name in self.shapes}

@@ -1,4 +1,4 @@
-"""Print the planner's forecast for seven votes a task, made from three, beside what seven real votes give.
+"""Print the planner's forecast for seven votes per task, made from three, beside what seven real votes give.
 
 Name groups (twelve, seen, unseen) or sets to run only those.
 """

@@ -67,7 +67,7 @@ def referred(
 
 
 def overseen(crowd: Crowd, seed: int, only_ties: bool, accuracy: float = 0.85) -> Crowd:
-    """Return a crowd cut to two votes a task, and a lead worker who labels all tasks or only those with a tie."""
+    """Return a crowd cut to two votes per task, and a lead worker who labels all tasks or only those with a tie."""
     rng, n_classes = np.random.default_rng(seed), crowd.truth.max() + 1
     votes = crowd.votes.groupby("task").head(2)
     tasks = crowd.truth.index[(votes.groupby("task")["label"].nunique() > 1) | (not only_ties)]

@@ -46,7 +46,7 @@ HARD: Designs = {
     "a pilot of 12 tasks": partial(independent, n_tasks=12, shares=TWO, per_task=3, n_workers=4),
     "a pilot of 40 tasks": partial(independent, n_tasks=40, shares=FOUR, per_task=3, n_workers=10),
     "teams of one": partial(teams, n_teams=6, size=1, n_tasks=100, n_classes=3),
-    "one vote a task": partial(independent, n_tasks=500, shares=(0.8, 0.15, 0.05), per_task=1, skill=(0.9, 0.98)),
+    "one vote per task": partial(independent, n_tasks=500, shares=(0.8, 0.15, 0.05), per_task=1, skill=(0.9, 0.98)),
 }
 RARE: Designs = {
     "2 classes, good workers": partial(

@@ -33,7 +33,7 @@ def with_features(
 def with_topics(
     seed: int, n_tasks: int, spread: float, n_topics: int = 4, n_workers: int = 15, n_classes: int = 3
 ) -> Informed:
-    """Return three votes a task, by workers whose skill on each topic departs from their own by the sd ``spread``."""
+    """Return three votes per task, by workers whose skill on each topic departs from their own by the sd ``spread``."""
     rng = np.random.default_rng(seed)
     truth, topic = rng.integers(n_classes, size=n_tasks), rng.integers(n_topics, size=n_tasks)
     skill = rng.normal(1.5, 0.4, (n_workers, 1)) + spread * rng.normal(size=(n_workers, n_topics))

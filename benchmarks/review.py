@@ -40,14 +40,14 @@ def curve(replay: Replay, model: str, priority: Priority) -> Floats:
 
 
 def needed(accuracies: Floats) -> float:
-    """Return the votes a task at which a curve first comes near its end."""
+    """Return the votes per task at which a curve first comes near its end."""
     target = accuracies[-1] - NEAR
     first = int(np.argmax(accuracies >= target))
     return FIRST_VOTES + ROUND * float(np.interp(target, accuracies[first - 1 : first + 1], [first - 1, first]))
 
 
 def until_told_to_stop(replay: Replay, model: str) -> tuple[float, float]:
-    """Return the votes a task and the accuracy, when a vote is bought for every task that is worth it until none is."""
+    """Return the votes per task and the accuracy, when a vote is bought for every task that is worth it until none is."""
     bought = np.full(replay.votes.n_tasks, FIRST_VOTES)
     while True:
         fit = bc.aggregate(replay.first(bought), model, progress=False)

@@ -30,7 +30,7 @@ PAIRWISE = ("bt", "noisy-bt")
 
 
 def votes(n_votes: int, n_workers: int | None = None, n_classes: int = 5) -> pd.DataFrame:
-    """Return five votes a task, and 500 a worker unless told otherwise, in no order."""
+    """Return five votes per task, and 500 a worker unless told otherwise, in no order."""
     crowd = bc.DawidSkene(prior_strength=5 * n_classes).simulate(
         n_tasks=n_votes // 5, n_workers=n_workers or n_votes // 500, n_classes=n_classes
     )

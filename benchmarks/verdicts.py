@@ -30,7 +30,7 @@ def main() -> None:
         shares["all planted"] = flagged.drop("honest").mean()
         shares["honest and reliable"] = (pd.concat(flags)["honest"] == "reliable").mean()
         rows[f"{name}; {n_classes}; {per_task}"] = shares.map("{:.1%}".format)
-    print_table(pd.DataFrame(rows).T, "fit; classes; votes a task")
+    print_table(pd.DataFrame(rows).T, "fit; classes; votes per task")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def dirichlet_worker(tally):
 
 
 def able_worker(tally):
-    """The same under the default prior as docs/dawid-skene.md states it, level by level."""
+    """The same under the default prior as docs/models/dawid-skene.md states it, level by level."""
     n_classes, sums = len(tally), [0, 0, 0]
     strength, of_errors = n_classes / 2, np.full(n_classes - 1, 1 + 5 / (n_classes - 1))
     n_levels = math.ceil(math.pi * math.sqrt(n_classes * (strength + 1)))

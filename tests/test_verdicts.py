@@ -265,7 +265,7 @@ def test_the_kinds_of_worker_have_the_evidence_that_maces_graph_gives(n_classes,
 
 
 def three_kinds(name, dims):
-    """The prior on confusion matrices that docs/workers.md gives as the model behind the verdicts."""
+    """The prior on confusion matrices that docs/models/verdicts.md gives as the model behind the verdicts."""
     pm = import_pymc()
     n_classes = len(pm.modelcontext(None).coords["given_label"])
     right = np.eye(n_classes)

@@ -1,4 +1,4 @@
-"""How many votes a task to buy."""
+"""How many votes per task to buy."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -108,7 +108,7 @@ def check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, prob
 
     n_chains, n_draws = next(iter(draws.values())).shape[:2]
     if n_draws < _LEAST_DRAWS:
-        problems.append(f"Convergence cannot be checked on {plural(n_draws, 'draw')} a chain; use draws=1000.")
+        problems.append(f"Convergence cannot be checked on {plural(n_draws, 'draw')} per chain; use draws=1000.")
         return Diagnostics(problems=tuple(problems), divergences=divergences)
     entries = {name: _suspect_entries(values) for name, values in draws.items()}
     suspects = xr.Dataset({name: (("chain", "draw", f"{name}_entry"), x) for name, x in entries.items() if x.size})
@@ -137,7 +137,7 @@ def check_chains(draws: Mapping[str, Floats], diverging: np.ndarray | None, prob
 def check_approximation(draws: Mapping[str, Floats]) -> Diagnostics:
     """Return the one check that short chains allow: whether draws a tenth of a chain apart are still much alike."""
     if (n_draws := next(iter(draws.values())).shape[1]) < _LAGS:
-        return Diagnostics(problems=(f"Nothing can be checked on {plural(n_draws, 'draw')} a chain; use draws=100.",))
+        return Diagnostics(problems=(f"Nothing can be checked on {plural(n_draws, 'draw')} per chain; use draws=100.",))
     slow, lag = [], n_draws // _LAGS
     for name, values in draws.items():
         entries = values.reshape(*values.shape[:2], -1)

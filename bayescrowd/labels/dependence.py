@@ -14,7 +14,7 @@ _FIRST_ROUNDS, _ROUNDS = 30, 5
 _PRIOR_ACCURACY, _PRIOR_VOTES = 0.7, 2.0
 _EPSILON = 1e-9
 _ABSORBED_VOTES = 3  # Independent workers can explain any pattern among this few.
-# The prior on the residual correlation that very many votes a task would show: none at all, or log-Normal around
+# The prior on the residual correlation that very many votes per task would show: none at all, or log-Normal around
 # what public sets have.
 _P_INDEPENDENT, _USUAL, _LOG_SD = 0.25, 0.09, 0.7
 _CANDIDATES = np.exp(np.linspace(-6, -0.5, 60))
@@ -63,7 +63,7 @@ def _as_independent(votes: Votes, probabilities: Floats, prior: Floats, n_rounds
 
 
 def expected_correlation(votes: Votes, prevalence: Floats, confusion: Floats) -> float:
-    """Return the posterior mean of the `residual_correlation` that very many votes a task would show."""
+    """Return the posterior mean of the `residual_correlation` that very many votes per task would show."""
     n_votes, seen = votes.votes_by_task, residual_correlation(votes, prevalence, confusion)
     visible = max(1 - _ABSORBED_VOTES / np.average(n_votes, weights=votes.over_tasks(n_votes.astype(float))), 0)
     of_dependent = (1 - _P_INDEPENDENT) * softmax(-((np.log(_CANDIDATES / _USUAL) / _LOG_SD) ** 2) / 2)

@@ -18,7 +18,7 @@ _SUSPICIOUS_Z = 2.0
 
 
 def vote_shares(votes: Votes, by_worker: Floats | None = None) -> Floats:
-    """Return each task's share of votes for each class, with a weight a worker if given. Gold overrules."""
+    """Return each task's share of votes for each class, with one weight per worker if given. Gold overrules."""
     shares = normalise(votes.tally(None if by_worker is None else by_worker[votes.worker_codes]))
     shares[votes.is_gold] = np.eye(votes.n_classes)[votes.gold_codes[votes.is_gold]]
     return shares

@@ -1,4 +1,4 @@
-"""How large a table may be. docs/formats.md states these limits."""
+"""How large a table may be. docs/files/formats.md states these limits."""
 
 import pyarrow as pa
 import pyarrow.compute as pc

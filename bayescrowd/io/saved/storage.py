@@ -1,4 +1,4 @@
-"""Saved fits: netCDF with a JSON header and no pickle. docs/saved-fits.md describes the format."""
+"""Saved fits: netCDF with a JSON header and no pickle. docs/files/saved-fits.md describes the format."""
 
 import io
 import json

@@ -47,7 +47,7 @@ def needed(accuracies: Floats) -> float:
 
 
 def until_told_to_stop(replay: Replay, model: str) -> tuple[float, float]:
-    """Return the votes per task and the accuracy, when a vote is bought for every task that is worth it until none is."""
+    """Return the votes per task and the accuracy, when votes are bought until none is worth its cost."""
     bought = np.full(replay.votes.n_tasks, FIRST_VOTES)
     while True:
         fit = bc.aggregate(replay.first(bought), model, progress=False)

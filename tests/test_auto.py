@@ -54,7 +54,7 @@ def test_a_tie_breaker_is_named_and_fairly_judged():
     crowd = crowds.referred(0, n_tasks=600, shares=(0.9, 0.1), sizes=(2, 1), skills=(0.85, 0.95))
     fit = bc.aggregate(crowd.votes)
     assert fit.model.referees == (2,)
-    assert "It assumes that 2 were given tasks according to how the others voted." in fit.notices[0]
+    assert "It assumes that the others' votes decided which tasks went to 2." in fit.notices[0]
     assert fit.workers().loc[2, "accuracy"] > 0.7
     shares = bc.prevalence(fit).loc[1]
     assert shares["prevalence_low"] < crowd.truth.mean() < shares["prevalence_high"]

@@ -277,7 +277,7 @@ def test_prodigys_binary_answers_are_the_labels(write):
     lines = [{"_task_hash": -5, "_annotator_id": who, "answer": x, "label": label} for who, x, label in answers]
     votes = read_warned("1 skipped task", write(json_lines(lines)), question="CAT")
     assert votes.to_frame().to_numpy().tolist() == [[-5, "a", "accept"], [-5, "(unknown)", "reject"]]
-    assert "Took 1 annotation without an annotator to be by different unknown people." in votes.notices
+    assert "Gave 1 annotation without an annotator to an unknown worker each." in votes.notices
     with pytest.raises(bc.DataError, match="several questions: 'CAT'"):
         bc.read_votes(write(json_lines(lines)))
     with pytest.raises(bc.DataError, match="spans or regions"):

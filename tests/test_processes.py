@@ -1,6 +1,7 @@
 """Promises that only a fresh process can show."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 import bayescrowd as bc
+from tests.test_docs import BLOCK
 
 ROOT = Path(__file__).parents[1]
 # A process that was started in the background inherits an ignored SIGINT.
@@ -112,6 +114,15 @@ def test_an_installed_copy_works_outside_the_checkout(source, public_data, tmp_p
         [requirement] = tmp_path.glob("bayescrowd-*.whl")
     subprocess.run([pip, "install", "--quiet", "--no-compile", requirement], check=True)
     assert list(tmp_path.glob("env/lib/*/site-packages/bayescrowd/py.typed"))
+
+    start = "import subprocess\n"
+    for block in BLOCK.finditer((ROOT / "docs/start.md").read_text(encoding="utf-8")):
+        if block["language"] == "python":
+            start += block["text"]
+        for line in re.findall(r"^bayescrowd (.*)", block["text"], re.M):
+            start += f"subprocess.run({[str(command), *line.split()]}, check=True)\n"
+    subprocess.run([tmp_path / "env/bin/python", "-c", start], cwd=tmp_path, check=True)
+    assert len(pd.read_csv(tmp_path / "workers.csv")) == bc.datasets.load("rte").data.n_workers
 
     for method in ("em", "map", "posterior"):
         arguments = ["aggregate", public_data / "rte/rte_crowd.txt", "--method", method, "-o", "labels.csv"]

@@ -95,7 +95,10 @@ def check(fit: Any, *, draws: int = 200, seed: int | None = 0, progress: bool = 
     ``circular_triads`` is the share of triples of items that beat each other in a circle. ``matchup_misfit`` and
     ``worker_disagreement`` are the root mean square of the z-scores of the items' points, by opponent and by worker.
 
-    Numbers, tags and whole rankings have statistics of their own, which their guides describe.
+    Numbers are checked by the ``disagreement`` of a task's answers, their ``skew``, and the ``growth_of_noise`` with
+    their size. Tags are checked by ``tags_in_an_answer``, ``spread_of_tags``, ``empty_answers`` and ``tick_agreement``.
+    Whole rankings are checked by their ``consensus``, its spread over rankings and over workers
+    (``spread_of_consensus``, ``spread_of_workers``), and ``consensus_at_the_top``.
 
     Parameters
     ----------

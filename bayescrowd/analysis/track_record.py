@@ -157,7 +157,7 @@ def kind_probabilities(
 
     All three are `MACE` workers: one without competence, one who gives the answers they know, and one who gives
     another label instead. EM learns how common each kind is, with one pseudo-count for each. docs/models/verdicts.md
-    has the PyMC graph. ``contrary`` is each vote's probability from an adversary, if other labels are not alike.
+    has the equations. ``contrary`` is each vote's probability from an adversary, if other labels are not alike.
     """
     n_classes, right = opinions.shape[1], opinions[np.arange(len(labels)), labels]
     cells, shape = groups.astype(np.int64) * n_classes + labels, (n_groups, n_classes)

@@ -48,7 +48,7 @@ def of_ranking(fit: RankFit, ranking: pd.DataFrame, digits: int) -> None:
     if len(workers):
         columns = {"worker": list(workers.index), "votes": counts(workers["n_votes"])}
         columns[f"reliability{note}"] = with_range(workers, "reliability", "{:.0%}".format)
-        for name, heading in (("tie_bias", "ties if careless"), ("left_bias", "left if careless")):
+        for name, heading in (("tie_bias", "ties if careless"), ("left_bias", "left of careless picks")):
             if name in workers and workers[name].notna().all():
                 columns[heading] = [f"{share:.0%}" for share in workers[name]]
         show("Least reliable workers", Table(columns))

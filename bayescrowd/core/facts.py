@@ -36,7 +36,7 @@ def tidy(table: Any, role: str, known: pd.Index, notices: list[str]) -> pd.DataF
     table = _by_id(table.set_axis(_names(table.columns, role), axis=1), role, known)
     columns = [column for name in table for column in _plain(table[name], notices)]
     if not columns or not len(table):
-        raise DataError(f"the {role} table has nothing but ids; give it a column of what is known of each {role}.")
+        raise DataError(f"the {role} table has nothing but ids, or no rows; fill in what is known of each {role}.")
     table = pd.concat(columns, axis=1)
     table = table.set_axis(_names(table.columns, role), axis=1)
     if table.index.has_duplicates:

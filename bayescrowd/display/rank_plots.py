@@ -178,7 +178,7 @@ def bias(fit: RankFit, *, min_accuracy: float = 0.7, ax: Axes | None = None) -> 
         raise DataError(f"{fit.model.describe()} learns no bias; use plot.workers, or NoisyBradleyTerry (noisy-bt).")
     table = verdicts(fit, min_accuracy)
     ax, sides = canvas.axes(ax), fit.workers().reindex(table.index)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="chance of picking the left when careless")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="share of careless picks that go left")
     ax.axvline(0.5, color="black", linewidth=0.8, linestyle=":")
     # The bias of a worker who always reads is unknown, and many such intervals would hide the rest.
     ranged = sides if len(sides) <= _MOST_RANGES else sides[table["flag"].isin(PROBLEMS)]

@@ -70,8 +70,8 @@ class Context:
         if not self._model.groups or not (idle := [name for name in self._columns if name not in used]):
             return ()
         return (
-            f"Left {listing(idle)} out of the groups, because a column cannot form groups if its value is the same "
-            "for all workers or different for most.",
+            f"Left {listing(idle)} out of the groups, because a column cannot form groups if it is constant, or "
+            "is text that differs for most workers.",
         )
 
     @cached_property

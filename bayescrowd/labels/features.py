@@ -67,8 +67,8 @@ def unused(model: Any, votes: Votes) -> tuple[str, ...]:
     if not (idle := [name for name in named if name not in used]):
         return ()
     return (
-        f"Left {listing(idle)} out of the features, because a column cannot predict if its value is the same on every "
-        "task or different on each.",
+        f"Left {listing(idle)} out of the features, because a column is of no use if it is constant, or is text that "
+        "differs on every task.",
     )
 
 

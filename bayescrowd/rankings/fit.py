@@ -55,10 +55,10 @@ class RankFit(ItemFit):
         Returns
         -------
         pandas.DataFrame
-            ``reliability`` is a worker's probability of reading, and ``left_bias`` is that of picking the left when not
-            reading. Where ties are modelled, ``tie_bias`` is that of a tie when not reading. Where workers have their
-            own position effects, ``position`` is the log odds that each picks the left of two equal items, reading or
-            not. What the model does not learn is NaN.
+            ``reliability`` is a worker's probability of reading, and ``left_bias`` is the left item's share of the
+            picks that they make without reading. Where ties are modelled, ``tie_bias`` is their probability of a tie,
+            in place of a pick, when not reading. Where workers have their own position effects, ``position`` is the log
+            odds that each picks the left of two equal items, reading or not. What the model does not learn is NaN.
         """
         check_share("ci_prob", ci_prob)
         columns: dict[str, Any] = {"n_votes": self.data.votes_by_worker()[: self.data.n_workers]}

@@ -36,9 +36,7 @@ def read(table: Table, choices: Choices) -> Export | None:
     notices = []
     if not (is_nameless or choices.worker):
         if n_unknown := int(who.isna().sum()):
-            notices.append(
-                f"Took {plural(n_unknown, 'annotation')} without an annotator to be by different unknown people."
-            )
+            notices.append(f"Gave {plural(n_unknown, 'annotation')} without an annotator to an unknown worker each.")
         if is_session.any():
             table = table.doubting(
                 f"Ids such as {listing(who[is_session].unique(), 2)} in {table.name} are sessions, and each counts as "

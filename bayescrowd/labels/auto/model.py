@@ -184,7 +184,7 @@ def _choice(model: LabelModel, n_differing: int) -> str:
             "worker."
         )
     if isinstance(model, Hierarchical) and model.referees:
-        text += f" It assumes that {listing(model.referees, 5)} were given tasks according to how the others voted."
+        text += f" It assumes that the others' votes decided which tasks went to {listing(model.referees, 5)}."
     if n_differing:
         text += (
             " It stays close to the majority, since the votes do not support a less constrained fit, which differs on "

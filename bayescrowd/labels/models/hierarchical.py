@@ -94,7 +94,7 @@ class Hierarchical(WithCopies):
     topics, group_terms
         The levels of the topic, and how the groups' columns are coded. The data decide them.
     discount
-        With shared errors, the class probabilities of a task with n distinct votes are raised to the
+        With shared errors, the class probabilities of a task with n distinct voters are raised to the
         power ``n**-discount``.
 
     Examples

@@ -61,6 +61,20 @@ def many_classes(n_tasks, votes_per_task):
     return bc.Votes.from_frame(crowd.data.to_frame(), order=range(WIDTH + 3), gold={0: WIDTH + 1})
 
 
+@numba.njit
+def copy_middle_row(rows, into):
+    for n in range(0, rows.shape[1], WIDTH):
+        store(into, (1, n), load(rows, (1, n)))
+
+
+@pytest.mark.both_stacks
+def test_a_store_fills_its_row_and_spares_the_next():
+    for length in range(1, 2 * WIDTH + 2):
+        rows, into = np.arange(3.0 * length).reshape(3, -1), np.full((3, length), -1.0)
+        copy_middle_row(rows, into)
+        assert_array_equal(into, np.where([[False], [True], [False]], rows, -1))
+
+
 @cases("ds", "glad", "mmce-ordinal", "hierarchical")
 def test_the_e_step_on_more_classes_than_lanes(case):
     votes = many_classes(n_tasks=4, votes_per_task=3)

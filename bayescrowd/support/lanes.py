@@ -56,8 +56,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """Return the entries from ``array[index]`` on along the last axis. Lanes past its end hold 0."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, mask = _place(context, builder, signature, values)
-        return _call(builder, f"masked.load.v{WIDTH}f64.p0", _FLOATS, pointer, _ALIGNMENT, mask, _FLOATS(None))
+        pointer, n_left = _place(context, builder, signature, values)
+        arguments = pointer, _ALIGNMENT, _mask(builder, n_left), _FLOATS(None)
+        return _call(builder, f"masked.load.v{WIDTH}f64.p0", _FLOATS, *arguments)
 
     return _LANES(array, index), build
 
@@ -67,8 +68,12 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write lanes from ``array[index]`` on, as far as the last axis goes."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, mask = _place(context, builder, signature, values)
-        _call(builder, f"masked.store.v{WIDTH}f64.p0", ir.VoidType(), values[2], pointer, _ALIGNMENT, mask)
+        pointer, n_left = _place(context, builder, signature, values)
+        if "+avx512f" in context.codegen().magic_tuple()[-1]:
+            arguments = values[2], pointer, _ALIGNMENT, _mask(builder, n_left)
+            _call(builder, f"masked.store.v{WIDTH}f64.p0", ir.VoidType(), *arguments)
+        else:  # Other processors are slow to store under a mask.
+            _store_in_pieces(builder, values[2], pointer, n_left)
 
     return types.none(array, index, _LANES), build
 
@@ -187,7 +192,7 @@ _define_operator((operator.truediv, operator.itruediv), "fdiv")
 
 
 def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
-    """Return the address of ``array[index]``, and which lanes lie within the last axis."""
+    """Return the address of ``array[index]``, and the number of entries from there to the end of the last axis."""
     kind, index_kind = signature.args[:2]
     parts = [(values[1], index_kind)]
     if isinstance(index_kind, types.BaseTuple):
@@ -198,8 +203,26 @@ def _place(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any
     index = [context.cast(builder, value, of_value, types.int64) for value, of_value in parts]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index, wraparound=False)
     n_left = builder.sub(builder.extract_value(array.shape, kind.ndim - 1), index[-1])
-    mask = builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), _repeated(builder, n_left))
-    return builder.bitcast(pointer, _FLOATS.as_pointer()), mask
+    return builder.bitcast(pointer, _FLOATS.as_pointer()), n_left
+
+
+def _mask(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), _repeated(builder, count))
+
+
+def _store_in_pieces(builder: Any, lanes: Any, pointer: Any, count: Any, start: int = 0, size: int = WIDTH) -> None:
+    """Store the first ``count`` lanes. Each piece is half as long as the last, and is stored if it lies within them."""
+    kind, end = ir.VectorType(ir.DoubleType(), size), start + size
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(end))) as (within, beyond):
+        with within:
+            piece = builder.shuffle_vector(lanes, lanes, ir.VectorType(ir.IntType(32), size)(list(range(start, end))))
+            address = builder.gep(builder.bitcast(pointer, ir.DoubleType().as_pointer()), [count.type(start)])
+            builder.store(piece, builder.bitcast(address, kind.as_pointer()), align=8)
+            if 1 < size < WIDTH:
+                _store_in_pieces(builder, lanes, pointer, count, end, size // 2)
+        with beyond:
+            if size > 1:
+                _store_in_pieces(builder, lanes, pointer, count, start, size // 2)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

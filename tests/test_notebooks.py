@@ -1,5 +1,6 @@
 """The notebooks, as committed and run afresh. `python -m tests.test_notebooks [FILE...]` renews their outputs."""
 
+import os
 import re
 import runpy
 import shutil
@@ -117,6 +118,7 @@ def test_notebook_runs_in_quick_mode(path, tmp_path, monkeypatch):
 
 
 if __name__ == "__main__":
+    os.environ["PYTHONWARNINGS"] = "ignore:IProgress not found"  # The benchmarks' peers bring tqdm, which says that.
     for path in map(Path, sys.argv[1:] or NOTEBOOKS):
         print(path.name, flush=True)
         nbformat.write(execute(path, path.parent), path)

@@ -123,3 +123,12 @@ def test_inspect_knows_wide_tables_and_comparisons(run):
     assert "outcomes left 1, right 0, tie 1" in text
     Path("pairs.csv").write_text("worker,left,right,winner\nw,x,y,x\nw,y,x,x\nv,x,y,y\n")
     assert "repeated votes 1" in " ".join(run("inspect", "pairs.csv")[1].split())
+
+
+def test_whole_labels_beside_a_gap_are_written_whole():
+    mistakes = pd.DataFrame({"given_label": pd.Series([3, None, 2**60 + 1], dtype=object)}).rename_axis("worker")
+    assert writing.to_bytes(mistakes, Path("x.csv")).decode() == f"worker,given_label\n0,3\n1,\n2,{2**60 + 1}\n"
+    assert b'"given_label": 3}' in writing.to_bytes(mistakes[:2], Path("x.json"))
+    assert pd.read_parquet(io.BytesIO(writing.to_bytes(mistakes, Path("x.parquet"))))["given_label"][2] == 2**60 + 1
+    sheet = openpyxl.load_workbook(io.BytesIO(writing.to_bytes(mistakes[:2], Path("x.xlsx")))).active
+    assert [cell.value for cell in sheet["B"]] == ["given_label", 3, None]

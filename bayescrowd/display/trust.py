@@ -31,7 +31,7 @@ _ROUTINE = (
     "The scores are those of ",
     "The features ",
 )
-_CHANCE_ALPHA, _LOW_ALPHA = 0.05, 0.4
+_CHANCE_ALPHA, _LOW_ALPHA = 0.05, 2 / 3
 _FEW_COMPARISONS = 10
 
 

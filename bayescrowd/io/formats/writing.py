@@ -66,6 +66,8 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     flat = table.reset_index().rename(columns=str)
     for name, column in flat.items():
         plain = column.astype(object).infer_objects() if column.dtype.kind == "O" and column.dtype != TEXT else column
+        if plain.dtype.kind == "f" and pd.api.types.infer_dtype(column) == "integer":  # A gap would make 3 into 3.0.
+            plain = column.astype(object).astype("Int64" if plain.abs().max() < 2**63 else TEXT)
         flat[name] = plain if plain.dtype.kind in "iufb" else plain.astype(TEXT)
     return flat
 

@@ -29,7 +29,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def fit(rows):
-    return bc.NoisyBradleyTerry().sample(rows, draws=500, tune=300, chains=2)
+    return bc.NoisyBradleyTerry().sample(rows)  # Two short chains can linger in the long tail of the ties.
 
 
 def test_the_ranking_summarises_the_draws(fit):

@@ -1,12 +1,13 @@
 """Whether a ranking's intervals hold the truth as often as they claim."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import expit
 
 import bayescrowd as bc
+from bayescrowd.rankings.fast.bradley_terry import BradleyTerryRoute
 from bayescrowd.rankings.winners import TIE
 from tests.helpers import N_KEPT, THIN, uneven_ranks
 from tests.pair_cases import PAIR_CASES, by_name, games, pair_cases, row_log_likelihoods
@@ -44,15 +45,15 @@ def test_the_sampler_is_calibrated(case):
     assert failures(case, case.model, 200) == set()
 
 
-def test_a_sampler_that_counts_votes_twice_fails():
-    @dataclass(frozen=True, kw_only=True)
-    class Broken(bc.BradleyTerry):
-        def route(self, pairs, posterior=False):
-            route = super().route(pairs, posterior)
-            route.counts *= 2
-            return route
+def test_a_sampler_that_counts_votes_twice_fails(monkeypatch):
+    sample = BradleyTerryRoute.sample
 
-    assert "log-likelihood" in failures(PAIR_CASES["bt"], Broken(), 200)
+    def broken(route, *arguments):
+        route.counts *= 2
+        return sample(route, *arguments)
+
+    monkeypatch.setattr(BradleyTerryRoute, "sample", broken)
+    assert "log-likelihood" in failures(PAIR_CASES["bt"], bc.BradleyTerry(), 200)
 
 
 def test_a_sampler_without_the_drift_fails():

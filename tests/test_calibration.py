@@ -132,7 +132,7 @@ class CountsVotesTwice(DawidSkeneRoute):
 def test_a_broken_sampler_fails(steps, caught_by):
     @dataclass(frozen=True, kw_only=True)
     class Broken(bc.DawidSkene):
-        def route(self, votes, posterior=False):
+        def fast_route(self, votes, posterior=False):
             return steps(self, votes, posterior)
 
     case = CASES["ds"]

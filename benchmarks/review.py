@@ -1,4 +1,7 @@
-"""Print how many real votes each way of choosing tasks needs to come near the accuracy of all the votes."""
+"""Print how many real votes each way of choosing tasks needs to come near the accuracy of all the votes.
+
+A second table sets the rise in accuracy that the review queue forecasts beside the one that real votes give.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -9,13 +12,14 @@ import pandas as pd
 
 import bayescrowd as bc
 from bayescrowd.support.arrays import Floats
-from benchmarks.public import print_table
+from benchmarks.public import all_sets, print_table
 from benchmarks.replay import Replay
 
 ORDERS = 20
 FIRST_VOTES = 2
 ROUND = 0.25  # The share of the tasks that get one more vote before the next fit.
 NEAR = 0.005
+SO_FAR, FORECAST_ORDERS = (3, 6), 4  # The votes per task from which the queue's gains are forecast, and how often.
 
 Priority = Callable[[bc.LabelFit], pd.Series]
 PRIORITIES: dict[str, Priority] = {
@@ -57,6 +61,15 @@ def until_told_to_stop(replay: Replay, model: str) -> tuple[float, float]:
         bought += wanted
 
 
+def forecast_and_real(replay: Replay, model: str, n_votes: int) -> tuple[float, float]:
+    """Return the rise in accuracy that the queue expects of the votes that it asks for, and the rise that they give."""
+    fit = bc.aggregate(early := replay.first(n_votes), model, progress=False)
+    queue = bc.review_queue(fit, None).reindex(replay.votes.tasks)
+    more = queue["more_votes"].where(queue["worth_it"] & (n_votes + queue["more_votes"] <= replay.available), 0)
+    before, after = (replay.accuracy(fit.predict(votes)) for votes in (early, replay.first(n_votes + more.to_numpy())))
+    return float((more * queue["gain"]).mean()), after - before
+
+
 def main() -> None:
     warnings.simplefilter("ignore", bc.DataWarning)
     rows = {}
@@ -80,6 +93,16 @@ def main() -> None:
             "the queue stops at": f"{n_votes:.1f}, with {accuracy:.1%}",
         }
     print_table(pd.DataFrame(rows).T, "data, model")
+
+    rises = {
+        (name, n_votes, order): forecast_and_real(Replay(votes, truth, order), "auto", n_votes)
+        for _, (name, votes, truth) in all_sets()
+        if np.median(np.bincount(votes.task_codes)) > max(SO_FAR)
+        for n_votes, order in product(SO_FAR, range(FORECAST_ORDERS))
+    }
+    table = 100 * pd.DataFrame(rises, ["forecast", "real"]).T.groupby(level=0, sort=False).mean()
+    table.loc["mean"] = table.mean()
+    print_table(table.map("{:.1f}".format), "rise in accuracy, points")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,27 @@ def test_the_gain_is_that_of_enumerating_the_next_votes():
     assert queue["gain"].is_monotonic_decreasing
 
 
+def test_the_gain_allows_for_the_discount_on_further_votes(monkeypatch):
+    """Runs of further votes are added to a task, and the fit says what it would then believe.
+
+    The discount is lent to a model without effects of tasks, since the queue does not simulate those.
+    """
+    votes = bc.OneCoin(prior_accuracy=0.8, prior_strength=1e6).simulate(n_tasks=3000, n_workers=20, n_classes=2).data
+    rows, rng, runs = votes.to_frame(), np.random.default_rng(0), pd.Series(range(20_000), name="task")
+    seen = bc.OneCoin().fit(votes).probabilities.values
+    monkeypatch.setattr(bc.OneCoin, "sharpness", lambda _, data, n_more=0: (data.votes_by_task + n_more) ** -0.8)
+    fit = bc.OneCoin(shared_errors=True).fit(votes)
+    queue = bc.review_queue(fit, None).query("gain > 0.005").iloc[[0, -1]]
+    for task, row in queue.iterrows():
+        own, more = rows[rows["task"] == task].drop(columns="task"), runs.repeat(row["more_votes"]).to_frame()
+        more["worker"] = rng.choice(np.setdiff1d(votes.workers, own["worker"]), len(more))
+        more["label"] = rng.choice(2, len(runs), p=seen[task])[more["task"]] ^ (rng.random(len(more)) > 0.8)
+        batch = bc.Votes.from_frame(pd.concat([more, own.merge(runs, "cross")]), repeats="all")
+        after = fit.predict(batch).probabilities.values
+        fall = (after.max(axis=1) - after[:, row["label"]]).mean()
+        assert row["gain"] == pytest.approx(fall / row["more_votes"], rel=0.15)
+
+
 @pytest.mark.parametrize("model", bc.catalog.MODELS)
 def test_every_model_puts_doubtful_tasks_first_and_leaves_out_gold(model, named_votes, crowd):
     fit = bc.aggregate(named_votes, model)
@@ -60,6 +81,17 @@ def test_on_real_votes_the_queue_needs_a_fifth_fewer(public_data, name):
         for way in ("even spread", "review queue")
     )
     assert queue <= 0.8 * even
+
+
+@pytest.mark.slow
+def test_on_real_votes_the_gains_come_true(public_data):
+    trials = [
+        review.forecast_and_real(Replay(dataset.data, dataset.truth, order), "auto", n_votes)
+        for dataset in map(bc.datasets.load, ("rte", "dog", "face"))
+        for order, n_votes in itertools.product(range(4), (3, 6))
+    ]
+    forecast, real = np.mean(trials, axis=0)
+    assert 2 / 3 < forecast / real < 3 / 2
 
 
 def play(scores, left, right, rng):

@@ -6,6 +6,7 @@ from scipy.special import softmax
 
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
+from bayescrowd.core.graph import SMALLEST
 from bayescrowd.labels.fit import FittedCrowd, LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, draw_categorical
@@ -17,6 +18,7 @@ MIN_GAIN = 0.01
 # One more vote seldom overturns a label, so its gain alone is mostly zero.
 _HORIZONS = np.array([1, 2, 3, 5, 8])
 _FUTURES = 2000
+_POWER_DIGITS = 2  # Tasks whose votes are discounted alike share the work.
 _SETTLED = 1e-6  # A probability of error too small to be worth looking ahead for.
 
 
@@ -72,11 +74,15 @@ def _of_tasks(fit: LabelFit) -> pd.DataFrame:
     parts = (
         [fit, fit.predict()] if fit.model.features and not fit.predicted and len(fit.data.unvoted_tasks()) else [fit]
     )
-    probabilities, n_classes = np.vstack([part.perceived() for part in parts]), fit.data.n_classes
+    seen, n_classes = np.vstack([part.perceived(discounted=False) for part in parts]), fit.data.n_classes
     kept = (fit.crowd.prevalence @ fit.error_draws().mean(axis=0).max(axis=1) * n_classes - 1) / max(n_classes - 1, 1)
-    doubt = 1 - probabilities.max(axis=1)
+    doubt = 1 - seen.max(axis=1)
     gains = np.zeros((len(doubt), len(_HORIZONS)))
-    gains[doubt > _SETTLED] = _gains(probabilities[doubt > _SETTLED], _futures(fit.crowd))
+    for column, (n_more, futures) in enumerate(zip(_HORIZONS, _futures(fit.crowd), strict=True)):
+        powers = np.concatenate([part.model.sharpness(part.data, n_more) for part in parts]).round(_POWER_DIGITS)
+        for power in np.unique(powers[doubt > _SETTLED]):
+            tasks = (powers == power) & (doubt > _SETTLED)
+            gains[tasks, column] = _gains(seen[tasks], futures, seen[tasks] ** power, futures**power)
     by_vote = (kept * gains / _HORIZONS).round(12).clip(0)
     table = pd.concat([part.tasks()[["label", "probability", "n_votes"]] for part in parts])
     table = table.assign(more_votes=_HORIZONS[by_vote.argmax(axis=1)], gain=by_vote.max(axis=1))
@@ -98,15 +104,23 @@ def _futures(crowd: FittedCrowd) -> Floats:
 
 
 @kernel
-def _gains(probabilities: Floats, futures: Floats) -> Floats:
-    """Return by task and horizon the chance that the best label will then be right, less that chance now."""
-    n_horizons, n_classes, n_runs = futures.shape
-    gains, best = np.empty((len(probabilities), n_horizons)), np.empty(n_runs)
-    for task in range(len(probabilities)):
-        for horizon in range(n_horizons):
-            best[:] = 0
-            for c in range(n_classes):
-                for run in range(n_runs):
-                    best[run] = max(best[run], probabilities[task, c] * futures[horizon, c, run])
-            gains[task, horizon] = best.sum() - probabilities[task].max()
+def _gains(seen: Floats, futures: Floats, weights: Floats, future_weights: Floats) -> Floats:
+    """Return by task how much likelier the best label will be than today's, on average over the runs.
+
+    ``seen`` and ``futures`` say how probable each run is. The weights are the same numbers as the fit will discount
+    them once it has the run.
+    """
+    (n_classes, n_runs), gains = futures.shape, np.zeros(len(seen))
+    chance, best, total = np.empty(n_runs), np.empty(n_runs), np.empty(n_runs)
+    for task in range(len(seen)):
+        chance[:], best[:], total[:] = 0, 0, SMALLEST
+        for c in range(n_classes):
+            for run in range(n_runs):
+                weight = weights[task, c] * future_weights[c, run]
+                chance[run] += seen[task, c] * futures[c, run]
+                best[run] = max(best[run], weight)
+                total[run] += weight
+        label = seen[task].argmax()
+        for run in range(n_runs):
+            gains[task] += chance[run] * (best[run] - weights[task, label] * future_weights[label, run]) / total[run]
     return gains

@@ -138,8 +138,8 @@ class LabelModel(Model[Votes, LabelFit]):
         """Return the model in which every vote counts in full, even a repeat or a copy."""
         return self
 
-    def sharpness(self, votes: Votes) -> Floats:
-        """Return the power to which shared errors raise each task's class probabilities."""
+    def sharpness(self, votes: Votes, n_more: int = 0) -> Floats:
+        """Return the power to which shared errors raise each task's class probabilities, with ``n_more`` votes."""
         return np.ones(len(votes.tasks))
 
     def settled(self, data: Votes) -> tuple[Model[Votes, LabelFit], Notices]:

@@ -185,8 +185,8 @@ class Hierarchical(WithCopies):
             raise DataError(f"anchor must be one number, or one for each of the {majority.shape[1]} classes.")
         return np.asarray(self.anchor) * untied_by_silence(voices.votes, majority)
 
-    def sharpness(self, votes: Votes) -> Floats:
-        return self.voices(votes).tally.sum(axis=1).clip(1) ** -self.discount
+    def sharpness(self, votes: Votes, n_more: int = 0) -> Floats:
+        return (self.voices(votes).tally.sum(axis=1) + n_more).clip(1) ** -self.discount
 
     def sds(self) -> dict[str, float]:
         """Return how much workers differ in each effect."""

@@ -1,6 +1,6 @@
 """Simulation-based calibration: a truth drawn from the prior has a uniform rank among the posterior's draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -114,26 +114,17 @@ def test_nuts_is_calibrated():
     assert failures(CASES["ds"], CASES["ds"].generator, 100, sampler="nuts") == set()
 
 
-class IgnoresTheVotes(DawidSkeneRoute):
-    def gibbs_step(self, probabilities, params, rng):
-        return self.draw_prior(rng)
+def test_a_sampler_that_ignores_the_votes_fails(monkeypatch):
+    monkeypatch.setattr(DawidSkeneRoute, "gibbs_step", lambda route, probabilities, params, rng: route.draw_prior(rng))
+    assert "log-likelihood" in failures(CASES["ds"], CASES["ds"].generator, 200)
 
 
-class CountsVotesTwice(DawidSkeneRoute):
-    def gibbs_step(self, probabilities, params, rng):
-        doubled = {name: np.tile(getattr(self.data, name), 2) for name in ("task_codes", "worker_codes", "label_codes")}
-        steps = DawidSkeneRoute(self.model, replace(self.data, **doubled))
-        return steps.gibbs_step(probabilities, params, rng)
+def test_a_sampler_that_counts_votes_twice_fails(monkeypatch):
+    """Both the labels and the parameters must see the doubled votes, or the one step mends the other."""
+    sample = DawidSkeneRoute.sample
 
+    def broken(route, *arguments):
+        return sample(route.for_votes(route.data.subset(np.arange(route.data.n_rows).repeat(2))), *arguments)
 
-@pytest.mark.parametrize(
-    ("steps", "caught_by"), [(IgnoresTheVotes, "log-likelihood"), (CountsVotesTwice, "mean accuracy")]
-)
-def test_a_broken_sampler_fails(steps, caught_by):
-    @dataclass(frozen=True, kw_only=True)
-    class Broken(bc.DawidSkene):
-        def fast_route(self, votes, posterior=False):
-            return steps(self, votes, posterior)
-
-    case = CASES["ds"]
-    assert caught_by in failures(case, Broken(**vars(case.generator)), 200)
+    monkeypatch.setattr(DawidSkeneRoute, "sample", broken)
+    assert "mean accuracy" in failures(CASES["ds"], CASES["ds"].generator, 200)

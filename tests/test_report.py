@@ -62,6 +62,14 @@ def test_the_page_has_the_figures_of_the_functions(report, posterior):
     assert [piece for piece in page.pieces if piece.startswith("img-")] == list(queue.index[:15])
 
 
+def test_the_page_says_when_the_whole_crowd_is_under_the_threshold(report):
+    fit = bc.OneCoin().fit(bc.OneCoin(prior_accuracy=0.8, prior_strength=500).simulate(n_tasks=200, n_workers=8).data)
+    under, over = (report(fit, min_accuracy=bar).text for bar in (0.95, 0.6))
+    assert "Most of these workers are probably below" in under
+    assert "Most of these workers" not in over
+    assert "Overuses" not in under
+
+
 def test_the_page_says_what_was_set_aside_and_when_not_to_trust_it(report, crowd):
     rows = pd.concat([crowd.data.to_frame(), table([0], [0], [None])])
     with warnings.catch_warnings(action="ignore"):

@@ -29,6 +29,7 @@ from bayescrowd.tags.fit import TagFit
 
 _SHOWN, _FOLDED = 15, 2000  # Rows on the page, and rows behind a click.
 _PLOTTED_ITEMS, _AUDITED_ITEMS = 30, 500
+_CROWD, _MOST = 5, 0.75  # If this share of so many workers are under the threshold, the tasks are the likelier cause.
 
 
 def report(fit: Any, path: PathLike, *, min_accuracy: float = 0.7, progress: bool = True) -> Path:
@@ -212,12 +213,14 @@ def _workers(fit: Fit, min_accuracy: float) -> dict[str, Any] | None:
     except DataError:  # One class, or comparisons without workers.
         return None
     flagged = table[table["flag"].isin(PROBLEMS)].sort_values("n_votes", ascending=False, kind="stable")
+    judged = table[table["flag"] != "too few votes"]
     present = [flag for flag in FLAGS if flag in set(table["flag"])]
     by_flag = table.groupby("flag")["n_votes"].agg(["size", "sum"]).loc[present]
     columns = {"flag": present, "the worker": map(tables.FLAG_MEANINGS.get, present)}
     return {
         "bar": min_accuracy,
         "n_flagged": len(flagged),
+        "most_are_under": len(judged) >= _CROWD and (judged["p_below"] > 0.5).mean() > _MOST,
         "vote_share": flagged["n_votes"].sum() / table["n_votes"].sum(),
         "flags": Table(columns | {"workers": counts(by_flag["size"]), "votes": counts(by_flag["sum"])}, tuple(columns)),
         "flagged": tables.workers(flagged, min_accuracy, _SHOWN),

@@ -14,6 +14,7 @@ from bayescrowd.analysis.audit import audit as audit_table
 from bayescrowd.analysis.class_shares import mean_scores, prevalence
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options
+from bayescrowd.cli.aspects import with_aspects
 from bayescrowd.cli.inputs import Files, load_kind
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.cli.vote_options import VoteOptions
@@ -65,7 +66,7 @@ def evaluate(
     """
     check_choice("--model", model, MODELS)
     outputs = Outputs.checked([*files, source.gold, task_table], output)
-    opened = source.open(files, source.label, by, paired)
+    opened = with_aspects(source.open(files, source.label, by, paired), source, task_table, by)
     source = _with_columns(source, opened[0].tables[0].rows, by, paired)
     reading = source.read(opened)
     outputs.refuse_batches(reading.tables)
@@ -84,7 +85,8 @@ def evaluate(
     table = table.rename_axis(index={"group": "system"})
     table = table.sort_values(table.columns[1], ascending=False, kind="stable") if is_scale else table
     title = "Rates" if not is_scale else "Mean scores" if at_least is None else f"Shares with at least {at_least}"
-    shown = tables.systems(table, _SHOWN, is_rate=not is_scale or at_least is not None)
+    is_rate = not is_scale or at_least is not None
+    shown = tables.systems(table, _SHOWN, is_rate=is_rate, is_difference=versus is not None)
     lines = [_basis(votes, system, is_scale)] * bool(table.iloc[:, 2].notna().any())
     lines += [] if prompt is None else [f"Paired by {show(prompt.name)}."]
     lines += [f"Warning: {problem}" for problem in fit.diagnostics.problems]

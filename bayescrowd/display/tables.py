@@ -100,12 +100,14 @@ def audit(table: pd.DataFrame, most: int) -> Table:
     return Table(columns, ("judge",), len(table) - len(rows))
 
 
-def systems(table: pd.DataFrame, most: int, is_rate: bool) -> Table:
+def systems(table: pd.DataFrame, most: int, is_rate: bool, is_difference: bool) -> Table:
     """Return the first rows of a table of mean scores, rates or differences."""
     rows, name = table.head(most), str(table.columns[1])
     names = {str(level): rows.index.get_level_values(str(level)) for level in rows.index.names}
-    cells = with_range(rows, name, ("{:z.1%}" if is_rate else "{:z.2f}").format)
-    columns = {"tasks": counts(rows["n_tasks"]), f"{name} (90% interval)": cells}
+    in_points, style = is_rate and is_difference, "{:z.1%}" if is_rate else "{:z.2f}"
+    cells = with_range(rows, name, lambda value: style.format(value).removesuffix("%" * in_points))
+    heading = "percentage points" if in_points else name
+    columns = {"tasks": counts(rows["n_tasks"]), f"{heading} (90% interval)": cells}
     return Table(names | columns, tuple(names), len(table) - len(rows))
 
 

@@ -94,6 +94,12 @@ class Table:
     def without_rows(self, numbers: pd.Index) -> Table:
         return replace(self, body=self.body.drop(index=numbers), untrimmed=self.untrimmed.drop(index=numbers))
 
+    def with_column(self, name: str, cells: pd.Series) -> Table:
+        """Return this table with one more column, whose ``cells`` are indexed by row number."""
+        column = cells.astype(TEXT).rename(int(self.body.columns.max()) + 1)
+        body, untrimmed = (rows.loc[self.rows.index].join(column) for rows in (self.body, self.untrimmed))
+        return replace(self, header=[*self.header, name], body=body, untrimmed=untrimmed)
+
     def without_header(self, names: list[str]) -> Table:
         """Return this table under ``names``, with what was taken for its header as the first row."""
         first = pd.DataFrame([[cell or None for cell in self.header]], [self.header_row], self.body.columns, TEXT)

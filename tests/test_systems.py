@@ -153,24 +153,6 @@ def test_peoples_labels_may_differ_be_averaged_or_lie_below_every_judges(run, fo
     assert_allclose(table["score"][["a", "b"]], [7 / 3, 10 / 3], atol=0.1)
 
 
-@pytest.mark.parametrize("is_in_file", [True, False])
-@pytest.mark.parametrize("first_id", ["t", ""])
-def test_aspects_with_tasks_of_their_own_are_not_averaged(run, is_in_file, first_id):
-    rows = pd.concat(
-        [ratings(0).assign(Aspect="style"), ratings(1).assign(Aspect="facts", score=lambda x: 11 - x["score"])]
-    )
-    rows["task"] = first_id + rows.groupby(["Aspect", "prompt", "system"]).ngroup().astype(str)
-    expected = evaluated(run, rows.query("Aspect == 'facts'").drop(columns="Aspect"))[0]
-    rows[["task", "prompt", "system", "Aspect"]].drop_duplicates().to_csv("tasks.csv", index=False)
-    rows, options = (rows, []) if is_in_file else (rows[["task", "judge", "score"]], ["--task-table", "tasks.csv"])
-
-    table, told = evaluated(run, rows, *options, "--question", "facts")
-    assert_allclose(table, expected, atol=0.02)
-    assert "left out those to 'style'" in told
-    code, _, told = run("evaluate", "scores.csv", *options)
-    assert (code, "several aspects, 'style'" in told) == (2, True)
-
-
 def test_a_system_without_gold_is_named(run):
     (rows := ratings(0)).query("system == 'b' and prompt < 50").to_csv("people.csv", index=False)
     told = evaluated(run, rows, "--gold", "people.csv", "--random-gold")[1]

@@ -14,12 +14,11 @@ from bayescrowd.analysis.audit import audit as audit_table
 from bayescrowd.analysis.class_shares import mean_scores, prevalence
 from bayescrowd.catalog import MODELS
 from bayescrowd.cli import options
-from bayescrowd.cli.aspects import with_aspects
 from bayescrowd.cli.inputs import Files, load_kind
 from bayescrowd.cli.output import Outputs, tell
 from bayescrowd.cli.vote_options import VoteOptions
 from bayescrowd.core import facts, ids
-from bayescrowd.core.columns import columns_like, columns_named
+from bayescrowd.core.columns import CRITERIA, columns_like, columns_named, folded
 from bayescrowd.core.masks import are_masked
 from bayescrowd.display import tables
 from bayescrowd.io.vote_reader import Reading
@@ -59,20 +58,22 @@ def evaluate(
     """Rate systems from their judges' verdicts, with intervals.
 
     Each row has a prompt, a system, a judge and a score or label. Labels on a scale give each system's mean score, and
-    other labels give the rate of each label.
+    other labels give the rate of each label. If a column such as 'aspect' has several values, pick one with --question.
 
     If you add people's labels on random tasks with --gold FILE --random-gold, the intervals are valid even if the
     judges are biased.
     """
     check_choice("--model", model, MODELS)
     outputs = Outputs.checked([*files, source.gold, task_table], output)
-    opened = with_aspects(source.open(files, source.label, by, paired), source, task_table, by)
-    source = _with_columns(source, opened[0].tables[0].rows, by, paired)
-    reading = source.read(opened)
+    opened = source.open(files, source.label, by, paired)
+    given_task, source = source.task, _with_columns(source, opened[0].tables[0].rows, by, paired)
+    reading = source.read(opened, (), task_table)
     outputs.refuse_batches(reading.tables)
     votes, people = _with_people(source, reading, gold_worker or [])
     votes = source.reader.with_tasks(votes, task_table, reading.layouts)
     system, prompt = _system_and_prompt(votes, by, paired)
+    tables_read = [*(table.rows for table in reading.tables), facts.rows_for(votes.task_table, votes.tasks)]
+    _require_one_aspect(tables_read, [*(given_task or ()), by, paired], source.question or [])
     for notice in votes.notices:
         tell(notice)
 
@@ -157,6 +158,20 @@ def _system_and_prompt(votes: Votes, by: str | None, paired: str | None) -> tupl
     if (prompt := _named(known, paired, (*_PROMPTS, *carried))) is None and paired:
         raise DataError(f"there is no column {show(paired)} for --paired, in the file or in a --task-table.")
     return known[system], None if prompt is None else known[prompt]
+
+
+def _require_one_aspect(tables: list[pd.DataFrame], taken: list[str | None], chosen: list[str]) -> None:
+    """Refuse to average unlike things, which the reader lets pass if each has tasks of its own."""
+    names = {*CRITERIA, "metric"} - {folded(name) for name in taken if name}
+    columns = [facts.as_levels(column) for rows in tables for name, column in rows.items() if folded(name) in names]
+    for name in dict.fromkeys(folded(column.name) for column in columns):
+        cells = pd.concat([column for column in columns if folded(column.name) == name]).fillna("(empty)").unique()
+        found = {folded(cell): cell for cell in cells}
+        if len(found) > 1 and found.keys() - set(map(folded, chosen)):
+            raise DataError(
+                f"the column {show(name)} has several aspects, {listing(list(found.values()))}, which one rating "
+                "would mix; pick one with --question, or rename the column if it means something else."
+            )
 
 
 def _basis(votes: Votes, system: pd.Series, is_scale: bool) -> str:

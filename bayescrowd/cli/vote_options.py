@@ -44,9 +44,9 @@ class VoteOptions(FileOptions):
         order = None if self.order is None else parse_order(self.order)
         return VoteReader(choices, order, self.kept, not self.no_merge_labels, self.missing, self.encoding)
 
-    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = (), task_table: Path | None = None) -> Reading:
         """Return the votes, as yet without the gold file."""
-        return self.reader.read(files, earlier)
+        return self.reader.read(files, earlier, task_table)
 
     def with_gold(self, votes: Votes, reading: Reading) -> Votes:
         if self.gold is not None:

@@ -26,7 +26,7 @@ _FURTHER_NAMES = {
     "worker": ("rater_id", "coder_id", "judge_id", "performer", "user", "user_id"),
 }
 FREQUENCIES = ("count", "counts", "n", "freq", "frequency", "nvotes", "numvotes")
-CRITERIA = ("criterion", "aspect", "dimension")
+CRITERIA = ("criterion", "criteria", "aspect", "dimension")
 MAY_BE_CRITERIA = ("metric", "attribute", "axis", "facet", "trait", "category")  # If a worker answers once for each.
 REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 CONTENTS = ("text", "sentence", "title", "prompt", "image", "audio", "video", "html", "url", "file", "filename")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names, columns_like
-from bayescrowd.io import gaps, questions, spelling
+from bayescrowd.io import aspects, gaps, questions, spelling
 from bayescrowd.io.formats import File, open_file
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import gather
@@ -57,10 +57,14 @@ def with_typed_ids(rows: pd.DataFrame, roles: Sequence[str], notices: list[str])
 
 
 def read_by_task(
-    path: PathLike, task: Sequence[str], answers: Callable[[pd.DataFrame], pd.Series | None], notices: list[str]
+    path: PathLike,
+    task: Sequence[str],
+    question: Sequence[str],
+    answers: Callable[[pd.DataFrame], pd.Series | None],
+    notices: list[str],
 ) -> tuple[pd.Series, Table]:
     """Return a file's known answers by task. ``answers`` picks them from the columns beside the task's."""
-    table = open_file(path, task).read(lambda table: table)[0]
+    table = open_file(path, task).read(lambda table: aspects.of_gold(table, question))[0]
     table.report(notices)
     rows, keys = (
         table.rows,

@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.core.columns import USUAL_NAMES, columns_like, columns_named, folded, pick
 from bayescrowd.core.encoding import require_filled
-from bayescrowd.io import gaps, spelling
+from bayescrowd.io import aspects, gaps, spelling
 from bayescrowd.io.exports.cells import with_prefix
 from bayescrowd.io.formats import open_file
 from bayescrowd.io.formats.headers import roles_in
@@ -32,6 +32,7 @@ def read_known(
     *,
     task: Sequence[str] = (),
     labels: Sequence[str] = (),
+    question: Sequence[str] = (),
     merge: bool = True,
     missing: Collection[str] | None = None,
     encoding: str | None = None,
@@ -39,8 +40,11 @@ def read_known(
     """Return a file's labels by task. ``task`` and ``labels`` are the votes' columns, used if it has them."""
     file = open_file(path, task, encoding)
     sheets = [table for table in file.tables if folded(table.sheet) in map(folded, USUAL_NAMES["gold"])]
-    table, rows = replace(file, tables=sheets or file.tables).read(lambda t: _known_rows(t, votes, task, labels))[0]
+    file = replace(file, tables=sheets or file.tables)
+    table, rows = file.read(lambda table: _known_rows(aspects.of_gold(table, question), votes, task, labels))[0]
     table.report(notices)
+    if not question:
+        aspects.require_one_per_task(table, rows["task"].to_numpy())
     words = gaps.usual(rows["label"].unique(), votes.classes, ids.is_numeric(votes.classes))
     rows = gaps.without(rows, words if missing is None else missing, notices)
     if (unknown := rows["label"].str.strip().fillna("") == "").all():

@@ -14,7 +14,7 @@ from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names
 from bayescrowd.core.encoding import Repeats, check_order, refuse_free_text, whole_numbers
 from bayescrowd.core.known import Known
-from bayescrowd.io import gaps, layouts, questions, spelling
+from bayescrowd.io import aspects, gaps, layouts, questions, spelling
 from bayescrowd.io.facts_reader import read_facts
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
@@ -73,7 +73,7 @@ def read_votes(
     repeats
         Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
     question
-        The question to read, where a file has answers to several.
+        The question to read, where a file has answers to several. The task table may name each task's question.
     carry
         Columns to keep by task in ``votes.carried``, or ``"inputs"`` for all that describe the task.
     keep_rejected
@@ -114,7 +114,9 @@ def read_votes(
         keep_rejected=keep_rejected,
     )  # fmt: skip
     reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
-    reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
+    reading = reader.read(
+        open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding), (), task_table
+    )
     votes = reader.with_tasks(reader.with_workers(reading.votes, worker_table), task_table, reading.layouts)
     if isinstance(gold, str | os.PathLike):
         return reader.with_gold(votes, gold, reading.layouts)
@@ -141,13 +143,13 @@ class VoteReader:
     missing: Names = None
     encoding: str | None = None
 
-    def read(self, files: Sequence[File], earlier: Sequence[Any] = ()) -> Reading:
+    def read(self, files: Sequence[File], earlier: Sequence[Any] = (), task_table: PathLike | None = None) -> Reading:
         """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes."""
         check_flag("merge_labels", self.merge_labels)
         order = None if self.order is None else list(check_order(self.order))
         notices: list[str] = []
-        found = questions.choose(layouts.recognise_all(files, self.choices, notices), self.choices, notices)
-        rows = _counted(gather(found, self.choices, notices), notices)
+        found, rows = self._on_the_question(files, task_table, notices)
+        rows = _counted(rows, notices)
         if self.choices.unknown_workers:
             rows = rows.assign(worker=ids.UNKNOWN)
 
@@ -195,11 +197,12 @@ class VoteReader:
 
     def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
         """Return the labels by task in a file that may name its columns as the votes' files do."""
-        columns = list(map(str, found[0].task_columns(self.choices).columns))
         labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
+        labels += self.choices.question
         return read_known(
-            path, votes, notices, task=columns, labels=labels, merge=self.merge_labels,
-            missing=None if self.missing is None else as_names(self.missing), encoding=self.encoding,
+            path, votes, notices, task=self._task_columns(found), labels=labels, question=self.choices.question,
+            merge=self.merge_labels, missing=None if self.missing is None else as_names(self.missing),
+            encoding=self.encoding,
         )  # fmt: skip
 
     def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout], random: bool = False) -> Votes:
@@ -210,8 +213,8 @@ class VoteReader:
     def with_tasks(self, votes: Votes, path: PathLike | None, found: Sequence[Layout]) -> Votes:
         if path is None:
             return votes
-        notices, columns = list(votes.reading_notices), list(map(str, found[0].task_columns(self.choices).columns))
-        table = read_facts(path, votes.tasks, notices, columns, self.encoding)
+        notices = list(votes.reading_notices)
+        table = read_facts(path, votes.tasks, notices, self._task_columns(found), self.encoding)
         return replace(votes, reading_notices=tuple(notices)).with_tasks(table)
 
     def with_workers(self, votes: Votes, path: PathLike | None) -> Votes:
@@ -220,6 +223,25 @@ class VoteReader:
         notices = list(votes.reading_notices)
         table = read_facts(path, votes.workers, notices, self.choices.worker[:1], self.encoding)
         return replace(votes, reading_notices=tuple(notices)).with_workers(table)
+
+    def _on_the_question(
+        self, files: Sequence[File], task_table: PathLike | None, notices: list[str]
+    ) -> tuple[list[Layout], pd.DataFrame]:
+        """Return the layouts and the rows of the chosen question, which the files or else the task table may name."""
+        files, choices = aspects.narrowed(files, self.choices, notices)
+        if column := aspects.in_task_table(task_table, choices.question, self.encoding):
+            choices = replace(choices, question=())
+        found = questions.choose(layouts.recognise_all(files, choices, notices), choices, notices)
+        rows = gather(found, choices, notices)
+        if not column or task_table is None:
+            return found, rows
+        of_rows = aspects.of_tasks(rows["task"], task_table, column, self._task_columns(found), self.encoding)
+        if not (chosen := aspects.chosen_rows(of_rows, self.choices.question, notices)).any():
+            raise DataError(f"no task on {listing(self.choices.question)} has votes; check the files and the question.")
+        return found, rows[chosen]
+
+    def _task_columns(self, found: Sequence[Layout]) -> list[str]:
+        return list(map(str, found[0].task_columns(self.choices).columns))
 
     def _answered(
         self, rows: pd.DataFrame, labels: pd.Index, found: Sequence[Layout], classes: Sequence[Any], notices: list[str]

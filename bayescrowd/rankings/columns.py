@@ -226,7 +226,7 @@ def _criterion_column(frame: pd.DataFrame, found: dict[str, Any], choices: PairC
     """Return the column that says what was asked. One called ``question`` may instead be the task, or its text."""
     free = [name for name in frame.columns if name not in choices.named and frame[name].ndim == 1]
     task = found["task"]
-    if criteria := [name for name in free if folded(name) in (*CRITERIA, "criteria")]:
+    if criteria := [name for name in free if folded(name) in CRITERIA]:
         return criteria[0]
     for name in (name for name in free if folded(name) in MAY_BE_CRITERIA):
         asked = [x for role in ("worker", "left", "right") if (x := found.get(role))] + task_columns(task)

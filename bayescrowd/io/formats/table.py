@@ -94,11 +94,10 @@ class Table:
     def without_rows(self, numbers: pd.Index) -> Table:
         return replace(self, body=self.body.drop(index=numbers), untrimmed=self.untrimmed.drop(index=numbers))
 
-    def with_column(self, name: str, cells: pd.Series) -> Table:
-        """Return this table with one more column, whose ``cells`` are indexed by row number."""
-        column = cells.astype(TEXT).rename(int(self.body.columns.max()) + 1)
-        body, untrimmed = (rows.loc[self.rows.index].join(column) for rows in (self.body, self.untrimmed))
-        return replace(self, header=[*self.header, name], body=body, untrimmed=untrimmed)
+    def without_column(self, name: str) -> Table:
+        kept = [n for n, heading in enumerate(self.header) if heading != name]
+        body, untrimmed = self.body.iloc[:, kept], self.untrimmed.iloc[:, kept]
+        return replace(self, header=[self.header[n] for n in kept], body=body, untrimmed=untrimmed)
 
     def without_header(self, names: list[str]) -> Table:
         """Return this table under ``names``, with what was taken for its header as the first row."""

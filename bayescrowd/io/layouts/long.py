@@ -4,8 +4,6 @@ import pandas as pd
 
 from bayescrowd.core.columns import (
     CONTENTS,
-    CRITERIA,
-    MAY_BE_CRITERIA,
     REMARKS,
     columns_like,
     folded,
@@ -14,13 +12,13 @@ from bayescrowd.core.columns import (
     role_of,
 )
 from bayescrowd.core.ids import UNKNOWN
+from bayescrowd.io import aspects
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts import frequencies
 from bayescrowd.io.layouts.agreement import oriented
 from bayescrowd.support.errors import DataError, show
 
-_QUESTION_COLUMNS = ("question", "questionid", *CRITERIA, *MAY_BE_CRITERIA)
 _ROWS_SAMPLED = 10_000
 
 
@@ -42,7 +40,8 @@ def read(table: Table, choices: Choices, name: str = "long, one row per vote") -
     others = [column for column in rows.columns.drop_duplicates(keep=False) if column and column not in used]
     if not choices.task and folded(tasks[0]) == "id" and not is_unknown:
         _refuse_row_numbers(table, tasks[0], worker, others)
-    asked = _asked(rows, others, tasks, worker, choices)
+    if (asked := _asked(rows, others, tasks, worker, choices)) is not None and asked.nunique() > 1:
+        aspects.require_named(table, asked[label.notna().to_numpy()])
     return Layout(
         name=name,
         table=table,
@@ -123,7 +122,7 @@ def _refuse_row_numbers(table: Table, task: str, worker: str, others: list[str])
 
 def _asked(rows: pd.DataFrame, others: list[str], tasks: list[str], worker: str, choices: Choices) -> pd.Series | None:
     """Return the column that tells several questions on one task apart, if there is one."""
-    for name in (column for column in others if folded(column) in _QUESTION_COLUMNS):
+    for name in (column for column in others if folded(column) in aspects.NAMES):
         # Under a task column that is beyond doubt, only a worker's several answers show that the questions differ.
         sure = choices.task or folded(tasks[0]) == "task" or folded(name) != "question"
         keys = [*tasks, worker] if sure else tasks

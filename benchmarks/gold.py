@@ -17,7 +17,10 @@ def main() -> None:
         gold = truth[truth.index.isin(votes.tasks)].sample(N_GOLD, random_state=0)
         for use, some in (("no gold", votes), (f"{N_GOLD} gold tasks", votes.with_gold(gold))):
             rows[use, name] = bc.score(bc.aggregate(some, progress=False), truth.drop(gold.index))
-    print_table(pd.DataFrame(rows).T.groupby(level=0, sort=False).mean()[list(FORMATS)], "mean over sets")
+    table = pd.DataFrame(rows).T
+    print_table(table.groupby(level=0, sort=False).mean()[list(FORMATS)], "mean over sets")
+    change = 100 * (table.loc[f"{N_GOLD} gold tasks", "accuracy"] - table.loc["no gold", "accuracy"])
+    print(f"The gold does worst on {change.idxmin()}, where the accuracy changes by {change.min():+.1f} points.")
 
 
 if __name__ == "__main__":

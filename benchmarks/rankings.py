@@ -48,7 +48,8 @@ def simulate(shape: Shape, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.S
 def main() -> None:
     readability = bc.datasets.load("readability")
     assert readability.truth is not None
-    for name, model in MODELS.items():
+    narrow = bc.NoisyBradleyTerry(score_sd=bc.BradleyTerry().score_sd)
+    for name, model in (MODELS | {"NoisyBT with BT's score_sd": narrow}).items():
         spearman = model.fit(readability.data).scores.corr(readability.truth, method="spearman")
         print(f"readability, {name}: Spearman {spearman:.3f}")
 

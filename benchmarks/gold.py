@@ -19,7 +19,8 @@ def main() -> None:
             rows[use, name] = bc.score(bc.aggregate(some, progress=False), truth.drop(gold.index))
     table = pd.DataFrame(rows).T
     print_table(table.groupby(level=0, sort=False).mean()[list(FORMATS)], "mean over sets")
-    change = 100 * (table.loc[f"{N_GOLD} gold tasks", "accuracy"] - table.loc["no gold", "accuracy"])
+    accuracy = table["accuracy"].unstack(0)
+    change = 100 * (accuracy[f"{N_GOLD} gold tasks"] - accuracy["no gold"])
     print(f"The gold does worst on {change.idxmin()}, where the accuracy changes by {change.min():+.1f} points.")
 
 

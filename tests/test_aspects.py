@@ -1,6 +1,7 @@
 """Files that score several aspects give the result of the chosen aspect's own file, or name the cause."""
 
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -95,9 +96,21 @@ def test_the_gold_of_numbers_is_narrowed_too(tmp_path):
     ("votes", "others", "cause"),
     [
         (ROWS.assign(Aspect=ROWS["Aspect"][3:]), {}, "row 2 of 0.csv has nothing under 'Aspect'"),
-        ([ROWS[:72].drop(columns="Aspect"), FACTS], {}, "0.csv has no column 'Aspect'"),
+        ([ROWS[:72].drop(columns="Aspect"), ROWS], {}, "0.csv does not say which question"),
         (VOTES, {"task_table": TASKS[1:]}, "gives no 'Aspect' for '0'"),
     ],
 )
 def test_a_vote_without_an_aspect_is_refused(evaluate, votes, others, cause):
     assert cause in evaluate(votes, "--question", "facts", **others)[1]
+
+
+def test_names_that_look_alike_and_columns_that_mean_something_else_pick_nothing(tmp_path):
+    rows = [(task, worker, name, name == "Q11") for task in range(4) for worker in "abc" for name in ("Q1_1", "Q11")]
+    rows = pd.DataFrame([*rows, ("Total", None, None, None)], columns=["task", "worker", "question", "label"])
+    rows.to_csv(tmp_path / "votes.csv", index=False)
+    pd.DataFrame({"task": [0, 1], "category": ["Q11", "Q1_1"], "label": True}).to_csv(
+        tmp_path / "gold.csv", index=False
+    )
+    with warnings.catch_warnings(action="ignore", category=bc.DataWarning):
+        votes = bc.read_votes(tmp_path / "votes.csv", question="Q11", gold=tmp_path / "gold.csv")
+    assert (votes.n_votes, votes.n_classes, len(votes.gold)) == (12, 1, 2)

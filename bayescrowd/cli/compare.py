@@ -112,14 +112,13 @@ def _read_kind(
     files, notices = source.open(paths, source.label), list[str]()
     outputs.refuse_batches([table for file in files for table in file.tables])
     arguments, task = (files, choices_of(source), source.missing, source.gold), source.task or ()
-    question = source.question or ()
     rows: Rows
     if kind == "rankings":
         rows, true = OrderOptions(label=source.label).read(files, of_pairs), truth and read_scores(truth)
     elif kind == "tags":
-        rows, true = tag_reader.read(*arguments, None), truth and tag_reader.read_sets(truth, task, question, notices)
+        rows, true = tag_reader.read(*arguments, None), truth and tag_reader.read_sets(truth, task, notices)
     else:
-        rows, true = number_reader.read(*arguments), truth and number_reader.read_values(truth, task, question, notices)
+        rows, true = number_reader.read(*arguments), truth and number_reader.read_values(truth, task, notices)
     for notice in (*(rows := rows.keeping(source.kept)).notices, *notices):
         tell(notice)
     return rows, true

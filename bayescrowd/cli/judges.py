@@ -73,7 +73,8 @@ def evaluate(
     votes = source.reader.with_tasks(votes, task_table, reading.layouts)
     system, prompt = _system_and_prompt(votes, by, paired)
     tables_read = [*(table.rows for table in reading.tables), facts.rows_for(votes.task_table, votes.tasks)]
-    _require_one_aspect(tables_read, [*(given_task or ()), by, paired], source.question or [])
+    picked = [str(layout.asked.name) for layout in reading.layouts if layout.asked is not None]
+    _require_one_aspect(tables_read, [*(given_task or ()), *picked, by, paired])
     for notice in votes.notices:
         tell(notice)
 
@@ -160,14 +161,14 @@ def _system_and_prompt(votes: Votes, by: str | None, paired: str | None) -> tupl
     return known[system], None if prompt is None else known[prompt]
 
 
-def _require_one_aspect(tables: list[pd.DataFrame], taken: list[str | None], chosen: list[str]) -> None:
+def _require_one_aspect(tables: list[pd.DataFrame], taken: list[str | None]) -> None:
     """Refuse to average unlike things, which the reader lets pass if each has tasks of its own."""
     names = {*CRITERIA, "metric"} - {folded(name) for name in taken if name}
     columns = [facts.as_levels(column) for rows in tables for name, column in rows.items() if folded(name) in names]
     for name in dict.fromkeys(folded(column.name) for column in columns):
         cells = pd.concat([column for column in columns if folded(column.name) == name]).fillna("(empty)").unique()
         found = {folded(cell): cell for cell in cells}
-        if len(found) > 1 and found.keys() - set(map(folded, chosen)):
+        if len(found) > 1:
             raise DataError(
                 f"the column {show(name)} has several aspects, {listing(list(found.values()))}, which one rating "
                 "would mix; pick one with --question, or rename the column if it means something else."

@@ -119,7 +119,7 @@ def typed(column: pd.Series, notices: list[str], decimal_comma: bool = False) ->
     numbers, units, doubts = numerals.parse(text, decimal_comma)
     are_codes = text.str.fullmatch("0[0-9]+").any() or units[numbers.notna() & (units != "")].nunique() > 1
     if are_codes or numbers.count() <= _MOSTLY * (~is_gap).sum():
-        return _one_spelling(text.mask(text == ""))
+        return one_spelling(text.mask(text == ""))
     for doubt in doubts:
         note(notices, doubt)
     if len(strays := text[numbers.isna() & ~is_gap]):
@@ -202,7 +202,7 @@ def _plain(column: pd.Series, notices: list[str]) -> Iterator[pd.Series]:
     elif column.dtype == object and (filled := column.dropna()).map(pd.api.types.is_list_like).any():
         yield from (_finite(entry, notices) for _, entry in _entries(filled, column).items())
     elif isinstance(column.dtype, pd.CategoricalDtype):
-        yield _one_spelling(as_levels(column.astype(object)).str.strip())
+        yield one_spelling(as_levels(column.astype(object)).str.strip())
     else:
         yield typed(column, notices)
 
@@ -226,7 +226,7 @@ def _finite(numbers: pd.Series, notices: list[str]) -> pd.Series:
     return numbers.mask(is_infinite)
 
 
-def _one_spelling(text: pd.Series) -> pd.Series:
+def one_spelling(text: pd.Series) -> pd.Series:
     """Return categories that differ only in case under their commonest spelling."""
     spellings = text.value_counts().sort_index().sort_values(kind="stable").index
     return text.str.lower().map(dict(zip(spellings.str.lower(), spellings, strict=True))).astype(ids.TEXT)

@@ -59,13 +59,12 @@ def with_typed_ids(rows: pd.DataFrame, roles: Sequence[str], notices: list[str])
 def read_by_task(
     path: PathLike,
     task: Sequence[str],
-    question: Sequence[str],
     answers: Callable[[pd.DataFrame], pd.Series | None],
     notices: list[str],
+    layouts: Sequence[Layout] = (),
 ) -> tuple[pd.Series, Table]:
     """Return a file's known answers by task. ``answers`` picks them from the columns beside the task's."""
-    table = open_file(path, task).read(lambda table: aspects.of_gold(table, question))[0]
-    table.report(notices)
+    table = open_file(path, task).read(lambda table: table)[0]
     rows, keys = (
         table.rows,
         list(task) if task and set(task) <= set(table.header) else columns_like(table.rows, "task")[:1],
@@ -80,4 +79,7 @@ def read_by_task(
             f"cannot tell the task and the answer among the columns of {table.source} ({listing(table.header)}); call "
             "them 'task' and 'label'."
         )
-    return known.set_axis(ids.as_index(spelling.parse_ids(ids.join_filled(rows[keys])))), table
+    table = aspects.of_gold(table, rows[keys], known, layouts)
+    table.report(notices)
+    tasks = ids.as_index(spelling.parse_ids(ids.join_filled(table.rows[keys])))
+    return known[rows.index.isin(table.rows.index)].set_axis(tasks), table

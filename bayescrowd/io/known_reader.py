@@ -15,7 +15,7 @@ from bayescrowd.io.formats import open_file
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import stacked
-from bayescrowd.io.layout import short_name
+from bayescrowd.io.layout import Layout, short_name
 from bayescrowd.labels.data import Votes
 from bayescrowd.support.errors import DataError, listing, plural, show
 from bayescrowd.support.files import PathLike
@@ -32,19 +32,24 @@ def read_known(
     *,
     task: Sequence[str] = (),
     labels: Sequence[str] = (),
-    question: Sequence[str] = (),
+    layouts: Sequence[Layout] = (),
     merge: bool = True,
     missing: Collection[str] | None = None,
     encoding: str | None = None,
 ) -> pd.Series:
-    """Return a file's labels by task. ``task`` and ``labels`` are the votes' columns, used if it has them."""
+    """Return a file's labels by task. ``task`` and ``labels`` are the votes' columns, used if it has them.
+
+    The votes' ``layouts`` say which questions were read.
+    """
     file = open_file(path, task, encoding)
     sheets = [table for table in file.tables if folded(table.sheet) in map(folded, USUAL_NAMES["gold"])]
     file = replace(file, tables=sheets or file.tables)
-    table, rows = file.read(lambda table: _known_rows(aspects.of_gold(table, question), votes, task, labels))[0]
+    table, tasks, answers = file.read(lambda table: _known_columns(table, votes, task, labels))[0]
+    table = aspects.of_gold(table, tasks, answers, layouts)
+    rows = stacked(
+        {table.source: pd.DataFrame({"task": ids.join_filled(tasks), "label": answers}).loc[table.rows.index]}
+    )
     table.report(notices)
-    if not question:
-        aspects.require_one_per_task(table, rows["task"].to_numpy())
     words = gaps.usual(rows["label"].unique(), votes.classes, ids.is_numeric(votes.classes))
     rows = gaps.without(rows, words if missing is None else missing, notices)
     if (unknown := rows["label"].str.strip().fillna("") == "").all():
@@ -53,13 +58,15 @@ def read_known(
         notices.append(f"Found no label in {plural(unknown.sum(), 'row')} of {table.name}.")
     rows = rows[~unknown]
     require_filled(rows, ["task"], "label")
-    tasks = spelling.parse_ids(rows["task"]) if ids.is_numeric(votes.tasks) else rows["task"]
-    spelling.refuse_rounded(pd.Index(tasks, name="task"))
+    names = spelling.parse_ids(rows["task"]) if ids.is_numeric(votes.tasks) else rows["task"]
+    spelling.refuse_rounded(pd.Index(names, name="task"))
     known = spelling.as_classes(rows["label"], votes.classes, notices, merge=merge, decimal_comma=table.decimal_comma)
-    return pd.Series(ids.as_index(known), index=ids.as_index(tasks).rename("task"), name="label")
+    return pd.Series(ids.as_index(known), index=ids.as_index(names).rename("task"), name="label")
 
 
-def _known_rows(table: Table, votes: Votes, task: Sequence[str], labels: Sequence[str]) -> tuple[Table, pd.DataFrame]:
+def _known_columns(
+    table: Table, votes: Votes, task: Sequence[str], labels: Sequence[str]
+) -> tuple[Table, pd.DataFrame, pd.Series]:
     if len(table.header) == 2 and len(roles_in(table.header, task)) < 2:
         is_reversed = _has_label_first(table.rows if len(table.rows) else pd.DataFrame([table.header]), votes)
         step = -1 if is_reversed else 1
@@ -87,8 +94,7 @@ def _known_rows(table: Table, votes: Votes, task: Sequence[str], labels: Sequenc
         table = table.noting(f"{choice}, and not {listing(plain)}.")
     elif not (plain or columns_like(others, "gold")):
         table = table.noting(f"{choice}.")
-    known = pd.DataFrame({"task": ids.join_filled(tasks), "label": pick(others, "label", found[0], table.source)})
-    return table, stacked({table.source: known})
+    return table, tasks, pick(others, "label", found[0], table.source)
 
 
 def _has_label_first(rows: pd.DataFrame, votes: Votes) -> bool:

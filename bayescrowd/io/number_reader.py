@@ -84,14 +84,14 @@ def read(files: Sequence[File], choices: Choices, missing: Names, gold: PathLike
     numbers = numbers.with_gold(found.gold) if len(found.gold) else numbers
     if isinstance(gold, str | os.PathLike):
         notices = list(numbers.reading_notices)
-        known, table = read_by_task(gold, choices.task or found.layouts[0].task, choices.question, _values, notices)
+        known, table = read_by_task(gold, choices.task or found.layouts[0].task, _values, notices, found.layouts)
         return replace(numbers, reading_notices=tuple(notices)).with_gold(known, table.decimal_comma)
     return numbers if gold is None else numbers.with_gold(gold)
 
 
-def read_values(path: PathLike, task: Sequence[str], question: Sequence[str], notices: list[str]) -> pd.Series:
+def read_values(path: PathLike, task: Sequence[str], notices: list[str]) -> pd.Series:
     """Return a file's known values, by task."""
-    known, table = read_by_task(path, task, question, _values, notices)
+    known, table = read_by_task(path, task, _values, notices)
     return pd.Series(parsed(known, notices, table.decimal_comma)[0], known.index)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayescrowd.core.columns import columns_named, folded, pick
+from bayescrowd.io import aspects
 from bayescrowd.io.exports import people, wordings
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, listing, show
@@ -20,6 +21,7 @@ def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> l
     wanted = list(choices.question)
     if not wanted and choices.label and any(layout.is_export for layout in layouts):
         wanted = [choices.label]
+    layouts = [aspects.from_inputs(layout, wanted) for layout in layouts]
     layouts = [_with_columns(layout, wanted) for layout in wordings.parted(layouts, wanted, notices)]
     answered = {
         name: layout
@@ -34,6 +36,11 @@ def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> l
     else:
         chosen = list(answered)
     if others := [name for name in answered if name not in chosen]:
+        if unnamed := [layout.table.source for layout in layouts if "" in layout.questions]:
+            raise DataError(
+                f"{unnamed[0]} does not say which question it answers, while other files have several; give it a "
+                "column 'question', or leave it out."
+            )
         notices.append(f"Read the answers to {listing(chosen)}, and left out those to {listing(others)}.")
     return people.identified([_narrowed(layout, chosen) for layout in layouts], choices, notices)
 

@@ -94,14 +94,14 @@ def read(
     tags = tags.with_gold(found.gold) if len(found.gold) else tags
     if isinstance(gold, str | os.PathLike):
         notices = list(tags.reading_notices)
-        gold = read_sets(gold, choices.task or found.layouts[0].task, choices.question, notices)
+        gold = read_sets(gold, choices.task or found.layouts[0].task, notices, found.layouts)
         tags = replace(tags, reading_notices=tuple(notices))
     return tags if gold is None else tags.with_gold(gold)
 
 
-def read_sets(path: PathLike, task: Sequence[str], question: Sequence[str], notices: list[str]) -> pd.Series:
+def read_sets(path: PathLike, task: Sequence[str], notices: list[str], found: Sequence[Layout] = ()) -> pd.Series:
     """Return a file's known sets of tags, by task."""
-    return read_by_task(path, task, question, lambda rows: answers_in(rows, [], notices), notices)[0]
+    return read_by_task(path, task, lambda rows: answers_in(rows, [], notices), notices, found)[0]
 
 
 def _layout(table: Table, choices: Choices) -> Layout:

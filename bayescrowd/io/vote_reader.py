@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayescrowd.core import ids
+from bayescrowd.core import facts, ids
 from bayescrowd.core.columns import Names, as_names
 from bayescrowd.core.encoding import Repeats, check_order, refuse_free_text, whole_numbers
 from bayescrowd.core.known import Known
@@ -73,7 +73,7 @@ def read_votes(
     repeats
         Which of a worker's several votes on one task count: ``"all"``, ``"first"`` or ``"last"``.
     question
-        The question to read, where a file has answers to several. The task table may name each task's question.
+        The question to read, where a file has answers to several.
     carry
         Columns to keep by task in ``votes.carried``, or ``"inputs"`` for all that describe the task.
     keep_rejected
@@ -114,9 +114,7 @@ def read_votes(
         keep_rejected=keep_rejected,
     )  # fmt: skip
     reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
-    reading = reader.read(
-        open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding), (), task_table
-    )
+    reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
     votes = reader.with_tasks(reader.with_workers(reading.votes, worker_table), task_table, reading.layouts)
     if isinstance(gold, str | os.PathLike):
         return reader.with_gold(votes, gold, reading.layouts)
@@ -144,12 +142,18 @@ class VoteReader:
     encoding: str | None = None
 
     def read(self, files: Sequence[File], earlier: Sequence[Any] = (), task_table: PathLike | None = None) -> Reading:
-        """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes."""
+        """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes.
+
+        If the files name no questions, the chosen one is sought among the aspects of a ``task_table``.
+        """
         check_flag("merge_labels", self.merge_labels)
         order = None if self.order is None else list(check_order(self.order))
         notices: list[str] = []
-        found, rows = self._on_the_question(files, task_table, notices)
-        rows = _counted(rows, notices)
+        found = layouts.recognise_all(files, self.choices, notices)
+        if task_table is not None and self.choices.question and all("" in layout.questions for layout in found):
+            found = self._with_aspects(found, task_table)
+        found = questions.choose(found, self.choices, notices)
+        rows = _counted(gather(found, self.choices, notices), notices)
         if self.choices.unknown_workers:
             rows = rows.assign(worker=ids.UNKNOWN)
 
@@ -198,11 +202,9 @@ class VoteReader:
     def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
         """Return the labels by task in a file that may name its columns as the votes' files do."""
         labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
-        labels += self.choices.question
         return read_known(
-            path, votes, notices, task=self._task_columns(found), labels=labels, question=self.choices.question,
-            merge=self.merge_labels, missing=None if self.missing is None else as_names(self.missing),
-            encoding=self.encoding,
+            path, votes, notices, task=self._task_columns(found), labels=labels, layouts=found, merge=self.merge_labels,
+            missing=None if self.missing is None else as_names(self.missing), encoding=self.encoding,
         )  # fmt: skip
 
     def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout], random: bool = False) -> Votes:
@@ -224,21 +226,11 @@ class VoteReader:
         table = read_facts(path, votes.workers, notices, self.choices.worker[:1], self.encoding)
         return replace(votes, reading_notices=tuple(notices)).with_workers(table)
 
-    def _on_the_question(
-        self, files: Sequence[File], task_table: PathLike | None, notices: list[str]
-    ) -> tuple[list[Layout], pd.DataFrame]:
-        """Return the layouts and the rows of the chosen question, which the files or else the task table may name."""
-        files, choices = aspects.narrowed(files, self.choices, notices)
-        if column := aspects.in_task_table(task_table, choices.question, self.encoding):
-            choices = replace(choices, question=())
-        found = questions.choose(layouts.recognise_all(files, choices, notices), choices, notices)
-        rows = gather(found, choices, notices)
-        if not column or task_table is None:
-            return found, rows
-        of_rows = aspects.of_tasks(rows["task"], task_table, column, self._task_columns(found), self.encoding)
-        if not (chosen := aspects.chosen_rows(of_rows, self.choices.question, notices)).any():
-            raise DataError(f"no task on {listing(self.choices.question)} has votes; check the files and the question.")
-        return found, rows[chosen]
+    def _with_aspects(self, found: list[Layout], path: PathLike) -> list[Layout]:
+        every = pd.concat([layout.tasks_and_workers(self.choices)[0] for layout in found])
+        tasks = pd.Index(every.dropna().unique(), name="task")
+        table = facts.tidy(read_facts(path, tasks, [], self._task_columns(found), self.encoding), "task", tasks, [])
+        return [aspects.from_task_table(layout, table, self.choices) for layout in found]
 
     def _task_columns(self, found: Sequence[Layout]) -> list[str]:
         return list(map(str, found[0].task_columns(self.choices).columns))

@@ -94,11 +94,6 @@ class Table:
     def without_rows(self, numbers: pd.Index) -> Table:
         return replace(self, body=self.body.drop(index=numbers), untrimmed=self.untrimmed.drop(index=numbers))
 
-    def without_column(self, name: str) -> Table:
-        kept = [n for n, heading in enumerate(self.header) if heading != name]
-        body, untrimmed = self.body.iloc[:, kept], self.untrimmed.iloc[:, kept]
-        return replace(self, header=[self.header[n] for n in kept], body=body, untrimmed=untrimmed)
-
     def without_header(self, names: list[str]) -> Table:
         """Return this table under ``names``, with what was taken for its header as the first row."""
         first = pd.DataFrame([[cell or None for cell in self.header]], [self.header_row], self.body.columns, TEXT)

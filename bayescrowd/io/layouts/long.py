@@ -40,16 +40,13 @@ def read(table: Table, choices: Choices, name: str = "long, one row per vote") -
     others = [column for column in rows.columns.drop_duplicates(keep=False) if column and column not in used]
     if not choices.task and folded(tasks[0]) == "id" and not is_unknown:
         _refuse_row_numbers(table, tasks[0], worker, others)
-    if (asked := _asked(rows, others, tasks, worker, choices)) is not None and asked.nunique() > 1:
-        aspects.require_named(table, asked[label.notna().to_numpy()])
-    return Layout(
+    layout = Layout(
         name=name,
         table=table,
         rows=rows,
         task=tasks,
         worker=worker,
-        questions=dict.fromkeys([""] if asked is None else asked.dropna().unique(), label),
-        asked=asked,
+        questions={"": label},
         unit="vote",
         inputs=others,
         notices=[
@@ -58,6 +55,8 @@ def read(table: Table, choices: Choices, name: str = "long, one row per vote") -
             if not named and folded(column) != role
         ],
     )
+    asked = _asked(rows, others, tasks, worker, choices)
+    return layout if asked is None else aspects.asking(layout, asked)
 
 
 def read_triples(table: Table, choices: Choices) -> Layout:
@@ -122,10 +121,13 @@ def _refuse_row_numbers(table: Table, task: str, worker: str, others: list[str])
 
 def _asked(rows: pd.DataFrame, others: list[str], tasks: list[str], worker: str, choices: Choices) -> pd.Series | None:
     """Return the column that tells several questions on one task apart, if there is one."""
-    for name in (column for column in others if folded(column) in aspects.NAMES):
+    names = [name for name in others if folded(name) in aspects.NAMES]
+    for name in names:
         # Under a task column that is beyond doubt, only a worker's several answers show that the questions differ.
         sure = choices.task or folded(tasks[0]) == "task" or folded(name) != "question"
         keys = [*tasks, worker] if sure else tasks
-        if choices.question or rows.duplicated(keys).sum() > rows.duplicated([*keys, name]).sum():
+        splits = rows.duplicated(keys).sum() > rows.duplicated([*keys, name]).sum()
+        if splits and (not choices.question or aspects.holds(rows[name], choices.question)):
             return rows[name]
-    return None
+    holding = [name for name in names if aspects.holds(rows[name], choices.question)]
+    return rows[(holding or names)[0]] if names and choices.question else None

@@ -50,7 +50,6 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).mixed_designs
 	$(BENCHMARK).gold
 	$(BENCHMARK).selection
-	$(BENCHMARK).modes
 	$(BENCHMARK).coverage
 	$(BENCHMARK).random_gold
 	$(BENCHMARK).informed

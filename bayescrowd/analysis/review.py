@@ -6,7 +6,6 @@ from scipy.special import softmax
 
 from bayescrowd.analysis import pair_review
 from bayescrowd.analysis.arguments import check_fit
-from bayescrowd.core.graph import SMALLEST
 from bayescrowd.labels.fit import FittedCrowd, LabelFit
 from bayescrowd.rankings.fit import RankFit
 from bayescrowd.support.arrays import Floats, draw_categorical
@@ -113,7 +112,7 @@ def _gains(seen: Floats, futures: Floats, weights: Floats, future_weights: Float
     (n_classes, n_runs), gains = futures.shape, np.zeros(len(seen))
     chance, best, total = np.empty(n_runs), np.empty(n_runs), np.empty(n_runs)
     for task in range(len(seen)):
-        chance[:], best[:], total[:] = 0, 0, SMALLEST
+        chance[:], best[:], total[:] = 0, 0, 1e-300  # A run that no class could give has no weight to divide by.
         for c in range(n_classes):
             for run in range(n_runs):
                 weight = weights[task, c] * future_weights[c, run]

@@ -64,6 +64,7 @@ BEYOND: dict[str, Callable[[], bytes]] = {
     "50 MB cell.xlsx": lambda: xlsx(TOP | {3: ["2", "ann", "long text " * 5_000_000]}),
     "32 kB text in 170,000 cells.xlsx": lambda: xlsx({n: ["x" * 32_000] for n in range(1, 170_001)}),
     "10 million cells.xlsx": lambda: xlsx(dict.fromkeys(range(1, 500_001), ("x",) * 20)),
+    "5 million cells of long text.xlsx": lambda: xlsx(dict.fromkeys(range(1, 250_001), ("x" * 100,) * 20)),
     "1 MB text in 20,000 cells.parquet": repeated_text,
     "far cell.xlsx": lambda: xlsx(TOP | {1_048_576: [""] * 25 + ["x"]}),
     "far cell.ods": lambda: ods([(1, HEADER), (1_048_574, [""]), (1, [""] * 25 + ["x"])]),

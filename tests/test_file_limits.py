@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -83,6 +84,15 @@ def test_a_small_file_does_not_unfold_beyond_the_memory(write, monkeypatch, how)
     assert path.stat().st_size < 100_000
     with pytest.raises(bc.DataError, match=r"reading .* needs about [\d.]+ MB of memory, and there are 10 MB"):
         bc.read_votes(path)
+
+
+def test_a_full_workbook_is_refused_for_its_size_before_its_cells_are_counted(write, monkeypatch):
+    content = xlsx(dict.fromkeys(range(1, 2501), ("x",) * 20))
+    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    monkeypatch.setenv("BAYESCROWD_MEMORY_GB", str(5.9 * unpacked / 1e9))
+    monkeypatch.setattr(zipfile.ZipFile, "open", None)
+    with pytest.raises(bc.DataError, match=rf"needs about {6 * unpacked / 1e6:.3g} MB"):
+        bc.read_votes(write(content, "votes.xlsx"))
 
 
 def test_running_out_of_memory_names_the_file(write, monkeypatch):

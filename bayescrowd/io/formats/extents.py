@@ -32,7 +32,7 @@ class _Extent(NamedTuple):
 def check(content: bytes, source: str) -> None:
     """Refuse an xlsx or ods file whose cells would not fit in memory, or would nearly all be empty."""
     archive = zipfile.ZipFile(io.BytesIO(content))
-    limits.require_room(4 * sum(part.file_size for part in archive.infolist()), source)
+    limits.require_room(limits.BYTES_A_BYTE * sum(part.file_size for part in archive.infolist()), source)
     if part := archive.testzip():
         raise zipfile.BadZipFile(f"{part} has the wrong checksum")
     needed = 0

@@ -60,7 +60,7 @@ def twin_of(name: str, within: str = "") -> Callable[[Callable[..., Any]], Any]:
     return lambda function: TWINS.setdefault(find(name, within), plain(function))
 
 
-N_LEVELS, ABSENT = find("N_LEVELS", "hierarchical"), find("ABSENT", "rankings")
+ABSENT = find("ABSENT", "rankings")
 transposed, advantages = find("transposed"), find("advantages", "rankings")
 
 
@@ -289,7 +289,7 @@ def votes_for(count: float, by_reading: float, by_habit: float) -> tuple[float, 
 
 @twin_of("likelihood", "rankings")
 def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> tuple[float, Floats]:
-    positions, weights, tie_effect, tie_group, offsets, reliability, left_bias, tie_bias = layout
+    positions, weights, tie_effect, tie_positions, offsets, reliability, left_bias, tie_bias = layout
     tie_weight = 0.0 if tie_effect == ABSENT else np.exp(vector[tie_effect])
     advantage, by_advantage = advantages(vector, positions, weights), np.empty(counts.shape[1])
     value, by_tie, gradient = 0.0, 0.0, np.zeros(len(vector))
@@ -299,8 +299,8 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
         ties, picks, _ = davidson(-np.inf if tie_bias == ABSENT else vector[tie_bias + w], 0.0)
         n_read, n_left, n_right, n_tie = 0.0, 0.0, 0.0, 0.0
         for match in range(offsets[w], offsets[w + 1]):
-            if len(tie_group):
-                tie_weight = np.exp(vector[tie_effect + tie_group[match]])
+            if len(tie_positions):
+                tie_weight = np.exp(vector[tie_positions[:, match]].sum())
             left, right, tie = davidson(advantage[match], tie_weight)
             of_left, read_left, unread_left = votes_for(counts[0, match], reads * left, skips * picks * lefts)
             of_right, read_right, unread_right = votes_for(counts[1, match], reads * right, skips * picks * rights)
@@ -309,8 +309,8 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
             n_read, n_tie, by_tie = n_read + read, n_tie + unread_tie, by_tie + read_tie - read * tie
             n_left, n_right = n_left + unread_left, n_right + unread_right
             by_advantage[match] = (read_left - read_right - read * (left - right)) / 2
-            if len(tie_group):
-                gradient[tie_effect + tie_group[match]] += read_tie - read * tie
+            for term in range(len(tie_positions)):
+                gradient[tie_positions[term, match]] += read_tie - read * tie
         if reliability != ABSENT:
             gradient[reliability + w] = n_read * skips - (n_left + n_right + n_tie) * reads
         if left_bias != ABSENT:
@@ -320,6 +320,6 @@ def pair_likelihood(vector: Floats, counts: Floats, layout: tuple[Any, ...]) -> 
     for term in range(len(positions)):
         for match in range(len(by_advantage)):
             gradient[positions[term, match]] += weights[term, match] * by_advantage[match]
-    if tie_effect != ABSENT and not len(tie_group):
+    if tie_effect != ABSENT and not len(tie_positions):
         gradient[tie_effect] = by_tie
     return value, gradient

@@ -133,7 +133,7 @@ def start_up() -> None:
         for model in ("ds", "auto"):
             command = [sys.executable, "-c", TIMED_COMMAND, "aggregate", "--model", model, str(path)]
             runs = [subprocess.run(command, check=True, capture_output=True, text=True) for _ in range(6)]
-            best = np.diff([[0, *map(float, run.stdout.split()[-3:])] for run in runs]).min(axis=0)
+            best = np.diff([[0, *map(float, run.stdout.split()[-2:])] for run in runs]).min(axis=0)
             print(f"| {model} |", *(f"{each:.3f} s ({each / best[0]:.0%}) |" for each in best), flush=True)
 
 

@@ -22,6 +22,13 @@ FACTS = ROWS.query("Aspect == 'facts'")
 TASKS, VOTES = ROWS[["task", "prompt", "system", "Aspect"]].drop_duplicates(), ROWS[["task", "judge", "score"]]
 SHARED = ROWS.drop(columns="task")
 GOLD = SHARED.query("judge == 'x'").drop(columns="judge")
+FACTS_GOLD, STYLE_GOLD = GOLD.query("Aspect == 'facts'"), GOLD.query("Aspect == 'style'")
+ONLY_FACTS = FACTS.drop(columns="task")
+UNNAMED = ONLY_FACTS.drop(columns="Aspect")
+
+
+def called(rows, name):
+    return rows.rename(columns={"Aspect": name})
 
 
 def wide(rows):
@@ -49,7 +56,16 @@ FORMS = {
     "a file each": ([ROWS.query("Aspect == 'style'"), FACTS], {}),
     "mixed case": (ROWS.assign(Aspect=ROWS["Aspect"].where(ROWS["judge"] != "x", ROWS["Aspect"].str.title())), {}),
     "after a column of questions": (ROWS.rename(columns={"prompt": "question"}).iloc[:, ::-1], {}),
-    "metric": (ROWS.rename(columns={"Aspect": "metric"}), {}),
+    "metric": (called(ROWS, "metric"), {}),
+    "attribute": (called(ROWS, "attribute"), {}),
+    "rubric": (called(SHARED, "rubric"), {}),
+    "another name and case in one file": (
+        [SHARED.query("judge != 'x'"), called(GOLD.assign(judge="x", Aspect=GOLD["Aspect"].str.title()), "criterion")],
+        {},
+    ),
+    "beside its description": (SHARED.assign(criteria="Judge the " + SHARED["Aspect"]), {}),
+    "wide, with shared tasks": (wide(SHARED), {}),
+    "task table, and a category": (VOTES.assign(category=VOTES["task"] % 2), {"task_table": TASKS}),
     "wide": (wide(ROWS[["task", *SHARED]]), {}),
     "task table": (VOTES, {"task_table": TASKS}),
     "task table with repeats": (VOTES, {"task_table": pd.concat([TASKS, TASKS[:2]])}),
@@ -75,13 +91,65 @@ def test_aspects_may_be_numbered_or_pooled_by_name(evaluate):
     assert "several aspects" in evaluate(ROWS.assign(category="sums"), "--question", "sums")[1]
 
 
-def test_only_the_gold_on_the_chosen_aspect_counts(evaluate):
-    own = GOLD.query("Aspect == 'facts'")
-    table, told = evaluate(SHARED, "--question", "facts", "--random-gold", gold=GOLD)
-    assert_allclose(table, evaluate(FACTS.drop(columns="task"), "--random-gold", gold=own)[0])
-    assert "Used only the rows on 'facts'" in told
-    assert "never has 'facts'" in evaluate(SHARED, "--question", "facts", gold=GOLD.drop(own.index))[1]
-    assert "for the same tasks" in evaluate(FACTS.drop(columns="task"), "--random-gold", gold=GOLD)[1]
+def test_an_aspect_may_be_part_of_the_task_or_what_is_compared(evaluate):
+    task = ("--task", "prompt", "--task", "system", "--task", "aspect")
+    assert_allclose(evaluate(SHARED, *task, "--question", "facts")[0], evaluate(FACTS)[0], atol=0.03)
+    assert "--question" in evaluate(SHARED, *task)[1]
+    table = evaluate(SHARED.query("system == 'A'").drop(columns="system"), "--by", "aspect")[0]
+    assert_allclose(
+        table["score"], ROWS.query("system == 'A'").groupby("Aspect")["score"].mean()[table.index], atol=0.02
+    )
+
+
+def test_a_file_for_each_judge_may_have_aspects(evaluate):
+    files = [rows.drop(columns="judge") for _, rows in SHARED.groupby("judge")]
+    assert_allclose(evaluate(files, "--question", "facts")[0], evaluate(FACTS)[0], atol=0.03)
+
+
+@pytest.mark.parametrize(("votes", "others"), [(wide(SHARED), {}), (VOTES, {"task_table": TASKS})])
+def test_a_mistyped_aspect_gets_the_list(evaluate, votes, others):
+    told = evaluate(votes, "--question", "fact", **others)[1]
+    assert "'facts'" in told
+    assert "'style'" in told
+
+
+PICK = ("--question", "facts")
+WITH_GOLD = {
+    "picked": (SHARED, PICK, GOLD),
+    "the votes' only aspect": (ONLY_FACTS, (), GOLD),
+    "another name": (SHARED, PICK, called(GOLD, "metric")),
+    "another spelling": (
+        SHARED.replace("facts", "hard_facts"),
+        ("--question", "hard_facts"),
+        called(GOLD.replace("facts", "Hard facts"), "criterion"),
+    ),
+    "the other aspect's file first": ([SHARED.query("Aspect == 'style'"), ONLY_FACTS], PICK, GOLD),
+    "wide": (wide(SHARED), PICK, GOLD),
+    "a column for each aspect": (UNNAMED.rename(columns={"score": "facts"}), ("--label", "facts"), GOLD),
+}
+
+
+@pytest.mark.parametrize(("votes", "options", "gold"), WITH_GOLD.values(), ids=WITH_GOLD)
+def test_only_the_gold_on_the_votes_aspect_counts(evaluate, votes, options, gold):
+    table, told = evaluate(votes, *options, "--random-gold", gold=gold)
+    clean = wide(UNNAMED) if "one row per task" in told else UNNAMED
+    assert_allclose(table, evaluate(clean, "--random-gold", gold=FACTS_GOLD.drop(columns="Aspect"))[0])
+    assert "Used only the rows on" in told
+
+
+@pytest.mark.parametrize(
+    ("votes", "options", "gold", "cause"),
+    [
+        (SHARED, PICK, STYLE_GOLD, "never has 'facts'"),
+        (ONLY_FACTS, (), STYLE_GOLD, "never has 'facts'"),
+        (ONLY_FACTS, (), called(STYLE_GOLD, "metric"), "never has 'facts'"),
+        (ONLY_FACTS, (), GOLD.replace("style", None), "nothing under 'Aspect'"),
+        (UNNAMED, (), pd.concat([FACTS_GOLD[::2], STYLE_GOLD[1::2]]), "keep only the rows on the aspect"),
+        (UNNAMED, (), called(GOLD, "question"), "keep only the rows on the aspect"),
+    ],
+)
+def test_gold_that_may_be_on_another_aspect_is_refused(evaluate, votes, options, gold, cause):
+    assert cause in evaluate(votes, *options, "--random-gold", gold=gold)[1]
 
 
 def test_the_gold_of_numbers_is_narrowed_too(tmp_path):
@@ -98,10 +166,52 @@ def test_the_gold_of_numbers_is_narrowed_too(tmp_path):
         (ROWS.assign(Aspect=ROWS["Aspect"][3:]), {}, "row 2 of 0.csv has nothing under 'Aspect'"),
         ([ROWS[:72].drop(columns="Aspect"), ROWS], {}, "0.csv does not say which question"),
         (VOTES, {"task_table": TASKS[1:]}, "gives no 'Aspect' for '0'"),
+        (ROWS.replace("style", None), {}, "row 2 of 0.csv has nothing under 'Aspect'"),
+        ([FACTS, ROWS[:72].drop(columns="Aspect")], {}, "1.csv does not say which question"),
+        ([FACTS, ROWS[:72].assign(Aspect=None)], {}, "1.csv does not say which question"),
     ],
 )
-def test_a_vote_without_an_aspect_is_refused(evaluate, votes, others, cause):
-    assert cause in evaluate(votes, "--question", "facts", **others)[1]
+@pytest.mark.parametrize("options", [PICK, ()])
+def test_a_vote_without_an_aspect_is_refused(evaluate, votes, options, others, cause):
+    assert cause in evaluate(votes, *options, **others)[1]
+
+
+LABELS = SHARED.assign(task=SHARED["prompt"] + SHARED["system"], label=SHARED["score"])[
+    ["task", "judge", "Aspect", "label"]
+]
+OWN_LABELS = LABELS.assign(task=ROWS["task"])
+
+
+def read(write, *files, **options):
+    def saved(rows, name):
+        return write(rows.to_csv(index=False), f"{name}.csv") if isinstance(rows, pd.DataFrame) else rows
+
+    paths = [saved(rows, number) for number, rows in enumerate(files)]
+    return bc.read_votes(paths, **{name: saved(value, name) for name, value in options.items()})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [LABELS[:72], LABELS[72:]],
+        [called(LABELS[:72], "question"), called(LABELS[72:], "question")],
+        [LABELS.assign(judge=LABELS["judge"] + LABELS["Aspect"])],
+    ],
+    ids=["a file each", "a file each, as questions", "other workers for each"],
+)
+@pytest.mark.filterwarnings("ignore:Found no answers to use in 0.csv")
+def test_labels_on_several_aspects_of_a_task_are_not_pooled(write, files):
+    with pytest.raises(bc.DataError, match="several questions"):
+        read(write, *files)
+    assert read(write, *files, question="facts").to_frame()["label"].tolist() == FACTS["score"].tolist()
+
+
+def test_labels_may_be_on_any_aspects_if_each_task_has_one(write):
+    gold = OWN_LABELS.query("judge == 'x'").drop(columns="judge")
+    votes = read(write, OWN_LABELS[:72], OWN_LABELS[72:].drop(columns="Aspect"), gold=gold)
+    assert (votes.n_votes, len(votes.gold)) == (len(ROWS), len(gold))
+    votes = read(write, OWN_LABELS.drop(columns="Aspect"), task_table=TASKS, question="facts")
+    assert votes.to_frame()["label"].tolist() == FACTS["score"].tolist()
 
 
 def test_names_that_look_alike_and_columns_that_mean_something_else_pick_nothing(tmp_path):

@@ -70,7 +70,8 @@ def _votes(
     earlier: LabelFit | None, update: bool,
 ) -> Votes:  # fmt: skip
     """Return the votes to fit or to label, and tell their notices."""
-    reading = source.read(source.open(files, source.label), [] if earlier is None else list(earlier.data.classes))
+    classes = [] if earlier is None else list(earlier.data.classes)
+    reading = source.read(source.open(files, source.label), classes, known.task_table)
     outputs.refuse_batches(reading.tables)
     votes = masked(source.reader.with_workers(reading.votes, known.worker_table), key, earlier)
     if earlier is None or update:

@@ -21,7 +21,7 @@ from bayescrowd.core import facts, ids
 from bayescrowd.core.columns import CRITERIA, columns_like, columns_named, folded
 from bayescrowd.core.masks import are_masked
 from bayescrowd.display import tables
-from bayescrowd.io.vote_reader import Reading
+from bayescrowd.io.vote_reader import Reading, VoteReader
 from bayescrowd.labels.data import Votes
 from bayescrowd.labels.sample import one_a_task
 from bayescrowd.labels.stacking import stack_carried
@@ -31,6 +31,7 @@ from bayescrowd.support.errors import DataError, DataWarning, check_choice, list
 _SYSTEMS = ("system", "model", "system_id", "model_id", "model_name", "generator")
 _PROMPTS = ("prompt", "prompt_id", "question_id", "question", "document", "doc_id")
 _VERDICTS = ("score", "verdict", "grade", "pass", "passed", "correct")
+_ASPECTS = (*CRITERIA, "metric", "attribute", "axis", "facet", "trait")
 _PEOPLE = re.compile("human|person|people|expert|gold", re.IGNORECASE)
 _SHOWN = 40
 
@@ -66,15 +67,15 @@ def evaluate(
     check_choice("--model", model, MODELS)
     outputs = Outputs.checked([*files, source.gold, task_table], output)
     opened = source.open(files, source.label, by, paired)
-    given_task, source = source.task, _with_columns(source, opened[0].tables[0].rows, by, paired)
-    reading = source.read(opened, (), task_table)
+    source = _with_columns(source, opened[0].tables[0].rows, by, paired)
+    # A mean over tasks would mix aspects even if each has tasks of its own.
+    unmixed = tuple(name for name in _ASPECTS if name not in (folded(by), folded(paired)))
+    reader = replace(source.reader, choices=replace(source.reader.choices, unmixed=unmixed))
+    reading = reader.read(opened, task_table=task_table)
     outputs.refuse_batches(reading.tables)
-    votes, people = _with_people(source, reading, gold_worker or [])
-    votes = source.reader.with_tasks(votes, task_table, reading.layouts)
+    votes, people = _with_people(source, reader, reading, gold_worker or [])
+    votes = reader.with_tasks(votes, task_table, reading.layouts)
     system, prompt = _system_and_prompt(votes, by, paired)
-    tables_read = [*(table.rows for table in reading.tables), facts.rows_for(votes.task_table, votes.tasks)]
-    picked = [str(layout.asked.name) for layout in reading.layouts if layout.asked is not None]
-    _require_one_aspect(tables_read, [*(given_task or ()), *picked, by, paired])
     for notice in votes.notices:
         tell(notice)
 
@@ -127,7 +128,9 @@ def _task_columns(rows: pd.DataFrame, prompt: str | None, system: str) -> list[s
     return [prompt] if has_panel and rows[task].is_unique else usual
 
 
-def _with_people(source: VoteOptions, reading: Reading, names: list[str]) -> tuple[Votes, pd.Series | None]:
+def _with_people(
+    source: VoteOptions, reader: VoteReader, reading: Reading, names: list[str]
+) -> tuple[Votes, pd.Series | None]:
     """Return the judges' votes with any gold, and people's labels as they gave them if their tasks are random."""
     votes, notices = reading.votes, list(reading.votes.reading_notices)
     if names:
@@ -141,7 +144,7 @@ def _with_people(source: VoteOptions, reading: Reading, names: list[str]) -> tup
             tell(f"Counted {listing(people)} among the judges. To make those votes the gold, add --gold-worker.")
         return source.with_gold(votes, reading), None
     else:
-        known = source.known(source.gold, reading, notices)
+        known = reader.known(source.gold, votes, reading.layouts, notices)
     votes = replace(votes, reading_notices=tuple(notices))
     if not source.random_gold:
         return votes.with_gold(known), None
@@ -159,20 +162,6 @@ def _system_and_prompt(votes: Votes, by: str | None, paired: str | None) -> tupl
     if (prompt := _named(known, paired, (*_PROMPTS, *carried))) is None and paired:
         raise DataError(f"there is no column {show(paired)} for --paired, in the file or in a --task-table.")
     return known[system], None if prompt is None else known[prompt]
-
-
-def _require_one_aspect(tables: list[pd.DataFrame], taken: list[str | None]) -> None:
-    """Refuse to average unlike things, which the reader lets pass if each has tasks of its own."""
-    names = {*CRITERIA, "metric"} - {folded(name) for name in taken if name}
-    columns = [facts.as_levels(column) for rows in tables for name, column in rows.items() if folded(name) in names]
-    for name in dict.fromkeys(folded(column.name) for column in columns):
-        cells = pd.concat([column for column in columns if folded(column.name) == name]).fillna("(empty)").unique()
-        found = {folded(cell): cell for cell in cells}
-        if len(found) > 1:
-            raise DataError(
-                f"the column {show(name)} has several aspects, {listing(list(found.values()))}, which one rating "
-                "would mix; pick one with --question, or rename the column if it means something else."
-            )
 
 
 def _basis(votes: Votes, system: pd.Series, is_scale: bool) -> str:

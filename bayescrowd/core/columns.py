@@ -27,7 +27,8 @@ _FURTHER_NAMES = {
 }
 FREQUENCIES = ("count", "counts", "n", "freq", "frequency", "nvotes", "numvotes")
 CRITERIA = ("criterion", "criteria", "aspect", "dimension")
-MAY_BE_CRITERIA = ("metric", "attribute", "axis", "facet", "trait", "category")  # If a worker answers once for each.
+# These name criteria if a worker answers once for each value.
+MAY_BE_CRITERIA = ("metric", "attribute", "axis", "facet", "trait", "rubric", "category")
 REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 CONTENTS = ("text", "sentence", "title", "prompt", "image", "audio", "video", "html", "url", "file", "filename")
 _OTHER_KINDS = {

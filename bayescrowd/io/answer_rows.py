@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import Names, as_names, columns_like
-from bayescrowd.io import aspects, gaps, questions, spelling
+from bayescrowd.io import gaps, known_aspects, questions, spelling
 from bayescrowd.io.formats import File, open_file
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.gathering import gather
@@ -79,7 +79,7 @@ def read_by_task(
             f"cannot tell the task and the answer among the columns of {table.source} ({listing(table.header)}); call "
             "them 'task' and 'label'."
         )
-    table = aspects.of_gold(table, rows[keys], known, layouts)
+    table = known_aspects.narrowed(table, rows[keys], known, layouts)
     table.report(notices)
     tasks = ids.as_index(spelling.parse_ids(ids.join_filled(table.rows[keys])))
     return known[rows.index.isin(table.rows.index)].set_axis(tasks), table

@@ -1,6 +1,10 @@
-"""A column that says what each row is about, such as fluency or coherence, in the votes, the gold or the task table."""
+"""Finding the column that says what each vote is about, such as fluency or coherence, in the files or the task table.
 
-from collections.abc import Collection, Sequence
+The files are judged together, since each may hold one aspect, or spell the aspects in its own way.
+"""
+
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,92 +16,165 @@ from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.support.errors import DataError, listing, show
 
-_SURE_NAMES = ("question", "questionid", *CRITERIA)
-NAMES = (*_SURE_NAMES, *MAY_BE_CRITERIA)
+NAMES = (*CRITERIA, "question", "questionid", *MAY_BE_CRITERIA)
+
+_Columns = dict[str, pd.Series]  # By folded name, with a value for each of a layout's rows.
 
 
-def holds(column: pd.Series, wanted: Sequence[str]) -> bool:
-    """Return whether a column of text has any of the wanted aspects."""
-    return not set(map(folded, column.dropna().unique())).isdisjoint(map(folded, wanted))
+def key(aspect: str) -> str:
+    """Return the spelling under which ``Writing style`` is ``writing_style``, but ``Q1_1`` is not ``Q11``."""
+    return re.sub(r"[\s_-]+", " ", aspect).casefold()
 
 
-def asking(layout: Layout, aspects: pd.Series) -> Layout:
-    """Return a layout of one question as one of several, given the aspect of each of its rows."""
-    answers, aspects = layout.questions[""], facts.one_spelling(aspects)
-    if aspects.nunique() > 1:
-        _require_named(layout.table, aspects[_is_given(answers)])
-    return replace(layout, asked=aspects, questions=dict.fromkeys(aspects.dropna().unique(), answers))
+def columns_in(rows: pd.DataFrame, choices: Choices) -> list[str]:
+    """Return the columns that surely hold aspects, and so are neither workers nor their votes."""
+    return [
+        str(name)
+        for name, column in rows.items()
+        if folded(name) in (*CRITERIA, *choices.unmixed) or (folded(name) in NAMES and _holds(column, choices))
+    ]
 
 
-def from_inputs(layout: Layout, wanted: Sequence[str]) -> Layout:
-    """Return a plain table that seems to ask one question with those of a column that has the wanted ones."""
-    names = [name for name in layout.inputs if folded(name) in NAMES and name in layout.rows]
-    found = [layout.rows[name] for name in names if _asks_one(layout) and holds(layout.rows[name], wanted)]
-    return asking(layout, found[0]) if found else layout
+def assigned(layouts: Sequence[Layout], choices: Choices, task_table: pd.DataFrame | None) -> list[Layout]:
+    """Return the layouts with the aspects as the questions of the plain tables, if they matter.
 
-
-def from_task_table(layout: Layout, known: pd.DataFrame, choices: Choices) -> Layout:
-    """Return a plain table that seems to ask one question with the aspects of its tasks, if they are the wanted."""
-    tasks = layout.tasks_and_workers(choices)[0]
-    for name in (name for name in known.columns if folded(name) in NAMES and _asks_one(layout)):
-        if holds(levels := facts.as_levels(known[name]), choices.question):
-            aspects = facts.rows_for(levels.to_frame(), pd.Index(tasks))[name].set_axis(tasks.index)
-            if len(lacking := tasks[aspects.isna().to_numpy()].dropna().unique()):
-                raise DataError(
-                    f"the task table gives no {show(name)} for {listing(list(lacking), 3)}; fill that in, or remove "
-                    "those votes."
-                )
-            return asking(layout, aspects)
-    return layout
-
-
-def of_gold(table: Table, tasks: pd.DataFrame, answers: pd.Series, layouts: Sequence[Layout]) -> Table:
-    """Return a table of known answers without those to questions that were not read.
-
-    A name such as ``category`` may mean anything, so it counts only if the votes' questions are in such a column too.
+    They matter if one is wanted, or if they would be mixed. A sole aspect is named too, so that gold can be held to it.
     """
-    asked = [layout.asked for layout in layouts if layout.asked is not None]
-    chosen = [name for layout in layouts for name in layout.questions if name]
-    spellings = _lower([*chosen, *(name.partition(": ")[2] or name for name in chosen)])
-    known = spellings.union(*(_lower(column.dropna().unique()) for column in asked))
-    own_names, is_answered = {folded(column.name) for column in asked}, _is_given(answers)
-    for name, column in table.rows.drop(columns=[*tasks.columns, answers.name], errors="ignore").items():
-        aspects = column[is_answered]
-        cells = aspects.str.lower()
-        if folded(name) in own_names or (folded(name) in _SURE_NAMES and cells.isin(known).any()):
-            _require_named(table, aspects)
-            if not (is_chosen := cells.isin(spellings)).any():
-                raise DataError(
-                    f"the column {show(name)} of {table.source} never has {listing(chosen)}; give the known answers "
-                    "to that question, or remove the column if it means something else."
-                )
-            notice = f"Used only the rows on {listing(chosen)} in {table.name}."
-            return table if is_chosen.all() else table.without_rows(aspects.index[~is_chosen]).noting(notice)
-        if folded(name) in CRITERIA:
-            rows = pd.DataFrame({"aspect": cells, "answer": answers[is_answered]})
-            if (rows.groupby(ids.join_filled(tasks)[is_answered]).nunique() > 1).all(axis=1).any():
-                raise DataError(
-                    f"{table.source} has answers on {listing(list(aspects.dropna().unique()))} for the same tasks; "
-                    "keep only the rows on the aspect that the votes are about."
-                )
-    return table
+    plain = {n: layout for n, layout in enumerate(layouts) if list(layout.questions) == [""] and not layout.is_export}
+    found = {n: _columns(layout, choices, task_table) for n, layout in plain.items()}
+    if not any(found.values()):
+        return _spelled_alike(layouts)
+    votes = pd.concat([_votes(layout, found[n], choices) for n, layout in plain.items()], ignore_index=True)
+    signs = {
+        name: (_holds(votes[name], choices), _is_mixed(votes, name, choices), name in (*CRITERIA, *choices.unmixed))
+        for name in NAMES
+        if any(name in columns for columns in found.values())
+    }
+    name = max(signs, key=signs.__getitem__)
+    is_wanted, is_mixed, is_sure = signs[name]
+    is_sole = is_sure and votes[name].notna().all() and votes[name].map(key).nunique() == 1
+    if not (is_wanted or is_mixed or (len(plain) == len(layouts) and (is_sole or choices.question))):
+        return _spelled_alike(layouts)
+    for n, layout in plain.items():
+        if is_wanted or not choices.question:  # Otherwise the error to come lists the aspects that there are.
+            _require_named(layout, _like(found[n], name), choices)
+        plain[n] = _asking(layout, _like(found[n], name))
+    return _spelled_alike([plain.get(n, layout) for n, layout in enumerate(layouts)])
 
 
-def _asks_one(layout: Layout) -> bool:
-    return list(layout.questions) == [""] and not layout.is_export
+def require_unmixed(layouts: Sequence[Layout], choices: Choices, task_table: pd.DataFrame | None) -> None:
+    """Refuse the answers to the chosen question if a further column still tells aspects apart among them."""
+    kept = [(layout, _columns(layout, choices, task_table)) for layout in layouts if layout.questions]
+    if not any(columns and (layout.asked is not None or layout.is_export) for layout, columns in kept):
+        return
+    votes = pd.concat([_votes(layout, columns, choices) for layout, columns in kept], ignore_index=True)
+    for name, column in (entry for _, columns in kept for entry in columns.items()):
+        if _is_mixed(votes, name, choices):
+            raise DataError(
+                f"the column {show(column.name)} has several aspects, {listing(votes[name].fillna('(empty)').unique())}"
+                ", which would be mixed; keep only the rows on one, or rename the column if it means something else."
+            )
 
 
-def _is_given(answers: pd.Series) -> np.ndarray:
+def is_given(answers: pd.Series) -> np.ndarray:
     return (answers.astype(ids.TEXT).str.strip().fillna("") != "").to_numpy(bool)
 
 
-def _lower(names: Collection[str]) -> set[str]:
-    return {name.lower() for name in names}
-
-
-def _require_named(table: Table, aspects: pd.Series) -> None:
+def refuse_blanks(table: Table, aspects: pd.Series) -> None:
     if (blank := aspects.isna()).any():
         raise DataError(
             f"row {blank.idxmax()} of {table.source} has nothing under {show(aspects.name)}, so it may answer any "
-            "question; fill that column in on every row."
+            "question; fill that column in on every row, or rename it if it means something else."
         )
+
+
+def unnamed_error(layout: Layout) -> DataError:
+    return DataError(
+        f"{layout.table.source} does not say which question it answers, while other files do; give it the same column "
+        "of questions, or leave it out."
+    )
+
+
+def _columns(layout: Layout, choices: Choices, task_table: pd.DataFrame | None) -> _Columns:
+    """Return the columns with an aspect's name. An export knows its questions, so only `Choices.unmixed` count."""
+    names = choices.unmixed if layout.is_export else NAMES
+    beside = [*layout.inputs, *layout.task * (len(layout.task) > 1)]
+    columns = [column for name, column in layout.rows.items() if name in beside and folded(name) in names]
+    if task_table is not None and (known := [name for name in task_table.columns if folded(name) in names]):
+        by_row = facts.rows_for(task_table[known], pd.Index(layout.tasks_and_workers(choices)[0]))
+        columns += [facts.as_levels(column).set_axis(layout.rows.index) for _, column in by_row.items()]
+    return {folded(column.name): column for column in columns[::-1] if column.notna().any()}
+
+
+def _like(columns: _Columns, name: str) -> pd.Series | None:
+    """Return a column by name. One file's ``criterion`` is another's ``aspect``."""
+    return next((columns[each] for each in (name, *CRITERIA * (name in CRITERIA)) if each in columns), None)
+
+
+def _votes(layout: Layout, columns: _Columns, choices: Choices) -> pd.DataFrame:
+    """Return the task, the worker, any question and the possible aspects of each answer."""
+    tasks, workers = layout.tasks_and_workers(choices)
+    # Beside a task column that is in doubt, one called "question" may be the rest of the task's id.
+    is_doubtful = layout.unit == "vote" and not choices.task and folded(layout.task[0]) != "task"
+    own = {"task": tasks, "worker": workers, "asked": layout.asked} | {name: _like(columns, name) for name in NAMES}
+    arrays = {name: column.array for name, column in own.items() if column is not None}
+    votes = pd.DataFrame({"asked": "", "is_doubtful": is_doubtful} | arrays, copy=False)
+    is_kept = np.any([is_given(answers) for answers in layout.questions.values()], axis=0)
+    return votes[is_kept if layout.asked is None else is_kept & layout.asked.isin(layout.questions).to_numpy()]
+
+
+def _is_mixed(votes: pd.DataFrame, name: str, choices: Choices) -> bool:
+    """Return whether a column tells apart answers that would be pooled. The surer its name, the less that takes."""
+    spellings = votes[name].dropna().unique()
+    rows = votes.assign(value=votes[name].map(dict(zip(spellings, map(key, spellings), strict=True))))
+    named = rows[rows["value"].notna()]
+
+    def differs(rows: pd.DataFrame, *keys: str) -> bool:
+        return bool(rows.duplicated(["asked", *keys]).sum() > rows.duplicated(["asked", *keys, "value"]).sum())
+
+    if name in choices.unmixed:
+        return differs(rows)
+    if name in CRITERIA:
+        return differs(named, "task") or differs(rows, "task", "worker")
+    return differs(named, "task", "worker") or (name == "question" and differs(named[named["is_doubtful"]], "task"))
+
+
+def _holds(column: pd.Series, choices: Choices) -> bool:
+    wanted = set(map(folded, choices.question))
+    return bool(wanted) and not wanted.isdisjoint(map(folded, column.dropna().unique()))
+
+
+def _require_named(layout: Layout, aspects: pd.Series | None, choices: Choices) -> None:
+    if not (is_answered := is_given(layout.questions[""])).any():
+        return
+    if aspects is None:
+        raise unnamed_error(layout)
+    if aspects.name in layout.rows:
+        refuse_blanks(layout.table, aspects[is_answered])
+    elif len(tasks := layout.tasks_and_workers(choices)[0][is_answered & aspects.isna().to_numpy()].dropna().unique()):
+        raise DataError(
+            f"the task table gives no {show(aspects.name)} for {listing(list(tasks), 3)}; fill that in, or remove "
+            "those votes."
+        )
+
+
+def _asking(layout: Layout, aspects: pd.Series | None) -> Layout:
+    """Return a layout with one column of answers as one of several questions, given the aspect of each row."""
+    if aspects is None:
+        return replace(layout, questions={})
+    answers = next(iter(layout.questions.values()))
+    return replace(layout, asked=aspects, questions=dict.fromkeys(aspects.dropna().unique(), answers))
+
+
+def _spelled_alike(layouts: Sequence[Layout]) -> list[Layout]:
+    """Return the layouts with each aspect under its commonest spelling in the first table that has it."""
+    spellings: dict[str, str] = {}
+
+    def respelled(layout: Layout) -> Layout:
+        if layout.asked is None or layout.is_export:
+            return layout
+        names = {name: spellings.setdefault(key(name), name) for name in layout.asked.value_counts().index}
+        is_alike = all(name == spelled for name, spelled in names.items())
+        return layout if is_alike else _asking(layout, layout.asked.map(names).astype(ids.TEXT))
+
+    return list(map(respelled, layouts))

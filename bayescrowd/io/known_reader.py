@@ -9,7 +9,7 @@ import pandas as pd
 from bayescrowd.core import ids
 from bayescrowd.core.columns import USUAL_NAMES, columns_like, columns_named, folded, pick
 from bayescrowd.core.encoding import require_filled
-from bayescrowd.io import aspects, gaps, spelling
+from bayescrowd.io import gaps, known_aspects, spelling
 from bayescrowd.io.exports.cells import with_prefix
 from bayescrowd.io.formats import open_file
 from bayescrowd.io.formats.headers import roles_in
@@ -36,6 +36,7 @@ def read_known(
     merge: bool = True,
     missing: Collection[str] | None = None,
     encoding: str | None = None,
+    unmixed: Collection[str] = (),
 ) -> pd.Series:
     """Return a file's labels by task. ``task`` and ``labels`` are the votes' columns, used if it has them.
 
@@ -45,7 +46,7 @@ def read_known(
     sheets = [table for table in file.tables if folded(table.sheet) in map(folded, USUAL_NAMES["gold"])]
     file = replace(file, tables=sheets or file.tables)
     table, tasks, answers = file.read(lambda table: _known_columns(table, votes, task, labels))[0]
-    table = aspects.of_gold(table, tasks, answers, layouts)
+    table = known_aspects.narrowed(table, tasks, answers, layouts, unmixed)
     rows = stacked(
         {table.source: pd.DataFrame({"task": ids.join_filled(tasks), "label": answers}).loc[table.rows.index]}
     )
@@ -81,7 +82,8 @@ def _known_columns(
     spelled = [*(f"GOLDEN:{name}" for name in labels), *labels]  # Toloka's control tasks have the prefix.
     named = [column for name in spelled for column in columns_named(others, name)][:1]
     plain = named or columns_like(others, "label")
-    found = columns_like(others, "gold") or plain or list(with_prefix(others, "GOLDEN:").values()) or list(others)
+    rest = [name for name in others if folded(name) not in known_aspects.TELLING_NAMES] or list(others)
+    found = columns_like(others, "gold") or plain or list(with_prefix(others, "GOLDEN:").values()) or rest
     if tasks.shape[1] == 0 or len(found) != 1:
         raise DataError(
             f"cannot tell the task and the label among the columns of {table.source} ({listing(table.header)}); "

@@ -31,6 +31,7 @@ class Choices:
     count: str | Literal[False] | None = None
     unknown_workers: bool = False
     keep_rejected: bool = False
+    unmixed: tuple[str, ...] = ()  # Folded names of columns whose values are not pooled even if each has its own tasks.
 
     @classmethod
     def checked(

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from bayescrowd.core.columns import columns_named, folded, pick
 from bayescrowd.io import aspects
 from bayescrowd.io.exports import people, wordings
@@ -13,7 +15,9 @@ from bayescrowd.support.errors import DataError, listing, show
 _MOST_LISTED = 20
 
 
-def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> list[Layout]:
+def choose(
+    layouts: Sequence[Layout], choices: Choices, notices: list[str], task_table: pd.DataFrame | None = None
+) -> list[Layout]:
     """Return the layouts with only the question that is to be read. In an export, ``label`` may name it too.
 
     Only then is it known which files have answers, and so whose they are.
@@ -21,7 +25,7 @@ def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> l
     wanted = list(choices.question)
     if not wanted and choices.label and any(layout.is_export for layout in layouts):
         wanted = [choices.label]
-    layouts = [aspects.from_inputs(layout, wanted) for layout in layouts]
+    layouts = aspects.assigned(layouts, choices, task_table)
     layouts = [_with_columns(layout, wanted) for layout in wordings.parted(layouts, wanted, notices)]
     answered = {
         name: layout
@@ -36,13 +40,12 @@ def choose(layouts: Sequence[Layout], choices: Choices, notices: list[str]) -> l
     else:
         chosen = list(answered)
     if others := [name for name in answered if name not in chosen]:
-        if unnamed := [layout.table.source for layout in layouts if "" in layout.questions]:
-            raise DataError(
-                f"{unnamed[0]} does not say which question it answers, while other files have several; give it a "
-                "column 'question', or leave it out."
-            )
+        if unnamed := [layout for layout in layouts if "" in layout.questions]:
+            raise aspects.unnamed_error(unnamed[0])
         notices.append(f"Read the answers to {listing(chosen)}, and left out those to {listing(others)}.")
-    return people.identified([_narrowed(layout, chosen) for layout in layouts], choices, notices)
+    layouts = people.identified([_narrowed(layout, chosen) for layout in layouts], choices, notices)
+    aspects.require_unmixed(layouts, choices, task_table)
+    return layouts
 
 
 def _with_columns(layout: Layout, wanted: list[str]) -> Layout:
@@ -73,7 +76,10 @@ def _is_meant(layout: Layout, question: str, wanted: Sequence[str]) -> bool:
 def _find(wanted: str, answered: dict[str, Layout]) -> list[str]:
     found = [wanted] if wanted in answered else [n for n, layout in answered.items() if _is_meant(layout, n, [wanted])]
     if not answered:
-        raise DataError(f"there is no question {show(wanted)}, since the file asks only one; leave out the option.")
+        raise DataError(
+            f"there is no question {show(wanted)}, since the file asks only one; leave out the option or, if a column "
+            "does name the questions, call it 'question'."
+        )
     if len(found) != 1:
         cause = f"{show(wanted)} fits several questions" if found else f"there is no question {show(wanted)}"
         raise DataError(f"{cause}; the answers are to {_listed(answered)}. {_how(answered)}")
@@ -91,8 +97,11 @@ def _listed(answered: dict[str, Layout]) -> str:
 
 
 def _how(answered: dict[str, Layout]) -> str:
-    first = shlex.quote(next(iter(answered)))
-    return f"Pick one with question= (--question {first}); name several only if they are one question renamed."
+    first, layout = shlex.quote(next(iter(answered))), next(iter(answered.values()))
+    how = f"Pick one with question= (--question {first}); name several only if they are one question renamed."
+    if layout.asked is None or layout.is_export or folded(layout.asked.name) not in aspects.NAMES:
+        return how
+    return f"{how} If the column {show(layout.asked.name)} means something else, rename it."
 
 
 def _narrowed(layout: Layout, chosen: list[str]) -> Layout:

@@ -14,7 +14,7 @@ from bayescrowd.core import facts, ids
 from bayescrowd.core.columns import Names, as_names
 from bayescrowd.core.encoding import Repeats, check_order, refuse_free_text, whole_numbers
 from bayescrowd.core.known import Known
-from bayescrowd.io import aspects, gaps, layouts, questions, spelling
+from bayescrowd.io import gaps, layouts, questions, spelling
 from bayescrowd.io.facts_reader import read_facts
 from bayescrowd.io.formats import File, open_files
 from bayescrowd.io.formats.table import Table
@@ -114,7 +114,8 @@ def read_votes(
         keep_rejected=keep_rejected,
     )  # fmt: skip
     reader = VoteReader(choices, order, repeats, merge_labels, missing, encoding)
-    reading = reader.read(open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding))
+    files = open_files(path, "Votes", named=choices.named, sheet=sheet, encoding=encoding)
+    reading = reader.read(files, task_table=task_table)
     votes = reader.with_tasks(reader.with_workers(reading.votes, worker_table), task_table, reading.layouts)
     if isinstance(gold, str | os.PathLike):
         return reader.with_gold(votes, gold, reading.layouts)
@@ -144,15 +145,13 @@ class VoteReader:
     def read(self, files: Sequence[File], earlier: Sequence[Any] = (), task_table: PathLike | None = None) -> Reading:
         """Return the votes in files, with their labels spelled as in the order, or as the ``earlier`` classes.
 
-        If the files name no questions, the chosen one is sought among the aspects of a ``task_table``.
+        The questions may also be the aspects that a ``task_table`` gives the tasks.
         """
         check_flag("merge_labels", self.merge_labels)
         order = None if self.order is None else list(check_order(self.order))
         notices: list[str] = []
         found = layouts.recognise_all(files, self.choices, notices)
-        if task_table is not None and self.choices.question and all("" in layout.questions for layout in found):
-            found = self._with_aspects(found, task_table)
-        found = questions.choose(found, self.choices, notices)
+        found = questions.choose(found, self.choices, notices, self._of_tasks(found, task_table))
         rows = _counted(gather(found, self.choices, notices), notices)
         if self.choices.unknown_workers:
             rows = rows.assign(worker=ids.UNKNOWN)
@@ -201,10 +200,11 @@ class VoteReader:
 
     def known(self, path: PathLike, votes: Votes, found: Sequence[Layout], notices: list[str]) -> pd.Series:
         """Return the labels by task in a file that may name its columns as the votes' files do."""
-        labels = [str(name) for question, answers in found[0].questions.items() for name in (answers.name, question)]
+        labels = [str(name) for x in found for asked, answers in x.questions.items() for name in (answers.name, asked)]
         return read_known(
             path, votes, notices, task=self._task_columns(found), labels=labels, layouts=found, merge=self.merge_labels,
             missing=None if self.missing is None else as_names(self.missing), encoding=self.encoding,
+            unmixed=self.choices.unmixed,
         )  # fmt: skip
 
     def with_gold(self, votes: Votes, path: PathLike, found: Sequence[Layout], random: bool = False) -> Votes:
@@ -226,11 +226,14 @@ class VoteReader:
         table = read_facts(path, votes.workers, notices, self.choices.worker[:1], self.encoding)
         return replace(votes, reading_notices=tuple(notices)).with_workers(table)
 
-    def _with_aspects(self, found: list[Layout], path: PathLike) -> list[Layout]:
-        every = pd.concat([layout.tasks_and_workers(self.choices)[0] for layout in found])
+    def _of_tasks(self, found: list[Layout], path: PathLike | None) -> pd.DataFrame | None:
+        """Return the task table, if its aspects can matter."""
+        is_plain = all("" in layout.questions for layout in found)
+        if path is None or not (self.choices.unmixed or (self.choices.question and is_plain)):
+            return None
+        every = pd.concat([ids.join_filled(layout.task_columns(self.choices)) for layout in found])
         tasks = pd.Index(every.dropna().unique(), name="task")
-        table = facts.tidy(read_facts(path, tasks, [], self._task_columns(found), self.encoding), "task", tasks, [])
-        return [aspects.from_task_table(layout, table, self.choices) for layout in found]
+        return facts.tidy(read_facts(path, tasks, [], self._task_columns(found), self.encoding), "task", tasks, [])
 
     def _task_columns(self, found: Sequence[Layout]) -> list[str]:
         return list(map(str, found[0].task_columns(self.choices).columns))

@@ -12,7 +12,6 @@ from bayescrowd.core.columns import (
     role_of,
 )
 from bayescrowd.core.ids import UNKNOWN
-from bayescrowd.io import aspects
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts import frequencies
@@ -40,7 +39,7 @@ def read(table: Table, choices: Choices, name: str = "long, one row per vote") -
     others = [column for column in rows.columns.drop_duplicates(keep=False) if column and column not in used]
     if not choices.task and folded(tasks[0]) == "id" and not is_unknown:
         _refuse_row_numbers(table, tasks[0], worker, others)
-    layout = Layout(
+    return Layout(
         name=name,
         table=table,
         rows=rows,
@@ -55,8 +54,6 @@ def read(table: Table, choices: Choices, name: str = "long, one row per vote") -
             if not named and folded(column) != role
         ],
     )
-    asked = _asked(rows, others, tasks, worker, choices)
-    return layout if asked is None else aspects.asking(layout, asked)
 
 
 def read_triples(table: Table, choices: Choices) -> Layout:
@@ -117,17 +114,3 @@ def _refuse_row_numbers(table: Table, task: str, worker: str, others: list[str])
                 f"column {show(task)} of {table.source} differs in every row, so it may number the votes, while "
                 f"several workers share each {show(name)}; name the task's column with task= (--task)."
             )
-
-
-def _asked(rows: pd.DataFrame, others: list[str], tasks: list[str], worker: str, choices: Choices) -> pd.Series | None:
-    """Return the column that tells several questions on one task apart, if there is one."""
-    names = [name for name in others if folded(name) in aspects.NAMES]
-    for name in names:
-        # Under a task column that is beyond doubt, only a worker's several answers show that the questions differ.
-        sure = choices.task or folded(tasks[0]) == "task" or folded(name) != "question"
-        keys = [*tasks, worker] if sure else tasks
-        splits = rows.duplicated(keys).sum() > rows.duplicated([*keys, name]).sum()
-        if splits and (not choices.question or aspects.holds(rows[name], choices.question)):
-            return rows[name]
-    holding = [name for name in names if aspects.holds(rows[name], choices.question)]
-    return rows[(holding or names)[0]] if names and choices.question else None

@@ -16,6 +16,7 @@ from bayescrowd.core.columns import (
     pick,
     role_of,
 )
+from bayescrowd.io import aspects
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.io.layouts import by_class, frequencies, grid
@@ -46,7 +47,7 @@ def read(table: Table, choices: Choices) -> Layout:
     keys, frequency = task_columns(table, choices), frequencies.column(table, choices)
     if not keys and rows.columns[0] not in (*workers, frequency) and not share_labels(rows).iloc[0]:
         keys = [rows.columns[0]]
-    skipped = (*keys, *choices.carry, frequency)
+    skipped = (*keys, *choices.carry, frequency, *aspects.columns_in(rows, choices))
     workers = workers or [name for name in rows.columns if name not in skipped and not is_index(name)]
     if not workers:
         raise DataError(f"{table.source} has no column beside the task's; give it one column per worker.")
@@ -82,7 +83,8 @@ def guess(table: Table, choices: Choices) -> Layout | None:
             return found
         table = table.doubting(found)
     keys, frequency = by_worker or task_columns(table, choices), frequencies.column(table, choices)
-    skipped = {*keys, *choices.carry, frequency}
+    of_aspects = aspects.columns_in(rows, choices)
+    skipped = {*keys, *choices.carry, frequency, *of_aspects}
     others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or is_index(n)) for n in rows.columns]]
     numbered = list(map(names_a_worker, others.columns))
     are_named = sum(numbered) > 1 and not any(_LABEL_NAME.fullmatch(folded(name)) for name in others.columns)
@@ -101,7 +103,8 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         keys = [first]
         kept = others.columns != keys[0]
         others, shared = others.loc[:, kept], shared[kept]
-    is_one_row_each = rows[keys].isna().all(axis=None) or len(rows[keys].drop_duplicates()) > 0.9 * len(rows)
+    n_distinct = len(rows[[*keys, *of_aspects]].drop_duplicates())
+    is_one_row_each = rows[keys].isna().all(axis=None) or n_distinct > 0.9 * len(rows)
     if shared.sum() < 2 or not is_one_row_each or (by_worker and not shared.all()):
         return None
 

@@ -56,6 +56,7 @@ accuracy: $(VENV)/installed-benchmark
 	$(BENCHMARK).judges
 	$(BENCHMARK).rankings
 	$(BENCHMARK).thin_links
+	$(BENCHMARK).answers numbers tags rankings
 
 decisions: $(VENV)/installed
 	$(BENCHMARK).verdicts
@@ -64,6 +65,7 @@ decisions: $(VENV)/installed
 
 speed: $(VENV)/installed-benchmark
 	$(BENCHMARK).speed
+	$(BENCHMARK).answers nascar
 	$(BENCHMARK).default
 	$(BIN)/python -m benchmarks.reading
 	$(BENCHMARK).limits
@@ -72,6 +74,7 @@ speed: $(VENV)/installed-benchmark
 
 scale: $(VENV)/installed
 	$(BENCHMARK).scale
+	$(BENCHMARK).answers large
 	$(BENCHMARK).classes
 	$(BENCHMARK).memory
 

@@ -224,3 +224,73 @@ def test_names_that_look_alike_and_columns_that_mean_something_else_pick_nothing
     with warnings.catch_warnings(action="ignore", category=bc.DataWarning):
         votes = bc.read_votes(tmp_path / "votes.csv", question="Q11", gold=tmp_path / "gold.csv")
     assert (votes.n_votes, votes.n_classes, len(votes.gold)) == (12, 1, 2)
+
+
+SPREAD = wide(LABELS.rename(columns={"label": "score"})).rename(columns={"task": "image"})
+COUNTS = pd.crosstab([LABELS["task"], LABELS["Aspect"]], LABELS["label"]).add_prefix("level ").reset_index()
+RECORDS = LABELS.groupby("task")[["judge", "Aspect", "label"]].apply(lambda rows: rows.to_json(orient="records"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        SPREAD,
+        SPREAD[["Aspect", "image", "x", "y", "z"]],
+        called(SPREAD, "metric"),
+        COUNTS,
+        COUNTS.assign(Aspect=COUNTS["Aspect"].map({"style": 1, "facts": 2})),
+        RECORDS.reset_index(name="votes"),
+        LABELS.assign(Aspect="Q: " + LABELS["Aspect"]),
+    ],
+    ids=["wide", "wide, aspect first", "wide, metric", "counts", "counts, numbered", "records", "longer names"],
+)
+def test_every_layout_keeps_its_tasks_and_votes_beside_an_aspect(write, rows):
+    with pytest.raises(bc.DataError, match="several questions"):
+        read(write, rows)
+    votes = read(write, rows, question="facts" if "facts" in rows.to_csv() else "2").to_frame()
+    found = votes.assign(label=votes["label"].astype(str).str[-1].astype(int), count=votes.get("count", 1))
+    expected = LABELS.query("Aspect == 'facts'").groupby(["task", "label"]).size()
+    assert found.groupby([found["task"].astype(str), "label"])["count"].sum().to_dict() == expected.to_dict()
+
+
+def test_a_short_name_for_the_question_lets_no_unnamed_vote_in(write):
+    rows = LABELS.assign(Aspect="Q: " + LABELS["Aspect"][3:])
+    with pytest.raises(bc.DataError, match="nothing under 'Aspect'"):
+        read(write, rows, question="facts")
+
+
+def test_batches_may_word_the_question_on_a_task_differently(write):
+    rows = LABELS[72:].drop(columns="Aspect").rename(columns={"task": "item"})
+    first, second = rows.query("judge == 'x'"), rows.query("judge != 'x'")
+    batches = first.assign(question="Is " + first["item"]), second.assign(question="Was " + second["item"])
+    assert read(write, *batches).n_votes == 72
+
+
+def test_a_column_with_an_aspects_name_may_be_an_item_a_class_or_the_gold(write):
+    survey = pd.DataFrame({"worker": list("abcdef"), "aspect": "cat", "colour": ["cat", "dog"] * 3, "size": "dog"})
+    assert read(write, survey).tasks.tolist() == ["aspect", "colour", "size"]
+    counts = pd.DataFrame(
+        {"task": range(12), "colour": [5, 0, 1] * 4, "dimension": [0, 4, 1] * 4, "size": [0, 1, 3] * 4}
+    )
+    assert read(write, counts).n_votes == 60
+    gold = LABELS[72::3].assign(rubric=LABELS["label"], confidence=3)[["task", "rubric", "confidence"]]
+    with pytest.raises(bc.DataError, match="cannot tell the task and the label"):
+        read(write, LABELS[72:], gold=gold)
+
+
+@pytest.mark.parametrize("beside", [{"Aspect": "facts"}, {"Aspect": None}, {"criteria": "Name the source"}])
+def test_a_description_or_an_empty_column_does_not_spoil_the_gold(write, beside):
+    gold = LABELS[72::3][["task", "label"]].assign(**beside)
+    assert len(read(write, LABELS[72:].assign(criteria="Is it true?"), gold=gold).gold) == len(gold)
+
+
+def test_compare_reads_the_chosen_aspect_of_the_truth_and_the_task_table(run):
+    LABELS.to_csv("votes.csv", index=False)
+    LABELS[:72:3].drop(columns="judge").to_csv("truth.csv", index=False)
+    for kind in ("numbers", "tags"):
+        assert "never has 'facts'" in run("compare", "votes.csv", "--kind", kind, *PICK, "--truth", "truth.csv")[2]
+    OWN_LABELS.drop(columns="Aspect").to_csv("votes.csv", index=False)
+    TASKS.to_csv("tasks.csv", index=False)
+    code, _, told = run("compare", "votes.csv", "--task-table", "tasks.csv", *PICK, "--models", "mv,one-coin")
+    assert code == 0
+    assert "left out those to 'style'" in told

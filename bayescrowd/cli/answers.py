@@ -46,7 +46,7 @@ def estimate(
     if not isinstance(chosen, NumberModel):
         options.refuse_beside(f"--model {model}", "only averages", log=log, bounds=bounds)
     outputs, opened = run.outputs(*files, source.gold), source.open(files, source.label)
-    numbers = number_reader.read(opened, choices_of(source), source.missing, source.gold).keeping(source.kept)
+    numbers = number_reader.read(opened, choices_of(source), source.missing, source.gold)[0].keeping(source.kept)
     run.finish(outputs, opened, numbers, replace(chosen, **settings), source.repeats, NumberFit.tasks, "values")
 
 
@@ -71,7 +71,7 @@ def tag(
     """
     chosen, outputs = _model(TagModel, model, run), run.outputs(*files, source.gold)
     opened = source.open(files, source.label)
-    tags = tag_reader.read(opened, choices_of(source), source.missing, source.gold, separator).keeping(source.kept)
+    tags = tag_reader.read(opened, choices_of(source), source.missing, source.gold, separator)[0].keeping(source.kept)
     run.finish(outputs, opened, tags, chosen, source.repeats, TagFit.tasks, "tags")
 
 

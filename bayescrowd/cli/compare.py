@@ -86,7 +86,7 @@ def compare(
         run(names or _KINDS[kind][1], *_read_kind(kind, files, of_votes, of_pairs, truth, outputs))
         return
     is_of_labels = not set(names) <= set(RANK_MODELS) or facts != FactOptions()
-    reading = read_either(files, of_votes, of_pairs, is_of_labels, not set(names) <= set(MODELS))
+    reading = read_either(files, of_votes, of_pairs, is_of_labels, not set(names) <= set(MODELS), facts.task_table)
     outputs.refuse_batches(reading.tables)
     data: Votes | Comparisons
     of_truth: list[str] = []
@@ -116,9 +116,11 @@ def _read_kind(
     if kind == "rankings":
         rows, true = OrderOptions(label=source.label).read(files, of_pairs), truth and read_scores(truth)
     elif kind == "tags":
-        rows, true = tag_reader.read(*arguments, None), truth and tag_reader.read_sets(truth, task, notices)
+        rows, layouts = tag_reader.read(*arguments, None)
+        true = truth and tag_reader.read_sets(truth, task, notices, layouts)
     else:
-        rows, true = number_reader.read(*arguments), truth and number_reader.read_values(truth, task, notices)
+        rows, layouts = number_reader.read(*arguments)
+        true = truth and number_reader.read_values(truth, task, notices, layouts)
     for notice in (*(rows := rows.keeping(source.kept)).notices, *notices):
         tell(notice)
     return rows, true

@@ -23,7 +23,12 @@ Kind = TypeVar("Kind", bound=Fit)
 
 
 def read_either(
-    paths: Sequence[Path], votes: VoteOptions, pairs: PairOptions, of_labels: bool = False, of_pairs: bool = False
+    paths: Sequence[Path],
+    votes: VoteOptions,
+    pairs: PairOptions,
+    of_labels: bool = False,
+    of_pairs: bool = False,
+    task_table: Path | None = None,
 ) -> Reading | comparison_reader.Reading:
     """Return votes with their gold, or comparisons: as the options say, or else as the first file's header does."""
     of_labels, of_pairs = of_labels or _has_own(votes, pairs), of_pairs or _has_own(pairs, votes)
@@ -32,7 +37,7 @@ def read_either(
     files = votes.open(paths, votes.label, *pairs.named)
     if of_pairs or (not of_labels and comparison_reader.has_comparisons(files[0])):
         return pairs.read(files)
-    reading = votes.read(files)
+    reading = votes.read(files, task_table=task_table)
     return reading._replace(votes=votes.with_gold(reading.votes, reading))
 
 

@@ -26,7 +26,7 @@ _FURTHER_NAMES = {
     "worker": ("rater_id", "coder_id", "judge_id", "performer", "user", "user_id"),
 }
 FREQUENCIES = ("count", "counts", "n", "freq", "frequency", "nvotes", "numvotes")
-CRITERIA = ("criterion", "criteria", "aspect", "dimension")
+CRITERIA = ("criterion", "aspect", "dimension", "criteria")
 # These name criteria if a worker answers once for each value.
 MAY_BE_CRITERIA = ("metric", "attribute", "axis", "facet", "trait", "rubric", "category")
 REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")

@@ -61,7 +61,7 @@ def read_by_task(
     task: Sequence[str],
     answers: Callable[[pd.DataFrame], pd.Series | None],
     notices: list[str],
-    layouts: Sequence[Layout] = (),
+    layouts: Sequence[Layout],
 ) -> tuple[pd.Series, Table]:
     """Return a file's known answers by task. ``answers`` picks them from the columns beside the task's."""
     table = open_file(path, task).read(lambda table: table)[0]

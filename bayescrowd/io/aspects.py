@@ -26,13 +26,19 @@ def key(aspect: str) -> str:
     return re.sub(r"[\s_-]+", " ", aspect).casefold()
 
 
-def columns_in(rows: pd.DataFrame, choices: Choices) -> list[str]:
-    """Return the columns that surely hold aspects, and so are neither workers nor their votes."""
-    return [
-        str(name)
-        for name, column in rows.items()
-        if folded(name) in (*CRITERIA, *choices.unmixed) or (folded(name) in NAMES and _holds(column, choices))
-    ]
+def spellings(question: str) -> tuple[str, ...]:
+    """Return the names by which a question such as ``quality/fluency`` or ``Q1: fluency`` may go."""
+    return question, question.rpartition("/")[2], question.partition(": ")[2] or question
+
+
+def has_wanted(column: pd.Series, choices: Choices) -> bool:
+    names = (folded(name) for aspect in column.dropna().unique() for name in spellings(aspect))
+    return bool(choices.question) and not set(map(folded, choices.question)).isdisjoint(names)
+
+
+def is_sure(name: object, choices: Choices) -> bool:
+    """Return whether a column's name alone shows that it holds aspects."""
+    return folded(name) in (*CRITERIA, *choices.unmixed)
 
 
 def assigned(layouts: Sequence[Layout], choices: Choices, task_table: pd.DataFrame | None) -> list[Layout]:
@@ -42,23 +48,10 @@ def assigned(layouts: Sequence[Layout], choices: Choices, task_table: pd.DataFra
     """
     plain = {n: layout for n, layout in enumerate(layouts) if list(layout.questions) == [""] and not layout.is_export}
     found = {n: _columns(layout, choices, task_table) for n, layout in plain.items()}
-    if not any(found.values()):
-        return _spelled_alike(layouts)
-    votes = pd.concat([_votes(layout, found[n], choices) for n, layout in plain.items()], ignore_index=True)
-    signs = {
-        name: (_holds(votes[name], choices), _is_mixed(votes, name, choices), name in (*CRITERIA, *choices.unmixed))
-        for name in NAMES
-        if any(name in columns for columns in found.values())
-    }
-    name = max(signs, key=signs.__getitem__)
-    is_wanted, is_mixed, is_sure = signs[name]
-    is_sole = is_sure and votes[name].notna().all() and votes[name].map(key).nunique() == 1
-    if not (is_wanted or is_mixed or (len(plain) == len(layouts) and (is_sole or choices.question))):
-        return _spelled_alike(layouts)
-    for n, layout in plain.items():
-        if is_wanted or not choices.question:  # Otherwise the error to come lists the aspects that there are.
-            _require_named(layout, _like(found[n], name), choices)
-        plain[n] = _asking(layout, _like(found[n], name))
+    if names := [name for name in NAMES if any(name in columns for columns in found.values())]:
+        votes = pd.concat([_votes(layout, found[n], choices) for n, layout in plain.items()], ignore_index=True)
+        if name := _telling(votes, names, choices, are_all=len(plain) == len(layouts)):
+            plain = {n: _named(layout, _like(found[n], name, choices), choices) for n, layout in plain.items()}
     return _spelled_alike([plain.get(n, layout) for n, layout in enumerate(layouts)])
 
 
@@ -98,7 +91,7 @@ def unnamed_error(layout: Layout) -> DataError:
 def _columns(layout: Layout, choices: Choices, task_table: pd.DataFrame | None) -> _Columns:
     """Return the columns with an aspect's name. An export knows its questions, so only `Choices.unmixed` count."""
     names = choices.unmixed if layout.is_export else NAMES
-    beside = [*layout.inputs, *layout.task * (len(layout.task) > 1)]
+    beside = [*layout.inputs, *layout.task] if len(layout.task) > 1 else layout.inputs
     columns = [column for name, column in layout.rows.items() if name in beside and folded(name) in names]
     if task_table is not None and (known := [name for name in task_table.columns if folded(name) in names]):
         by_row = facts.rows_for(task_table[known], pd.Index(layout.tasks_and_workers(choices)[0]))
@@ -106,27 +99,48 @@ def _columns(layout: Layout, choices: Choices, task_table: pd.DataFrame | None) 
     return {folded(column.name): column for column in columns[::-1] if column.notna().any()}
 
 
-def _like(columns: _Columns, name: str) -> pd.Series | None:
-    """Return a column by name. One file's ``criterion`` is another's ``aspect``."""
-    return next((columns[each] for each in (name, *CRITERIA * (name in CRITERIA)) if each in columns), None)
+def _like(columns: _Columns, name: str, choices: Choices) -> pd.Series | None:
+    """Return a column by name. One file's ``criterion`` is another's ``aspect``, and so is any that has the wanted."""
+    if name in columns or name not in CRITERIA:
+        return columns.get(name)
+    return next((x for other, x in columns.items() if other in CRITERIA or has_wanted(x, choices)), None)
 
 
 def _votes(layout: Layout, columns: _Columns, choices: Choices) -> pd.DataFrame:
     """Return the task, the worker, any question and the possible aspects of each answer."""
     tasks, workers = layout.tasks_and_workers(choices)
-    # Beside a task column that is in doubt, one called "question" may be the rest of the task's id.
+    # Within a file whose task column is in doubt, one called "question" may be the rest of the task's id.
     is_doubtful = layout.unit == "vote" and not choices.task and folded(layout.task[0]) != "task"
-    own = {"task": tasks, "worker": workers, "asked": layout.asked} | {name: _like(columns, name) for name in NAMES}
+    own = {"task": tasks, "worker": workers, "asked": layout.asked}
+    own |= {name: _like(columns, name, choices) for name in NAMES}
     arrays = {name: column.array for name, column in own.items() if column is not None}
-    votes = pd.DataFrame({"asked": "", "is_doubtful": is_doubtful} | arrays, copy=False)
-    is_kept = np.any([is_given(answers) for answers in layout.questions.values()], axis=0)
+    votes = pd.DataFrame({"asked": 0, "doubtful_file": id(layout) if is_doubtful else 0} | arrays, copy=False)
+    if layout.is_export:
+        return votes if layout.asked is None else votes[layout.asked.isin(layout.questions).to_numpy()]
+    is_kept = is_given(next(iter(layout.questions.values())))
     return votes[is_kept if layout.asked is None else is_kept & layout.asked.isin(layout.questions).to_numpy()]
+
+
+def _telling(votes: pd.DataFrame, names: list[str], choices: Choices, are_all: bool) -> str | None:
+    """Return the column of aspects, if it matters. ``are_all`` says that no other votes name their own questions."""
+    wanted = [name for name in names if has_wanted(votes[name], choices)]
+    mixed = next((name for name in wanted or names if _is_mixed(votes, name, choices)), None)
+    if mixed or wanted or not are_all:
+        return mixed or next(iter(wanted), None)
+    sure = [name for name in names if is_sure(name, choices)]
+    if choices.question:  # It is not there, and the error will list what is.
+        return (sure or names)[0]
+    return next((x for x in sure if votes[x].notna().all() and len(set(map(key, votes[x].unique()))) == 1), None)
 
 
 def _is_mixed(votes: pd.DataFrame, name: str, choices: Choices) -> bool:
     """Return whether a column tells apart answers that would be pooled. The surer its name, the less that takes."""
-    spellings = votes[name].dropna().unique()
-    rows = votes.assign(value=votes[name].map(dict(zip(spellings, map(key, spellings), strict=True))))
+    if name not in choices.unmixed:
+        by_task = votes[["asked", "task", name]].drop_duplicates()
+        if not by_task.duplicated(["asked", "task"]).any():
+            return False
+    values = votes[name].dropna().unique()
+    rows = votes.assign(value=votes[name].map(dict(zip(values, map(key, values), strict=True))))
     named = rows[rows["value"].notna()]
 
     def differs(rows: pd.DataFrame, *keys: str) -> bool:
@@ -136,19 +150,18 @@ def _is_mixed(votes: pd.DataFrame, name: str, choices: Choices) -> bool:
         return differs(rows)
     if name in CRITERIA:
         return differs(named, "task") or differs(rows, "task", "worker")
-    return differs(named, "task", "worker") or (name == "question" and differs(named[named["is_doubtful"]], "task"))
+    if name == "question" and differs(named[named["doubtful_file"] != 0], "task", "doubtful_file"):
+        return True
+    return differs(named, "task", "worker")
 
 
-def _holds(column: pd.Series, choices: Choices) -> bool:
-    wanted = set(map(folded, choices.question))
-    return bool(wanted) and not wanted.isdisjoint(map(folded, column.dropna().unique()))
-
-
-def _require_named(layout: Layout, aspects: pd.Series | None, choices: Choices) -> None:
-    if not (is_answered := is_given(layout.questions[""])).any():
-        return
+def _named(layout: Layout, aspects: pd.Series | None, choices: Choices) -> Layout:
+    """Return a plain table with its aspects as its questions, refusing any answer that has none."""
+    is_answered = is_given(layout.questions[""])
     if aspects is None:
-        raise unnamed_error(layout)
+        if is_answered.any():
+            raise unnamed_error(layout)
+        return replace(layout, questions={})
     if aspects.name in layout.rows:
         refuse_blanks(layout.table, aspects[is_answered])
     elif len(tasks := layout.tasks_and_workers(choices)[0][is_answered & aspects.isna().to_numpy()].dropna().unique()):
@@ -156,24 +169,23 @@ def _require_named(layout: Layout, aspects: pd.Series | None, choices: Choices) 
             f"the task table gives no {show(aspects.name)} for {listing(list(tasks), 3)}; fill that in, or remove "
             "those votes."
         )
+    return _asking(layout, aspects)
 
 
-def _asking(layout: Layout, aspects: pd.Series | None) -> Layout:
+def _asking(layout: Layout, aspects: pd.Series) -> Layout:
     """Return a layout with one column of answers as one of several questions, given the aspect of each row."""
-    if aspects is None:
-        return replace(layout, questions={})
     answers = next(iter(layout.questions.values()))
     return replace(layout, asked=aspects, questions=dict.fromkeys(aspects.dropna().unique(), answers))
 
 
 def _spelled_alike(layouts: Sequence[Layout]) -> list[Layout]:
     """Return the layouts with each aspect under its commonest spelling in the first table that has it."""
-    spellings: dict[str, str] = {}
+    first: dict[str, str] = {}
 
     def respelled(layout: Layout) -> Layout:
         if layout.asked is None or layout.is_export:
             return layout
-        names = {name: spellings.setdefault(key(name), name) for name in layout.asked.value_counts().index}
+        names = {name: first.setdefault(key(name), name) for name in layout.asked.value_counts().index}
         is_alike = all(name == spelled for name, spelled in names.items())
         return layout if is_alike else _asking(layout, layout.asked.map(names).astype(ids.TEXT))
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayescrowd.core import ids
 from bayescrowd.core.columns import CRITERIA, folded
-from bayescrowd.io.aspects import NAMES, is_given, key, refuse_blanks
+from bayescrowd.io.aspects import NAMES, is_given, key, refuse_blanks, spellings
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Layout
 from bayescrowd.support.errors import DataError, listing, show
@@ -20,7 +20,7 @@ def narrowed(
 ) -> Table:
     """Return a table of known answers without those to questions that were not read. See `Choices.unmixed`."""
     beside = table.rows.drop(columns=[*tasks.columns, answers.name], errors="ignore")[is_given(answers)]
-    columns = [column for name, column in beside.items() if folded(name) in NAMES]
+    columns = [column for name, column in beside.items() if folded(name) in NAMES and column.notna().any()]
     kept = beside.index
     if picked := _picked(table, columns, layouts, unmixed):
         aspects, is_chosen = picked
@@ -46,19 +46,19 @@ def _picked(
     asked = [layout.asked for layout in layouts if layout.asked is not None]
     # A file with a column for each aspect is read by naming that column as the label.
     chosen = list(dict.fromkeys(n or str(answers.name) for x in layouts for n, answers in x.questions.items()))
-    spellings = {key(spelling) for name in chosen for spelling in (name, name.partition(": ")[2] or name)}
-    known = spellings.union(*(map(key, column.dropna().unique()) for column in asked))
+    wanted = {key(spelling) for name in chosen for spelling in spellings(name)}
+    known = wanted.union(*(map(key, column.dropna().unique()) for column in asked))
     own_names = {folded(column.name) for column in asked}
     if not own_names.isdisjoint((*CRITERIA, *unmixed)):
-        own_names |= {*CRITERIA, *unmixed}
+        own_names |= {*CRITERIA, *unmixed} - {"criteria"}  # That one often holds remarks on each task.
     found = [column for column in columns if folded(column.name) in own_names] or [
         column for column in columns if folded(column.name) in TELLING_NAMES and _keys(column).isin(known).any()
     ]
     if not found:
         return None
-    aspects = max(found, key=lambda column: bool(_keys(column).isin(spellings).any()))
+    aspects = max(found, key=lambda column: bool(_keys(column).isin(wanted).any()))
     refuse_blanks(table, aspects)
-    if not (is_chosen := _keys(aspects).isin(spellings)).any():
+    if not (is_chosen := _keys(aspects).isin(wanted)).any():
         raise DataError(
             f"the column {show(aspects.name)} of {table.source} never has {listing(chosen)}; give the known answers "
             "to that question, or remove the column if it means something else."

@@ -82,7 +82,7 @@ def _known_columns(
     spelled = [*(f"GOLDEN:{name}" for name in labels), *labels]  # Toloka's control tasks have the prefix.
     named = [column for name in spelled for column in columns_named(others, name)][:1]
     plain = named or columns_like(others, "label")
-    rest = [name for name in others if folded(name) not in known_aspects.TELLING_NAMES] or list(others)
+    rest = [name for name, cells in others.items() if not _is_aspect(cells, votes)] or list(others)
     found = columns_like(others, "gold") or plain or list(with_prefix(others, "GOLDEN:").values()) or rest
     if tasks.shape[1] == 0 or len(found) != 1:
         raise DataError(
@@ -97,6 +97,10 @@ def _known_columns(
     elif not (plain or columns_like(others, "gold")):
         table = table.noting(f"{choice}.")
     return table, tasks, pick(others, "label", found[0], table.source)
+
+
+def _is_aspect(column: pd.Series, votes: Votes) -> bool:
+    return folded(column.name) in known_aspects.TELLING_NAMES and not _are_classes(column.dropna().str.strip(), votes)
 
 
 def _has_label_first(rows: pd.DataFrame, votes: Votes) -> bool:

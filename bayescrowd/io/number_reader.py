@@ -74,24 +74,26 @@ def read_numbers(
         task=task, worker=worker, label=label, question=question, layout=layout, keep_rejected=keep_rejected
     )
     files = open_files(path, "Numbers", named=choices.named, sheet=sheet, encoding=encoding)
-    return read(files, choices, missing, gold).keeping(repeats)
+    return read(files, choices, missing, gold)[0].keeping(repeats)
 
 
-def read(files: Sequence[File], choices: Choices, missing: Names, gold: PathLike | Known | None) -> Numbers:
-    """Return the numbers in open files."""
+def read(
+    files: Sequence[File], choices: Choices, missing: Names, gold: PathLike | Known | None
+) -> tuple[Numbers, list[Layout]]:
+    """Return the numbers in open files, and how those were read."""
     found = read_rows(files, choices, lambda table: _layout(table, choices), missing)
     numbers = Numbers.of_rows(found.rows, found.notices, any(x.table.decimal_comma for x in found.layouts))
     numbers = numbers.with_gold(found.gold) if len(found.gold) else numbers
     if isinstance(gold, str | os.PathLike):
         notices = list(numbers.reading_notices)
         known, table = read_by_task(gold, choices.task or found.layouts[0].task, _values, notices, found.layouts)
-        return replace(numbers, reading_notices=tuple(notices)).with_gold(known, table.decimal_comma)
-    return numbers if gold is None else numbers.with_gold(gold)
+        return replace(numbers, reading_notices=tuple(notices)).with_gold(known, table.decimal_comma), found.layouts
+    return numbers if gold is None else numbers.with_gold(gold), found.layouts
 
 
-def read_values(path: PathLike, task: Sequence[str], notices: list[str]) -> pd.Series:
+def read_values(path: PathLike, task: Sequence[str], notices: list[str], found: Sequence[Layout]) -> pd.Series:
     """Return a file's known values, by task."""
-    known, table = read_by_task(path, task, _values, notices)
+    known, table = read_by_task(path, task, _values, notices, found)
     return pd.Series(parsed(known, notices, table.decimal_comma)[0], known.index)
 
 

@@ -64,12 +64,7 @@ def _with_columns(layout: Layout, wanted: list[str]) -> Layout:
 
 
 def _is_meant(layout: Layout, question: str, wanted: Sequence[str]) -> bool:
-    spellings = (
-        question,
-        question.rpartition("/")[2],
-        question.partition(": ")[2] or question,
-        layout.questions[question].name,
-    )
+    spellings = (*aspects.spellings(question), layout.questions[question].name)
     return not set(map(folded, spellings)).isdisjoint(map(folded, wanted))
 
 
@@ -77,8 +72,8 @@ def _find(wanted: str, answered: dict[str, Layout]) -> list[str]:
     found = [wanted] if wanted in answered else [n for n, layout in answered.items() if _is_meant(layout, n, [wanted])]
     if not answered:
         raise DataError(
-            f"there is no question {show(wanted)}, since the file asks only one; leave out the option or, if a column "
-            "does name the questions, call it 'question'."
+            f"there is no question {show(wanted)}, since the file asks only one; leave out the option. If a column "
+            "does name the questions, call it 'criterion'."
         )
     if len(found) != 1:
         cause = f"{show(wanted)} fits several questions" if found else f"there is no question {show(wanted)}"

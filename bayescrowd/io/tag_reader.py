@@ -79,13 +79,13 @@ def read_tags(
         task=task, worker=worker, label=label, question=question, layout=layout, keep_rejected=keep_rejected
     )
     files = open_files(path, "Tags", named=choices.named, sheet=sheet, encoding=encoding)
-    return read(files, choices, missing, gold, separator).keeping(repeats)
+    return read(files, choices, missing, gold, separator)[0].keeping(repeats)
 
 
 def read(
     files: Sequence[File], choices: Choices, missing: Names, gold: PathLike | Known | None, separator: str | None
-) -> Tags:
-    """Return the tags in open files."""
+) -> tuple[Tags, list[Layout]]:
+    """Return the tags in open files, and how those were read."""
     found = read_rows(files, choices, lambda table: _layout(table, choices), missing)
     is_export = any(layout.is_export for layout in found.layouts)
     if is_export and (n_empty := found.rows["label"].isna().sum()):
@@ -96,10 +96,10 @@ def read(
         notices = list(tags.reading_notices)
         gold = read_sets(gold, choices.task or found.layouts[0].task, notices, found.layouts)
         tags = replace(tags, reading_notices=tuple(notices))
-    return tags if gold is None else tags.with_gold(gold)
+    return tags if gold is None else tags.with_gold(gold), found.layouts
 
 
-def read_sets(path: PathLike, task: Sequence[str], notices: list[str], found: Sequence[Layout] = ()) -> pd.Series:
+def read_sets(path: PathLike, task: Sequence[str], notices: list[str], found: Sequence[Layout]) -> pd.Series:
     """Return a file's known sets of tags, by task."""
     return read_by_task(path, task, lambda rows: answers_in(rows, [], notices), notices, found)[0]
 

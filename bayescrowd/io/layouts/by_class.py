@@ -13,7 +13,15 @@ from bayescrowd.io.gaps import is_gap
 from bayescrowd.io.layout import Choices, Layout
 from bayescrowd.io.layouts import frequencies
 from bayescrowd.io.layouts.melting import CELLS, COLUMN, is_index, melted, task_columns
-from bayescrowd.io.layouts.voters import as_numbers, how_wide, is_no_worker, task_and_worker, without_totals
+from bayescrowd.io.layouts.voters import (
+    as_numbers,
+    aspect_columns,
+    first_column,
+    how_wide,
+    is_no_worker,
+    task_and_worker,
+    without_totals,
+)
 from bayescrowd.support.errors import DataError, listing, plural
 
 _VERDICT = re.compile(r"(class|label|truth)$", re.IGNORECASE)
@@ -50,7 +58,7 @@ def read_marks(table: Table, choices: Choices) -> Layout | None:
 def guess(table: Table, choices: Choices, among: list[str] | None = None) -> Layout | str:
     """Return counts of votes if the columns compete for them, and else any warning. Workers would agree instead."""
     keys, head = _keys(table, choices), table.rows.head(_ROWS_SAMPLED)
-    if keys and head[keys].dropna().duplicated().mean() > 0.1:
+    if keys and head[[*keys, *aspect_columns(table.rows, choices)]].dropna().duplicated().mean() > 0.1:
         return ""
     numbers = _numbers(table, keys, choices)
     numbers = numbers if among is None else numbers.filter(among)
@@ -110,11 +118,12 @@ def _have_one_sum(numbers: pd.DataFrame) -> bool:
 
 def _keys(table: Table, choices: Choices) -> list[str]:
     """Return the task's column: one that is named so, or else a first one of text or of rising numbers."""
-    first = table.rows.iloc[:, 0]
+    name = first_column(table.rows, aspect_columns(table.rows, choices))
+    first = table.rows[[name]].iloc[:, 0]
     numbers = as_numbers(first.dropna().head(_ROWS_SAMPLED))
     rises = len(numbers) > 2 and (numbers.diff().iloc[1:] > 0).all()
     is_id = numbers.isna().all() or rises or (len(first) > 4 * _FEW_ROWS and first.is_unique)
-    return task_columns(table, choices) or table.header[:1] * bool(is_id)
+    return task_columns(table, choices) or [name] * bool(is_id)
 
 
 def _worker(table: Table, choices: Choices) -> list[str]:
@@ -135,7 +144,8 @@ def _numbers(table: Table, keys: list[str], choices: Choices) -> pd.DataFrame:
     numbers = numbers.loc[:, ((numbers.isna().sum() <= head.count() / 4) & (head.count() > 0)).to_numpy()].fillna(0)
     if (is_whole := (numbers % 1 == 0).mean() > 0.75).sum() > 1:
         numbers = numbers.loc[:, is_whole]
-    plain = _without_strangers(numbers[[name for name in numbers if not _is_no_class(str(name), table.header)]])
+    names = [name for name in numbers if not _is_no_class(str(name), table.header)]
+    plain = _without_strangers(numbers[names].drop(columns=aspect_columns(table.rows, choices), errors="ignore"))
     if not _have_one_sum(plain):  # A class may have any name, if it makes the sums equal.
         for name in numbers.columns.difference(plain.columns):
             if _have_one_sum(whole := numbers.loc[:, numbers.columns.isin([*plain.columns, name])]):

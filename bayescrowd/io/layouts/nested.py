@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayescrowd.core.columns import columns_like, columns_named, folded, role_of
 from bayescrowd.core.ids import TEXT, UNKNOWN
+from bayescrowd.io import aspects
 from bayescrowd.io.formats.headers import roles_in
 from bayescrowd.io.formats.records import flat_frame
 from bayescrowd.io.formats.table import Table
@@ -28,7 +29,7 @@ Roles = dict[str, dict[str, str]]  # For each column of lists, the name under wh
 
 class _Votes(NamedTuple):
     lists: list[str]  # The columns that held them.
-    items: pd.DataFrame  # The worker or the task, then the label, by the position of the table's row.
+    items: pd.DataFrame  # The worker or the task, then the label and any aspect, by the position of the table's row.
 
 
 def read(table: Table, choices: Choices) -> Layout | None:
@@ -75,6 +76,8 @@ def _inner(table: Table, name: str, choices: Choices) -> dict[str, str]:
         found.setdefault(role, []).append(column)
     if "label" not in found and "worker" in found and not choices.label and len(found.get("other", ())) == 1:
         found["label"] = found["other"]
+    beside = [column for column in found.get("other", ()) if column not in found.get("label", ())]
+    found["aspect"] = [column for column in beside if folded(column.rpartition(".")[2]) in aspects.NAMES]
     for role in ("worker", "label"):
         usual = [column for column in found.get(role, ()) if role_of(column.rpartition(".")[2]) == role]
         found[role] = usual or found.get(role, [])
@@ -100,8 +103,13 @@ def _records(table: Table, inner: Roles, other: str) -> _Votes | None:
     if not keys:
         return None
     first = next(iter(keys.values()))
-    parts = (_items(table, n, keys[n]).set_axis(first, axis=1).assign(**{_ASKED: n.rpartition(".")[2]}) for n in keys)
-    return _Votes(list(keys), pd.concat(parts))
+
+    def part(name: str) -> pd.DataFrame:
+        beside = {column: column.rpartition(".")[2] for role, column in inner[name].items() if role == "aspect"}
+        items = _items(table, name, [*keys[name], *beside]).set_axis([*first, *beside.values()], axis=1)
+        return items.assign(**{_ASKED: name.rpartition(".")[2]})
+
+    return _Votes(list(keys), pd.concat(map(part, keys)))
 
 
 def _side_by_side(table: Table, inner: Roles, choices: Choices) -> _Votes | None:
@@ -145,8 +153,8 @@ def _listed(table: Table, lists: list[str], choices: Choices) -> Layout | None:
     if n_empty := len(rows) - votes.index.nunique():
         notices.append(f"Set aside {plural(n_empty, down)} of {table.name} without any vote.")
     votes, rows = votes.sort_index(kind="stable").astype(TEXT), rows.drop(columns=used)
-    inside, label = votes.columns[:2]
-    long = rows.take(votes.index.to_numpy(int)).assign(**{inside: votes[inside].str.strip().array})
+    inside, label, *beside = votes.columns.drop(_ASKED, errors="ignore")
+    long = rows.take(votes.index.to_numpy(int)).assign(**{x: votes[x].str.strip().array for x in (inside, *beside)})
     answers = votes[label].set_axis(long.index)
     asked = votes[_ASKED].set_axis(long.index) if _ASKED in votes and len(used) > 1 else None
     return Layout(
@@ -157,7 +165,7 @@ def _listed(table: Table, lists: list[str], choices: Choices) -> Layout | None:
         worker=keys[0] if by_worker else inside,
         questions=dict.fromkeys([""] if asked is None else asked.unique(), answers),
         asked=asked,
-        inputs=[name for name in rows.columns if name and name not in keys],
+        inputs=[name for name in rows.columns.union(beside, sort=False) if name and name not in keys],
         notices=notices,
         unit=down,
     )

@@ -8,11 +8,11 @@ import pandas as pd
 
 from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, columns_like, columns_named, folded, pick
 from bayescrowd.core.ids import TEXT
-from bayescrowd.io import aspects
 from bayescrowd.io.exports import as_export
 from bayescrowd.io.formats import File
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout, require_distinct_names
+from bayescrowd.io.layouts.voters import aspect_columns
 from bayescrowd.support.errors import show
 
 
@@ -43,8 +43,8 @@ def _of_worker(table: Table, worker: str, choices: Choices) -> Layout | None:
     others = [name for name in rows.columns if name and name not in (*tasks, *labels)]
     if len(tasks) != (len(choices.task) or 1) or len(labels) != 1 or tasks == labels:
         return None
-    known = (*CONTENTS, *REMARKS, *map(folded, aspects.columns_in(rows, choices)))
-    if any(folded(name) not in known for name in others):  # It may name the worker.
+    strangers = {name for name in others if folded(name) not in (*CONTENTS, *REMARKS)}
+    if strangers.difference(aspect_columns(rows, choices)):  # One may name the worker.
         return None
     if as_export(table, choices):
         return None

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayescrowd.core.columns import CONTENTS, REMARKS, USUAL_NAMES, folded, names_a_task, names_a_worker, role_of
+from bayescrowd.io import aspects
 from bayescrowd.io.formats.table import Table
+from bayescrowd.io.layout import Choices
 from bayescrowd.io.layouts.agreement import n_matches
 from bayescrowd.io.spelling import as_number
 from bayescrowd.support.arrays import Codes
@@ -24,6 +26,7 @@ _NOT_WORKERS = {
 }
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0"}
 _ENOUGH_CELLS, _MOST_ODD_LABELS, _MOST_LONG_COLUMNS = 5, 3, 8
+_ROWS_SAMPLED = 1000
 _HOW = "If some columns are workers, name each with worker= (--worker)."
 
 
@@ -42,6 +45,26 @@ def share_labels(columns: pd.DataFrame) -> pd.Series:
     n_columns = np.bincount(np.unique(label * columns.shape[1] + position) // columns.shape[1])
     n_shared, n_cells = (np.bincount(position, w, columns.shape[1]) for w in (n_columns[label] > 1, None))
     return pd.Series(2 * n_shared >= n_cells, columns.columns)
+
+
+def aspect_columns(rows: pd.DataFrame, choices: Choices) -> list[str]:
+    """Return the columns that may say what a row's votes are about, and so hold neither votes nor the tasks' ids."""
+    named = [column for name, column in rows.items() if folded(name) in aspects.NAMES]
+    return [
+        str(column.name)
+        for column in named
+        if column.nunique() <= max(1, len(rows) / 2)
+        and (
+            aspects.is_sure(column.name, choices)
+            or aspects.has_wanted(column, choices)
+            or not share_labels(rows.head(_ROWS_SAMPLED))[[str(column.name)]].any()
+        )
+    ]
+
+
+def first_column(rows: pd.DataFrame, of_aspects: Collection[str]) -> str:
+    """Return the column that names the tasks if no other does."""
+    return next((name for name in rows.columns if name not in of_aspects), rows.columns[0])
 
 
 def may_vote(column: pd.Series, labels: set[str]) -> bool:
@@ -126,7 +149,7 @@ def refuse_lookalikes(table: Table, voters: pd.DataFrame, keys: list[str], are_p
 
 def refuse_opponents(table: Table, carried: Collection[str]) -> None:
     """Refuse two columns of the same names that never agree, beside an outcome: they are the sides of comparisons."""
-    head = table.rows.head(1000)
+    head = table.rows.head(_ROWS_SAMPLED)
     if len(head) < _ENOUGH_CELLS or head.shape[1] > 4 * _MOST_LONG_COLUMNS or any(map(names_a_worker, table.header)):
         return
     columns = [cells for name, cells in head.items() if not (role_of(str(name)) or name in carried)]

@@ -16,7 +16,6 @@ from bayescrowd.core.columns import (
     pick,
     role_of,
 )
-from bayescrowd.io import aspects
 from bayescrowd.io.formats.table import Table
 from bayescrowd.io.layout import Choices, Layout, require_distinct_names
 from bayescrowd.io.layouts import by_class, frequencies, grid
@@ -24,6 +23,8 @@ from bayescrowd.io.layouts.agreement import oriented
 from bayescrowd.io.layouts.melting import ROW, is_index, melted, task_columns
 from bayescrowd.io.layouts.voters import (
     are_means,
+    aspect_columns,
+    first_column,
     how_wide,
     is_no_worker,
     may_vote,
@@ -45,9 +46,10 @@ def read(table: Table, choices: Choices) -> Layout:
     rows = table.rows
     workers = [str(pick(rows, "worker", name, table.source).name) for name in choices.worker]
     keys, frequency = task_columns(table, choices), frequencies.column(table, choices)
-    if not keys and rows.columns[0] not in (*workers, frequency) and not share_labels(rows).iloc[0]:
-        keys = [rows.columns[0]]
-    skipped = (*keys, *choices.carry, frequency, *aspects.columns_in(rows, choices))
+    first = first_column(rows, of_aspects := aspect_columns(rows, choices))
+    if not keys and first not in (*workers, frequency) and not share_labels(rows)[[first]].iloc[0]:
+        keys = [first]
+    skipped = (*keys, *choices.carry, frequency, *of_aspects)
     workers = workers or [name for name in rows.columns if name not in skipped and not is_index(name)]
     if not workers:
         raise DataError(f"{table.source} has no column beside the task's; give it one column per worker.")
@@ -83,8 +85,7 @@ def guess(table: Table, choices: Choices) -> Layout | None:
             return found
         table = table.doubting(found)
     keys, frequency = by_worker or task_columns(table, choices), frequencies.column(table, choices)
-    of_aspects = aspects.columns_in(rows, choices)
-    skipped = {*keys, *choices.carry, frequency, *of_aspects}
+    skipped = {*keys, *choices.carry, frequency}
     others = rows.loc[:, [not (n in skipped or is_no_worker(n, table.header) or is_index(n)) for n in rows.columns]]
     numbered = list(map(names_a_worker, others.columns))
     are_named = sum(numbered) > 1 and not any(_LABEL_NAME.fullmatch(folded(name)) for name in others.columns)
@@ -93,18 +94,18 @@ def guess(table: Table, choices: Choices) -> Layout | None:
         return None
     others = others.loc[:, ~are_means(others)]
     shared = share_labels(others) | are_named
-    first = table.header[0]
-    if (
-        not keys
-        and first != frequency
-        and not names_a_worker(first)
-        and (rows.iloc[:, 0].is_unique or not shared.all())
-    ):
+    of_aspects = [] if by_worker else aspect_columns(rows, choices)
+
+    def n_distinct(*names: str) -> int:
+        return len(rows.loc[:, rows.columns.isin([*names, *of_aspects])].drop_duplicates())
+
+    first = first_column(rows, of_aspects)
+    may_be_key = not keys and first != frequency and not names_a_worker(first)
+    if may_be_key and (n_distinct(first) == len(rows) or not shared.all()):
         keys = [first]
-        kept = others.columns != keys[0]
-        others, shared = others.loc[:, kept], shared[kept]
-    n_distinct = len(rows[[*keys, *of_aspects]].drop_duplicates())
-    is_one_row_each = rows[keys].isna().all(axis=None) or n_distinct > 0.9 * len(rows)
+    kept = ~others.columns.isin([*keys, *of_aspects])
+    others, shared = others.loc[:, kept], shared[kept]
+    is_one_row_each = rows[keys].isna().all(axis=None) or n_distinct(*keys) > 0.9 * len(rows)
     if shared.sum() < 2 or not is_one_row_each or (by_worker and not shared.all()):
         return None
 
